@@ -1,0 +1,70 @@
+// libcoldtrace.so is a guest in someone's production process, and must not cause the latency that it
+// hunts. Its rules:
+//
+// 1. It links only libc and libgcc_s, and exports only what exports.map lists.
+// 2. Until the program has initialised CUDA it starts no thread, opens no file and spawns nothing. It
+//    never initialises CUDA itself, and never changes a result, errno or an exit status.
+// 3. A traced call pays two clock reads and a write to its thread's ring: no lock, allocation, system
+//    call or page fault. Only a first or slow call, or one after a long gap, pays for a stack.
+// 4. It never waits for the collector, but for a bounded time at exit. A full ring drops and counts.
+// 5. Only events can be dropped. Definitions, allocations and calls in flight can be read again.
+// 6. A failure of its own turns tracing off or down, with one line on stderr. It throws nothing.
+// 7. It survives fork, exec, _exit, closed descriptors, short threads and signals.
+// 8. It records its own cost, which analysis books to the tracer.
+//
+// This file holds the ways in and out of the process; wrap/ holds the driver's.
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/driver.h"
+#include "agent/manners.h"
+#include "agent/session.h"
+#include "agent/wrap/driver_hooks.h"
+#include "agent/wrap/loader.h"
+
+namespace coldtrace::agent {
+namespace {
+
+void (*next_exit)(int) = nullptr;
+
+// Looked up now, because _exit is called where the loader must not be: after vfork, and in handlers.
+__attribute__((constructor)) void on_load() {
+  next_exit = reinterpret_cast<decltype(next_exit)>(real_dlsym(RTLD_NEXT, "_exit"));
+}
+
+// Runs after the program's own exit handlers and destructors, so their calls are in the trace.
+__attribute__((destructor)) void on_unload() {
+  end_session();
+  if (driver_was_sought() && find_in_driver("cuInit") == nullptr) report_failed_init(kNoDevice);
+}
+
+[[noreturn]] void exit_at_once(int status) {
+  end_session();
+  if (next_exit != nullptr) next_exit(status);
+  for (;;) raw_syscall(SYS_exit_group, status);
+}
+
+}  // namespace
+}  // namespace coldtrace::agent
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are not ours.
+#pragma GCC visibility push(default)
+extern "C" {
+
+// The driver calls this from cuInit when CUDA_INJECTION64_PATH names this library.
+int InitializeInjection() {
+  if (!coldtrace::agent::inside_wrapped_init()) coldtrace::agent::start_session({});
+  return 1;
+}
+
+// Python's multiprocessing workers, among others, leave this way.
+void _exit(int status) { coldtrace::agent::exit_at_once(status); }
+void _Exit(int status) noexcept { coldtrace::agent::exit_at_once(status); }
+
+// GCC's AddressSanitizer otherwise refuses to start behind any preload.
+const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+}
+#pragma GCC visibility pop
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -1,0 +1,192 @@
+// The one table of traced calls. A name stands for its per-thread-stream forms too. Calls that are
+// not here are never intercepted: a PyTorch step makes thousands, and each callback has a price.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "proto/ring.h"
+
+namespace coldtrace::agent {
+
+// What a driver call's leading arguments mean. Each is one machine word.
+enum class Arguments : uint8_t {
+  Ignored,
+  SizeThird,     // (_, _, size)
+  Allocate,      // (address*, size)
+  AllocateRows,  // (address*, pitch*, _, rows)
+  Map,           // (address, size)
+  Release,       // (address)
+  Image,         // (_, code)
+  Path,          // (_, file name)
+  Unload,        // kernel handles may be reused from here on
+  Launch,
+  LaunchCooperative,
+  LaunchEx,
+};
+
+struct TracedCall {
+  std::string_view name;
+  ring::CallClass call_class = ring::CallClass::Other;
+  Arguments arguments = Arguments::Ignored;
+  uint8_t flags = 0;
+};
+
+namespace call_table {
+
+using enum ring::CallClass;
+using A = Arguments;
+using ring::kBlocking;
+
+inline constexpr auto kDriver = std::to_array<TracedCall>({
+    {"cuCtxCreate_v2", Context},
+    {"cuCtxCreate_v3", Context},
+    {"cuCtxCreate_v4", Context},
+    {"cuDevicePrimaryCtxRetain", Context},
+    {"cuCtxDestroy_v2", Other, A::Unload},
+    {"cuDevicePrimaryCtxReset", Other, A::Unload},
+    {"cuDevicePrimaryCtxReset_v2", Other, A::Unload},
+    {"cuCtxSetLimit"},
+
+    {"cuLibraryLoadData", ModuleLoad, A::Image},
+    {"cuLibraryLoadFromFile", ModuleLoad, A::Path},
+    {"cuLibraryGetModule", ModuleLoad},
+    {"cuModuleLoad", ModuleLoad, A::Path},
+    {"cuModuleLoadData", ModuleLoad, A::Image},
+    {"cuModuleLoadDataEx", ModuleLoad, A::Image},
+    {"cuModuleLoadFatBinary", ModuleLoad, A::Image},
+    {"cuLinkAddData_v2", ModuleLoad},
+    {"cuLinkAddFile_v2", ModuleLoad},
+    {"cuLinkComplete", ModuleLoad},
+    {"cuLibraryGetKernel", FunctionLoad},
+    {"cuModuleGetFunction", FunctionLoad},
+    {"cuFuncLoad", FunctionLoad},
+    {"cuLibraryUnload", Other, A::Unload},
+    {"cuModuleUnload", Other, A::Unload},
+
+    {"cuLaunchKernel", Launch, A::Launch},
+    {"cuLaunchKernelEx", Launch, A::LaunchEx},
+    {"cuLaunchCooperativeKernel", Launch, A::LaunchCooperative},
+    {"cuLaunchCooperativeKernelMultiDevice", Launch},
+    {"cuGraphLaunch", GraphLaunch},
+    {"cuGraphInstantiate_v2", GraphSetup},
+    {"cuGraphInstantiateWithFlags", GraphSetup},
+    {"cuGraphInstantiateWithParams", GraphSetup},
+    {"cuGraphUpload", GraphSetup},
+
+    {"cuMemcpy", Copy, A::SizeThird, kBlocking},
+    {"cuMemcpyHtoD_v2", Copy, A::SizeThird, kBlocking},
+    {"cuMemcpyDtoH_v2", Copy, A::SizeThird, kBlocking},
+    {"cuMemcpyDtoD_v2", Copy, A::SizeThird},
+    {"cuMemcpyHtoA_v2", Copy, A::Ignored, kBlocking},
+    {"cuMemcpyAtoH_v2", Copy, A::Ignored, kBlocking},
+    {"cuMemcpy2D_v2", Copy, A::Ignored, kBlocking},
+    {"cuMemcpy2DUnaligned_v2", Copy, A::Ignored, kBlocking},
+    {"cuMemcpy3D_v2", Copy, A::Ignored, kBlocking},
+    {"cuMemcpyPeer", Copy},
+    {"cuMemcpy3DPeer", Copy},
+    {"cuMemcpyAsync", Copy, A::SizeThird},
+    {"cuMemcpyHtoDAsync_v2", Copy, A::SizeThird},
+    {"cuMemcpyDtoHAsync_v2", Copy, A::SizeThird},
+    {"cuMemcpyDtoDAsync_v2", Copy, A::SizeThird},
+    {"cuMemcpyHtoAAsync_v2", Copy},
+    {"cuMemcpyAtoHAsync_v2", Copy},
+    {"cuMemcpy2DAsync_v2", Copy},
+    {"cuMemcpy3DAsync_v2", Copy},
+    {"cuMemcpyPeerAsync", Copy},
+    {"cuMemcpy3DPeerAsync", Copy},
+    {"cuMemcpyBatchAsync", Copy},
+    {"cuMemcpyBatchAsync_v2", Copy},
+    {"cuMemcpy3DBatchAsync", Copy},
+    {"cuMemcpy3DBatchAsync_v2", Copy},
+    {"cuMemsetD8_v2", Fill},
+    {"cuMemsetD16_v2", Fill},
+    {"cuMemsetD32_v2", Fill},
+    {"cuMemsetD2D8_v2", Fill},
+    {"cuMemsetD2D16_v2", Fill},
+    {"cuMemsetD2D32_v2", Fill},
+    {"cuMemsetD8Async", Fill},
+    {"cuMemsetD16Async", Fill},
+    {"cuMemsetD32Async", Fill},
+    {"cuMemsetD2D8Async", Fill},
+    {"cuMemsetD2D16Async", Fill},
+    {"cuMemsetD2D32Async", Fill},
+
+    {"cuMemAlloc_v2", Alloc, A::Allocate},
+    {"cuMemAllocManaged", Alloc, A::Allocate},
+    {"cuMemAllocHost_v2", Alloc, A::Allocate},
+    {"cuMemHostAlloc", Alloc, A::Allocate},
+    {"cuMemAllocAsync", Alloc, A::Allocate},
+    {"cuMemAllocFromPoolAsync", Alloc, A::Allocate},
+    {"cuMemAllocPitch_v2", Alloc, A::AllocateRows},
+    {"cuMemMap", Alloc, A::Map},
+    {"cuMemHostRegister_v2", Alloc, A::Map},
+    {"cuMemFree_v2", Alloc, A::Release},
+    {"cuMemFreeHost", Alloc, A::Release},
+    {"cuMemFreeAsync", Alloc, A::Release},
+    {"cuMemUnmap", Alloc, A::Release},
+    {"cuMemHostUnregister", Alloc, A::Release},
+    {"cuMemCreate", Alloc},
+    {"cuMemRelease", Alloc},
+    {"cuMemSetAccess", Alloc},
+
+    {"cuCtxSynchronize", Sync},
+    {"cuCtxSynchronize_v2", Sync},
+    {"cuStreamSynchronize", Sync},
+    {"cuEventSynchronize", Sync},
+    {"cuStreamQuery", Poll},
+    {"cuEventQuery", Poll},
+});
+
+// Runtime calls only lend their name and extent to the driver calls inside them.
+inline constexpr auto kRuntime = std::to_array<TracedCall>({
+    {"cudaDeviceReset"},
+    {"cudaDeviceSetLimit"},
+    {"__cudaGetKernel", FunctionLoad},
+    {"__cudaLaunchKernel", Launch},
+    {"cudaLaunchKernel", Launch},
+    {"cudaLaunchKernelExC", Launch},
+    {"cudaLaunchCooperativeKernel", Launch},
+    {"cudaGraphLaunch", GraphLaunch},
+    {"cudaGraphInstantiate", GraphSetup},
+    {"cudaGraphInstantiateWithFlags", GraphSetup},
+    {"cudaGraphInstantiateWithParams", GraphSetup},
+    {"cudaGraphUpload", GraphSetup},
+    {"cudaMemcpy", Copy},
+    {"cudaMemcpy2D", Copy},
+    {"cudaMemcpy3D", Copy},
+    {"cudaMemcpyPeer", Copy},
+    {"cudaMemcpyToSymbol", Copy},
+    {"cudaMemcpyFromSymbol", Copy},
+    {"cudaMemcpyAsync", Copy},
+    {"cudaMemcpy2DAsync", Copy},
+    {"cudaMemcpy3DAsync", Copy},
+    {"cudaMemcpyPeerAsync", Copy},
+    {"cudaMemcpyToSymbolAsync", Copy},
+    {"cudaMemcpyFromSymbolAsync", Copy},
+    {"cudaMemset", Fill},
+    {"cudaMemset2D", Fill},
+    {"cudaMemsetAsync", Fill},
+    {"cudaMemset2DAsync", Fill},
+    {"cudaMalloc", Alloc},
+    {"cudaMallocPitch", Alloc},
+    {"cudaMallocManaged", Alloc},
+    {"cudaMallocHost", Alloc},
+    {"cudaHostAlloc", Alloc},
+    {"cudaHostRegister", Alloc},
+    {"cudaMallocAsync", Alloc},
+    {"cudaMallocFromPoolAsync", Alloc},
+    {"cudaFree", Alloc},
+    {"cudaFreeHost", Alloc},
+    {"cudaFreeAsync", Alloc},
+    {"cudaHostUnregister", Alloc},
+    {"cudaDeviceSynchronize", Sync},
+    {"cudaStreamSynchronize", Sync},
+    {"cudaEventSynchronize", Sync},
+    {"cudaStreamQuery", Poll},
+    {"cudaEventQuery", Poll},
+});
+
+}  // namespace call_table
+}  // namespace coldtrace::agent

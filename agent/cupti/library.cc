@@ -1,0 +1,121 @@
+#include "agent/cupti/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "agent/driver.h"
+#include "agent/recorder/definitions.h"
+#include "agent/wrap/loader.h"
+
+namespace coldtrace::agent::cupti {
+namespace {
+
+using Path = std::array<char, PATH_MAX>;
+
+// The path of a loaded library whose file name starts with `prefix`, or an empty one.
+Path find_loaded(const char* prefix) {
+  struct Search {
+    const char* prefix;
+    Path found;
+  } search{prefix, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t /*size*/, void* data) {
+        auto& search = *static_cast<Search*>(data);
+        const char* slash = std::strrchr(binary->dlpi_name, '/');
+        if (slash == nullptr || std::strncmp(slash + 1, search.prefix, std::strlen(search.prefix)) != 0)
+          return 0;
+        snprintf(search.found.data(), search.found.size(), "%s", binary->dlpi_name);
+        return 1;
+      },
+      &search);
+  return search.found;
+}
+
+void* open_library(const char* path) { return real_dlopen(path, RTLD_LAZY | RTLD_LOCAL); }
+
+void* open_in(const char* root, const char* folder, int major) {
+  if (root == nullptr) return nullptr;
+  Path path{};
+  const int length = snprintf(path.data(), path.size(), "%s%slibcupti.so.%d", root, folder, major);
+  return static_cast<size_t>(length) < path.size() ? open_library(path.data()) : nullptr;
+}
+
+void* open_major(int major) {
+  // A pip install ships CUPTI beside the runtime, or in a sibling package.
+  Path runtime = find_loaded("libcudart.so");
+  if (char* slash = std::strrchr(runtime.data(), '/')) {
+    *slash = '\0';
+    for (const char* folder : {"/", "/../../cuda_cupti/lib/"}) {
+      if (void* handle = open_in(runtime.data(), folder, major)) return handle;
+    }
+  }
+  if (void* handle = open_in("", "", major)) return handle;
+  const std::array<const char*, 4> toolkits = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda",
+                                               "/opt/cuda"};
+  for (const char* toolkit : toolkits) {
+    for (const char* folder : {"/lib64/", "/extras/CUPTI/lib64/"}) {
+      if (void* handle = open_in(toolkit, folder, major)) return handle;
+    }
+  }
+  return nullptr;
+}
+
+void* open_best() {
+  // Two copies in one process collide, so the program's own comes first.
+  if (const Path mapped = find_loaded("libcupti"); mapped[0] != '\0') return open_library(mapped.data());
+  if (const char* chosen = getenv("COLDTRACE_CUPTI"); chosen != nullptr && chosen[0] != '\0') {
+    return open_library(chosen);
+  }
+  int driver_version = 0;
+  if (driver.version != nullptr) driver.version(&driver_version);
+  const bool driver_predates_13 = driver_version != 0 && driver_version < 13000;
+  void* handle = driver_predates_13 ? nullptr : open_major(13);
+  return handle != nullptr ? handle : open_major(12);
+}
+
+}  // namespace
+
+const char* load_library() {
+  void* handle = open_best();
+  if (handle == nullptr) {
+    return "CUPTI was not found; install the CUDA Toolkit, or set COLDTRACE_CUPTI to the path of libcupti.so";
+  }
+  bool whole = true;
+  const auto find = [&]<typename Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(real_dlsym(handle, name));
+    whole = whole && function != nullptr;
+  };
+  find(library.subscribe, "cuptiSubscribe");
+  find(library.enable_callback, "cuptiEnableCallback");
+  find(library.callback_name, "cuptiGetCallbackName");
+  find(library.result_string, "cuptiGetResultString");
+  find(library.timestamp, "cuptiGetTimestamp");
+  find(library.set_thread_id_type, "cuptiSetThreadIdType");
+  find(library.set_attribute, "cuptiActivitySetAttribute");
+  find(library.register_buffers, "cuptiActivityRegisterCallbacks");
+  find(library.enable_activity, "cuptiActivityEnable");
+  find(library.next_record, "cuptiActivityGetNextRecord");
+  find(library.dropped_records, "cuptiActivityGetNumDroppedRecords");
+  find(library.flush_all, "cuptiActivityFlushAll");
+  decltype(&cuptiGetVersion) get_version = nullptr;
+  find(get_version, "cuptiGetVersion");
+
+  // Older versions lay the activity records out differently.
+  constexpr uint32_t kCuda12Point4 = 22;
+  uint32_t version = 0;
+  if (!whole || get_version(&version) != CUPTI_SUCCESS || version < kCuda12Point4) {
+    return "this CUPTI is too old; set COLDTRACE_CUPTI to a libcupti.so from CUDA 12.4 or later";
+  }
+  std::array<char, 16> text{};
+  snprintf(text.data(), text.size(), "%u", version);
+  define_fact("cupti", text.data());
+  return nullptr;
+}
+
+}  // namespace coldtrace::agent::cupti

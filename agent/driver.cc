@@ -1,0 +1,61 @@
+#include "agent/driver.h"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+
+#include "agent/recorder/definitions.h"
+#include "agent/wrap/loader.h"
+
+namespace coldtrace::agent {
+namespace {
+
+template <typename Function>
+void find(Function& function, const char* name) {
+  function = reinterpret_cast<Function>(find_in_driver(name));
+}
+
+}  // namespace
+
+void* find_in_driver(const char* name) {
+  // The handle is kept open: pointers into the driver must outlive the program's own dlclose.
+  void* library = real_dlopen(kDriverLibrary, RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr ? real_dlsym(library, name) : nullptr;
+}
+
+void find_driver_queries() {
+  find(driver.version, "cuDriverGetVersion");
+  find(driver.device_count, "cuDeviceGetCount");
+  find(driver.device_name, "cuDeviceGetName");
+  find(driver.device_attribute, "cuDeviceGetAttribute");
+  find(driver.function_parameter, "cuFuncGetParamInfo");
+  find(driver.kernel_parameter, "cuKernelGetParamInfo");
+}
+
+void describe_devices() {
+  constexpr int kComputeMajor = 75;
+  constexpr int kComputeMinor = 76;
+  std::array<char, 256> text{};
+  int version = 0;
+  if (driver.version != nullptr && driver.version(&version) == kSuccess) {
+    snprintf(text.data(), text.size(), "%d.%d", version / 1000, version % 1000 / 10);
+    define_fact("driver", text.data());
+  }
+  int count = 0;
+  if (driver.device_count == nullptr || driver.device_name == nullptr || driver.device_attribute == nullptr ||
+      driver.device_count(&count) != kSuccess) {
+    return;
+  }
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int major = 0;
+    int minor = 0;
+    if (driver.device_name(text.data(), static_cast<int>(text.size()) - 1, ordinal) != kSuccess) continue;
+    driver.device_attribute(&major, kComputeMajor, ordinal);
+    driver.device_attribute(&minor, kComputeMinor, ordinal);
+    const ring::Device device{static_cast<uint32_t>(ordinal), define_name(text.data()),
+                              static_cast<uint32_t>(major), static_cast<uint32_t>(minor)};
+    define(ring::DefinitionKind::Device, &device, sizeof device);
+  }
+}
+
+}  // namespace coldtrace::agent

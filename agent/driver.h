@@ -1,0 +1,34 @@
+// The few driver queries that the agent makes itself, declared here so that it builds with no toolkit.
+#pragma once
+
+#include <cstddef>
+
+namespace coldtrace::agent {
+
+inline constexpr const char* kDriverLibrary = "libcuda.so.1";
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kInvalidValue = 1;
+inline constexpr int kNoDevice = 100;
+
+// Any of these is null if the driver lacks it.
+struct Driver {
+  int (*version)(int* version) = nullptr;
+  int (*device_count)(int* count) = nullptr;
+  int (*device_name)(char* name, int size, int device) = nullptr;
+  int (*device_attribute)(int* value, int attribute, int device) = nullptr;
+  int (*function_parameter)(void* function, size_t index, size_t* offset, size_t* size) = nullptr;
+  int (*kernel_parameter)(void* kernel, size_t index, size_t* offset, size_t* size) = nullptr;
+};
+
+inline Driver driver;
+
+// The symbol in the driver that the program has loaded, even with RTLD_LOCAL. Never loads it.
+void* find_in_driver(const char* name);
+
+void find_driver_queries();
+
+// Records the driver's version and devices. Only for after cuInit has returned.
+void describe_devices();
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,16 @@
+// The agent's one thread. It holds the lifeline, takes the rings' page faults, and has device
+// records delivered, so that none of this happens on a thread of the program.
+#pragma once
+
+#include <cstdint>
+
+namespace coldtrace::agent {
+
+// Returns once the lifeline is held. False if no thread could be started.
+bool start_housekeeper();
+
+// Asks for the last device records, and waits for them at most `patience` nanoseconds. Safe in a
+// signal handler.
+bool flush_for_exit(uint64_t patience);
+
+}  // namespace coldtrace::agent

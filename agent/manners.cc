@@ -1,0 +1,69 @@
+#include "agent/manners.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+#include <string_view>
+
+#include "agent/clock.h"
+
+namespace coldtrace::agent {
+
+Undisturbed::Undisturbed() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &mask_);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+}
+
+Undisturbed::~Undisturbed() {
+  pthread_setcancelstate(cancel_state_, nullptr);
+  pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+}
+
+void nap(uint64_t nanoseconds) {
+  const timespec length{static_cast<time_t>(nanoseconds / kSecond), static_cast<long>(nanoseconds % kSecond)};
+  raw_syscall(SYS_nanosleep, as_argument(&length));
+}
+
+void step_aside() {
+  const sched_param ordinary{};
+  raw_syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, as_argument(&ordinary));
+  std::array<uint64_t, 16> every_cpu{};
+  every_cpu.fill(UINT64_MAX);
+  raw_syscall(SYS_sched_setaffinity, 0, sizeof every_cpu, as_argument(every_cpu.data()));
+}
+
+void warn(const char* format, ...) {
+  const KeepErrno keep;
+  constexpr std::string_view kPrefix = "coldtrace: ";
+  std::array<char, 1024> line{};
+  std::copy(kPrefix.begin(), kPrefix.end(), line.begin());
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line.data() + kPrefix.size(), line.size() - kPrefix.size() - 1, format, arguments);
+  va_end(arguments);
+  const size_t length = std::string_view(line.data()).size();
+  std::replace_if(
+      line.begin(), line.begin() + length, [](unsigned char c) { return c < ' '; }, '?');
+  line[length] = '\n';
+
+  // If stderr is a closed pipe, our write must not be what kills the program.
+  const Undisturbed undisturbed;
+  sigset_t signals;
+  sigpending(&signals);
+  const bool was_pending = sigismember(&signals, SIGPIPE) == 1;
+  if (write(STDERR_FILENO, line.data(), length + 1) < 0 && errno == EPIPE && !was_pending) {
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    const timespec at_once{};
+    sigtimedwait(&signals, nullptr, &at_once);
+  }
+}
+
+}  // namespace coldtrace::agent

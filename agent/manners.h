@@ -1,0 +1,61 @@
+// Small guards that keep the agent's work from showing in the program's state.
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+
+namespace coldtrace::agent {
+
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+// Holds off signals and cancellation. Threads started meanwhile inherit the mask, so they never take
+// a signal meant for the program.
+class Undisturbed {
+ public:
+  Undisturbed();
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+  ~Undisturbed();
+
+ private:
+  sigset_t mask_{};
+  int cancel_state_ = 0;
+};
+
+// A system call that leaves errno alone and is no cancellation point. Returns -errno on failure.
+inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0) {
+  long result = 0;
+  asm volatile("mov %5, %%r10\n\tsyscall"
+               : "=a"(result)
+               : "a"(number), "D"(a), "S"(b), "d"(c), "r"(d)
+               : "rcx", "r10", "r11", "memory");
+  return result;
+}
+
+template <typename T>
+long as_argument(T* pointer) {
+  return reinterpret_cast<long>(pointer);
+}
+
+void nap(uint64_t nanoseconds);
+
+// Drops the calling thread's inherited pinning and real-time policy, which would make it a rival
+// of the very thread that it watches.
+void step_aside();
+
+// One line on stderr.
+void warn(const char* format, ...) __attribute__((format(printf, 1, 2)));
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,68 @@
+#include "agent/recorder/allocations.h"
+
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/hash.h"
+#include "agent/recorder/region.h"
+
+namespace coldtrace::agent {
+namespace {
+
+constexpr uint64_t kProbes = 32;
+
+ring::Allocation& probe_for(uint64_t base, uint64_t probe) {
+  return shared_region->allocations[(mix(base) + probe) % ring::kAllocations];
+}
+
+// Prefers the address's old entry, then an empty one, then the one freed longest ago.
+ring::Allocation* claim_entry(uint64_t base) {
+  ring::Allocation* oldest = nullptr;
+  uint64_t oldest_freed_at = UINT64_MAX;
+  for (uint64_t probe = 0; probe < kProbes; ++probe) {
+    ring::Allocation& entry = probe_for(base, probe);
+    uint64_t held = entry.base.load();
+    uint64_t freed_at = entry.freed_at.load();
+    if (held == base && entry.freed_at.compare_exchange_strong(freed_at, 0)) return &entry;
+    if (held == 0 && entry.base.compare_exchange_strong(held, base)) return &entry;
+    if (freed_at != 0 && freed_at < oldest_freed_at) {
+      oldest = &entry;
+      oldest_freed_at = freed_at;
+    }
+  }
+  if (oldest == nullptr || !oldest->freed_at.compare_exchange_strong(oldest_freed_at, 0)) return nullptr;
+  oldest->bytes = 0;
+  oldest->base = base;
+  return oldest;
+}
+
+}  // namespace
+
+void note_allocation(uint64_t base, uint64_t bytes) {
+  if (base == 0 || bytes == 0) return;
+  const uint64_t last = std::min((base + bytes - 1) >> kStretchShift, kStretches - 1);
+  for (uint64_t stretch = base >> kStretchShift; stretch <= last; ++stretch) {
+    allocated_stretches[stretch / 64].fetch_or(1ULL << (stretch % 64), std::memory_order_relaxed);
+  }
+  ring::Allocation* entry = claim_entry(base);
+  if (entry == nullptr) {
+    define_unavailable("allocations", "too many live allocations; pointers into some were not checked");
+    return;
+  }
+  entry->bytes = bytes;
+  ++shared_region->header.allocation_changes;
+}
+
+void note_release(uint64_t base, uint64_t time) {
+  if (base == 0) return;
+  for (uint64_t probe = 0; probe < kProbes; ++probe) {
+    ring::Allocation& entry = probe_for(base, probe);
+    const uint64_t held = entry.base.load();
+    if (held == 0) return;
+    if (held == base) {
+      entry.freed_at = time;
+      ++shared_region->header.allocation_changes;
+      return;
+    }
+  }
+}
+
+}  // namespace coldtrace::agent

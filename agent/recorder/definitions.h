@@ -1,0 +1,22 @@
+// Writes the definitions log. Safe from any thread; a full log yields id 0.
+#pragma once
+
+#include <string_view>
+
+#include "proto/ring.h"
+
+namespace coldtrace::agent {
+
+// Equal content gets the same id.
+ring::DefinitionId define(ring::DefinitionKind kind, const void* payload, size_t size);
+
+inline ring::DefinitionId define_name(std::string_view name) {
+  return define(ring::DefinitionKind::Name, name.data(), name.size());
+}
+
+void define_fact(std::string_view key, std::string_view value);
+
+// Says in the report that `source` is missing from this trace, and why.
+void define_unavailable(std::string_view source, std::string_view why);
+
+}  // namespace coldtrace::agent

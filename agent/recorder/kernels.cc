@@ -1,0 +1,103 @@
+#include "agent/recorder/kernels.h"
+
+#include <new>
+
+#include "agent/driver.h"
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/hash.h"
+
+namespace coldtrace::agent {
+namespace {
+
+constexpr size_t kProbes = 64;
+constexpr size_t kMostParameters = 512;
+
+std::atomic<uint32_t> epoch;
+std::array<std::atomic<Kernel*>, 32768> kernels;
+
+// Kernels are never freed, so a reader needs no lock.
+alignas(Kernel) std::array<std::byte, 8U << 20> arena;
+std::atomic<size_t> arena_used;
+std::atomic<bool> out_of_room;
+
+std::atomic<Kernel*>& slot_for(const AcceptedLaunch& launch, size_t probe) {
+  const uint64_t hash = mix(reinterpret_cast<uintptr_t>(launch.function) + launch.context);
+  return kernels[(hash + probe) % kernels.size()];
+}
+
+bool same_handle(const Kernel& kernel, const AcceptedLaunch& launch) {
+  return kernel.function == launch.function && kernel.context == launch.context;
+}
+
+// Returns the number of parameters, or -1 if the driver will not say.
+int query_layout(void* function, std::span<Parameter> layout) {
+  // The runtime launches a CUkernel and most others a CUfunction; each query refuses the other kind.
+  for (const auto query : {driver.function_parameter, driver.kernel_parameter}) {
+    if (query == nullptr) continue;
+    for (size_t index = 0; index < layout.size(); ++index) {
+      size_t offset = 0;
+      size_t size = 0;
+      const int result = query(function, index, &offset, &size);
+      if (result == kInvalidValue) return static_cast<int>(index);
+      if (result != kSuccess || offset + size > UINT16_MAX) break;
+      layout[index] = {static_cast<uint16_t>(offset), static_cast<uint16_t>(size)};
+    }
+  }
+  return -1;
+}
+
+Kernel* store(const AcceptedLaunch& launch, ring::DefinitionId name, bool layout_known,
+              std::span<const Parameter> layout, uint32_t checked_in_epoch) {
+  const size_t size = (sizeof(Kernel) + layout.size_bytes() + alignof(Kernel) - 1) & -alignof(Kernel);
+  const size_t offset = arena_used.fetch_add(size);
+  if (offset + size > arena.size()) return nullptr;
+  auto* copy = reinterpret_cast<Parameter*>(arena.data() + offset + sizeof(Kernel));
+  std::copy(layout.begin(), layout.end(), copy);
+  return new (arena.data() + offset)
+      Kernel{launch.function, launch.context, name, layout_known, {copy, layout.size()}, checked_in_epoch};
+}
+
+}  // namespace
+
+const Kernel* find_kernel(const AcceptedLaunch& launch) {
+  for (size_t probe = 0; probe < kProbes; ++probe) {
+    const Kernel* kernel = slot_for(launch, probe).load(std::memory_order_acquire);
+    if (kernel == nullptr) break;
+    if (same_handle(*kernel, launch)) return kernel->checked_in_epoch == epoch ? kernel : nullptr;
+  }
+  return nullptr;
+}
+
+LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
+  if (out_of_room) return {nullptr, false};
+  const uint32_t current_epoch = epoch;
+  std::array<Parameter, kMostParameters> buffer{};
+  const int count = query_layout(launch.function, buffer);
+  const std::span<const Parameter> layout(buffer.data(), static_cast<size_t>(std::max(count, 0)));
+  const ring::DefinitionId name = launch.name != nullptr ? define_name(launch.name) : 0;
+  if (driver.function_parameter == nullptr) {
+    define_unavailable("kernel-arguments", "the driver is too old to describe them; install 550 or later");
+  }
+
+  for (size_t probe = 0; probe < kProbes; ++probe) {
+    std::atomic<Kernel*>& slot = slot_for(launch, probe);
+    Kernel* held = slot.load();
+    if (held != nullptr && !same_handle(*held, launch)) continue;
+    if (held != nullptr && held->name == name && std::ranges::equal(held->parameters, layout)) {
+      held->checked_in_epoch = current_epoch;
+      return {held, false};
+    }
+    Kernel* fresh = store(launch, name, count >= 0, layout, current_epoch);
+    if (fresh == nullptr) break;
+    // If another thread wins the slot, this copy still serves this launch.
+    slot.compare_exchange_strong(held, fresh);
+    return {fresh, true};
+  }
+  out_of_room = true;
+  define_unavailable("kernel-arguments", "too many distinct kernels; the later ones were not checked");
+  return {nullptr, false};
+}
+
+void distrust_kernel_handles() { ++epoch; }
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,52 @@
+// What the agent remembers about each kernel handle.
+#pragma once
+
+#include <span>
+
+#include "proto/ring.h"
+
+namespace coldtrace::agent {
+
+// A launch that the driver has accepted, so that its arguments are known to be readable.
+struct AcceptedLaunch {
+  void* function = nullptr;
+  const char* name = nullptr;
+  uint32_t context = 0;
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t shared_bytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+};
+
+struct Parameter {
+  uint16_t offset;
+  uint16_t size;
+  bool operator==(const Parameter&) const = default;
+};
+
+struct Kernel {
+  void* function;
+  uint32_t context;
+  ring::DefinitionId name;
+  bool layout_known;
+  std::span<const Parameter> parameters;
+  std::atomic<uint32_t> checked_in_epoch;
+};
+
+// The hot path. Null if the handle is new, or may have been reused since it was last seen.
+const Kernel* find_kernel(const AcceptedLaunch& launch);
+
+struct LearnedKernel {
+  const Kernel* kernel;  // null if there is no room left
+  bool first;
+};
+
+// Asks the driver. Only for after a launch: asked before, the query would load the kernel and hide
+// the stall.
+LearnedKernel learn_kernel(const AcceptedLaunch& launch);
+
+// Call when code is unloaded. A stale layout would have us read past a new kernel's arguments.
+void distrust_kernel_handles();
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,73 @@
+#include "agent/recorder/stacks.h"
+
+#include <link.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <climits>
+#include <cstdlib>
+#include <span>
+
+#include "agent/recorder/definitions.h"
+
+namespace coldtrace::agent {
+namespace {
+
+ring::DefinitionId program_path = 0;
+
+struct Backtrace {
+  std::array<ring::Frame, ring::kMaxFrames> frames{};
+  size_t count = 0;
+};
+
+_Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
+  auto& trace = *static_cast<Backtrace*>(data);
+  trace.frames[trace.count++].address = _Unwind_GetIP(context);
+  return trace.count < trace.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+ring::DefinitionId define_path(const char* path) {
+  if (path[0] == '\0') return program_path;
+  // The collector has another working directory.
+  std::array<char, PATH_MAX> absolute{};
+  return define_name(path[0] != '/' && realpath(path, absolute.data()) != nullptr ? absolute.data() : path);
+}
+
+int place_in_binary(dl_phdr_info* binary, size_t /*size*/, void* data) {
+  ring::DefinitionId path = 0;
+  for (const ElfW(Phdr) & segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    for (ring::Frame& frame : *static_cast<std::span<ring::Frame>*>(data)) {
+      const uint64_t in_file = frame.address - binary->dlpi_addr;
+      if (frame.binary != 0 || in_file - segment.p_vaddr >= segment.p_memsz) continue;
+      if (path == 0) path = define_path(binary->dlpi_name);
+      frame = {path, binary->dlpi_name[0] == '\0' ? 1U : 0U, in_file};
+    }
+  }
+  return 0;
+}
+
+// Not dladdr: that takes the lock which a library's constructors run under, and those call CUDA.
+void place_frames(std::span<ring::Frame> frames) { dl_iterate_phdr(place_in_binary, &frames); }
+
+}  // namespace
+
+void prepare_stacks() {
+  std::array<char, PATH_MAX> path{};
+  if (readlink("/proc/self/exe", path.data(), path.size() - 1) > 0) program_path = define_name(path.data());
+}
+
+ring::DefinitionId define_current_stack() {
+  Backtrace trace;
+  _Unwind_Backtrace(add_frame, &trace);
+  place_frames({trace.frames.data(), trace.count});
+  return define(ring::DefinitionKind::Stack, trace.frames.data(), trace.count * sizeof(ring::Frame));
+}
+
+ring::DefinitionId define_binary_at(uintptr_t address) {
+  ring::Frame frame{0, 0, address};
+  place_frames({&frame, 1});
+  return frame.binary;
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,62 @@
+#include "agent/recorder/this_thread.h"
+
+#include <unistd.h>
+
+#include "agent/clock.h"
+#include "agent/recorder/region.h"
+
+namespace coldtrace::agent {
+namespace {
+
+struct alignas(64) PaddedRecorder : ThreadRecorder {};
+
+// Only a few bytes are thread-local: a library loaded late gets very little static TLS.
+std::array<PaddedRecorder, ring::kWriters> recorders;
+thread_local ThreadRecorder* own_recorder = nullptr;
+thread_local bool inside_agent = false;
+thread_local uint8_t refusals = 0;
+pthread_key_t exit_key;
+
+void on_thread_exit(void* recorder) {
+  own_recorder = nullptr;
+  if (recording()) static_cast<ThreadRecorder*>(recorder)->retire();
+}
+
+ThreadRecorder* claim_recorder() {
+  // A thread that found no writer looks again only when this counter wraps.
+  if (refusals++ != 0) return nullptr;
+  const uint64_t start = now();
+  const auto thread = static_cast<uint32_t>(gettid());
+  const int index = RingWriter::claim(*shared_region, thread);
+  if (index < 0) return nullptr;
+  refusals = 0;
+  ThreadRecorder& recorder = recorders[index];
+  recorder = ThreadRecorder(RingWriter(*shared_region, index), thread);
+  pthread_setspecific(exit_key, &recorder);
+  recorder.record_own_cost(start);
+  return &recorder;
+}
+
+}  // namespace
+
+bool prepare_threads() { return pthread_key_create(&exit_key, on_thread_exit) == 0; }
+
+ThisThread::ThisThread() {
+  if (inside_agent || !recording()) return;
+  inside_agent = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (own_recorder == nullptr) own_recorder = claim_recorder();
+  recorder_ = own_recorder;
+  inside_agent = recorder_ != nullptr;
+}
+
+ThisThread::~ThisThread() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (recorder_ != nullptr) inside_agent = false;
+}
+
+void ThisThread::count_lost_event() {
+  if (recording()) shared_region->header.dropped_without_writer.fetch_add(1, std::memory_order_relaxed);
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,34 @@
+// Gives each thread its recorder, and takes it back when the thread ends.
+#pragma once
+
+#include "agent/manners.h"
+#include "agent/recorder/thread_recorder.h"
+
+namespace coldtrace::agent {
+
+// Call once, before the first ThisThread. False if the process has no thread-specific keys left.
+bool prepare_threads();
+
+// The calling thread's recorder, for the length of a scope. Empty when recording is off, when every
+// writer is taken, or when the thread is inside the agent already (a signal handler, or a driver
+// call of our own).
+class ThisThread {
+ public:
+  ThisThread();
+  ThisThread(const ThisThread&) = delete;
+  ThisThread& operator=(const ThisThread&) = delete;
+  ~ThisThread();
+
+  explicit operator bool() const { return recorder_ != nullptr; }
+  ThreadRecorder* operator->() const { return recorder_; }
+  ThreadRecorder& operator*() const { return *recorder_; }
+
+  // Accounts for an event that an empty ThisThread could not take.
+  static void count_lost_event();
+
+ private:
+  KeepErrno keep_errno_;
+  ThreadRecorder* recorder_ = nullptr;
+};
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,181 @@
+#include "agent/recorder/thread_recorder.h"
+
+#include "agent/clock.h"
+#include "agent/driver.h"
+#include "agent/recorder/allocations.h"
+#include "agent/recorder/argument_scan.h"
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/stacks.h"
+
+namespace coldtrace::agent {
+namespace {
+
+using ring::CallClass;
+
+constexpr uint64_t kSlowCall = 200 * kMicrosecond;
+// After a stack, a thread goes this many times its cost without another, short of a first call.
+constexpr uint64_t kStackRest = 200;
+
+bool is_cold(CallClass call_class) {
+  return call_class == CallClass::Init || call_class == CallClass::Context ||
+         call_class == CallClass::ModuleLoad || call_class == CallClass::FunctionLoad;
+}
+
+// Updates the running average, and says whether `time` stood out from it.
+bool stands_out(uint64_t time, uint64_t& usual) {
+  const bool slow = time > kSlowCall && time > 3 * usual;
+  usual = usual - usual / 16 + time / 16;
+  return slow;
+}
+
+template <typename T>
+const T* pointer_in(uint64_t word) {
+  return reinterpret_cast<const T*>(word);
+}
+
+}  // namespace
+
+void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
+  // Before the driver acts: afterwards another thread may already own the address or the handle.
+  if (api.arguments == Arguments::Release) note_release(words[0], now());
+  if (api.arguments == Arguments::Unload) distrust_kernel_handles();
+  if (depth_ == open_.size()) return;
+
+  // A nested call that merely does what the outer one says needs no record, and so no clock.
+  const bool folded = depth_ > 0 && api.call_class == open_[0].api->call_class && !is_cold(api.call_class);
+  if (start == 0 && !folded) start = now();
+  if (depth_ == 0) {
+    outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
+    ring_.begin_call(api.name, start);
+  }
+  open_[depth_++] = {&api, start};
+}
+
+void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
+  if (depth_ == 0) return;
+  ring::CallRecord& call = outermost_.call;
+  const Kernel* kernel = find_kernel(launch);
+  if (kernel == nullptr) {
+    const uint64_t start = now();
+    const LearnedKernel learned = learn_kernel(launch);
+    kernel = learned.kernel;
+    if (learned.first) call.header.flags |= ring::kFirst;
+    if (kernel != nullptr) record_own_cost(start);
+  }
+  outermost_.grid = launch.grid;
+  outermost_.block = launch.block;
+  outermost_.shared_bytes = launch.shared_bytes;
+  outermost_.scalars = 0;
+  call.pointer_count = 0;
+  if (kernel != nullptr) {
+    call.subject = kernel->name;
+    scan_arguments(*kernel, launch, outermost_);
+  }
+  call.header.type = ring::RecordType::Launch;
+  call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +
+                                           call.pointer_count * sizeof(ring::PointerCandidate));
+}
+
+void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end) {
+  uint32_t depth = depth_;
+  while (depth > 0 && open_[depth - 1].api != &api) --depth;
+  if (depth == 0) return;  // It began before we were listening.
+  depth_ = depth - 1;
+  const uint64_t start = open_[depth_].start;
+  if (end == 0 && start != 0) end = now();
+
+  ring::CallRecord nested{.header = {sizeof(ring::CallRecord), ring::RecordType::Call, ring::kNested}};
+  ring::CallRecord& call = depth_ == 0 || start == 0 ? outermost_.call : nested;
+  call.header.flags |= api.flags;
+  if (call.correlation == 0) call.correlation = correlation;
+  if (result == kSuccess) read_arguments(api, words, call);
+  if (start == 0) {
+    if (api.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
+    return;
+  }
+  call.api = api.name;
+  call.call_class = api.call_class;
+  call.start = start;
+  call.end = end;
+  call.result = static_cast<uint16_t>(result);
+  if (depth_ == 0) {
+    finish_outermost(api);
+  } else {
+    ring_.write(&nested, sizeof nested);
+  }
+}
+
+void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call) {
+  switch (api.arguments) {
+    case Arguments::SizeThird:
+      call.bytes = words[2];
+      break;
+    case Arguments::Allocate:
+    case Arguments::AllocateRows:
+      call.bytes = api.arguments == Arguments::Allocate ? words[1] : *pointer_in<size_t>(words[1]) * words[3];
+      if (words[0] != 0) note_allocation(*pointer_in<uint64_t>(words[0]), call.bytes);
+      break;
+    case Arguments::Map:
+      call.bytes = words[1];
+      note_allocation(words[0], call.bytes);
+      break;
+    case Arguments::Image:
+      call.subject = define_binary_at(words[1]);
+      break;
+    case Arguments::Path:
+      call.subject = define_name(pointer_in<char>(words[1]));
+      break;
+    case Arguments::Unload:
+      distrust_kernel_handles();  // Again: another thread may have checked one while the call ran.
+      break;
+    default:
+      break;
+  }
+}
+
+void ThreadRecorder::finish_outermost(Api& api) {
+  ring::CallRecord& call = outermost_.call;
+  if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
+    call.header.flags |= ring::kFirst;
+  const bool with_stack = deserves_stack(call);
+  if (with_stack) call.stack = define_current_stack();
+  ring_.write(&outermost_, call.header.size);
+  ring_.end_call();
+  previous_end_ = call.end;
+  if (with_stack) {
+    previous_end_ = now();
+    next_stack_at_ = previous_end_ + kStackRest * std::min(previous_end_ - call.end, 100 * kMicrosecond);
+    record_span(ring::SpanKind::Tracer, call.end, previous_end_, thread_);
+  }
+}
+
+bool ThreadRecorder::deserves_stack(const ring::CallRecord& call) {
+  const uint64_t duration = call.end - call.start;
+  const bool slow = stands_out(duration, usual_duration_[static_cast<size_t>(call.call_class)]);
+  const bool late =
+      previous_end_ != 0 && previous_end_ < call.start && stands_out(call.start - previous_end_, usual_gap_);
+  if ((call.header.flags & ring::kFirst) != 0 || (is_cold(call.call_class) && duration > kSlowCall))
+    return true;
+  return (slow || late) && call.end >= next_stack_at_;
+}
+
+void ThreadRecorder::abandon_open_calls() {
+  depth_ = 0;
+  ring_.end_call();
+}
+
+void ThreadRecorder::record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread) {
+  const ring::SpanRecord span{{sizeof span, ring::RecordType::Span, 0}, kind, start, end, thread, 0};
+  ring_.write(&span, sizeof span);
+}
+
+void ThreadRecorder::record_own_cost(uint64_t start) {
+  record_span(ring::SpanKind::Tracer, start, now(), thread_);
+}
+
+void ThreadRecorder::record_device_op(ring::DeviceOpRecord op) {
+  op.header = {sizeof op, ring::RecordType::DeviceOp, 0};
+  ring_.write(&op, sizeof op);
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,65 @@
+// Turns one thread's calls into records. Every source of calls feeds this.
+#pragma once
+
+#include "agent/calls.h"
+#include "agent/recorder/kernels.h"
+#include "agent/recorder/ring_writer.h"
+
+namespace coldtrace::agent {
+
+// A row of the call table, once it has a name in the region.
+struct Api {
+  ring::DefinitionId name = 0;
+  ring::CallClass call_class = ring::CallClass::Other;
+  Arguments arguments = Arguments::Ignored;
+  uint8_t flags = 0;
+  std::atomic<bool> used{false};
+};
+
+class ThreadRecorder {
+ public:
+  ThreadRecorder() = default;
+  ThreadRecorder(RingWriter ring, uint32_t thread) : ring_(ring), thread_(thread) {}
+
+  // `words` are the call's leading arguments, and `start` is for a call noticed after it began.
+  void enter(Api& api, const uint64_t* words, uint64_t start = 0);
+  // Between enter and leave of a launch that succeeded.
+  void describe_launch(const AcceptedLaunch& launch);
+  // `end` is for a call noticed after it ended.
+  void leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end = 0);
+
+  // The outermost call under way, or null.
+  const Api* open_call() const { return depth_ > 0 ? open_[0].api : nullptr; }
+  // For when that call's end will never be reported.
+  void abandon_open_calls();
+
+  void record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread);
+  // Books the time from `start` to now to the tracer.
+  void record_own_cost(uint64_t start);
+  void record_device_op(ring::DeviceOpRecord op);
+
+  void retire() { ring_.retire(); }
+
+ private:
+  struct OpenCall {
+    Api* api;
+    uint64_t start;  // 0 for a call that is folded into the one around it
+  };
+
+  void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
+  void finish_outermost(Api& api);
+  bool deserves_stack(const ring::CallRecord& call);
+
+  RingWriter ring_;
+  uint32_t thread_ = 0;
+  uint32_t depth_ = 0;
+  std::array<OpenCall, 4> open_{};
+  ring::LaunchRecord outermost_{};
+
+  uint64_t previous_end_ = 0;
+  uint64_t next_stack_at_ = 0;
+  uint64_t usual_gap_ = 0;
+  std::array<uint64_t, 16> usual_duration_{};  // by class
+};
+
+}  // namespace coldtrace::agent

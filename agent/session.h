@@ -1,0 +1,23 @@
+// The life of tracing in one process.
+#pragma once
+
+#include <cstdint>
+
+namespace coldtrace::agent {
+
+// When the program's cuInit began and ended; zeros if we were not there to see it.
+struct DriverStart {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+// Starts tracing, the first time only. A thread that comes second waits for the first.
+void start_session(DriverStart driver_start);
+
+// Says why there is nothing to trace, the first time only.
+void report_failed_init(int result);
+
+// Hands everything over, and lets a private collector print its report. Safe in a signal handler.
+void end_session();
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,87 @@
+#include "agent/surroundings.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <string_view>
+
+#include "agent/recorder/definitions.h"
+
+namespace coldtrace::agent {
+namespace {
+
+// Traces get passed around, and any other variable may hold a secret.
+constexpr std::array<std::string_view, 8> kRecordedVariables = {"CUDA_MODULE_",
+                                                                "CUDA_CACHE_",
+                                                                "CUDA_FORCE_PTX_JIT=",
+                                                                "CUDA_DISABLE_PTX_JIT=",
+                                                                "CUDA_VISIBLE_DEVICES=",
+                                                                "CUDA_LAUNCH_BLOCKING=",
+                                                                "RANK=",
+                                                                "LOCAL_RANK="};
+
+std::string_view base_name(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+// The script or module that Python runs. Every other argument stays out of the trace.
+std::string_view python_script(std::string_view command_line) {
+  const auto next = [&command_line] {
+    const std::string_view word(command_line.data(), std::min(command_line.find('\0'), command_line.size()));
+    command_line.remove_prefix(std::min(word.size() + 1, command_line.size()));
+    return word;
+  };
+  next();
+  while (!command_line.empty()) {
+    const std::string_view word = next();
+    if (word == "-m") return next();
+    if (word == "-W" || word == "-X") {
+      next();
+    } else if (!word.starts_with('-')) {
+      return base_name(word);
+    } else if (word == "-" || word.find_first_of("cm") != std::string_view::npos) {
+      break;  // What follows is code or the program's own arguments.
+    }
+  }
+  return {};
+}
+
+void describe_script() {
+  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  std::array<char, 4096> text{};
+  const ssize_t size = read(file, text.data(), text.size());
+  close(file);
+  const std::string_view script =
+      python_script({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
+  if (!script.empty()) define_fact("script", script);
+}
+
+}  // namespace
+
+void describe_surroundings() {
+  // A server that retitles itself can put anything after its name.
+  const std::string_view title = program_invocation_short_name;
+  const std::string_view program(title.data(), std::min(title.find(": "), title.size()));
+  define_fact("program", program);
+  if (program.starts_with("python")) describe_script();
+
+  std::array<char, 256> text{};
+  if (gethostname(text.data(), text.size() - 1) == 0) define_fact("host", text.data());
+  snprintf(text.data(), text.size(), "%u", geteuid());
+  define_fact("uid", text.data());
+
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (std::ranges::any_of(kRecordedVariables, [&](auto prefix) { return variable.starts_with(prefix); })) {
+      define(ring::DefinitionKind::Fact, variable.data(), variable.size());
+    }
+  }
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,23 @@
+# The collector's libraries, linked statically so that an installed tree needs none of their packages.
+
+find_package(Threads REQUIRED)
+set(Protobuf_USE_STATIC_LIBS ON)
+find_package(Protobuf REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+function(add_static_dependency name)
+  add_library(${name} INTERFACE)
+  foreach(library IN LISTS ARGN)
+    find_library(COLDTRACE_STATIC_${library} lib${library}.a REQUIRED)
+    target_link_libraries(${name} INTERFACE ${COLDTRACE_STATIC_${library}})
+  endforeach()
+endfunction()
+
+add_static_dependency(static_zstd zstd)
+add_static_dependency(static_libdw dw elf z zstd)
+
+# Distributions ship no static archives of these two.
+find_path(COLDTRACE_SPDLOG_INCLUDE spdlog/spdlog.h REQUIRED)
+add_library(header_only_spdlog INTERFACE)
+target_compile_definitions(header_only_spdlog INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)

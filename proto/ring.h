@@ -1,0 +1,252 @@
+// The shared memory between one traced process (the agent) and its collector.
+//
+//   Region
+//   +--------+-----------+------------+---------------+----------+-------------+
+//   | Header | Writer[N] | free queue | Allocation[N] | Chunk[N] | definitions |
+//   +--------+-----------+------------+---------------+----------+-------------+
+//
+// Each thread owns a Writer and appends records to a chain of chunks. It takes chunks from the free
+// queue, and the collector returns those that it has read. With no chunk free, the record is dropped
+// and counted. Everything else here can be read again at any time, so only events are ever lost.
+//
+// The agent creates the region as a sealed memfd and passes it in a Hello. Either side may die or
+// scribble, so both check every index that they read. All times are CLOCK_MONOTONIC nanoseconds.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace coldtrace::ring {
+
+inline constexpr uint64_t kMagic = 0x474e4952444c4f43;  // "COLDRING"
+inline constexpr uint32_t kVersion = 1;
+
+inline constexpr uint32_t kWriters = 1024;
+inline constexpr uint32_t kChunks = 2048;
+inline constexpr uint32_t kChunkBytes = 8192;
+inline constexpr uint32_t kAllocations = 32768;
+inline constexpr uint32_t kDefinitionBytes = 16U << 20;
+inline constexpr uint32_t kNoChunk = UINT32_MAX;
+inline constexpr uint32_t kMaxPointers = 16;
+inline constexpr uint32_t kMaxFrames = 48;
+inline constexpr uint64_t kFullAlignment = 256;
+
+// The only message on the socket. It carries the memfd and, where the kernel has them, a pidfd.
+struct Hello {
+  uint64_t magic;
+  uint32_t version;
+  uint32_t pid;
+};
+
+enum class Level : uint32_t { Off, Light, Full };
+
+// ---- Definitions: an append-only log. An id is an offset, so any entry can be read on its own.
+
+using DefinitionId = uint32_t;  // 0 means none
+inline constexpr uint32_t kDefinitionUnit = 8;
+inline constexpr uint32_t kLargestDefinition = 16384;
+
+enum class DefinitionKind : uint32_t {
+  Unpublished,
+  Name,         // text
+  Stack,        // Frame[], innermost first
+  Device,       // Device
+  Fact,         // text: key=value
+  Unavailable,  // text: source=why, and how to mend it
+};
+
+struct Definition {
+  std::atomic<DefinitionKind> kind;  // stored last
+  uint32_t size;                     // of the payload that follows
+};
+
+struct Frame {
+  DefinitionId binary;
+  uint32_t in_program;  // 1 for the main executable
+  uint64_t address;     // a return address, as the binary's own file counts them
+};
+
+struct Device {
+  uint32_t ordinal;
+  DefinitionId name;
+  uint32_t major;
+  uint32_t minor;
+};
+
+// ---- Records: multiples of 8 bytes that never span chunks.
+
+enum class RecordType : uint8_t { Call = 1, Launch, DeviceOp, Span };
+
+enum class CallClass : uint8_t {
+  Other,
+  Init,
+  Context,
+  ModuleLoad,
+  FunctionLoad,
+  Launch,
+  GraphLaunch,
+  Copy,
+  Fill,
+  Alloc,
+  Sync,
+  Poll,
+  GraphSetup,
+};
+
+enum CallFlag : uint8_t {
+  kNested = 1,            // made inside the thread's next call that lacks this flag
+  kRuntime = 2,           // a runtime call, not a driver call
+  kBlocking = 4,          // a copy that waits for the device
+  kFirst = 8,             // the first launch of this kernel in this context, or first use of this call
+  kArgumentsChecked = 16  // the pointer list is meaningful
+};
+
+struct RecordHeader {
+  uint16_t size;
+  RecordType type;
+  uint8_t flags;
+};
+
+struct CallRecord {
+  RecordHeader header;
+  DefinitionId api;
+  uint64_t start;
+  uint64_t end;
+  uint32_t correlation;
+  uint16_t result;
+  CallClass call_class;
+  uint8_t pointer_count;
+  DefinitionId subject;  // the kernel launched, the binary loaded, or the driver call that did a copy
+  DefinitionId stack;
+  uint64_t bytes;
+};
+
+// An argument word that may be a pointer and is not fully aligned. The collector decides.
+struct PointerCandidate {
+  uint64_t address;
+  uint32_t argument;
+  uint32_t byte;
+};
+
+// Only the first `call.pointer_count` candidates are written.
+struct LaunchRecord {
+  CallRecord call;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t shared_bytes;
+  uint32_t scalars;  // a salted digest of the other words: equal digests suggest equal work
+  std::array<PointerCandidate, kMaxPointers> pointers;
+};
+
+enum class DeviceOpKind : uint32_t { Kernel, Copy, Fill, Graph };
+
+struct DeviceOpRecord {
+  RecordHeader header;
+  DeviceOpKind kind;
+  uint64_t start;
+  uint64_t end;
+  uint32_t correlation;
+  DefinitionId name;
+  uint32_t device;
+  uint32_t stream;
+  uint64_t bytes;
+};
+
+enum class SpanKind : uint32_t {
+  Tracer,       // our own work, or CUPTI's, on that thread
+  TracerFlush,  // collecting device records, which can hold up calls on other threads
+  JitCompile,
+  JitCacheLoad,
+  JitCacheStore,
+  ModuleLoad,
+  FunctionLoad,
+  QueueFull,
+};
+
+struct SpanRecord {
+  RecordHeader header;
+  SpanKind kind;
+  uint64_t start;
+  uint64_t end;
+  uint32_t thread;
+  uint32_t reserved;
+};
+
+// ---- Rings.
+
+struct Chunk {
+  std::atomic<uint32_t> committed;  // agent: bytes of whole records
+  std::atomic<uint32_t> next;       // agent: once set, `committed` is final
+  std::array<std::byte, kChunkBytes - 8> data;
+};
+
+// Free -(agent)-> Claimed -(agent)-> Active -(agent, at thread exit)-> Retired -(collector)-> Free
+enum class WriterState : uint32_t { Free, Claimed, Active, Retired };
+
+struct Writer {
+  alignas(64) std::atomic<WriterState> state;
+  std::atomic<uint32_t> thread;
+  std::atomic<uint32_t> head;         // the agent sets the first chunk; the collector moves it on
+  std::atomic<uint32_t> read_offset;  // collector
+
+  alignas(64) std::atomic<uint64_t> emitted;  // agent, as are the rest
+  std::atomic<uint64_t> dropped;
+  std::atomic<uint64_t> in_flight_since;
+  std::atomic<DefinitionId> in_flight_api;  // 0 between calls
+};
+
+// A hash table by base address. A freed entry stays until its place is needed, because launches that
+// used it may still be waiting in a ring.
+struct Allocation {
+  std::atomic<uint64_t> base;
+  std::atomic<uint64_t> bytes;
+  std::atomic<uint64_t> freed_at;  // 0 while live
+};
+
+// The kernel sets this bit in a robust mutex when its owner is killed or its process execs.
+inline constexpr uint32_t kLifelineOwnerDied = 0x40000000;
+
+enum class CollectorState : uint32_t { Reading, Reporting, Done };
+
+struct Header {
+  uint64_t magic;
+  uint64_t process_id;  // random: pids differ between namespaces
+  uint64_t started_at;
+  uint64_t started_at_realtime;
+  std::atomic<Level> level;
+  std::atomic<uint32_t> exited;  // agent: 1 once everything is flushed
+  std::atomic<uint32_t> definitions_used;
+  std::atomic<uint32_t> allocation_changes;
+  std::atomic<uint64_t> dropped_without_writer;
+  std::atomic<uint64_t> dropped_by_source;  // device records that never reached the agent whole
+
+  // A robust mutex that an agent thread holds for good. Unlike a socket, the program cannot close it.
+  alignas(64) std::array<std::atomic<uint32_t>, 16> lifeline;
+
+  alignas(64) std::atomic<uint64_t> free_taken;  // agent threads, by compare-and-swap
+
+  alignas(64) std::atomic<uint64_t> free_given;  // collector, as are the rest
+  std::atomic<uint64_t> heartbeat;
+  std::atomic<CollectorState> collector_state;
+};
+
+struct Region {
+  Header header;
+  std::array<Writer, kWriters> writers;
+  std::array<std::atomic<uint32_t>, kChunks> free_queue;  // indexed by free_taken and free_given
+  std::array<Allocation, kAllocations> allocations;
+  alignas(4096) std::array<Chunk, kChunks> chunks;
+  std::array<std::byte, kDefinitionBytes> definitions;
+};
+
+static_assert(std::atomic<uint64_t>::is_always_lock_free);
+static_assert(sizeof(Hello) == 16 && sizeof(Definition) == kDefinitionUnit);
+static_assert(sizeof(Frame) == 16 && sizeof(Device) == 16);
+static_assert(sizeof(CallRecord) == 48 && offsetof(LaunchRecord, pointers) == 80);
+static_assert(sizeof(PointerCandidate) == 16 && sizeof(DeviceOpRecord) == 48 && sizeof(SpanRecord) == 32);
+static_assert(sizeof(Chunk) == kChunkBytes && sizeof(Writer) == 128 && sizeof(Allocation) == 24);
+static_assert(sizeof(Header) == 256 && offsetof(Region, chunks) == 929792);
+
+}  // namespace coldtrace::ring
