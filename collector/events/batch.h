@@ -1,0 +1,96 @@
+// Events travel in batches, each from one process, together with what is needed to read them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "collector/events/events.h"
+
+namespace coldtrace {
+
+using ProcessId = uint64_t;  // not a pid: those repeat, and differ between namespaces
+
+// The innermost place in the user's own code on a stack.
+struct Site {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;  // 0 if the binary has no line information; `file` is then the binary
+  bool operator==(const Site&) const = default;
+};
+
+struct Definitions {
+  std::map<NameId, std::string> names;
+  std::map<StackId, Site> sites;
+
+  void add(const Definitions& more);
+  // Empty if unknown.
+  std::string name(NameId id) const;
+  std::optional<Site> site(StackId id) const;
+  bool empty() const { return names.empty() && sites.empty(); }
+  bool operator==(const Definitions&) const = default;
+};
+
+struct Device {
+  uint32_t ordinal = 0;
+  std::string name;
+  uint32_t major = 0;
+  uint32_t minor = 0;
+  bool operator==(const Device&) const = default;
+};
+
+struct ProcessInfo {
+  uint32_t pid = 0;
+  Nanos started_at = 0;
+  Nanos started_at_realtime = 0;  // the same moment, since 1970
+  std::string level;
+  std::vector<Device> devices;
+  // program, script, host, uid, driver, cupti, and allow-listed environment variables
+  std::map<std::string, std::string> facts;
+  // Each source that the trace lacks, with the reason and the fix.
+  std::map<std::string, std::string> unavailable;
+
+  // Empty if unknown.
+  std::string fact(const std::string& key) const;
+  bool operator==(const ProcessInfo&) const = default;
+};
+
+struct CallInFlight {
+  ThreadId thread = 0;
+  NameId api = 0;
+  Nanos since = 0;
+  bool operator==(const CallInFlight&) const = default;
+};
+
+enum class ProcessState : uint8_t {
+  Running,
+  Exited,    // everything was handed over
+  Vanished,  // killed, crashed or replaced by exec
+  Corrupt,   // its shared memory stopped making sense
+  Last = Corrupt,
+};
+
+struct ProcessStatus {
+  ProcessState state = ProcessState::Running;
+  uint64_t emitted = 0;
+  uint64_t dropped = 0;
+  std::vector<CallInFlight> in_flight;
+  bool operator==(const ProcessStatus&) const = default;
+};
+
+struct Batch {
+  ProcessId process = 0;
+  // Calls that ended before this are in this batch or an earlier one. Device work and spans lag.
+  Nanos complete_until = 0;
+  ProcessStatus status;
+  std::optional<ProcessInfo> info;  // replaces any earlier one
+  Definitions definitions;          // may come before or after the events that use them
+  std::vector<Call> calls;          // in order of their end within each thread
+  std::vector<DeviceOp> device_ops;
+  std::vector<Span> spans;
+
+  size_t size() const { return calls.size() + device_ops.size() + spans.size(); }
+  bool operator==(const Batch&) const = default;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,133 @@
+// The one event model: what ingest and the trace file produce, and what analysis reads.
+// The numeric values of the kinds and flags are stored in trace files. Add to them; change none.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace coldtrace {
+
+using Nanos = int64_t;  // a time on CLOCK_MONOTONIC, or a length of time
+inline constexpr Nanos kMicrosecond = 1000;
+inline constexpr Nanos kMillisecond = 1000 * kMicrosecond;
+inline constexpr Nanos kSecond = 1000 * kMillisecond;
+// Sources keep every time within [0, kLatestTime], so that no sum of a few can overflow.
+inline constexpr Nanos kLatestTime = Nanos{1} << 59;
+
+// Ids hold within one process, and 0 means none.
+using NameId = uint32_t;
+using StackId = uint32_t;
+using ThreadId = uint32_t;
+
+enum class CallKind : uint8_t {
+  Other,
+  Init,
+  Context,
+  ModuleLoad,
+  FunctionLoad,
+  Launch,
+  GraphLaunch,
+  Copy,
+  Fill,
+  Alloc,
+  Sync,
+  Poll,
+  GraphSetup,
+  Last = GraphSetup,
+};
+
+struct LaunchShape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t shared_bytes = 0;
+  bool operator==(const LaunchShape&) const = default;
+};
+
+inline constexpr uint32_t kFullAlignment = 256;
+
+// A kernel argument that points into a real allocation, short of full alignment.
+struct PointerArgument {
+  uint16_t argument = 0;
+  uint16_t byte = 0;   // where the pointer lies within the argument
+  uint8_t offset = 0;  // the address modulo kFullAlignment
+
+  uint32_t alignment() const { return offset == 0 ? kFullAlignment : offset & -offset; }
+  bool operator==(const PointerArgument&) const = default;
+};
+
+struct Call {
+  enum Flag : uint8_t {
+    kNested = 1,            // made inside the thread's next call that lacks this flag
+    kRuntime = 2,           // a call of the runtime, which the driver's calls serve
+    kBlocking = 4,          // a copy that waits for the device
+    kFirst = 8,             // the first launch of this kernel in its context, or first use of this call
+    kArgumentsChecked = 16  // `pointers` and `scalars` are meaningful
+  };
+
+  Nanos start = 0;
+  Nanos end = 0;
+  ThreadId thread = 0;
+  uint32_t correlation = 0;  // shared with the device work that it submitted
+  NameId api = 0;
+  CallKind kind = CallKind::Other;
+  uint8_t flags = 0;
+  uint16_t result = 0;  // 0 is success
+  NameId subject = 0;   // the kernel launched, the binary loaded, or the driver call that did a copy
+  StackId stack = 0;
+  uint32_t repeats = 0;  // failed polls, back to back, that were folded into this one
+  uint32_t scalars = 0;  // a digest of a launch's other arguments: equal ones suggest equal work
+  uint64_t bytes = 0;
+  LaunchShape shape;
+  std::vector<PointerArgument> pointers;
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+  Nanos duration() const { return end - start; }
+  bool runs_kernels() const { return kind == CallKind::Launch || kind == CallKind::GraphLaunch; }
+  bool submits_work() const {
+    return result == 0 && (runs_kernels() || kind == CallKind::Copy || kind == CallKind::Fill);
+  }
+  bool completes_wait() const {
+    return result == 0 && (kind == CallKind::Sync || kind == CallKind::Poll || has(kBlocking));
+  }
+  bool operator==(const Call&) const = default;
+};
+
+enum class DeviceOpKind : uint8_t { Kernel, Copy, Fill, Graph, Last = Graph };
+
+struct DeviceOp {
+  Nanos start = 0;
+  Nanos end = 0;
+  uint32_t correlation = 0;
+  DeviceOpKind kind = DeviceOpKind::Kernel;
+  NameId name = 0;
+  uint32_t device = 0;
+  uint32_t stream = 0;
+  uint64_t bytes = 0;
+  bool operator==(const DeviceOp&) const = default;
+};
+
+enum class SpanKind : uint8_t {
+  Tracer,       // the tracer's own work on that thread
+  TracerFlush,  // the tracer collecting device records, which can hold up any thread's calls
+  JitCompile,
+  JitCacheLoad,
+  JitCacheStore,
+  ModuleLoad,
+  FunctionLoad,
+  QueueFull,
+  Last = QueueFull,
+};
+
+// Work that the driver or the tracer did behind the program's back.
+struct Span {
+  Nanos start = 0;
+  Nanos end = 0;
+  ThreadId thread = 0;
+  SpanKind kind = SpanKind::Tracer;
+  bool operator==(const Span&) const = default;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,102 @@
+#include "collector/ingest/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "collector/events/demangle.h"
+
+namespace coldtrace {
+namespace {
+
+std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+// Not dwarf_addrdie: that needs an index which Clang does not write.
+std::optional<Dwarf_Die> unit_at(Dwarf* dwarf, uint64_t address) {
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die die{};
+  while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    if (dwarf_haspc(&die, address) == 1) return die;
+  }
+  return std::nullopt;
+}
+
+bool is_function(Dwarf_Die& die) {
+  return dwarf_tag(&die) == DW_TAG_subprogram || dwarf_tag(&die) == DW_TAG_inlined_subroutine;
+}
+
+// Appends the functions that cover the address, innermost first. A lambda is described inside the
+// function that declares it, though its code lies elsewhere, so every scope has to be entered.
+bool find_functions(Dwarf_Die& scope, uint64_t address, int depth, std::vector<Dwarf_Die>& functions) {
+  constexpr int kDeepest = 256;
+  Dwarf_Die child{};
+  if (depth > kDeepest || dwarf_child(&scope, &child) != 0) return false;
+  do {
+    const bool covers = is_function(child) && dwarf_haspc(&child, address) == 1;
+    const bool inside = find_functions(child, address, depth + 1, functions);
+    if (covers) functions.push_back(child);
+    if (covers || inside) return true;
+  } while (dwarf_siblingof(&child, &child) == 0);
+  return false;
+}
+
+Dwarf_Word number(Dwarf_Die& die, unsigned attribute_name) {
+  Dwarf_Attribute attribute{};
+  Dwarf_Word value = 0;
+  dwarf_formudata(dwarf_attr(&die, attribute_name, &attribute), &value);
+  return value;
+}
+
+}  // namespace
+
+DebugInfo::DebugInfo(const std::string& path)
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)),
+      elf_(nullptr, elf_end),
+      dwarf_(nullptr, dwarf_end) {
+  elf_version(EV_CURRENT);
+  if (file_) elf_.reset(elf_begin(file_.get(), ELF_C_READ, nullptr));
+  if (elf_ != nullptr) dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+}
+
+std::vector<Site> DebugInfo::places(uint64_t address) const {
+  std::optional<Dwarf_Die> unit = dwarf_ != nullptr ? unit_at(dwarf_.get(), address) : std::nullopt;
+  Dwarf_Line* row = unit ? dwarf_getsrc_die(&*unit, address) : nullptr;
+  Dwarf_Files* files = nullptr;
+  int line = 0;
+  if (row == nullptr || dwarf_lineno(row, &line) != 0 || dwarf_getsrcfiles(&*unit, &files, nullptr) != 0)
+    return {};
+
+  std::vector<Dwarf_Die> functions;
+  find_functions(*unit, address, 0, functions);
+  Site place{"", text_or_empty(dwarf_linesrc(row, nullptr, nullptr)), static_cast<uint32_t>(line)};
+  if (functions.empty()) return {place};
+  std::vector<Site> places;
+  for (Dwarf_Die& function : functions) {
+    place.function = text_or_empty(dwarf_diename(&function));
+    places.push_back(place);
+    place.file = text_or_empty(dwarf_filesrc(files, number(function, DW_AT_call_file), nullptr, nullptr));
+    place.line = static_cast<uint32_t>(number(function, DW_AT_call_line));
+  }
+  return places;
+}
+
+std::string DebugInfo::symbol(uint64_t address) const {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
+    Elf_Data* table = elf_getdata(section, nullptr);
+    GElf_Sym entry{};
+    for (int index = 0; gelf_getsym(table, index, &entry) != nullptr; ++index) {
+      if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && address - entry.st_value < entry.st_size) {
+        return demangle(text_or_empty(elf_strptr(elf_.get(), header.sh_link, entry.st_name)));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collector/events/batch.h"
+#include "collector/ingest/descriptor.h"
+
+struct Dwarf;
+struct Elf;
+
+namespace coldtrace {
+
+// What one binary says about its own addresses. A missing or foreign file says nothing.
+class DebugInfo {
+ public:
+  explicit DebugInfo(const std::string& path);
+
+  // The source places of an address, innermost first: one for each level of inlining.
+  std::vector<Site> places(uint64_t address) const;
+  // The symbol that covers an address, demangled, or empty.
+  std::string symbol(uint64_t address) const;
+
+ private:
+  Descriptor file_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+};
+
+}  // namespace coldtrace

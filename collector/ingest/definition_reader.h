@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/events/batch.h"
+#include "collector/ingest/site_finder.h"
+#include "proto/ring.h"
+
+namespace coldtrace {
+
+// Reads the agent's definitions log. A bad id or entry reads as unknown.
+class DefinitionReader {
+ public:
+  explicit DefinitionReader(const ring::Region& region) : region_(region) {}
+
+  // Adds the name to `definitions` the first time that it is asked for.
+  void share_name(ring::DefinitionId id, Definitions& definitions) {
+    if (is_new(id)) definitions.names.emplace(id, payload(id, ring::DefinitionKind::Name));
+  }
+
+  // The stack's frames, the first time that it is asked for.
+  std::optional<std::vector<StackFrame>> new_stack(ring::DefinitionId id);
+
+  // Takes in the devices and facts that have been logged since the last time.
+  void update(ProcessInfo& info);
+
+ private:
+  static constexpr size_t kIds = ring::kDefinitionBytes / ring::kDefinitionUnit;
+
+  bool is_new(ring::DefinitionId id) {
+    if (id == 0 || id >= kIds || shared_[id]) return false;
+    shared_[id] = true;
+    return true;
+  }
+
+  const ring::Definition& entry(size_t id) const;
+  std::string payload(size_t id, ring::DefinitionKind kind);
+
+  const ring::Region& region_;
+  std::vector<bool> shared_ = std::vector<bool>(kIds);
+  size_t next_unread_ = 1;
+  // Honest entries do not overlap. This keeps garbage ones from filling memory.
+  size_t allowance_ = 16 * size_t{ring::kDefinitionBytes};
+};
+
+}  // namespace coldtrace

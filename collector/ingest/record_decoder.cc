@@ -1,0 +1,136 @@
+#include "collector/ingest/record_decoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace coldtrace {
+namespace {
+
+template <typename Left, typename Right>
+constexpr bool same_value(Left left, Right right) {
+  return static_cast<uint64_t>(left) == static_cast<uint64_t>(right);
+}
+
+// Kinds and flags pass from the ring to the model by value.
+static_assert(same_value(ring::CallClass::GraphSetup, CallKind::Last));
+static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
+static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
+static_assert(same_value(ring::SpanKind::QueueFull, SpanKind::Last));
+static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
+              same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
+              same_value(ring::kArgumentsChecked, Call::kArgumentsChecked));
+static_assert(ring::kFullAlignment == kFullAlignment);
+
+// Copied before it is checked: the program can change shared memory at any moment.
+template <typename Record>
+Record copy_of(std::span<const std::byte> bytes) {
+  Record record{};
+  std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
+  return record;
+}
+
+template <typename Kind, typename RingKind, typename Record, typename Event>
+bool read_basics(const Record& record, RingKind kind, Event& event) {
+  if (record.start > record.end || record.end > kLatestTime) return false;
+  event.start = static_cast<Nanos>(record.start);
+  event.end = static_cast<Nanos>(record.end);
+  event.kind = static_cast<Kind>(kind);
+  return static_cast<uint64_t>(kind) <= static_cast<uint64_t>(Kind::Last);
+}
+
+// A tight polling loop makes a million calls a second that all say the same thing.
+bool fold_poll(const Call& poll, Call& previous) {
+  constexpr Nanos kBackToBack = 20 * kMicrosecond;
+  if (previous.kind != CallKind::Poll || previous.result == 0 || previous.api != poll.api ||
+      previous.thread != poll.thread || poll.start < previous.end ||
+      poll.start - previous.end > kBackToBack) {
+    return false;
+  }
+  previous.end = poll.end;
+  previous.result = poll.result;
+  if (poll.stack != 0) previous.stack = poll.stack;
+  ++previous.repeats;
+  return true;
+}
+
+}  // namespace
+
+bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, Batch& batch) {
+  switch (copy_of<ring::RecordHeader>(record).type) {
+    case ring::RecordType::Call:
+    case ring::RecordType::Launch:
+      return decode_call(thread, record, batch);
+    case ring::RecordType::DeviceOp: {
+      const auto given = copy_of<ring::DeviceOpRecord>(record);
+      DeviceOp op{.correlation = given.correlation,
+                  .name = given.name,
+                  .device = given.device,
+                  .stream = given.stream,
+                  .bytes = given.bytes};
+      if (record.size() != sizeof given || !read_basics<DeviceOpKind>(given, given.kind, op)) return false;
+      definitions_.share_name(op.name, batch.definitions);
+      batch.device_ops.push_back(op);
+      return true;
+    }
+    case ring::RecordType::Span: {
+      const auto given = copy_of<ring::SpanRecord>(record);
+      Span span{.thread = given.thread};
+      if (record.size() != sizeof given || !read_basics<SpanKind>(given, given.kind, span)) return false;
+      batch.spans.push_back(span);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool RecordDecoder::decode_call(ThreadId thread, std::span<const std::byte> record, Batch& batch) {
+  const auto launch = copy_of<ring::LaunchRecord>(record);
+  const ring::CallRecord& given = launch.call;
+  const size_t pointer_count = given.header.type == ring::RecordType::Launch ? given.pointer_count : 0;
+  const size_t size =
+      given.header.type == ring::RecordType::Launch
+          ? offsetof(ring::LaunchRecord, pointers) + pointer_count * sizeof(ring::PointerCandidate)
+          : sizeof given;
+  Call call{.thread = thread,
+            .correlation = given.correlation,
+            .api = given.api,
+            .flags = given.header.flags,
+            .result = given.result,
+            .subject = given.subject,
+            .stack = given.stack,
+            .scalars = launch.scalars,
+            .bytes = given.bytes,
+            .shape = {launch.grid, launch.block, launch.shared_bytes}};
+  if (record.size() != size || pointer_count > ring::kMaxPointers ||
+      !read_basics<CallKind>(given, given.call_class, call)) {
+    return false;
+  }
+  definitions_.share_name(call.api, batch.definitions);
+  definitions_.share_name(call.subject, batch.definitions);
+  if (auto stack = definitions_.new_stack(call.stack)) {
+    symbolizer_.submit(batch.process, call.stack, std::move(*stack));
+  }
+  if (!batch.calls.empty() && fold_poll(call, batch.calls.back())) return true;
+  for (size_t index = 0; index < pointer_count; ++index) {
+    candidates_.push_back({batch.calls.size(), launch.pointers[index]});
+  }
+  batch.calls.push_back(std::move(call));
+  return true;
+}
+
+void RecordDecoder::check_pointers(Batch& batch) {
+  if (candidates_.empty()) return;
+  Nanos earliest = kLatestTime;
+  for (const Candidate& candidate : candidates_)
+    earliest = std::min(earliest, batch.calls[candidate.call].start);
+  allocations_.refresh(region_, earliest);
+  for (const auto& [call, word] : candidates_) {
+    if (!allocations_.contains(word.address)) continue;
+    batch.calls[call].pointers.push_back({static_cast<uint16_t>(word.argument),
+                                          static_cast<uint16_t>(word.byte),
+                                          static_cast<uint8_t>(word.address % kFullAlignment)});
+  }
+  candidates_.clear();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "collector/events/batch.h"
+#include "collector/ingest/allocation_map.h"
+#include "collector/ingest/definition_reader.h"
+#include "collector/ingest/symbolizer.h"
+
+namespace coldtrace {
+
+// Turns ring records into events, together with the definitions that they use.
+class RecordDecoder {
+ public:
+  RecordDecoder(const ring::Region& region, DefinitionReader& definitions, Symbolizer& symbolizer)
+      : region_(region), definitions_(definitions), symbolizer_(symbolizer) {}
+
+  // False if the record is garbage.
+  bool decode(ThreadId thread, std::span<const std::byte> record, Batch& batch);
+  // Call after a pass over the rings, when the allocation table covers every launch decoded.
+  void check_pointers(Batch& batch);
+
+ private:
+  struct Candidate {
+    size_t call;  // an index into the batch
+    ring::PointerCandidate word;
+  };
+
+  bool decode_call(ThreadId thread, std::span<const std::byte> record, Batch& batch);
+
+  const ring::Region& region_;
+  DefinitionReader& definitions_;
+  Symbolizer& symbolizer_;
+  AllocationMap allocations_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,79 @@
+#include "collector/ingest/ring_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace coldtrace {
+
+RingReader::RingReader(ring::Region& region) : region_(region), free_given_(region.header.free_given) {}
+
+void RingReader::drain(const Visitor& visit) {
+  active_emitted_ = 0;
+  active_dropped_ = 0;
+  chunks_left_in_pass_ = ring::kChunks;
+  for (uint32_t index = 0; index < ring::kWriters; ++index) {
+    ring::Writer& writer = region_.writers[index];
+    // Read first: a writer that had retired by then has nothing more to come.
+    const ring::WriterState state = writer.state.load(std::memory_order_acquire);
+    if (state != ring::WriterState::Active && state != ring::WriterState::Retired) continue;
+    const bool retired = state == ring::WriterState::Retired;
+
+    Cursor& cursor = cursors_[index];
+    cursor.broken = cursor.broken || !follow_chain(writer, retired, cursor, visit);
+    saw_garbage_ = saw_garbage_ || cursor.broken;
+
+    const uint64_t emitted = std::max(writer.emitted.load(), cursor.records);
+    const uint64_t unread = emitted - cursor.records;
+    (retired ? retired_emitted_ : active_emitted_) += emitted;
+    (retired ? retired_dropped_ : active_dropped_) +=
+        cursor.broken ? unread : std::min(writer.dropped.load(), unread);
+    if (retired) {
+      cursor = {};
+      writer.state.store(ring::WriterState::Free, std::memory_order_release);
+    }
+  }
+  // Only now, so that a pass cannot meet a chunk twice unless a chain is a circle.
+  region_.header.free_given.store(free_given_, std::memory_order_release);
+}
+
+bool RingReader::follow_chain(ring::Writer& writer, bool retired, Cursor& cursor, const Visitor& visit) {
+  const uint32_t thread = writer.thread;
+  for (uint32_t index = writer.head.load(std::memory_order_acquire); index != ring::kNoChunk;) {
+    if (index >= ring::kChunks || chunks_left_in_pass_ == 0) return false;
+    --chunks_left_in_pass_;
+    const ring::Chunk& chunk = region_.chunks[index];
+    const uint32_t next = chunk.next.load(std::memory_order_acquire);
+    const uint32_t committed = chunk.committed.load(std::memory_order_acquire);
+    uint32_t offset = writer.read_offset;
+    if (committed > chunk.data.size() || offset > committed) return false;
+
+    while (offset < committed) {
+      ring::RecordHeader header{};
+      if (committed - offset < sizeof header) return false;
+      std::memcpy(&header, &chunk.data[offset], sizeof header);
+      if (header.size < sizeof header || header.size > committed - offset) return false;
+      if (!visit(thread, {&chunk.data[offset], header.size})) return false;
+      offset += header.size;
+      ++cursor.records;
+    }
+    if (next == ring::kNoChunk && !retired) {
+      writer.read_offset = offset;
+      break;
+    }
+    writer.read_offset = 0;
+    writer.head = next;
+    recycle(index);
+    index = next;
+  }
+  return true;
+}
+
+void RingReader::recycle(uint32_t chunk) {
+  region_.free_queue[free_given_++ % ring::kChunks].store(chunk, std::memory_order_relaxed);
+}
+
+uint64_t RingReader::lost_by_agent() const {
+  return region_.header.dropped_without_writer + region_.header.dropped_by_source;
+}
+
+}  // namespace coldtrace

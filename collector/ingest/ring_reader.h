@@ -1,0 +1,47 @@
+// The collector's half of the ring protocol in proto/ring.h. It trusts nothing that it reads.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "proto/ring.h"
+
+namespace coldtrace {
+
+class RingReader {
+ public:
+  // Gets a view of shared memory that holds at least a RecordHeader. False if the record is garbage.
+  using Visitor = std::function<bool(uint32_t thread, std::span<const std::byte> record)>;
+
+  explicit RingReader(ring::Region& region);
+
+  // Visits each committed record once, a thread at a time and in order, and recycles what it has read.
+  void drain(const Visitor& visit);
+
+  uint64_t emitted() const { return retired_emitted_ + active_emitted_ + lost_by_agent(); }
+  // Includes whatever a broken ring holds.
+  uint64_t dropped() const { return retired_dropped_ + active_dropped_ + lost_by_agent(); }
+  bool saw_garbage() const { return saw_garbage_; }
+
+ private:
+  struct Cursor {
+    uint64_t records = 0;
+    bool broken = false;
+  };
+
+  bool follow_chain(ring::Writer& writer, bool retired, Cursor& cursor, const Visitor& visit);
+  void recycle(uint32_t chunk);
+  uint64_t lost_by_agent() const;
+
+  ring::Region& region_;
+  std::array<Cursor, ring::kWriters> cursors_{};
+  uint64_t free_given_;
+  uint32_t chunks_left_in_pass_ = 0;
+  uint64_t retired_emitted_ = 0;
+  uint64_t retired_dropped_ = 0;
+  uint64_t active_emitted_ = 0;
+  uint64_t active_dropped_ = 0;
+  bool saw_garbage_ = false;
+};
+
+}  // namespace coldtrace

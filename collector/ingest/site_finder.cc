@@ -1,0 +1,73 @@
+#include "collector/ingest/site_finder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <initializer_list>
+
+namespace coldtrace {
+namespace {
+
+using Texts = std::initializer_list<std::string_view>;
+
+bool starts_with_any(std::string_view text, Texts prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool contains_any(std::string_view text, Texts parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
+}
+
+std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }
+
+bool is_foreign_binary(const std::string& path) {
+  return path.empty() || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
+         starts_with_any(base_name(path), {"libcoldtrace.", "libcuda.", "libcudart", "libcupti", "libc."});
+}
+
+bool is_kernel_stub(const Site& place) { return contains_any(place.function, {"__device_stub_"}); }
+
+bool is_foreign_place(const Site& place) {
+  if (place.line == 0) {  // All we have is a symbol.
+    return place.function.empty() || starts_with_any(place.function, {"cuda", "libcudart", "_"}) ||
+           contains_any(place.function.substr(0, place.function.find('(')),
+                        {"thrust::", "cub::", "std::", " cudaLaunch"});
+  }
+  return place.file.starts_with("/usr/include/") || starts_with_any(place.function, {"__cuda"}) ||
+         contains_any(place.file, {"/include/c++/", "/include/crt/", "/include/cuda", "/include/cccl/",
+                                   "/include/thrust/", "/include/cub/", ".cudafe1."});
+}
+
+}  // namespace
+
+const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
+  const auto [entry, is_new] = places_.try_emplace({frame.binary, frame.return_address});
+  if (is_new) {
+    const DebugInfo& binary = binaries_.try_emplace(frame.binary, frame.binary).first->second;
+    const uint64_t call = frame.return_address - 1;
+    entry->second = binary.places(call);
+    // Without lines, only the program itself can be taken for the user's own code.
+    if (entry->second.empty() && frame.in_program) {
+      const std::string symbol = binary.symbol(call);
+      entry->second.push_back({symbol, frame.binary, 0});
+    }
+  }
+  return entry->second;
+}
+
+std::optional<Site> SiteFinder::find(const std::vector<StackFrame>& stack) {
+  bool called_stub = false;
+  for (const StackFrame& frame : stack) {
+    // Beyond this lies the interpreter, whose C lines would point the user nowhere.
+    if (starts_with_any(base_name(frame.binary), {"python", "libpython"})) break;
+    if (is_foreign_binary(frame.binary)) continue;
+    for (const Site& place : places(frame)) {
+      // nvcc gives each kernel a host function of the same name, which only calls the stub.
+      const bool is_kernel_shell = called_stub && place.line != 0;
+      called_stub = is_kernel_stub(place);
+      if (!called_stub && !is_kernel_shell && !is_foreign_place(place)) return place;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace coldtrace

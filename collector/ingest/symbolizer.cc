@@ -1,0 +1,38 @@
+#include "collector/ingest/symbolizer.h"
+
+#include <algorithm>
+
+namespace coldtrace {
+
+Symbolizer::Symbolizer() : worker_([this](const std::stop_token& stop) { work(stop); }) {}
+
+void Symbolizer::submit(ProcessId process, StackId id, std::vector<StackFrame> stack) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back({process, id, std::move(stack)});
+  job_added_.notify_one();
+}
+
+bool Symbolizer::is_working_for(ProcessId process) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::find(jobs_, process, &Job::process) != jobs_.end();
+}
+
+void Symbolizer::collect(ProcessId process, Definitions& definitions) {
+  const std::lock_guard lock(mutex_);
+  if (auto sites = found_.extract(process)) definitions.sites.merge(sites.mapped());
+}
+
+void Symbolizer::work(const std::stop_token& stop) {
+  SiteFinder finder;
+  std::unique_lock lock(mutex_);
+  while (job_added_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stop.stop_requested()) {
+    const Job& job = jobs_.front();
+    lock.unlock();
+    std::optional<Site> site = finder.find(job.stack);
+    lock.lock();
+    if (site) found_[job.process].emplace(job.id, std::move(*site));
+    jobs_.pop_front();
+  }
+}
+
+}  // namespace coldtrace

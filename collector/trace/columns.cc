@@ -1,0 +1,150 @@
+#include "collector/trace/columns.h"
+
+#include <algorithm>
+
+#include "collector/trace/format.h"
+
+namespace coldtrace::trace {
+namespace {
+
+using Column = google::protobuf::RepeatedField<int64_t>;
+enum Coding { kPlain, kDelta };
+
+// Each list serves both directions: `code` gets the column's two accessors and the event's field.
+#define COLUMN(name, field, coding)                                         \
+  code([](const auto& columns) -> const Column& { return columns.name(); }, \
+       [](auto& columns) -> Column& { return *columns.mutable_##name(); },  \
+       [](auto& event) -> auto& { return event.field; }, coding)
+
+void for_each_column(const stored::Calls& /*tag*/, auto code) {
+  COLUMN(thread_delta, thread, kDelta);
+  COLUMN(correlation_delta, correlation, kDelta);
+  COLUMN(api, api, kPlain);
+  COLUMN(kind, kind, kPlain);
+  COLUMN(flags, flags, kPlain);
+  COLUMN(result, result, kPlain);
+  COLUMN(subject, subject, kPlain);
+  COLUMN(stack, stack, kPlain);
+  COLUMN(repeats, repeats, kPlain);
+  COLUMN(bytes, bytes, kPlain);
+  COLUMN(grid_x, shape.grid[0], kPlain);
+  COLUMN(grid_y, shape.grid[1], kPlain);
+  COLUMN(grid_z, shape.grid[2], kPlain);
+  COLUMN(block_x, shape.block[0], kPlain);
+  COLUMN(block_y, shape.block[1], kPlain);
+  COLUMN(block_z, shape.block[2], kPlain);
+  COLUMN(shared_bytes, shape.shared_bytes, kPlain);
+  COLUMN(scalars, scalars, kPlain);
+}
+
+void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
+  COLUMN(correlation_delta, correlation, kDelta);
+  COLUMN(kind, kind, kPlain);
+  COLUMN(name, name, kPlain);
+  COLUMN(device, device, kPlain);
+  COLUMN(stream, stream, kPlain);
+  COLUMN(bytes, bytes, kPlain);
+}
+
+void for_each_column(const stored::Spans& /*tag*/, auto code) {
+  COLUMN(thread_delta, thread, kDelta);
+  COLUMN(kind, kind, kPlain);
+}
+
+#undef COLUMN
+
+template <typename Event, typename Columns>
+void encode(const std::vector<Event>& events, Columns& columns) {
+  Nanos previous_end = 0;
+  for (const Event& event : events) {
+    columns.add_gap(event.start - previous_end);
+    columns.add_duration(event.end - event.start);
+    previous_end = event.end;
+  }
+  for_each_column(columns, [&](auto /*read*/, auto write, auto field, Coding coding) {
+    const auto value = [&](const Event& event) { return static_cast<int64_t>(field(event)); };
+    if (std::ranges::all_of(events, [&](const Event& event) { return value(event) == 0; })) return;
+    Column& column = write(columns);
+    column.Reserve(static_cast<int>(events.size()));
+    int64_t base = 0;
+    for (const Event& event : events) {
+      column.AddAlreadyReserved(value(event) - base);
+      if (coding == kDelta) base = value(event);
+    }
+  });
+}
+
+template <typename Event, typename Columns>
+bool decode(const Columns& columns, std::vector<Event>& events) {
+  const int count = columns.gap_size();
+  if (count > kMostEventsInColumn || columns.duration_size() != count) return false;
+  events.resize(count);
+  Nanos previous_end = 0;
+  for (int index = 0; index < count; ++index) {
+    const Nanos gap = columns.gap(index);
+    const Nanos duration = columns.duration(index);
+    if (gap < -previous_end || gap > kLatestTime || duration < 0 ||
+        duration > kLatestTime - previous_end - gap) {
+      return false;
+    }
+    events[index].start = previous_end + gap;
+    previous_end = events[index].end = events[index].start + duration;
+  }
+  bool whole = true;
+  for_each_column(columns, [&](auto read, auto /*write*/, auto field, Coding coding) {
+    const Column& column = read(columns);
+    whole = whole && (column.empty() || column.size() == count);
+    if (!whole) return;
+    uint64_t base = 0;
+    for (int index = 0; index < column.size(); ++index) {
+      const uint64_t value = base + static_cast<uint64_t>(column[index]);
+      auto& target = field(events[index]);
+      target = static_cast<std::remove_reference_t<decltype(target)>>(value);
+      if (coding == kDelta) base = value;
+    }
+  });
+  return whole && std::ranges::all_of(
+                      events, [](const Event& event) { return event.kind <= decltype(event.kind)::Last; });
+}
+
+void encode_pointers(const std::vector<Call>& calls, stored::Calls& columns) {
+  size_t previous = 0;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    for (const PointerArgument& pointer : calls[index].pointers) {
+      columns.add_pointers(static_cast<uint32_t>(index - std::exchange(previous, index)));
+      columns.add_pointers(pointer.argument);
+      columns.add_pointers(pointer.byte);
+      columns.add_pointers(pointer.offset);
+    }
+  }
+}
+
+bool decode_pointers(const stored::Calls& columns, std::vector<Call>& calls) {
+  const auto& values = columns.pointers();
+  if (values.size() % 4 != 0) return false;
+  size_t call = 0;
+  for (int index = 0; index < values.size(); index += 4) {
+    call += values[index];
+    if (call >= calls.size()) return false;
+    calls[call].pointers.push_back({static_cast<uint16_t>(values[index + 1]),
+                                    static_cast<uint16_t>(values[index + 2]),
+                                    static_cast<uint8_t>(values[index + 3])});
+  }
+  return true;
+}
+
+}  // namespace
+
+void encode_events(const Batch& batch, stored::Block& block) {
+  encode(batch.calls, *block.mutable_calls());
+  encode_pointers(batch.calls, *block.mutable_calls());
+  encode(batch.device_ops, *block.mutable_device_ops());
+  encode(batch.spans, *block.mutable_spans());
+}
+
+bool decode_events(const stored::Block& block, Batch& batch) {
+  return decode(block.calls(), batch.calls) && decode_pointers(block.calls(), batch.calls) &&
+         decode(block.device_ops(), batch.device_ops) && decode(block.spans(), batch.spans);
+}
+
+}  // namespace coldtrace::trace

@@ -1,0 +1,116 @@
+#include "collector/trace/trace_reader.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "collector/trace/block_codec.h"
+#include "collector/trace/format.h"
+
+namespace coldtrace::trace {
+
+TraceReader::TraceReader(const std::string& path) : block_(std::make_unique<stored::Block>()) {
+  const auto refuse = [&path](const std::string& why) { throw std::runtime_error(path + " " + why); };
+  std::error_code error;
+  size_ = std::filesystem::file_size(path, error);
+  if (error == std::errc::no_such_file_or_directory) {
+    refuse("does not exist; give the path of a .ctrace file, or make one with coldtrace record");
+  }
+  if (error == std::errc::not_supported) refuse("is not a plain file; save it to one first");
+  if (!error) file_.open(path, std::ios::binary);
+  if (!file_.is_open()) {
+    refuse("cannot be read (" + (error ? error.message() : std::strerror(errno)) +
+           "); a trace belongs to the user who recorded it, so read it as that user or change its owner");
+  }
+  if (size_ == 0) refuse("is empty; copy it again, or record again with coldtrace record");
+
+  FileHeader header;
+  const size_t known = std::min<uint64_t>(size_, sizeof header);
+  read_at(0, &header, known);
+  if (header.magic != kFileMagic) {
+    refuse("is not a coldtrace trace; give a .ctrace file from coldtrace record or libcoldtrace.so");
+  }
+  if (header.version > kFormatVersion) {
+    refuse("is in trace format " + std::to_string(header.version) + ", and this coldtrace reads up to " +
+           std::to_string(kFormatVersion) + "; upgrade coldtrace");
+  }
+  position_ = known;
+}
+
+TraceReader::~TraceReader() = default;
+
+std::optional<Batch> TraceReader::next() {
+  while (position_ < size_) {
+    const uint64_t start = position_;
+    if (!read_block()) {
+      skip_to_next_marker();
+      unreadable_bytes_ += position_ - start;
+      continue;
+    }
+    damaged_bytes_ += std::exchange(unreadable_bytes_, 0);
+    saw_end_ = block_->has_end();
+    if (saw_end_) {
+      cut_at_size_limit_ = block_->end().cut_at_size_limit();
+    } else if (std::optional<Batch> batch = decode_batch(*block_)) {
+      return batch;
+    } else {
+      damaged_bytes_ += position_ - start;
+    }
+  }
+  return std::nullopt;
+}
+
+bool TraceReader::read_at(uint64_t position, void* out, size_t size) {
+  file_.clear();
+  file_.seekg(static_cast<std::streamoff>(position));
+  return static_cast<bool>(file_.read(static_cast<char*>(out), static_cast<std::streamsize>(size)));
+}
+
+bool TraceReader::read_block() {
+  BlockHeader header;
+  if (!read_at(position_, &header, sizeof header) || header.marker != kBlockMarker ||
+      header.size > std::min<uint64_t>(kLargestBlock, size_ - position_ - sizeof header)) {
+    return false;
+  }
+  compressed_.resize(header.size);
+  if (!read_at(position_ + sizeof header, compressed_.data(), header.size)) return false;
+  const unsigned long long size = ZSTD_getFrameContentSize(compressed_.data(), compressed_.size());
+  if (size > kLargestBlock) return false;  // Errors are large numbers too.
+  serialized_.resize(size);
+  if (ZSTD_decompress(serialized_.data(), size, compressed_.data(), compressed_.size()) != size ||
+      !block_->ParseFromString(serialized_)) {
+    return false;
+  }
+  position_ += sizeof header + header.size;
+  return true;
+}
+
+void TraceReader::skip_to_next_marker() {
+  const std::string_view marker(kBlockMarker.data(), kBlockMarker.size());
+  std::array<char, 4096> window{};
+  for (++position_; position_ + marker.size() <= size_;) {
+    const size_t length = std::min<uint64_t>(window.size(), size_ - position_);
+    if (!read_at(position_, window.data(), length)) break;
+    const size_t found = std::string_view(window.data(), length).find(marker);
+    if (found != std::string_view::npos) {
+      position_ += found;
+      return;
+    }
+    position_ += length - marker.size() + 1;
+  }
+  position_ = size_;
+}
+
+std::vector<std::string> TraceReader::flaws() const {
+  std::vector<std::string> flaws;
+  if (damaged_bytes_ > 0)
+    flaws.push_back(std::to_string(damaged_bytes_) + " damaged bytes of the file were skipped");
+  if (!saw_end_) flaws.emplace_back("the file ends early: it is cut off, or still being written");
+  if (cut_at_size_limit_)
+    flaws.emplace_back("the file holds no events past its size limit; raise COLDTRACE_MAX_SIZE");
+  return flaws;
+}
+
+}  // namespace coldtrace::trace

@@ -1,0 +1,98 @@
+#include "collector/trace/trace_writer.h"
+
+#include <unistd.h>
+#include <zstd.h>
+
+#include <cstring>
+#include <system_error>
+
+#include "collector/trace/block_codec.h"
+#include "collector/trace/format.h"
+
+namespace coldtrace::trace {
+namespace {
+
+constexpr uint64_t kCheckpointSpacing = 256U << 10;
+// Checkpoints are at least this many times their own size apart, which bounds their share of the file.
+constexpr uint64_t kCheckpointRarity = 32;
+
+}  // namespace
+
+TraceWriter::TraceWriter(int file, uint64_t size_limit)
+    : file_(file),
+      size_limit_(size_limit),
+      block_(std::make_unique<stored::Block>()),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
+  const FileHeader header;
+  append(&header, sizeof header);
+}
+
+TraceWriter::~TraceWriter() = default;
+
+void TraceWriter::write(const Batch& batch) {
+  const auto [entry, is_new] = running_.try_emplace(batch.process);
+  Standing& standing = entry->second;
+  if (is_new) standing.checkpoint_due_at = written_ + kCheckpointSpacing;
+  standing.batch.process = batch.process;
+  standing.batch.complete_until = batch.complete_until;
+  standing.batch.status = batch.status;
+  standing.batch.definitions.add(batch.definitions);
+  if (batch.info) standing.batch.info = batch.info;
+
+  if (reached_size_limit()) {
+    left_events_out_ = true;
+  } else {
+    write_batch(batch);
+  }
+  if (batch.status.state != ProcessState::Running) {
+    write_checkpoint(standing);
+    running_.erase(entry);
+  } else if (written_ >= standing.checkpoint_due_at && !reached_size_limit()) {
+    write_checkpoint(standing);
+  }
+}
+
+void TraceWriter::finish() {
+  for (auto& [process, standing] : running_) write_checkpoint(standing);
+  block_->Clear();
+  block_->mutable_end()->set_cut_at_size_limit(left_events_out_);
+  write_block();
+}
+
+void TraceWriter::write_checkpoint(Standing& standing) {
+  const uint64_t before = written_;
+  write_batch(standing.batch);
+  standing.checkpoint_due_at =
+      written_ + running_.size() * std::max(kCheckpointSpacing, kCheckpointRarity * (written_ - before));
+}
+
+void TraceWriter::write_batch(const Batch& batch) {
+  block_->Clear();
+  encode_batch(batch, *block_);
+  write_block();
+}
+
+void TraceWriter::write_block() {
+  block_->SerializeToString(&serialized_);
+  framed_.resize(sizeof(BlockHeader) + ZSTD_compressBound(serialized_.size()));
+  const size_t size =
+      ZSTD_compress2(compressor_.get(), framed_.data() + sizeof(BlockHeader),
+                     framed_.size() - sizeof(BlockHeader), serialized_.data(), serialized_.size());
+  if (ZSTD_isError(size) != 0) throw std::system_error(ENOMEM, std::generic_category());
+  const BlockHeader header{.size = static_cast<uint32_t>(size)};
+  std::memcpy(framed_.data(), &header, sizeof header);
+  append(framed_.data(), sizeof header + size);
+}
+
+void TraceWriter::append(const void* data, size_t size) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t step = ::write(file_, static_cast<const char*>(data) + done, size - done);
+    if (step < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category());
+    done += static_cast<size_t>(std::max<ssize_t>(step, 0));
+  }
+  written_ += size;
+}
+
+}  // namespace coldtrace::trace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "collector/events/batch.h"
+
+struct ZSTD_CCtx_s;
+
+namespace coldtrace::stored {
+class Block;
+}
+
+namespace coldtrace::trace {
+
+// Appends batches to a file, each as one block that is in the file when `write` returns. Every
+// method throws std::system_error if the file cannot take it.
+class TraceWriter {
+ public:
+  // The descriptor stays the caller's. Past `size_limit` bytes, only checkpoints are added.
+  TraceWriter(int file, uint64_t size_limit);
+  ~TraceWriter();
+
+  void write(const Batch& batch);
+  // Marks the file as whole.
+  void finish();
+
+  bool reached_size_limit() const { return written_ >= size_limit_; }
+
+ private:
+  // Everything about a process but its events, which a checkpoint repeats.
+  struct Standing {
+    Batch batch;
+    uint64_t checkpoint_due_at = 0;
+  };
+
+  void write_checkpoint(Standing& standing);
+  void write_batch(const Batch& batch);
+  void write_block();
+  void append(const void* data, size_t size);
+
+  int file_;
+  uint64_t size_limit_;
+  uint64_t written_ = 0;
+  bool left_events_out_ = false;
+  std::map<ProcessId, Standing> running_;
+  std::unique_ptr<stored::Block> block_;
+  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
+  std::string serialized_;
+  std::string framed_;
+};
+
+}  // namespace coldtrace::trace
