@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+class ProcessAnalysis;
+
+// Events in, findings out, in one pass and bounded memory. It reads no clock and does no I/O, so the
+// same batches give the same report, live or from a file.
+class Analysis {
+ public:
+  Analysis();
+  ~Analysis();
+
+  void consume(Batch batch);
+  Report finish();
+
+ private:
+  void conclude(ProcessAnalysis& process);
+
+  std::map<ProcessId, std::unique_ptr<ProcessAnalysis>> processes_;  // null once concluded
+  std::optional<ProcessId> just_ended_;
+  Report report_;
+};
+
+}  // namespace coldtrace

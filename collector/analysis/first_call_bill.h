@@ -1,0 +1,27 @@
+// The itemised bill of one cold call.
+#pragma once
+
+#include "collector/analysis/ledger.h"
+#include "collector/analysis/link.h"
+
+namespace coldtrace {
+
+struct Bill {
+  Interval interval;
+  Ledger items;
+  Nanos rest = 0;  // what the call spent outside the items, its ordinary cost included
+  const Baseline* baseline = nullptr;
+  CallKind kind = CallKind::Other;
+  NameId api = 0;
+  NameId kernel = 0;
+  NameId binary = 0;
+  StackId stack = 0;
+  bool jit_compiled = false;
+};
+
+// True for a call that sets something up, or is the first of its kind.
+bool is_cold(const Link& link);
+
+Bill itemise(const Link& link, const IntervalSet& device_busy);
+
+}  // namespace coldtrace

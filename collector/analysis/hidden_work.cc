@@ -1,0 +1,71 @@
+#include "collector/analysis/hidden_work.h"
+
+#include <algorithm>
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kHandOver = 50 * kMicrosecond;  // from a lock's release to the end of the call that waited
+constexpr size_t kMostKept = 1U << 17;
+constexpr size_t kMostLongSpans = 8192;
+
+}  // namespace
+
+void HiddenWork::add(const Span& span) {
+  if ((span.kind == SpanKind::Tracer || span.kind == SpanKind::TracerFlush) &&
+      span.end - span.start > kHandOver) {
+    long_tracer_spans_.emplace(span.end, span);
+    if (long_tracer_spans_.size() > kMostLongSpans) long_tracer_spans_.erase(long_tracer_spans_.begin());
+  }
+  if (span.kind == SpanKind::TracerFlush) return;
+  by_thread_[span.thread].emplace(span.start, span);
+  if (++kept_ < kMostKept) return;
+
+  // The tracer's own threads make no calls, so nothing ever takes their spans.
+  Nanos oldest = span.start;
+  for (const auto& [thread, spans] : by_thread_) {
+    if (!spans.empty()) oldest = std::min(oldest, spans.begin()->first);
+  }
+  kept_ = 0;
+  for (auto& [thread, spans] : by_thread_)
+    spans.erase(spans.begin(), spans.upper_bound((oldest + span.start) / 2));
+  std::erase_if(by_thread_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void HiddenWork::take(ThreadId thread, Nanos time, std::vector<Span>& taken) {
+  taken.clear();
+  const auto found = by_thread_.find(thread);
+  if (found == by_thread_.end()) return;
+  for (auto& spans = found->second; !spans.empty() && spans.begin()->first < time;
+       spans.erase(spans.begin())) {
+    taken.push_back(spans.begin()->second);
+    if (kept_ > 0) --kept_;
+  }
+}
+
+Nanos HiddenWork::held_up(Interval call, ThreadId thread) const {
+  constexpr int kMostTried = 8;
+  auto next = long_tracer_spans_.lower_bound(call.end - kHandOver);
+  for (int tried = 0; next != long_tracer_spans_.end() && tried < kMostTried; ++next, ++tried) {
+    // A span that began later was more likely waiting for the stalled thread.
+    const Span& span = next->second;
+    if (span.thread != thread && span.start <= call.start + kHandOver) {
+      return std::max<Nanos>(std::min(call.end, span.end) - std::max(call.start, span.start), 0);
+    }
+  }
+  return 0;
+}
+
+Nanos time_in(const std::vector<Span>& spans, SpanKind kind, Interval interval) {
+  Nanos sum = 0;
+  for (const Span& span : spans) {  // in order of their start
+    const Nanos start = std::max(span.start, interval.start);
+    const Nanos end = std::min(span.end, interval.end);
+    if (span.kind != kind || end <= start) continue;
+    sum += end - start;
+    interval.start = end;
+  }
+  return sum;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "collector/analysis/intervals.h"
+
+namespace coldtrace {
+
+// The spans of a process: what the driver and the tracer did inside and between its calls.
+class HiddenWork {
+ public:
+  void add(const Span& span);
+
+  // Removes and returns the thread's spans that began before `time`, so each is seen once.
+  void take(ThreadId thread, Nanos time, std::vector<Span>& taken);
+
+  // How long a call waited for the tracer's work on some other thread, going by its start and end.
+  Nanos held_up(Interval call, ThreadId thread) const;
+
+ private:
+  std::unordered_map<ThreadId, std::multimap<Nanos, Span>> by_thread_;  // by start
+  size_t kept_ = 0;
+  std::multimap<Nanos, Span> long_tracer_spans_;  // by end
+};
+
+// How much of `interval` the spans of one kind cover, counting overlaps once.
+Nanos time_in(const std::vector<Span>& spans, SpanKind kind, Interval interval);
+
+}  // namespace coldtrace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <deque>
+
+#include "collector/events/events.h"
+
+namespace coldtrace {
+
+struct Interval {
+  Nanos start = 0;
+  Nanos end = 0;
+  Nanos length() const { return end - start; }
+};
+
+// A union of intervals that arrive roughly in order. Only the latest are kept.
+class IntervalSet {
+ public:
+  // Holes shorter than `bridge` count as covered.
+  explicit IntervalSet(Nanos bridge = 0) : bridge_(bridge) {}
+
+  void add(std::vector<Interval> fresh);
+  // How much of `interval` the set covers. Time from before what it remembers counts as covered.
+  Nanos covered(Interval interval) const;
+
+ private:
+  Nanos bridge_;
+  Nanos forgotten_until_ = 0;
+  std::deque<Interval> intervals_;  // sorted and disjoint
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "collector/analysis/baseline.h"
+#include "collector/analysis/intervals.h"
+
+namespace coldtrace {
+
+// One link in a thread's chain: an outermost call, the gap before it, and what happened in both.
+struct Link {
+  const Call& call;
+  Interval gap;                     // empty for a thread's first call
+  const std::vector<Call>& nested;  // the calls inside it
+  const std::vector<Span>& spans;   // in order of their start
+  Key key;
+  Baseline* baseline;  // of its key; null if there are too many keys
+
+  Interval interval() const { return {call.start, call.end}; }
+};
+
+// True for calls that may stand and wait for the device, whose own cost is only the time left over.
+inline bool may_wait_for_device(const Call& call) {
+  return call.kind == CallKind::Sync || call.kind == CallKind::Poll || call.kind == CallKind::Copy ||
+         call.kind == CallKind::Fill || call.kind == CallKind::Alloc;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,251 @@
+#include "collector/analysis/misaligned.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace coldtrace {
+namespace {
+
+using Variant = Misalignment::Variant;
+using Shape = Misalignment::Shape;
+
+constexpr size_t kMostCells = 100'000;
+constexpr size_t kMostVariants = 64;
+constexpr size_t kMostDigests = 8;
+
+constexpr uint64_t kFewestSamples = 3;
+constexpr double kNoticeable = 1.1;
+constexpr double kSerious = 1.25;
+constexpr Nanos kSeriousLoss = kMillisecond;
+constexpr Nanos kTimerGrain = 2 * kMicrosecond;
+// No access is wider than a cache line, so only measurement can fault an address that is aligned to one.
+constexpr uint32_t kCacheLine = 128;
+constexpr double kShareWorthMentioning = 0.05;
+
+uint32_t lowest_alignment(const std::vector<PointerArgument>& pointers) {
+  uint32_t lowest = kFullAlignment;
+  for (const PointerArgument& pointer : pointers) lowest = std::min(lowest, pointer.alignment());
+  return lowest;
+}
+
+// The pointers that are aligned worse in `variant` than in `reference`.
+std::vector<PointerArgument> worse_pointers(const Variant& variant, const Variant& reference) {
+  std::vector<PointerArgument> worse = variant.example.pointers;
+  std::erase_if(worse, [&](const PointerArgument& pointer) {
+    return std::ranges::any_of(reference.example.pointers, [&](const PointerArgument& other) {
+      return other.argument == pointer.argument && other.byte == pointer.byte &&
+             other.alignment() <= pointer.alignment();
+    });
+  });
+  return worse;
+}
+
+const Variant& best_aligned(const Shape& shape) {
+  return std::ranges::max_element(
+             shape.variants, {},
+             [](const auto& entry) {
+               const std::vector<PointerArgument>& pointers = entry.second.example.pointers;
+               return std::tuple(
+                   entry.second.all.count() >= kFewestSamples && lowest_alignment(pointers) >= kCacheLine,
+                   lowest_alignment(pointers), -std::ssize(pointers), entry.second.all.count());
+             })
+      ->second;
+}
+
+struct Comparison {
+  Nanos time = 0;
+  Nanos reference_time = 0;
+  bool alike = false;  // the two sides did the same work, as far as can be told
+  bool apart = false;  // and their times hardly overlap
+
+  double slowdown() const {
+    return static_cast<double>(time) / static_cast<double>(std::max<Nanos>(reference_time, 1));
+  }
+};
+
+Comparison compare(const Timings& timings, const Timings& reference, bool alike) {
+  return {timings.quantile(0.5), reference.quantile(0.5),
+          alike && std::min(timings.count(), reference.count()) >= kFewestSamples,
+          timings.quantile(0.25) > reference.quantile(0.75) + kTimerGrain};
+}
+
+// True if the time stays put while the scalars change, as with a seed or a step number.
+bool ignores_scalars(const Variant& variant) {
+  return variant.by_scalars.size() == kMostDigests &&
+         static_cast<double>(variant.all.quantile(0.9)) <
+             kNoticeable * static_cast<double>(variant.all.quantile(0.1));
+}
+
+Comparison compare(const Variant& variant, const Variant& reference) {
+  Comparison best =
+      compare(variant.all, reference.all, ignores_scalars(variant) && ignores_scalars(reference));
+  uint64_t best_support = 0;
+  for (const auto& [digest, timings] : variant.by_scalars) {
+    const auto same = reference.by_scalars.find(digest);
+    const uint64_t support =
+        same != reference.by_scalars.end() ? std::min(timings.count(), same->second.count()) : 0;
+    if (support >= kFewestSamples && support > best_support) {
+      best = compare(timings, same->second, true);
+      best_support = support;
+    }
+  }
+  return best;
+}
+
+// A variant that has, or may have, a cost.
+struct Offender {
+  const Shape* shape;
+  const Variant* variant;
+  std::vector<PointerArgument> pointers;
+  std::optional<Comparison> comparison;
+  AlignmentClass reference;
+
+  bool measured() const { return comparison && comparison->alike; }
+  double lost() const { return measured() ? variant->all.total() * (1 - 1 / comparison->slowdown()) : 0; }
+};
+
+void add_offenders(const Shape& shape, std::vector<Offender>& offenders) {
+  const Variant& reference = best_aligned(shape);
+  for (const auto& [key, variant] : shape.variants) {
+    Offender offender{&shape, &variant, worse_pointers(variant, reference)};
+    if (offender.pointers.empty()) {
+      offender.pointers = variant.example.pointers;
+    } else {
+      const Comparison comparison = compare(variant, reference);
+      if (comparison.slowdown() < kNoticeable || (comparison.alike && !comparison.apart)) continue;
+      offender.comparison = comparison;
+      offender.reference = {lowest_alignment(reference.example.pointers), reference.all.count(),
+                            comparison.reference_time, 1};
+    }
+    if (offender.measured() || lowest_alignment(offender.pointers) < kCacheLine)
+      offenders.push_back(offender);
+  }
+}
+
+// Slowest first, one for each alignment.
+std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, const Shape* shape) {
+  std::vector<AlignmentClass> classes;
+  for (const Offender& offender : offenders) {
+    if (offender.shape != shape || !offender.comparison) continue;
+    const uint32_t alignment = lowest_alignment(offender.pointers);
+    auto same = std::ranges::find(classes, alignment, &AlignmentClass::alignment);
+    if (same == classes.end()) {
+      same = classes.insert(same, {alignment, 0, offender.comparison->time, offender.comparison->slowdown()});
+    }
+    same->launches += offender.variant->all.count();
+  }
+  std::ranges::stable_sort(classes, std::greater(), &AlignmentClass::slowdown);
+  return classes;
+}
+
+}  // namespace
+
+void Timings::add(Nanos time) {
+  constexpr size_t kSampleSize = 31;
+  total_ += static_cast<double>(time);
+  if (++count_ <= kSampleSize) {
+    sample_.push_back(static_cast<float>(time));
+  } else if (const uint64_t slot = make_key(count_, count_) % count_; slot < kSampleSize) {
+    sample_[slot] = static_cast<float>(time);
+  }
+}
+
+Nanos Timings::quantile(double fraction) const {
+  std::vector<float> sorted = sample_;
+  std::ranges::sort(sorted);
+  return static_cast<Nanos>(sorted[std::lround(fraction * static_cast<double>(sorted.size() - 1))]);
+}
+
+void Misalignment::observe(const Call& launch, const DeviceOp& kernel) {
+  const Nanos time = kernel.end - kernel.start;
+  device_time_ += static_cast<double>(time);
+  if (!launch.has(Call::kArgumentsChecked)) return;
+  const auto& [grid, block, shared_bytes] = launch.shape;
+  const Key shape_key = make_key(launch.subject, kernel.device, grid[0], grid[1], grid[2], block[0], block[1],
+                                 block[2], shared_bytes);
+  Key variant_key = 0;
+  for (const PointerArgument& pointer : launch.pointers) {
+    variant_key = make_key(variant_key, pointer.argument, pointer.byte, pointer.alignment());
+  }
+
+  const bool has_room = cells_ < kMostCells;
+  if (!has_room && !shapes_.contains(shape_key)) return;
+  Shape& shape = shapes_[shape_key];
+  auto found = shape.variants.find(variant_key);
+  if (found == shape.variants.end()) {
+    if (!has_room || (shape.variants.size() >= kMostVariants && variant_key != 0)) return;
+    found = shape.variants.emplace(variant_key, Variant{launch}).first;
+    shape.device = kernel.device;
+    cells_ += 4;
+  }
+  Variant& variant = found->second;
+  if (variant.example.stack == 0) variant.example.stack = launch.stack;
+  if (shape.stack == 0) shape.stack = launch.stack;
+  variant.last_at = launch.start;
+  variant.all.add(time);
+  if (const auto same = variant.by_scalars.find(launch.scalars); same != variant.by_scalars.end()) {
+    same->second.add(time);
+  } else if (has_room && variant.by_scalars.size() < kMostDigests) {
+    variant.by_scalars[launch.scalars].add(time);
+    ++cells_;
+  }
+}
+
+std::vector<Finding> Misalignment::findings(Nanos steady_since, const Definitions& definitions) const {
+  struct Kernel {
+    std::vector<Offender> offenders;
+    uint64_t launches = 0;
+  };
+  std::map<NameId, Kernel> kernels;
+  for (const auto& [key, shape] : shapes_) {
+    Kernel& kernel = kernels[shape.variants.begin()->second.example.subject];
+    add_offenders(shape, kernel.offenders);
+    for (const auto& [variant_key, variant] : shape.variants) kernel.launches += variant.all.count();
+  }
+
+  std::vector<Finding> findings;
+  for (auto& [name, kernel] : kernels) {
+    std::vector<Offender>& offenders = kernel.offenders;
+    if (offenders.empty()) continue;
+    std::ranges::sort(offenders, std::greater(), [](const Offender& offender) {
+      return std::tuple(offender.lost(), offender.comparison.has_value(), offender.variant->all.total(),
+                        offender.variant->example.start);
+    });
+    const Offender worst = offenders.front();
+    std::erase_if(offenders,
+                  [&](const Offender& offender) { return offender.measured() != worst.measured(); });
+
+    const Call& example = worst.variant->example;
+    Finding finding{.device = worst.shape->device,
+                    .api = definitions.name(example.api),
+                    .kernel = definitions.name(name),
+                    .site = definitions.site(example.stack != 0 ? example.stack : worst.shape->stack),
+                    .worst = worst.comparison ? worst.comparison->time : worst.variant->all.quantile(0.5),
+                    .first_at = kLatestTime};
+    double lost = 0;
+    double time = 0;
+    for (const Offender& offender : offenders) {
+      lost += offender.lost();
+      time += offender.variant->all.total();
+      finding.count += offender.variant->all.count();
+      finding.first_at = std::min(finding.first_at, offender.variant->example.start);
+      finding.after_warmup = finding.after_warmup || offender.variant->last_at > steady_since;
+    }
+    const double share = time / std::max(device_time_, 1.0);
+    if (!worst.measured() && share < kShareWorthMentioning) continue;
+
+    finding.lost = static_cast<Nanos>(std::min(lost, static_cast<double>(kLatestTime)));
+    finding.causes = {{Cause::PointerOffset, finding.lost, worst.measured()}};
+    if (worst.comparison) finding.typical = worst.comparison->reference_time;
+    if (worst.measured() && worst.comparison->slowdown() >= kSerious && finding.lost >= kSeriousLoss) {
+      finding.severity = Severity::Warning;
+    }
+    finding.detail = Misaligned{worst.pointers,  classes_of(offenders, worst.shape),
+                                worst.reference, worst.measured(),
+                                kernel.launches, share};
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace coldtrace

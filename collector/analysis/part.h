@@ -1,0 +1,48 @@
+// A call or a gap that was long enough to deserve a second look, and how it is judged.
+#pragma once
+
+#include "collector/analysis/baseline.h"
+#include "collector/analysis/intervals.h"
+
+namespace coldtrace {
+
+// Anything shorter is noise on every machine.
+inline constexpr Nanos kShortestPart = 50 * kMicrosecond;
+inline constexpr Nanos kSmallestSpike = 200 * kMicrosecond;
+
+struct Place {
+  NameId api = 0;  // of the call, or of the call after the gap
+  NameId kernel = 0;
+  StackId stack = 0;
+  bool is_gap = false;
+  auto operator<=>(const Place&) const = default;
+};
+
+// The gaps of one thread in which the GPU had nothing to do.
+struct Pauses {
+  Octaves lengths;
+  Interval lifetime;  // of the thread, from its first call that was not cold
+};
+
+struct Part {
+  Interval interval;
+  Place place;
+  Nanos time = 0;     // what is held against the baseline
+  Nanos exposed = 0;  // how long the GPU had nothing to do, which caps the cost
+  Nanos tracer = 0;   // our own share, which is in neither of those
+  bool tracer_measured = false;
+  const Baseline* baseline = nullptr;
+  std::optional<Norm> norm;              // as it stood then, if it had settled
+  const uint64_t* calls_made = nullptr;  // for a call that a step can do without: how often it is made
+  bool between_steps = false;            // a gap that may be idleness
+};
+
+// Its time beyond what is usual, as far as that starved the GPU; 0 if it is usual or there is no telling.
+Nanos excess_of(const Part& part);
+
+enum class Pause { Idleness, Doubtful, Stall };
+
+// For a gap between steps.
+Pause judge_pause(const Part& part, const Pauses& pauses);
+
+}  // namespace coldtrace

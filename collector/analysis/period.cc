@@ -1,0 +1,168 @@
+// Any gap between nearby points is a candidate period. For each, dynamic programming finds the best
+// chain of points that lie a whole number of periods apart, scoring each link by how much likelier
+// it is under a beat than under random arrivals. Links, not a fixed grid, because a rival that
+// sleeps and then works drifts in phase.
+#include "collector/analysis/period.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kSample = 96;     // points searched at a time
+constexpr size_t kNeighbours = 5;  // a period spans at most this many points
+constexpr long kLongestLink = 5;   // in periods
+constexpr double kHitRate = 0.8;
+constexpr std::array<double, 4> kTolerances = {0.001, 0.004, 0.016, 0.06};  // as shares of the period
+constexpr double kMargin = 6.5;  // log odds, beyond the allowance for candidates tried
+constexpr double kSmallestShare = 0.25;
+
+struct Scoring {
+  double period;
+  double tolerance;
+  double hit;
+  double miss;
+
+  Scoring(double period, double share, double rate, double grain)
+      : period(period), tolerance(share * period) {
+    const double by_chance = std::min(-std::expm1(-rate * std::max(2 * tolerance, grain)), kHitRate);
+    hit = std::log(kHitRate / by_chance);
+    miss = std::log((1 - kHitRate) / (1 - by_chance));
+  }
+
+  double of_link(long periods) const { return hit + static_cast<double>(periods - 1) * miss; }
+};
+
+double rate_of(std::span<const double> points) {
+  return static_cast<double>(points.size() - 1) / (points.back() - points.front());
+}
+
+std::vector<Beat> best_chain(std::span<const double> points, const Scoring& scoring) {
+  std::array<double, kSample> score{};
+  std::array<Beat, kSample> previous{};  // `number` is the link's length, 0 at a chain's start
+  size_t best = 0;
+  for (size_t end = 1; end < points.size(); ++end) {
+    for (size_t start = end; start-- > 0;) {
+      const double distance = points[end] - points[start];
+      const double in_periods = distance / scoring.period + 0.5;
+      if (in_periods >= kLongestLink + 1) break;
+      const auto periods = static_cast<long>(in_periods);
+      if (periods == 0 ||
+          std::abs(distance - static_cast<double>(periods) * scoring.period) > scoring.tolerance)
+        continue;
+      if (const double total = score[start] + scoring.of_link(periods); total > score[end]) {
+        score[end] = total;
+        previous[end] = {start, periods};
+      }
+    }
+    if (score[end] > score[best]) best = end;
+  }
+  std::vector<Beat> chain = {{best, 0}};
+  while (previous[chain.back().point].number != 0) {
+    const Beat link = previous[chain.back().point];
+    chain.push_back({link.point, chain.back().number - link.number});
+  }
+  std::ranges::reverse(chain);
+  return chain;
+}
+
+std::optional<Train> search_sample(std::span<const double> points, const PeriodSearch& search) {
+  std::vector<double> candidates;
+  for (size_t start = 0; start < points.size(); ++start) {
+    for (size_t end = start + 1; end < std::min(start + kNeighbours + 1, points.size()); ++end) {
+      if (const double gap = points[end] - points[start]; gap > 1.5 * search.grain) candidates.push_back(gap);
+    }
+  }
+  const double allowance = std::log(static_cast<double>(candidates.size() * kTolerances.size())) + kMargin;
+  std::ranges::sort(candidates);
+  const auto fewest =
+      std::max(search.fewest_beats, static_cast<size_t>(kSmallestShare * static_cast<double>(points.size())));
+
+  std::optional<Train> best;
+  for (const double share : kTolerances) {
+    double last_tried = 0;
+    for (const double period : candidates) {
+      if (period < last_tried * (1 + share / 8)) continue;
+      last_tried = period;
+      std::vector<Beat> chain = best_chain(points, Scoring(period, share, rate_of(points), search.grain));
+      if (chain.size() < fewest) continue;
+      // Where points crowd together, chains come cheap, so the final score uses the rate there.
+      const auto stretch = points.subspan(chain.front().point, chain.back().point - chain.front().point + 1);
+      const Scoring local(period, share, std::max(rate_of(points), rate_of(stretch)), search.grain);
+      double evidence = -local.hit - allowance;  // One link fits by construction.
+      for (size_t index = 1; index < chain.size(); ++index)
+        evidence += local.of_link(chain[index].number - chain[index - 1].number);
+      if (evidence > (best ? best->evidence : 0)) best = Train{period, evidence, std::move(chain)};
+    }
+  }
+  return best;
+}
+
+void refit(std::span<const double> points, Train& train) {
+  const Beat first = train.beats.front();
+  const Beat last = train.beats.back();
+  train.period = (points[last.point] - points[first.point]) / static_cast<double>(last.number - first.number);
+}
+
+// The point nearest to `expected`, if it is within the widest tolerance.
+std::optional<size_t> point_near(std::span<const double> points, double expected, double period) {
+  auto nearest = std::ranges::lower_bound(points, expected);
+  if (nearest == points.end() ||
+      (nearest != points.begin() && expected - *std::prev(nearest) < *nearest - expected))
+    --nearest;
+  if (std::abs(*nearest - expected) > kTolerances.back() * period) return std::nullopt;
+  return nearest - points.begin();
+}
+
+// Appends the beats that follow `from` in `direction`, until they die out or reach `stop`.
+void follow(std::span<const double> points, double period, Beat from, long direction,
+            std::optional<long> stop, std::vector<Beat>& beats) {
+  for (long number = from.number + direction;
+       number != stop && std::abs(number - from.number) <= 2 * kLongestLink; number += direction) {
+    const double expected = points[from.point] + static_cast<double>(number - from.number) * period;
+    if (const std::optional<size_t> point = point_near(points, expected, period)) {
+      from = {*point, number};
+      beats.push_back(from);
+    }
+  }
+}
+
+// Takes in the beats outside the sample, and those that were a little too far off for the chain.
+void extend(std::span<const double> points, Train& train) {
+  refit(points, train);
+  const std::vector<Beat> chain = train.beats;
+  follow(points, train.period, chain.front(), -1, std::nullopt, train.beats);
+  for (size_t index = 0; index < chain.size(); ++index) {
+    follow(points, train.period, chain[index], 1,
+           index + 1 < chain.size() ? std::optional(chain[index + 1].number) : std::nullopt, train.beats);
+  }
+  std::ranges::sort(train.beats, {}, &Beat::number);
+  const long first = train.beats.front().number;
+  for (Beat& beat : train.beats) beat.number -= first;
+  refit(points, train);
+}
+
+}  // namespace
+
+std::optional<Train> find_train(std::span<const double> points, const PeriodSearch& search) {
+  if (points.size() < search.fewest_beats) return std::nullopt;
+  const size_t size = std::min(points.size(), kSample);
+  const size_t spare = points.size() - size;
+  std::optional<Train> best;
+  for (const size_t offset : {size_t{0}, spare / 2, spare}) {
+    const auto sample = points.subspan(offset, size);
+    std::optional<Train> train =
+        sample.back() > sample.front() ? search_sample(sample, search) : std::nullopt;
+    if (train && (!best || train->evidence > best->evidence)) {
+      for (Beat& beat : train->beats) beat.point += offset;
+      best = std::move(train);
+    }
+    if (spare == 0) break;
+  }
+  if (best) extend(points, *best);
+  return best;
+}
+
+}  // namespace coldtrace

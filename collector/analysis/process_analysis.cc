@@ -1,0 +1,135 @@
+#include "collector/analysis/process_analysis.h"
+
+#include <algorithm>
+
+#include "collector/analysis/spikes.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kReorderWindow = 2 * kSecond;
+constexpr size_t kMostHeldCalls = 300'000;
+constexpr size_t kMostUnmatched = 65536;
+constexpr size_t kMostThreads = 1024;
+
+}  // namespace
+
+void ProcessAnalysis::consume(Batch batch) {
+  if (batch.info) summary_.info = std::move(*batch.info);
+  definitions_.add(batch.definitions);
+  summary_.state = batch.status.state;
+  summary_.emitted = batch.status.emitted;
+  summary_.dropped = batch.status.dropped;
+  summary_.events += batch.size();
+  in_flight_ = std::move(batch.status.in_flight);
+  complete_until_ = std::max(complete_until_, batch.complete_until);
+
+  take_device_ops(batch.device_ops);
+  for (const Span& span : batch.spans) context_.hidden_work.add(span);
+  for (const Call& call : batch.calls) {
+    summary_.events += call.repeats;
+    note_extent(call.start, call.end);
+  }
+  if (!batch.calls.empty()) {
+    held_calls_ += batch.calls.size();
+    window_.push_back({batch.complete_until, std::move(batch.calls)});
+  }
+  while (!window_.empty() && (held_calls_ > kMostHeldCalls ||
+                              window_.front().complete_until + kReorderWindow < complete_until_)) {
+    release_oldest();
+  }
+}
+
+void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
+  summary_.first_at = std::min(summary_.first_at, start);
+  summary_.last_at = std::max(summary_.last_at, end);
+}
+
+void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
+  std::vector<Interval> busy;
+  busy.reserve(ops.size());
+  for (const DeviceOp& op : ops) {
+    busy.push_back({op.start, op.end});
+    note_extent(op.start, op.end);
+    summary_.devices_used.insert(op.device);
+    summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
+    summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
+    summary_.late += op.end < released_until_ ? 1 : 0;
+    if (auto launch = unanswered_launches_.extract(op.correlation)) {
+      misalignment_.observe(launch.mapped(), op);
+    } else {
+      unclaimed_ops_.try_emplace(op.correlation, op);
+    }
+  }
+  context_.device_busy.add(std::move(busy));
+  // Records of work that no traced call submitted, such as the later nodes of a graph.
+  if (unclaimed_ops_.size() > 2 * held_calls_ + ops.size() + kMostUnmatched) {
+    std::erase_if(unclaimed_ops_, [this](const auto& entry) { return entry.second.end < released_until_; });
+    if (unclaimed_ops_.size() > 2 * kMostHeldCalls) unclaimed_ops_.clear();
+  }
+}
+
+void ProcessAnalysis::release_oldest() {
+  HeldCalls held = std::move(window_.front());
+  window_.pop_front();
+  held_calls_ -= held.calls.size();
+  released_until_ = held.complete_until;
+  if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
+    std::ranges::stable_sort(held.calls, {}, &Call::end);
+  for (Call& call : held.calls) {
+    if (call.submits_work() && !call.has(Call::kNested)) match_with_device(call);
+    chain_of(call.thread).observe(call);
+  }
+  context_.first_calls.compact(context_.judge.tally().steady_since());
+}
+
+void ProcessAnalysis::match_with_device(const Call& call) {
+  if (const auto op = unclaimed_ops_.find(call.correlation); op != unclaimed_ops_.end()) {
+    if (call.runs_kernels()) misalignment_.observe(call, op->second);
+    unclaimed_ops_.erase(op);
+    return;
+  }
+  context_.unaccounted_work_at = std::max(context_.unaccounted_work_at, call.start);
+  if (!call.has(Call::kArgumentsChecked)) return;
+  // Launches that were captured into a graph are never answered.
+  if (unanswered_launches_.size() >= kMostUnmatched) unanswered_launches_.clear();
+  unanswered_launches_.try_emplace(call.correlation, call);
+}
+
+ThreadChain& ProcessAnalysis::chain_of(ThreadId thread) {
+  if (const auto found = chains_.find(thread); found != chains_.end()) return found->second;
+  if (chains_.size() >= kMostThreads) {
+    const auto idlest =
+        std::ranges::min_element(chains_, {}, [](const auto& entry) { return entry.second.last_active(); });
+    idlest->second.finish();
+    chains_.erase(idlest);
+  }
+  return chains_.try_emplace(thread, thread, context_).first->second;
+}
+
+ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
+  while (!window_.empty()) release_oldest();
+  for (auto& [thread, chain] : chains_) chain.finish();
+  if (summary_.state != ProcessState::Exited) {
+    for (const CallInFlight& call : in_flight_) {
+      summary_.in_flight.push_back({call.thread, definitions_.name(call.api), call.since});
+      note_extent(call.since, std::max(call.since, complete_until_));
+    }
+  }
+  if (summary_.first_at > summary_.last_at) summary_.first_at = summary_.last_at = summary_.info.started_at;
+
+  std::vector<Stall> stalls = context_.judge.finish();
+  const Nanos steady_since = context_.judge.tally().steady_since();
+  const auto add = [&findings](std::vector<Finding> more) {
+    std::ranges::move(more, std::back_inserter(findings));
+  };
+  add(context_.first_calls.findings(steady_since, definitions_));
+  add(find_spikes(std::move(stalls), {context_.first_calls.stalls(), definitions_, steady_since,
+                                      summary_.last_at - summary_.first_at}));
+  add(misalignment_.findings(steady_since, definitions_));
+  summary_.steps = context_.judge.tally().summary();
+  summary_.spikes_left_out = context_.judge.stalls_left_out();
+  return summary_;
+}
+
+}  // namespace coldtrace

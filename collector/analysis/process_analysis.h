@@ -1,0 +1,46 @@
+#pragma once
+
+#include "collector/analysis/misaligned.h"
+#include "collector/analysis/thread_chain.h"
+
+namespace coldtrace {
+
+// The analysis of one process. Calls wait in a reorder window until the device records and spans
+// that explain them have had time to arrive.
+class ProcessAnalysis {
+ public:
+  void consume(Batch batch);
+  // Appends this process's findings, and returns its summary.
+  ProcessSummary finish(std::vector<Finding>& findings);
+
+ private:
+  struct HeldCalls {
+    Nanos complete_until;
+    std::vector<Call> calls;
+  };
+
+  void note_extent(Nanos start, Nanos end);
+  void take_device_ops(const std::vector<DeviceOp>& ops);
+  void release_oldest();
+  void match_with_device(const Call& call);
+  ThreadChain& chain_of(ThreadId thread);
+
+  ProcessSummary summary_;
+  Definitions definitions_;
+  std::vector<CallInFlight> in_flight_;
+  Nanos complete_until_ = 0;
+
+  std::deque<HeldCalls> window_;
+  size_t held_calls_ = 0;
+  Nanos released_until_ = 0;
+
+  // Whichever of a submission and its device record comes first waits here for the other.
+  std::unordered_map<uint32_t, DeviceOp> unclaimed_ops_;
+  std::unordered_map<uint32_t, Call> unanswered_launches_;
+
+  ProcessContext context_;
+  std::map<ThreadId, ThreadChain> chains_;
+  Misalignment misalignment_;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,175 @@
+#include "collector/analysis/spike_trains.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "collector/analysis/period.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostTrains = 8;
+
+// Stalls [first, end), which one disturbance caused: a scheduler serves a rival in several slices.
+struct Burst {
+  size_t first;
+  size_t end;
+  Nanos largest;
+};
+
+struct Candidate {
+  Train train;
+  std::vector<Burst> bursts;  // what the train's beats point to
+};
+
+std::vector<Burst> bursts_of(const std::vector<Stall>& stalls, bool merge) {
+  std::vector<Burst> bursts;
+  Nanos reach = 0;
+  for (size_t index = 0; index < stalls.size(); ++index) {
+    const Stall& stall = stalls[index];
+    const Nanos slack = 3 * stall.lost();
+    if (merge && index > 0 &&
+        (stall.interval.start <= reach || stall.interval.start - slack <= stalls[index - 1].interval.end)) {
+      bursts.back().end = index + 1;
+      bursts.back().largest = std::max(bursts.back().largest, stall.lost());
+    } else {
+      bursts.push_back({index, index + 1, stall.lost()});
+    }
+    reach = std::max(reach, stall.interval.end + slack);
+  }
+  return bursts;
+}
+
+// Noise that happens to fall beside a burst is no part of it, and must not shift the beat.
+bool belongs_to(const Stall& stall, const Burst& burst) { return stall.lost() >= burst.largest / 16; }
+
+const Stall& leader_of(const Burst& burst, const std::vector<Stall>& stalls) {
+  size_t index = burst.first;
+  while (!belongs_to(stalls[index], burst)) ++index;
+  return stalls[index];
+}
+
+void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>& bursts, size_t fewest_beats,
+                      std::optional<Candidate>& best) {
+  const auto attempt = [&](const std::vector<Burst>& among, const std::vector<double>& points, double grain) {
+    std::optional<Train> train = find_train(points, {grain, fewest_beats});
+    if (train && (!best || train->evidence > best->train.evidence))
+      best = Candidate{std::move(*train), among};
+  };
+  const Stall& sample = leader_of(bursts[bursts.size() / 2], stalls);
+  std::vector<double> times;
+  std::vector<double> steps;
+  std::vector<Burst> in_steps;
+  for (const Burst& burst : bursts) {
+    const Stall& leader = leader_of(burst, stalls);
+    times.push_back(static_cast<double>(leader.interval.start - stalls.front().interval.start));
+    if (leader.step_index && leader.thread == sample.thread &&
+        (steps.empty() || static_cast<double>(*leader.step_index) > steps.back())) {
+      steps.push_back(static_cast<double>(*leader.step_index));
+      in_steps.push_back(burst);
+    }
+  }
+  attempt(bursts, times, static_cast<double>(sample.typical));
+  attempt(in_steps, steps, 1);
+}
+
+// Small spikes are plentiful and would drown large ones, so ever larger sizes get a search of their own.
+std::optional<Candidate> best_candidate(const std::vector<Stall>& stalls) {
+  // Unmerged, the slices of one long disturbance look like a beat, so it takes many to convince.
+  constexpr size_t kFewestBursts = 4;
+  constexpr size_t kFewestSlices = 16;
+  std::optional<Candidate> best;
+  for (const bool merge : {true, false}) {
+    std::vector<Burst> bursts = bursts_of(stalls, merge);
+    const bool nothing_merged = merge && bursts.size() == stalls.size();
+    size_t searched = 0;
+    for (Nanos floor = kSmallestSpike; floor < kLatestTime; floor *= 3) {
+      std::erase_if(bursts, [floor](const Burst& burst) { return burst.largest < floor; });
+      if (bursts.empty()) break;
+      if (std::exchange(searched, bursts.size()) == bursts.size()) continue;
+      search_both_ways(stalls, bursts, merge ? kFewestBursts : kFewestSlices, best);
+    }
+    if (nothing_merged) break;
+  }
+  return best;
+}
+
+struct Fit {
+  double period = 0;
+  double jitter = 0;  // the upper quartile of the links' errors
+};
+
+Fit fit_of(const std::vector<double>& points, const std::vector<Beat>& beats) {
+  std::vector<double> errors;
+  const double period = (points.back() - points.front()) / static_cast<double>(beats.back().number);
+  std::vector<double> links;
+  for (size_t index = 1; index < points.size(); ++index) {
+    links.push_back((points[index] - points[index - 1]) /
+                    static_cast<double>(beats[index].number - beats[index - 1].number));
+  }
+  std::ranges::sort(links);
+  const double middle = links[links.size() / 2];
+  errors.reserve(links.size());
+  for (const double link : links) errors.push_back(std::abs(link - middle));
+  std::ranges::sort(errors);
+  const double jitter = errors[errors.size() * 3 / 4];
+  return {jitter == 0 ? middle : period, jitter};
+}
+
+// Gives the tighter of time and steps, or both where they cannot be told apart.
+Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
+  const std::vector<Beat>& beats = candidate.train.beats;
+  const Stall& first = leader_of(candidate.bursts[beats.front().point], stalls);
+  std::vector<double> times;
+  std::vector<double> steps;
+  for (const Beat& beat : beats) {
+    const Stall& leader = leader_of(candidate.bursts[beat.point], stalls);
+    times.push_back(static_cast<double>(leader.interval.start - first.interval.start));
+    if (leader.step_index && leader.thread == first.thread)
+      steps.push_back(static_cast<double>(*leader.step_index));
+  }
+  const Fit time = fit_of(times, beats);
+  const Period in_time{static_cast<Nanos>(time.period), std::nullopt};
+  if (steps.size() < beats.size()) return in_time;
+  const Fit step = fit_of(steps, beats);
+  const double step_length = time.period / step.period;
+  // A counter in the program is exact. A timer looks exact too while it keeps within half a step.
+  if (step.jitter == 0 && 2 * time.jitter < step_length) return {in_time.time, step.period};
+  return 2 * step.jitter * step_length < time.jitter ? Period{std::nullopt, step.period} : in_time;
+}
+
+bool same_beat(const Period& left, const Period& right) {
+  const auto close = [](const auto& one, const auto& other) {
+    return one && other && std::abs(static_cast<double>(*one) / static_cast<double>(*other) - 1) < 0.01;
+  };
+  return close(left.time, right.time) || close(left.steps, right.steps);
+}
+
+}  // namespace
+
+std::vector<SpikeTrain> take_trains(std::vector<Stall>& stalls) {
+  std::vector<SpikeTrain> trains;
+  for (size_t round = 0; round < kMostTrains; ++round) {
+    const std::optional<Candidate> candidate = best_candidate(stalls);
+    if (!candidate) break;
+    // A beat that paused and came back, or strikes twice each time, is still one finding.
+    const Period period = period_of(*candidate, stalls);
+    auto train = std::ranges::find_if(
+        trains, [&](const SpikeTrain& other) { return same_beat(other.period, period); });
+    if (train == trains.end()) train = trains.insert(train, {period, {}});
+
+    std::vector<bool> taken(stalls.size());
+    for (const Beat& beat : candidate->train.beats) {
+      const Burst& burst = candidate->bursts[beat.point];
+      for (size_t index = burst.first; index < burst.end; ++index)
+        taken[index] = belongs_to(stalls[index], burst);
+    }
+    std::vector<Stall> rest;
+    for (size_t index = 0; index < stalls.size(); ++index)
+      (taken[index] ? train->stalls : rest).push_back(stalls[index]);
+    stalls = std::move(rest);
+  }
+  return trains;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,153 @@
+#include "collector/analysis/step_finder.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kLongestGroup = 32;  // segments in a step
+constexpr size_t kGroupRepeats = 4;
+constexpr size_t kLongestSequence = 2048;  // submissions in a step that has no wait
+constexpr size_t kMarkWindow = 8 * kLongestSequence;
+// A sequence that repeats this often is the loop. One that repeats less may be a model's layers.
+constexpr size_t kConvincingRepeats = 128;
+
+// How many units from the front follow a cycle of `length`, looking no further than `limit`.
+template <typename Units>
+size_t run_length(const Units& units, size_t length, size_t limit) {
+  limit = std::min(limit, units.size());
+  size_t end = std::min(length, limit);
+  while (end < limit && units[end].key == units[end - length].key) ++end;
+  return end;
+}
+
+template <typename Units>
+bool starts_with(const Units& units, const std::vector<Key>& cycle) {
+  return !cycle.empty() && units.size() >= cycle.size() &&
+         std::equal(cycle.begin(), cycle.end(), units.begin(),
+                    [](Key key, const auto& unit) { return key == unit.key; });
+}
+
+template <typename Units>
+void remember_cycle(const Units& units, size_t length, std::vector<Key>& cycle) {
+  cycle.clear();
+  for (size_t index = 0; index < length; ++index) cycle.push_back(units[index].key);
+}
+
+template <typename Units>
+Step take_step(Units& units, size_t length, StepStyle style) {
+  const auto end = units.begin() + static_cast<ptrdiff_t>(length);
+  const auto kernel = std::find_if(units.begin(), end, [](const auto& unit) { return unit.is_kernel; });
+  const Step step{{units.front().interval.start, std::prev(end)->interval.end},
+                  make_key((kernel != end ? kernel : units.begin())->key, length),
+                  kernel != end ? style : StepStyle::CopiesOnly};
+  for (; length > 0; --length) units.pop_front();
+  return step;
+}
+
+}  // namespace
+
+void StepFinder::submitted(const Call& call, uint64_t waits_so_far) {
+  if (waited_until_ != 0) {
+    close_segment(call.start);
+  } else if (!marks_.empty()) {
+    marks_.back().interval.end = call.start;
+  }
+  ++submissions_;
+  marks_.push_back(
+      {{call.start, call.end}, make_key(call.kind, call.subject), call.runs_kernels(), waits_so_far});
+  if (marks_.size() >= kMarkWindow) {
+    cut_segments(0);
+    cutting_marks_ = true;
+    cut_marks(marks_, kMarkWindow / 2);
+  }
+}
+
+void StepFinder::waited(Nanos end) {
+  if (marks_.empty()) return;
+  waited_until_ = end;
+  ++own_waits_;
+}
+
+void StepFinder::finish() {
+  if (!marks_.empty()) close_segment(std::max(waited_until_, marks_.back().interval.end));
+  cut_segments(0);
+}
+
+bool StepFinder::holds_most_work(size_t marks) const {
+  constexpr size_t kShortestLoop = 16;
+  return marks >= kShortestLoop && 2 * marks > submissions_;
+}
+
+void StepFinder::close_segment(Nanos end) {
+  waited_until_ = 0;
+  if (std::exchange(cutting_marks_, false)) return cut_marks(marks_, 0);
+  const auto kernel = std::ranges::find(marks_, true, &Mark::is_kernel);
+  const Mark& leader = kernel != marks_.end() ? *kernel : marks_.front();
+  Segment& segment =
+      segments_.emplace_back(Segment{{marks_.front().interval.start, end}, leader.key, leader.is_kernel});
+  if (holds_most_work(marks_.size())) segment.marks.assign(marks_.begin(), marks_.end());
+  marks_.clear();
+  cut_segments(kLongestGroup * kGroupRepeats);
+}
+
+void StepFinder::cut_segments(size_t keep) {
+  while (segments_.size() > keep) {
+    if (holds_most_work(segments_.front().marks.size())) {
+      std::deque<Mark> marks(segments_.front().marks.begin(), segments_.front().marks.end());
+      cut_marks(marks, 0);
+      segments_.pop_front();
+      continue;
+    }
+    if (!starts_with(segments_, segment_cycle_)) {
+      size_t length = 1;
+      while (length <= kLongestGroup &&
+             run_length(segments_, length, length * kGroupRepeats) < length * kGroupRepeats) {
+        ++length;
+      }
+      remember_cycle(segments_, length <= kLongestGroup ? length : 0, segment_cycle_);
+    }
+    emit_(take_step(segments_, std::max<size_t>(segment_cycle_.size(), 1), StepStyle::Waits));
+  }
+}
+
+void StepFinder::cut_marks(std::deque<Mark>& marks, size_t keep) {
+  constexpr size_t kLongestSkip = 256;
+  size_t misses = 0;
+  while (marks.size() > keep) {
+    if (!starts_with(marks, mark_cycle_)) remember_cycle(marks, find_repeat(marks), mark_cycle_);
+    if (!mark_cycle_.empty()) {
+      misses = 0;
+      emit_(take_step(marks, mark_cycle_.size(), StepStyle::Repeats));
+      continue;
+    }
+    // The search is costly, so it hurries through work that has no pattern.
+    const size_t skip = std::min({1 + misses++ / 8, kLongestSkip, marks.size()});
+    marks.erase(marks.begin(), marks.begin() + static_cast<ptrdiff_t>(skip));
+  }
+}
+
+size_t StepFinder::find_repeat(const std::deque<Mark>& marks) const {
+  constexpr size_t kFewestRepeats = 3;
+  size_t best_length = 0;
+  size_t best_run = 0;
+  for (size_t length = 1; length <= std::min(kLongestSequence, marks.size() / kFewestRepeats); ++length) {
+    const size_t run = run_length(marks, length, marks.size());
+    if (run < length * kFewestRepeats || run <= best_run) continue;
+    best_length = length;
+    best_run = run;
+    if (run >= length * kConvincingRepeats || run == marks.size()) break;
+  }
+  if (best_length == 0 || own_waits_ > 0) return best_length;
+
+  // If another thread does the waiting, once for every few repeats, then those few are one step.
+  const auto waits = static_cast<double>(marks[best_run - 1].waits_so_far - marks.front().waits_so_far);
+  const double repeats =
+      static_cast<double>(best_run) / static_cast<double>(best_length) / std::max(waits, 1.0);
+  const double whole = std::round(repeats);
+  const bool regular = waits >= 32 && whole >= 2 && std::abs(repeats - whole) < 0.05 * whole;
+  return regular ? best_length * static_cast<size_t>(whole) : best_length;
+}
+
+}  // namespace coldtrace

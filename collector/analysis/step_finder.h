@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+
+#include "collector/analysis/intervals.h"
+#include "collector/analysis/key.h"
+
+namespace coldtrace {
+
+enum class StepStyle { Waits, Repeats, CopiesOnly };
+inline constexpr size_t kStepStyles = 3;
+
+struct Step {
+  Interval interval;  // from its first submission to the next step's
+  Key key = 0;        // alike for alike steps
+  StepStyle style = StepStyle::Waits;
+};
+
+// Finds the steps of one thread, with no annotation.
+//
+// Its waits cut a thread's submissions into segments. A segment is a step, unless segments come in
+// a repeating group (copy, wait, launch, wait), when the group is. A thread that hardly waits is cut
+// where its sequence of submissions repeats.
+class StepFinder {
+ public:
+  explicit StepFinder(std::function<void(const Step&)> emit) : emit_(std::move(emit)) {}
+
+  // `waits_so_far` counts the completed waits of every thread in the process.
+  void submitted(const Call& call, uint64_t waits_so_far);
+  void waited(Nanos end);
+  void finish();
+
+  // True while there are submissions that may yet become part of a step.
+  bool has_open_work() const { return !marks_.empty() || !segments_.empty(); }
+
+ private:
+  struct Mark {
+    Interval interval;
+    Key key;
+    bool is_kernel;
+    uint64_t waits_so_far;
+  };
+  struct Segment {
+    Interval interval;
+    Key key;  // of its first kernel, or failing that its first copy
+    bool is_kernel;
+    std::vector<Mark> marks;  // kept only while it might prove to be the loop itself
+  };
+
+  void close_segment(Nanos end);
+  void cut_segments(size_t keep);
+  void cut_marks(std::deque<Mark>& marks, size_t keep);
+  size_t find_repeat(const std::deque<Mark>& marks) const;
+  bool holds_most_work(size_t marks) const;
+
+  std::function<void(const Step&)> emit_;
+  std::deque<Mark> marks_;  // since the last wait
+  std::deque<Segment> segments_;
+  std::vector<Key> segment_cycle_;
+  std::vector<Key> mark_cycle_;
+  uint64_t submissions_ = 0;
+  uint64_t own_waits_ = 0;
+  Nanos waited_until_ = 0;  // 0 if there has been no wait since the last submission
+  bool cutting_marks_ = false;
+};
+
+}  // namespace coldtrace

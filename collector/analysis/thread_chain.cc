@@ -1,0 +1,168 @@
+#include "collector/analysis/thread_chain.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostNested = 4096;
+constexpr size_t kMostUndealt = 32768;
+
+// A launch costs the host the same whatever its shape; a copy or an allocation grows with its size.
+Key key_of(const Call& call) {
+  return make_key(call.api, call.subject, std::bit_width(call.bytes), call.result);
+}
+
+Place place_of(const Call& call, bool is_gap) {
+  return {call.api, call.kind == CallKind::Launch ? call.subject : 0, call.stack, is_gap};
+}
+
+bool is_optional(const Call& call) {
+  return call.kind == CallKind::Alloc || call.kind == CallKind::GraphSetup || call.kind == CallKind::Other;
+}
+
+}  // namespace
+
+ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
+    : process_(process), steps_([this](const Step& step) { on_step(step); }) {
+  suspect_.thread = thread;
+  suspect_.pauses = pauses_;
+}
+
+void ThreadChain::observe(Call& call) {
+  if (call.has(Call::kNested)) {
+    if (nested_.size() < kMostNested) nested_.push_back(std::move(call));
+    return;
+  }
+  process_.hidden_work.take(call.thread, call.end, spans_);
+  const Key key = key_of(call);
+  const Interval gap{previous_end_ != 0 ? std::min(previous_end_, call.start) : call.start, call.start};
+  const Link link{call, gap, nested_, spans_, key, process_.baselines.find_or_add(key)};
+
+  if (pauses_->lifetime.start == 0 && (call.submits_work() || call.completes_wait()))
+    pauses_->lifetime.start = call.end;
+  pauses_->lifetime.end = call.end;
+  const bool cold = process_.first_calls.observe(link, prelude_, process_.device_busy);
+  if (previous_end_ != 0) measure_gap(link);
+  if (!cold) measure_call(link);
+  // A first use that was quick is no reason to set its step aside.
+  if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) cold_calls_.push_back(call.start);
+
+  if (call.submits_work()) {
+    work_outstanding_ = true;
+    steps_.submitted(call, process_.waits);
+  }
+  if (call.completes_wait()) {
+    work_outstanding_ = false;
+    last_wait_end_ = call.end;
+    ++process_.waits;
+    steps_.waited(call.end);
+  }
+  if (!steps_.has_open_work() || parts_.size() + cold_calls_.size() > kMostUndealt)
+    release_parts_before(call.start);
+  previous_end_ = call.end;
+  previous_key_ = key;
+  nested_.clear();
+}
+
+Nanos ThreadChain::exposed_time(Interval interval) const {
+  if (interval.length() < kShortestPart) return interval.length();
+  return interval.length() - process_.device_busy.covered(interval);
+}
+
+void ThreadChain::measure_gap(const Link& link) {
+  Baseline* baseline = process_.baselines.find_or_add(make_key(previous_key_, link.key));
+  if (baseline == nullptr) return;
+  if (link.gap.length() < kShortestPart) return baseline->add(link.gap.length());
+
+  const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
+  const Nanos exposed = exposed_time(link.gap);
+  const Part part{.interval = link.gap,
+                  .place = place_of(link.call, true),
+                  .time = link.gap.length() - tracer,
+                  .exposed = std::max<Nanos>(exposed - tracer, 0),
+                  .tracer = std::min(tracer, exposed),
+                  .tracer_measured = true,
+                  .between_steps = !work_outstanding_};
+  if (part.exposed >= kSmallestSpike && pauses_->lifetime.start != 0 &&
+      link.gap.start >= pauses_->lifetime.start) {
+    pauses_->lengths.add(part.exposed);
+  }
+  if (work_outstanding_ && process_.unaccounted_work_at > last_wait_end_ &&
+      process_.unaccounted_work_at < link.gap.end) {
+    return baseline->add(part.time);
+  }
+  keep_if_odd(part, *baseline);
+}
+
+void ThreadChain::measure_call(const Link& link) {
+  const Call& call = link.call;
+  uint64_t* calls_made = is_optional(call) ? &++process_.optional_calls_made[call.api] : nullptr;
+  if (link.baseline == nullptr) return;
+  if (call.repeats > 0) {
+    // The gaps between folded polls were short, and a long one must be seen against them.
+    if (Baseline* between = process_.baselines.find_or_add(make_key(link.key, link.key))) between->add(0);
+  }
+  if (call.duration() < kShortestPart) return link.baseline->add(call.duration());
+  // With no device times for the work, a wait for it cannot be told from a stall.
+  if (process_.unaccounted_work_at > last_wait_end_ && may_wait_for_device(call)) return;
+
+  const Nanos measured = time_in(link.spans, SpanKind::Tracer, link.interval());
+  const Nanos tracer = std::max(measured, process_.hidden_work.held_up(link.interval(), call.thread));
+  const Nanos exposed = exposed_time(link.interval());
+  const Nanos own_exposed = std::max<Nanos>(exposed - tracer, 0);
+  keep_if_odd({.interval = link.interval(),
+               .place = place_of(call, false),
+               .time = may_wait_for_device(call) ? own_exposed : call.duration() - tracer,
+               .exposed = own_exposed,
+               .tracer = std::min(tracer, exposed),
+               .tracer_measured = tracer == measured,
+               .calls_made = calls_made},
+              *link.baseline);
+}
+
+void ThreadChain::keep_if_odd(Part part, Baseline& baseline) {
+  if (part.exposed + part.tracer >= kShortestPart) {
+    part.baseline = &baseline;
+    part.norm = baseline.settled();
+    const bool may_be_idleness = part.place.is_gap && part.exposed >= kSmallestSpike;
+    if (!part.norm || excess_of(part) > 0 || part.tracer > 0 || part.calls_made != nullptr ||
+        may_be_idleness) {
+      parts_.push_back(part);
+    }
+  }
+  baseline.add(part.time);
+}
+
+void ThreadChain::on_step(const Step& step) {
+  release_parts_before(step.interval.start);
+  suspect_.step = step;
+  suspect_.step_index = step_count_++;
+  suspect_.parts.clear();
+  for (; !parts_.empty() && parts_.front().interval.start < step.interval.end; parts_.pop_front()) {
+    Part& part = suspect_.parts.emplace_back(parts_.front());
+    if (part.place.is_gap && part.interval.end >= step.interval.end) part.between_steps = true;
+  }
+  suspect_.cold = !cold_calls_.empty() && cold_calls_.front() < step.interval.end;
+  process_.judge.consider(suspect_);
+}
+
+void ThreadChain::release_parts_before(Nanos time) {
+  while (!cold_calls_.empty() && cold_calls_.front() < time) cold_calls_.pop_front();
+  for (; !parts_.empty() && parts_.front().interval.start < time; parts_.pop_front()) {
+    suspect_.step.reset();
+    suspect_.cold = false;
+    suspect_.parts.assign(1, parts_.front());
+    suspect_.parts[0].between_steps = suspect_.parts[0].place.is_gap;
+    process_.judge.consider(suspect_);
+  }
+}
+
+void ThreadChain::finish() {
+  process_.first_calls.flush(prelude_);
+  steps_.finish();
+  release_parts_before(kLatestTime);
+}
+
+}  // namespace coldtrace

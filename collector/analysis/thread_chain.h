@@ -1,0 +1,58 @@
+#pragma once
+
+#include "collector/analysis/first_calls.h"
+#include "collector/analysis/hidden_work.h"
+#include "collector/analysis/step_judge.h"
+
+namespace coldtrace {
+
+// What the threads of one process have in common.
+struct ProcessContext {
+  // Kernels queued back to back leave holes of a few microseconds, which are not starvation.
+  IntervalSet device_busy{20 * kMicrosecond};
+  HiddenWork hidden_work;
+  Baselines baselines;
+  std::unordered_map<NameId, uint64_t> optional_calls_made;
+  FirstCalls first_calls;
+  StepJudge judge;
+  uint64_t waits = 0;
+  // When work was last submitted whose device time is not known. The GPU may have been busy with it.
+  Nanos unaccounted_work_at = 0;
+};
+
+// Follows one thread's chain of calls and gaps, picks out the odd parts, and deals them out to steps.
+class ThreadChain {
+ public:
+  ThreadChain(ThreadId thread, ProcessContext& process);
+  ThreadChain(const ThreadChain&) = delete;
+  ThreadChain& operator=(const ThreadChain&) = delete;
+
+  void observe(Call& call);
+  void finish();
+  Nanos last_active() const { return previous_end_; }
+
+ private:
+  void measure_gap(const Link& link);
+  void measure_call(const Link& link);
+  Nanos exposed_time(Interval interval) const;
+  void keep_if_odd(Part part, Baseline& baseline);
+  void on_step(const Step& step);
+  void release_parts_before(Nanos time);
+
+  ProcessContext& process_;
+  StepFinder steps_;
+  FirstCalls::Prelude prelude_;
+  std::shared_ptr<Pauses> pauses_ = std::make_shared<Pauses>();
+  std::vector<Call> nested_;
+  std::vector<Span> spans_;
+  std::deque<Part> parts_;  // not yet dealt out, in order
+  std::deque<Nanos> cold_calls_;
+  Suspect suspect_;  // reused
+  uint64_t step_count_ = 0;
+  Nanos previous_end_ = 0;
+  Key previous_key_ = 0;
+  Nanos last_wait_end_ = 0;
+  bool work_outstanding_ = false;  // it has submitted since it last waited
+};
+
+}  // namespace coldtrace
