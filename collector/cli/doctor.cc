@@ -1,0 +1,121 @@
+#include <sys/wait.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "collector/cli/probe.h"
+#include "collector/cli/terminal.h"
+#include "collector/cli/traced_command.h"
+#include "collector/cli/verbs.h"
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+bool verdict(bool fine, const std::string& text) {
+  std::cout << (fine ? "ok       " : "missing  ") << printable(text) << '\n' << std::flush;
+  return fine;
+}
+
+bool check_agent() {
+  const std::string library = agent_library();
+  if (!std::filesystem::exists(library)) {
+    return verdict(false,
+                   "agent: no " + library + "; keep the command and the library in their installed layout");
+  }
+  verdict(true, "agent: " + library);
+  return COLDTRACE_HAS_CUDA != 0 || verdict(false,
+                                            "CUDA support: built without it; install the CUDA Toolkit (12.4 "
+                                            "or later) and run scripts/build");
+}
+
+bool check_driver(int status) {
+  if (!WIFEXITED(status))
+    return verdict(false, "GPU: a trial run crashed; check nvidia-smi and the kernel log");
+  switch (static_cast<ProbeResult>(WEXITSTATUS(status))) {
+    case ProbeResult::Worked:
+      return true;
+    case ProbeResult::NoDriver:
+      return verdict(false,
+                     "driver: no libcuda.so.1; install NVIDIA's driver, or give the container the GPU");
+    case ProbeResult::NoDevice:
+      return verdict(false, "GPU: the driver finds none; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    default:
+      return verdict(false,
+                     "GPU: it refused a context; check its free memory and compute mode in nvidia-smi");
+  }
+}
+
+// Traces a real program, so that this checks the very search and set-up that a user's run would get.
+bool check_tracing() {
+  setenv("COLDTRACE_LEVEL", "full", 1);
+  TracedCommand probe;
+  if (probe.start({std::filesystem::read_symlink("/proc/self/exe"), "probe"}) != 0) {
+    return verdict(false, "a trial run: this command cannot start itself; reinstall it");
+  }
+  Recording recording({});
+  if (!check_driver(probe.collect_into(recording))) return false;
+  const Report report = recording.finish();
+  if (report.processes.empty()) {
+    return verdict(false,
+                   "agent: it did not start; run a program with LD_PRELOAD set to it, and it says why");
+  }
+  const ProcessSummary& process = report.processes[0];
+  verdict(true, "driver: CUDA " + process.info.fact("driver"));
+  for (const Device& device : process.info.devices) {
+    verdict(true, "GPU " + std::to_string(device.ordinal) + ": " + device.name + ", sm_" +
+                      std::to_string(device.major) + std::to_string(device.minor));
+  }
+  for (const auto& [source, why] : process.info.unavailable)
+    verdict(false, std::string(source).append(": ").append(why));
+  if (!process.info.unavailable.empty()) return false;
+  return process.devices_used.empty()
+             ? verdict(false,
+                       "device times: CUPTI gave none; set COLDTRACE_CUPTI to one that matches the driver")
+             : verdict(true, "CUPTI: calls and device times, API version " + process.info.fact("cupti"));
+}
+
+void check_output() {
+  if (access(".", W_OK) == 0) {
+    verdict(true, "output: this folder is writable");
+  } else {
+    verdict(false, "output: this folder is not writable, so traces go to TMPDIR; or set COLDTRACE_OUTPUT");
+  }
+}
+
+void check_process(int pid) {
+  const std::string name = "pid " + std::to_string(pid);
+  std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
+  if (!maps) {
+    verdict(false, name + ": its memory map cannot be read; run doctor as its user");
+    return;
+  }
+  const std::string text(std::istreambuf_iterator<char>(maps), {});
+  const auto has = [&text](const char* part) { return text.find(part) != std::string::npos; };
+  if (has("/memfd:coldtrace")) {
+    verdict(true, name + ": being traced");
+  } else if (!has("/libcoldtrace.so")) {
+    verdict(false, name + ": no agent; restart it with LD_PRELOAD=" + shell_word(agent_library().string()));
+  } else if (!has("/libcuda.so")) {
+    verdict(true, name + ": has the agent, and has not used CUDA yet");
+  } else {
+    verdict(false, name + ": has the agent but is not traced; see its stderr and its COLDTRACE_LEVEL");
+  }
+}
+
+}  // namespace
+
+int run_doctor(std::optional<int> pid) {
+  if (pid && !std::filesystem::exists("/proc/" + std::to_string(*pid))) {
+    throw std::runtime_error("there is no process " + std::to_string(*pid) +
+                             "; find its pid with ps or nvidia-smi");
+  }
+  const bool can_trace = check_agent() && check_tracing();
+  check_output();
+  if (pid) check_process(*pid);
+  std::cout << (can_trace ? "\nReady to trace.\n"
+                          : "\nNot ready to trace here. Reading traces works all the same.\n");
+  return 0;
+}
+
+}  // namespace coldtrace

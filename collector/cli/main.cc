@@ -1,0 +1,86 @@
+#include <CLI/CLI.hpp>
+
+#include "collector/cli/terminal.h"
+#include "collector/cli/verbs.h"
+
+namespace coldtrace {
+namespace {
+
+void add_record(CLI::App& app, RecordOptions& options) {
+  CLI::App* verb =
+      app.add_subcommand("record", "Trace a command and its child processes into one file, and report");
+  verb->add_option("-o,--output", options.output, "The trace file; %p is the pid and %h the host")
+      ->type_name("FILE");
+  verb->add_option("--level", options.level, "How much to record")->check(CLI::IsMember({"full", "light"}));
+  verb->add_flag("--graph-nodes", options.graph_nodes, "Time each node of a graph, which slows graphs down");
+  verb->add_flag("--force", options.force, "Overwrite the trace file");
+  verb->footer("The command comes last: coldtrace record [OPTIONS] -- CMD...");
+}
+
+void add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App* verb =
+      app.add_subcommand("report", "Say what stalled in a trace, what it cost, and what to change");
+  verb->add_option("files", options.paths, "Trace files, or folders of them")
+      ->required()
+      ->type_name("FILE|DIR");
+  verb->add_flag("--json", options.json, "Print one JSON object");
+  verb->add_flag("--all", options.all, "Show the minor findings too");
+}
+
+// CLI11 would read a word like [a,b] as a list, so the traced command never passes through it.
+int split_off_command(int argc, char** argv, std::vector<std::string>& command) {
+  for (int index = 2; index < argc; ++index) {
+    const std::string_view word = argv[index];
+    if (word == "-o" || word == "--output" || word == "--level") {
+      ++index;
+    } else if (word == "--" || !word.starts_with('-')) {
+      command.assign(argv + index + (word == "--" ? 1 : 0), argv + argc);
+      return index;
+    }
+  }
+  return argc;
+}
+
+int run(int argc, char** argv, std::string_view verb) {
+  if (verb == "collect") return run_collect();
+  if (verb == "probe") return run_probe();
+
+  CLI::App app("coldtrace finds what stalls a CUDA program, and says how to fix it.", "coldtrace");
+  app.set_version_flag("--version", "coldtrace " COLDTRACE_VERSION);
+  app.footer("Or, with no command: LD_PRELOAD=libcoldtrace.so ./app");
+  app.require_subcommand(0, 1);
+  RecordOptions record;
+  ReportOptions report;
+  int pid = 0;
+  add_record(app, record);
+  add_report(app, report);
+  app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest")
+      ->add_option("pid", pid, "Also look at this process")
+      ->check(CLI::PositiveNumber);
+  try {
+    app.parse(verb == "record" ? split_off_command(argc, argv, record.command) : argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string topic = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    throw std::runtime_error(std::string(error.what()) + "; see coldtrace " + topic + "--help");
+  }
+  if (app.got_subcommand("record")) return run_record(record);
+  if (app.got_subcommand("report")) return run_report(report);
+  if (app.got_subcommand("doctor")) return run_doctor(pid != 0 ? std::optional(pid) : std::nullopt);
+  std::cerr << app.help();
+  return kExitBadInput;
+}
+
+}  // namespace
+}  // namespace coldtrace
+
+int main(int argc, char** argv) {
+  const std::string_view verb = argc > 1 ? argv[1] : "";
+  try {
+    return coldtrace::run(argc, argv, verb);
+  } catch (const std::exception& error) {
+    coldtrace::say(error.what());
+    return verb == "record" ? coldtrace::kExitOwnFailure : coldtrace::kExitBadInput;
+  }
+}

@@ -1,0 +1,97 @@
+#include "collector/cli/output_file.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <filesystem>
+#include <map>
+
+#include "collector/cli/terminal.h"
+
+namespace coldtrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string expand(const std::string& pattern, uint32_t pid) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::map<std::string, std::string> values = {
+      {"%p", std::to_string(pid)}, {"%h", host.data()}, {"%%", "%"}};
+  std::string path;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const auto value = values.find(pattern.substr(at, 2));
+    path += value != values.end() ? value->second : pattern.substr(at, 1);
+    if (value != values.end()) ++at;
+  }
+  return path;
+}
+
+std::string default_name(const OutputRequest& request) {
+  std::string program = request.program.substr(0, 64);
+  std::ranges::replace_if(
+      program,
+      [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; }, '_');
+  return "coldtrace." + program + "." + std::to_string(request.pid) + ".ctrace";
+}
+
+// On failure, errno says why.
+OutputFile create_with_suffix(const fs::path& wanted) {
+  fs::path path = wanted;
+  for (int suffix = 2;; ++suffix) {
+    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file >= 0 || errno != EEXIST) return {Descriptor(file), path};
+    path.replace_filename(wanted.stem().string() + "." + std::to_string(suffix) +
+                          wanted.extension().string());
+  }
+}
+
+}  // namespace
+
+OutputFile create_output(const OutputRequest& request) {
+  std::error_code ignored;
+  fs::path wanted = expand(request.pattern, request.pid);
+  const bool named = !wanted.empty() && !fs::is_directory(wanted, ignored);
+  if (!named) wanted /= default_name(request);
+  if (fs::is_character_file(wanted, ignored)) {  // /dev/null: the report alone
+    return {Descriptor(open(wanted.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY)), ""};
+  }
+  if (request.overwrite && fs::is_regular_file(wanted, ignored)) fs::remove(wanted, ignored);
+
+  OutputFile output = create_with_suffix(wanted);
+  if (output.file) {
+    if (named && output.path != wanted) say(wanted.string() + " exists, so the trace goes to " + output.path);
+    return output;
+  }
+  const std::string problem = "cannot write " + wanted.string() + " (" + std::strerror(errno) + "), so ";
+  const std::string spare = environment("TMPDIR");
+  output = create_with_suffix(fs::path(spare.empty() ? "/tmp" : spare) / default_name(request));
+  say(problem + (output.file ? "the trace goes to " + output.path : "no trace is kept") +
+      "; name a writable place with COLDTRACE_OUTPUT or record -o");
+  return output.file ? std::move(output) : OutputFile{};
+}
+
+uint64_t output_size_limit() {
+  constexpr uint64_t kDefault = 1'000'000'000;
+  const std::string setting = environment("COLDTRACE_MAX_SIZE");
+  if (setting.empty()) return kDefault;
+  double number = 0;
+  const char* rest = std::from_chars(setting.data(), setting.data() + setting.size(), number).ptr;
+  std::string unit;
+  for (; *rest != '\0'; ++rest) {
+    if (*rest != ' ') unit += static_cast<char>(std::toupper(static_cast<unsigned char>(*rest)));
+  }
+  if (unit.ends_with('B')) unit.pop_back();
+  const std::map<std::string, double> units = {{"", 1},        {"K", 1e3},     {"M", 1e6},
+                                               {"G", 1e9},     {"T", 1e12},    {"KI", 0x1p10},
+                                               {"MI", 0x1p20}, {"GI", 0x1p30}, {"TI", 0x1p40}};
+  if (number > 0 && units.contains(unit))
+    return static_cast<uint64_t>(std::min(number * units.at(unit), 0x1p62));
+  say("COLDTRACE_MAX_SIZE=" + setting + " is not a size, so using 1 GB; write it like 500MB");
+  return kDefault;
+}
+
+}  // namespace coldtrace

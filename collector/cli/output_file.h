@@ -1,0 +1,30 @@
+// Where a trace goes, and how large it may grow.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "collector/ingest/descriptor.h"
+
+namespace coldtrace {
+
+struct OutputRequest {
+  std::string pattern;  // empty for the default name; a folder for the default name there
+  std::string program;
+  uint32_t pid = 0;
+  bool overwrite = false;
+};
+
+struct OutputFile {
+  Descriptor file;  // empty if nowhere could be written
+  std::string path;
+};
+
+// Never fails and, unless asked, never overwrites: a name that is taken gets a suffix, and a place
+// that cannot be written gives way to TMPDIR. It says so when it departs from the request.
+OutputFile create_output(const OutputRequest& request);
+
+// From COLDTRACE_MAX_SIZE.
+uint64_t output_size_limit();
+
+}  // namespace coldtrace

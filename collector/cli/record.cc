@@ -1,0 +1,44 @@
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "collector/cli/terminal.h"
+#include "collector/cli/traced_command.h"
+#include "collector/cli/verbs.h"
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+int refuse_command(const std::string& name, int error) {
+  constexpr int kExitCannotRun = 126;
+  constexpr int kExitMissing = 127;
+  say("cannot run " + name + " (" + std::strerror(error) + "); " +
+      (error == ENOENT ? "check its spelling, or give its path" : "check that it is an executable program"));
+  return error == ENOENT ? kExitMissing : kExitCannotRun;
+}
+
+}  // namespace
+
+int run_record(const RecordOptions& options) {
+  if (options.command.empty())
+    throw std::runtime_error("no command to trace; use coldtrace record -- CMD...");
+  if (std::error_code ignored; !options.force && std::filesystem::is_regular_file(options.output, ignored)) {
+    throw std::runtime_error(options.output + " exists; choose another name, or add --force to overwrite it");
+  }
+  if (!options.level.empty()) setenv("COLDTRACE_LEVEL", options.level.c_str(), 1);
+  if (options.graph_nodes) setenv("COLDTRACE_GRAPH_NODES", "1", 1);
+
+  TracedCommand command;
+  if (const int error = command.start(options.command)) return refuse_command(options.command[0], error);
+  // Only now, so that a mistyped command costs no earlier trace.
+  Recording recording(
+      create_output({options.output.empty() ? environment("COLDTRACE_OUTPUT") : options.output,
+                     base_name(options.command[0]), static_cast<uint32_t>(command.pid()), options.force}));
+  const int status = command.collect_into(recording);
+  recording.finish_and_print();
+  if (WIFSIGNALED(status)) die_by(WTERMSIG(status));
+  return WEXITSTATUS(status);
+}
+
+}  // namespace coldtrace

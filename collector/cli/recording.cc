@@ -1,0 +1,48 @@
+#include "collector/cli/recording.h"
+
+#include "collector/cli/terminal.h"
+#include "collector/report/text_report.h"
+
+namespace coldtrace {
+
+Recording::Recording(OutputFile output) : output_(std::move(output)) {
+  if (output_.file) guard_writing([this] { writer_.emplace(output_.file.get(), output_size_limit()); });
+}
+
+void Recording::guard_writing(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const std::system_error& error) {
+    writer_.reset();
+    say("cannot write to " + output_.path + " (" + error.code().message() +
+        "), so the trace ends here while analysis goes on; free some space, or set COLDTRACE_OUTPUT");
+  }
+}
+
+void Recording::consume(Batch batch) {
+  if (writer_) {
+    guard_writing([&] {
+      const bool had_room = !writer_->reached_size_limit();
+      writer_->write(batch);
+      if (had_room && writer_->reached_size_limit()) {
+        say(output_.path +
+            " has reached its size limit, so it ends here while analysis goes on; raise "
+            "COLDTRACE_MAX_SIZE to keep more");
+      }
+    });
+  }
+  analysis_.consume(std::move(batch));
+}
+
+Report Recording::finish() {
+  if (writer_) guard_writing([this] { writer_->finish(); });
+  return analysis_.finish();
+}
+
+void Recording::finish_and_print() {
+  TextOptions options{.colour = wants_colour(STDERR_FILENO)};
+  if (!output_.path.empty()) options.paths = {output_.path};
+  write_all(STDERR_FILENO, text_report(finish(), options));
+}
+
+}  // namespace coldtrace

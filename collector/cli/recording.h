@@ -1,0 +1,35 @@
+#pragma once
+
+#include <list>
+
+#include "collector/analysis/analysis.h"
+#include "collector/cli/output_file.h"
+#include "collector/ingest/traced_process.h"
+#include "collector/trace/trace_writer.h"
+
+namespace coldtrace {
+
+// A batch's way from the agents to the file and the live analysis.
+class Recording {
+ public:
+  // How long a collector may sleep between polls: the rings hold far more than this.
+  static constexpr Nanos kPollInterval = 5 * kMillisecond;
+
+  // With an empty file, only analyses.
+  explicit Recording(OutputFile output);
+
+  void consume(Batch batch);
+  // Ends the file, and the recording.
+  Report finish();
+  // The same, with the report printed on stderr.
+  void finish_and_print();
+
+ private:
+  void guard_writing(const std::function<void()>& write);
+
+  OutputFile output_;
+  std::optional<trace::TraceWriter> writer_;
+  Analysis analysis_;
+};
+
+}  // namespace coldtrace

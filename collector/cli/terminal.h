@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace coldtrace {
+
+// One line on stderr, made printable.
+void say(std::string_view message);
+// The same, if COLDTRACE_LOG=debug.
+void say_in_debug(std::string_view message);
+
+bool wants_colour(int descriptor);
+// False if not all of it could be written.
+bool write_all(int descriptor, std::string_view text);
+
+// Empty if unset.
+std::string environment(const char* name);
+
+}  // namespace coldtrace

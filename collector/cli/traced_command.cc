@@ -1,0 +1,110 @@
+#include "collector/cli/traced_command.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "collector/cli/terminal.h"
+
+namespace coldtrace {
+namespace {
+
+void append_to_variable(const char* name, const std::string& entry) {
+  const std::string before = environment(name);
+  setenv(name, (before.empty() ? entry : before + ":" + entry).c_str(), 1);
+}
+
+void set_preload() {
+  const std::filesystem::path library = agent_library();
+  if (!std::filesystem::exists(library)) {
+    throw std::runtime_error(library.string() +
+                             " is missing; keep the command and the library in their installed layout");
+  }
+  // LD_PRELOAD splits at spaces, and the search path does not.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) append_to_variable("LD_LIBRARY_PATH", library.parent_path());
+  append_to_variable("LD_PRELOAD", has_space ? library.filename() : library);
+}
+
+}  // namespace
+
+std::filesystem::path agent_library() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+         "libcoldtrace.so";
+}
+
+int TracedCommand::start(const std::vector<std::string>& command) {
+  set_preload();
+  setenv("COLDTRACE_SOCKET", listener_.name().c_str(), 1);
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &signals_.original_mask());
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int error = posix_spawnp(&child_, arguments[0], nullptr, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
+int TracedCommand::collect_into(Recording& recording) {
+  Nanos mention_stragglers_at = kLatestTime;
+  while (true) {
+    // Checked before admitting, so that an agent that came at the last moment is not missed.
+    if (int status = 0; !status_ && waitpid(child_, &status, WNOHANG) == child_) {
+      status_ = status;
+      mention_stragglers_at = monotonic_now() + 4 * kSecond;
+    }
+    admit_agents();
+    for (TracedProcess& process : processes_) {
+      if (std::optional<Batch> batch = process.poll()) recording.consume(std::move(*batch));
+    }
+    processes_.remove_if([](const TracedProcess& process) { return process.done(); });
+    if (status_ && processes_.empty()) return *status_;
+    if (monotonic_now() > mention_stragglers_at) {
+      mention_stragglers_at = kLatestTime;
+      say("the command has ended, but pid " + std::to_string(processes_.front().info().pid) +
+          " is still being traced; Ctrl-C ends the recording");
+    }
+    if (const std::optional<siginfo_t> signal = signals_.wait(Recording::kPollInterval)) handle(*signal);
+  }
+}
+
+void TracedCommand::admit_agents() {
+  const auto unless_refused = [](const auto& attempt) {
+    try {
+      return attempt();
+    } catch (const std::runtime_error& error) {
+      say(std::string("a process is not traced: ") + error.what());
+      return true;
+    }
+  };
+  while (unless_refused([this] {
+    Descriptor connection = listener_.accept_connection();
+    if (!connection) return false;
+    yet_to_greet_.push_back(std::move(connection));
+    return true;
+  })) {
+  }
+  yet_to_greet_.remove_if([&](const Descriptor& connection) {
+    return unless_refused([&] {
+      std::optional<AgentLink> link = receive_agent(connection.get());
+      if (!link) return false;
+      say_in_debug("collecting from pid " + std::to_string(link->pid));
+      processes_.emplace_back(std::move(*link), symbolizer_, TracedProcess::ReadUntil::Death);
+      return true;
+    });
+  });
+}
+
+void TracedCommand::handle(const siginfo_t& signal) {
+  if (status_) {
+    for (TracedProcess& process : processes_) process.let_go();
+  } else if (signal.si_code != SI_KERNEL) {  // The terminal has already sent its own to the command.
+    kill(child_, signal.si_signo);
+  }
+}
+
+}  // namespace coldtrace

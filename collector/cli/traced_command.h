@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+
+#include "collector/cli/recording.h"
+#include "collector/cli/signals.h"
+
+namespace coldtrace {
+
+// The library that belongs with this command, whether or not it is there.
+std::filesystem::path agent_library();
+
+// A command run under the preload, and all the agents in its process tree.
+class TracedCommand {
+ public:
+  // Throws std::system_error if coldtrace itself cannot get ready.
+  TracedCommand() = default;
+
+  // Returns 0, or the errno that kept the command from running.
+  int start(const std::vector<std::string>& command);
+  pid_t pid() const { return child_; }
+
+  // Collects until the command and every traced process have ended. Returns the command's wait status.
+  int collect_into(Recording& recording);
+
+ private:
+  void admit_agents();
+  void handle(const siginfo_t& signal);
+
+  Signals signals_;
+  Listener listener_;
+  Symbolizer symbolizer_;
+  std::list<Descriptor> yet_to_greet_;
+  std::list<TracedProcess> processes_;
+  pid_t child_ = 0;
+  std::optional<int> status_;
+};
+
+}  // namespace coldtrace

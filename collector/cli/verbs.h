@@ -1,0 +1,36 @@
+// Each verb returns its exit status, and throws std::exception with a message that names the fix.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace coldtrace {
+
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitOwnFailure = 125;  // of `record`, whose other statuses are its command's
+
+struct RecordOptions {
+  std::string output;
+  std::string level;
+  bool graph_nodes = false;
+  bool force = false;
+  std::vector<std::string> command;
+};
+int run_record(const RecordOptions& options);
+
+struct ReportOptions {
+  std::vector<std::string> paths;
+  bool json = false;
+  bool all = false;
+};
+int run_report(const ReportOptions& options);
+
+int run_doctor(std::optional<int> pid);
+
+// Not for users: the private collector that a bare preload starts, with its socket as standard input.
+int run_collect();
+// Not for users: the smallest CUDA program, which `doctor` traces.
+int run_probe();
+
+}  // namespace coldtrace

@@ -1,0 +1,72 @@
+#include "collector/report/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+Nanos on_wall_clock(const ProcessSummary& process, Nanos time) {
+  return std::clamp<Nanos>(process.info.started_at_realtime, 0, 4 * kLatestTime) + time -
+         process.info.started_at;
+}
+
+std::string describe_end(const ProcessSummary& process) {
+  switch (process.state) {
+    case ProcessState::Running:
+      return "was still running when the trace ended";
+    case ProcessState::Vanished:
+      return "was killed, crashed or called exec, so its last device times are missing";
+    case ProcessState::Corrupt:
+      return "overwrote the tracer's memory, and was not read further";
+    case ProcessState::Exited:
+      break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Coverage coverage_of(const Report& report) {
+  Coverage coverage{.gaps = report.file_flaws};
+  uint64_t spikes_left_out = 0;
+  for (const ProcessSummary& process : report.processes) {
+    coverage.events += process.events;
+    coverage.dropped += process.dropped;
+    coverage.late += process.late;
+    spikes_left_out += process.spikes_left_out;
+    coverage.duration = std::max(coverage.duration, since_start(report, process, process.last_at));
+    coverage.unavailable.insert(process.info.unavailable.begin(), process.info.unavailable.end());
+    if (process.state != ProcessState::Exited)
+      coverage.gaps.push_back(process_label(process) + " " + describe_end(process));
+  }
+  if (coverage.late > 0) {
+    coverage.unavailable["late-records"] =
+        fmt::format("{} came too late, so the waits for them were not judged",
+                    counted(coverage.late, "device record", "device records"));
+  }
+  if (spikes_left_out > 0) {
+    coverage.unavailable["small-spikes"] = fmt::format(
+        "the {} smallest are left out of the findings; record a shorter run", format_count(spikes_left_out));
+  }
+  return coverage;
+}
+
+Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time) {
+  Nanos start = on_wall_clock(process, process.first_at);
+  for (const ProcessSummary& other : report.processes)
+    start = std::min(start, on_wall_clock(other, other.first_at));
+  return on_wall_clock(process, time) - start;
+}
+
+std::string process_label(const ProcessSummary& process) {
+  std::string name = process.info.fact("program");
+  if (name.empty()) name = "a process";
+  if (const std::string script = process.info.fact("script"); !script.empty()) name += " " + script;
+  return fmt::format("{} (pid {})", name, process.info.pid);
+}
+
+}  // namespace coldtrace

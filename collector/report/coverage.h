@@ -1,0 +1,25 @@
+// How far a trace can be trusted, which every form of the report says before any finding.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+struct Coverage {
+  uint64_t events = 0;
+  uint64_t dropped = 0;
+  uint64_t late = 0;
+  Nanos duration = 0;
+  std::vector<std::string> gaps;                   // why the trace is incomplete; empty if it is whole
+  std::map<std::string, std::string> unavailable;  // each missing source, with the reason and the fix
+};
+
+Coverage coverage_of(const Report& report);
+
+// The time from the start of the whole trace, across processes that may be on different hosts.
+Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time);
+
+// "app (pid 4121)"
+std::string process_label(const ProcessSummary& process);
+
+}  // namespace coldtrace

@@ -1,0 +1,28 @@
+// Numbers and names for people to read.
+#pragma once
+
+#include <string>
+
+#include "collector/events/events.h"
+
+namespace coldtrace {
+
+// Replaces whatever a terminal would act on, so that text from a traced program stays text.
+std::string printable(std::string_view text);
+// One word for a shell, whatever it holds.
+std::string shell_word(std::string_view text);
+
+// "40 µs", "13.4 ms", "6.2 s": at most three significant digits.
+std::string format_time(Nanos time);
+// "2.6", "120": likewise.
+std::string format_number(double value);
+// "56,406"
+std::string format_count(uint64_t count);
+// "1 step", "9 steps"
+std::string counted(uint64_t count, std::string_view one, std::string_view many);
+
+std::string base_name(std::string_view path);
+// A kernel's name, demangled and cut down to fit a line.
+std::string short_kernel_name(const std::string& name);
+
+}  // namespace coldtrace

@@ -1,0 +1,202 @@
+#include "collector/report/text_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+#include "collector/report/remedies.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kWidth = 110;
+constexpr size_t kSiteColumn = 80;
+constexpr size_t kMostShown = 6;
+constexpr size_t kMostProcessesShown = 8;
+
+enum class Style { Plain, Strong, Alarm, Faint };
+
+size_t columns(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+// All text passes through here, so none reaches the terminal raw.
+class Page {
+ public:
+  explicit Page(bool colour) : colour_(colour) {}
+
+  Page& put(std::string_view text, Style style = Style::Plain) {
+    constexpr std::array<std::string_view, 4> kCodes = {"", "\033[1m", "\033[1;33m", "\033[2m"};
+    const bool styled = colour_ && style != Style::Plain;
+    text_ += styled ? fmt::format("{}{}\033[0m", kCodes[static_cast<size_t>(style)], printable(text))
+                    : printable(text);
+    return *this;
+  }
+  void end_line() { text_ += '\n'; }
+  void line(std::string_view text, Style style = Style::Plain) { put(text, style).end_line(); }
+
+  // Wraps `text` so that it hangs under the end of `lead`.
+  void paragraph(const std::string& lead, const std::string& text) {
+    std::string row = lead;
+    std::istringstream words(printable(text));
+    bool empty = true;
+    for (std::string word; words >> word; empty = false) {
+      if (!empty && columns(row) + 1 + columns(word) > kWidth) {
+        line(row);
+        row = std::string(columns(lead), ' ') + word;
+      } else {
+        row += (empty ? "" : " ") + word;
+      }
+    }
+    line(row);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  bool colour_;
+  std::string text_;
+};
+
+void write_caveats(const Report& report, const Coverage& coverage, Page& page) {
+  if (coverage.dropped > 0) {
+    page.line(fmt::format(
+                  "Lost events: {} dropped, so findings may be missing; give the collector a free core, and "
+                  "synchronise before exit.",
+                  format_count(coverage.dropped)),
+              Style::Alarm);
+  }
+  for (const std::string& gap : coverage.gaps) page.line("Incomplete: " + gap + ".", Style::Alarm);
+  for (const ProcessSummary& process : report.processes) {
+    for (const OpenCall& call : process.in_flight) {
+      page.line(fmt::format("In flight: {} on thread {}, for {} when the trace ended.", call.api, call.thread,
+                            format_time(process.last_at - call.since)),
+                Style::Alarm);
+    }
+  }
+  for (const auto& [source, why] : coverage.unavailable) {
+    page.line(fmt::format("Unavailable ({}): {}.", source, why), Style::Alarm);
+  }
+}
+
+std::string headline(const ProcessSummary& process) {
+  std::string text = process_label(process);
+  if (const Device* device = device_of({}, process)) {
+    text += " · " + device->name;
+    if (process.devices_used.size() > 1) text += fmt::format(" and {} more", process.devices_used.size() - 1);
+  }
+  text += fmt::format(" · {} · {}, {} dropped", format_time(process.last_at - process.first_at),
+                      counted(process.events, "event", "events"),
+                      process.dropped == 0 ? "none" : format_count(process.dropped));
+  if (const std::optional<StepSummary>& steps = process.steps) {
+    text += fmt::format(" · typical step {}, p99 {}, worst {}", format_time(steps->p50),
+                        format_time(steps->p99), format_time(steps->worst));
+  }
+  return text;
+}
+
+std::string place_of(const Finding& finding, const Report& report) {
+  std::string place;
+  if (const std::optional<Site>& site = finding.site) {
+    place = site->line != 0 ? fmt::format("{}:{}", base_name(site->file), site->line)
+                            : "in " + short_kernel_name(site->function);
+  }
+  if (report.processes.size() > 1) {
+    place += fmt::format("{}pid {}", place.empty() ? "" : ", ", report.processes[finding.process].info.pid);
+  }
+  return place;
+}
+
+void write_finding(size_t number, const Finding& finding, const Report& report, Page& page) {
+  const bool minor = finding.severity == Severity::Info;
+  const std::string title =
+      printable(fmt::format("{}. {}{}", number, minor ? "(info) " : "", title_of(finding)));
+  page.end_line();
+  page.put(title, minor ? Style::Plain : Style::Strong);
+  if (const std::string place = place_of(finding, report); !place.empty()) {
+    page.put(std::string(kSiteColumn - std::min(columns(title), kSiteColumn - 2), ' '))
+        .put(place, Style::Faint);
+  }
+  page.end_line();
+  for (const CauseShare& share : finding.causes) {
+    if (share.cause == Cause::PointerOffset) {
+      page.paragraph("     ", evidence_for(finding, share));
+    } else if (share.time >= finding.lost / 100) {
+      const std::string time = format_time(share.time);
+      const bool guessed = !share.measured && share.cause != Cause::Unknown;
+      page.paragraph(std::string(11 - std::min<size_t>(columns(time), 8), ' ') + time + "  ",
+                     evidence_for(finding, share) + (guessed ? " (inferred)" : ""));
+    }
+  }
+  page.paragraph("   Fix: ", remedy_for(finding, report.processes[finding.process]));
+}
+
+// Warnings come before any note for room on the screen; of the notes, only those that might matter.
+std::vector<const Finding*> choose(const Report& report, bool all) {
+  std::vector<const Finding*> chosen;
+  for (const bool notes : {false, true}) {
+    for (const Finding& finding : report.findings) {
+      if ((finding.severity == Severity::Info) != notes) continue;
+      const bool ours = !finding.causes.empty() && finding.causes[0].cause == Cause::Tracer;
+      const bool might_matter =
+          std::holds_alternative<Misaligned>(finding.detail) || (finding.worst >= 2 * kMillisecond && !ours);
+      if (all || (notes ? might_matter && chosen.size() < kMostShown / 2 : chosen.size() < kMostShown)) {
+        chosen.push_back(&finding);
+      }
+    }
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+void write_closing(const Report& report, const Coverage& coverage, size_t shown, const TextOptions& options,
+                   Page& page) {
+  page.end_line();
+  const bool warned =
+      std::ranges::any_of(report.findings, [](const Finding& f) { return f.severity != Severity::Info; });
+  if (!warned) {
+    const bool whole = coverage.gaps.empty() && coverage.unavailable.empty() && coverage.dropped == 0;
+    page.line(whole ? "No warnings." : "No warnings in what was recorded, which is not the whole run.");
+  }
+  if (options.paths.empty()) return;
+  std::string files;
+  for (const std::string& path : options.paths)
+    files += " " + shell_word(path.starts_with('-') ? "./" + path : path);
+  const size_t hidden = report.findings.size() - shown;
+  if (hidden > 0) {
+    page.line(fmt::format("Next: coldtrace report --all{}   # {} more", files, format_count(hidden)));
+  } else {
+    page.line("Next: coldtrace report --json" + files);
+  }
+}
+
+}  // namespace
+
+std::string text_report(const Report& report, const TextOptions& options) {
+  Page page(options.colour);
+  const Coverage coverage = coverage_of(report);
+  if (report.processes.empty() && coverage.gaps.empty()) {
+    page.line("No GPU call was seen, so nothing was checked; if the program uses CUDA, run coldtrace doctor.",
+              Style::Alarm);
+  }
+  write_caveats(report, coverage, page);
+  if (report.processes.empty()) return page.text();
+
+  const size_t listed =
+      options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);
+  for (size_t index = 0; index < listed; ++index) page.line(headline(report.processes[index]));
+  if (listed < report.processes.size()) {
+    page.line("and " + counted(report.processes.size() - listed, "more process", "more processes"));
+  }
+  const std::vector<const Finding*> chosen = choose(report, options.all);
+  for (size_t index = 0; index < chosen.size(); ++index)
+    write_finding(index + 1, *chosen[index], report, page);
+  write_closing(report, coverage, chosen.size(), options, page);
+  return page.text();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,165 @@
+#include "collector/report/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+std::string call_name(const Finding& finding) { return finding.api.empty() ? "a call" : finding.api; }
+
+std::string title(const Finding& finding, const FirstCall& detail) {
+  const std::string when = finding.after_warmup ? " after warm-up" : "";
+  const std::string subject =
+      finding.kernel.empty() ? call_name(finding) : "launching " + short_kernel_name(finding.kernel);
+  if (finding.count > 1) {
+    const std::string from = detail.binary.empty() ? "" : " into " + base_name(detail.binary);
+    return fmt::format("First calls{}: {} calls{} took {} in all, the worst {}", when,
+                       format_count(finding.count), from, format_time(finding.lost),
+                       format_time(finding.worst));
+  }
+  const std::string later = finding.typical ? " (later ones " + format_time(*finding.typical) + ")" : "";
+  return fmt::format("First call{}: {} took {}{}", when, subject, format_time(finding.worst), later);
+}
+
+std::string describe(const Period& period) {
+  const std::string steps = period.steps ? format_number(*period.steps) + " steps" : "";
+  if (!period.time) return steps;
+  return format_time(*period.time) + (period.steps ? " (" + steps + ")" : "");
+}
+
+std::string title(const Finding& finding, const Spike& detail) {
+  const std::string what =
+      detail.in_steps ? counted(finding.count, "step", "steps") : counted(finding.count, "call", "calls");
+  const std::string story = fmt::format("{} took {}{} instead of {}", what, finding.count > 1 ? "up to " : "",
+                                        format_time(finding.worst), format_time(finding.typical.value_or(0)));
+  if (detail.period) return fmt::format("Periodic spike: {}, every {}", story, describe(*detail.period));
+  if (!finding.causes.empty() && finding.causes[0].cause == Cause::Tracer) return "Tracing cost: " + story;
+  return finding.count > 1 ? "Spikes: " + story + ", with no period" : "Spike: " + story;
+}
+
+std::string title(const Finding& finding, const Misaligned& detail) {
+  const std::string kernel = short_kernel_name(finding.kernel);
+  if (!detail.measured) return fmt::format("Misaligned pointer: {}, cost not measured", kernel);
+  return fmt::format("Misaligned pointer: {} is {:.1f}× slower", kernel, detail.classes.front().slowdown);
+}
+
+// "argument 0 lies 16 bytes", "arguments 0 and 1 lie 16 bytes", "arguments 0 and 2 (byte 8) lie 4 and 16
+// bytes"
+std::string describe(const std::vector<PointerArgument>& pointers) {
+  const auto list = [](const std::vector<std::string>& items) {
+    std::string text;
+    for (size_t index = 0; index < items.size(); ++index) {
+      text += (index == 0 ? "" : index + 1 < items.size() ? ", " : " and ") + items[index];
+    }
+    return text;
+  };
+  std::vector<std::string> arguments;
+  std::vector<std::string> offsets;
+  for (const PointerArgument& pointer : pointers) {
+    arguments.push_back(std::to_string(pointer.argument) +
+                        (pointer.byte != 0 ? fmt::format(" (byte {})", pointer.byte) : ""));
+    offsets.push_back(std::to_string(pointer.offset));
+  }
+  if (std::ranges::count(offsets, offsets.front()) == std::ssize(offsets)) offsets.resize(1);
+  const bool one = pointers.size() == 1;
+  return fmt::format("{} {} {} {} {}", one ? "argument" : "arguments", list(arguments), one ? "lies" : "lie",
+                     list(offsets), list(offsets) == "1" ? "byte" : "bytes");
+}
+
+std::string pointer_evidence(const Finding& finding, const Misaligned& detail) {
+  const bool several = detail.classes.size() > 1;
+  std::string text = fmt::format("{} past a 256-byte boundary in {} of {}", describe(detail.pointers),
+                                 format_count(several ? detail.classes.front().launches : finding.count),
+                                 counted(detail.launches, "launch", "launches"));
+  if (detail.classes.empty()) {
+    return text + fmt::format(", which take {:.0f}% of the device time; no aligned launch to compare with",
+                              100 * detail.share_of_device_time);
+  }
+  text += fmt::format(": {} against {}", format_time(finding.worst), format_time(detail.best.time));
+  if (!detail.measured) return text + ", but too few launches did the same work to blame the pointer";
+  for (size_t index = 1; index < detail.classes.size(); ++index) {
+    text += fmt::format("{} {:.2f}× at {}-byte alignment", index == 1 ? "; also" : ",",
+                        detail.classes[index].slowdown, detail.classes[index].alignment);
+  }
+  return text;
+}
+
+std::string spike_evidence(const Finding& finding, const Spike& detail) {
+  if (detail.extra_call) return "in " + call_name(finding) + ", which the typical step does not call";
+  const std::string mostly = finding.count > 1 ? "mostly " : "";
+  return detail.between_calls
+             ? mostly + "on the host before " + call_name(finding) + ", with the GPU idle; cause unknown"
+             : mostly + "inside " + call_name(finding) + ", with none of its work on the GPU; cause unknown";
+}
+
+std::string load_evidence(const Finding& finding, Cause cause) {
+  const auto* detail = std::get_if<FirstCall>(&finding.detail);
+  const std::string from =
+      detail != nullptr && !detail->binary.empty() ? " from " + base_name(detail->binary) : "";
+  if (cause == Cause::ModuleLoad) return "loading GPU code" + from;
+  return detail != nullptr && detail->jit_cache_hit ? "fetching compiled PTX" + from + " out of the JIT cache"
+                                                    : "compiling PTX" + from + " (not in the JIT cache)";
+}
+
+}  // namespace
+
+std::string_view kind_name(const Finding& finding) {
+  constexpr std::array<std::string_view, 3> kNames = {"first-call", "spike", "misaligned"};
+  static_assert(kNames.size() == std::variant_size_v<decltype(finding.detail)>);
+  return kNames[finding.detail.index()];
+}
+
+std::string_view severity_name(Severity severity) {
+  constexpr std::array<std::string_view, 3> kNames = {"info", "warning", "error"};
+  return kNames[static_cast<size_t>(severity)];
+}
+
+std::string_view cause_name(Cause cause) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"driver-init", "context-create", "module-load", "function-load",
+                                       "ptx-jit", "pointer-offset", "tracer", "unknown"});
+  static_assert(kNames.size() == kCauses);
+  return kNames[static_cast<size_t>(cause)];
+}
+
+std::string title_of(const Finding& finding) {
+  return std::visit([&](const auto& detail) { return title(finding, detail); }, finding.detail);
+}
+
+std::string evidence_for(const Finding& finding, const CauseShare& share) {
+  switch (share.cause) {
+    case Cause::DriverInit:
+      return "driver initialisation";
+    case Cause::ContextCreate:
+      return "context creation";
+    case Cause::ModuleLoad:
+    case Cause::PtxJit:
+      return load_evidence(finding, share.cause);
+    case Cause::FunctionLoad:
+      return finding.count > 1 ? "readying kernels for their first launch"
+                               : "readying the kernel for its first launch";
+    case Cause::PointerOffset:
+      return pointer_evidence(finding, std::get<Misaligned>(finding.detail));
+    case Cause::Tracer:
+      return "coldtrace's own work, which an untraced run does not have";
+    case Cause::Unknown:
+      break;
+  }
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  return spike != nullptr ? spike_evidence(finding, *spike)
+                          : "inside " + call_name(finding) + "; cause unknown";
+}
+
+const Device* device_of(const Finding& finding, const ProcessSummary& process) {
+  const std::vector<Device>& devices = process.info.devices;
+  const uint32_t ordinal =
+      finding.device.value_or(process.devices_used.empty() ? 0 : *process.devices_used.begin());
+  const auto found = std::ranges::find(devices, ordinal, &Device::ordinal);
+  return found != devices.end() ? &*found : nullptr;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,19 @@
+// Findings in words, shared by every form of the report. The text is not yet made printable.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+std::string_view kind_name(const Finding& finding);
+std::string_view severity_name(Severity severity);
+std::string_view cause_name(Cause cause);
+
+std::string title_of(const Finding& finding);
+// What shows that this cause was at work.
+std::string evidence_for(const Finding& finding, const CauseShare& share);
+
+// The device that a finding is about, or else the one that its process used; null if unknown.
+const Device* device_of(const Finding& finding, const ProcessSummary& process);
+
+}  // namespace coldtrace

@@ -1,0 +1,75 @@
+// Prints a trace's events, one JSON object a line, for tests that must see more than the report.
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "collector/trace/trace_reader.h"
+
+namespace coldtrace {
+namespace {
+
+using nlohmann::json;
+
+void print(const json& event) {
+  std::cout << event.dump(-1, ' ', false, json::error_handler_t::replace) << '\n';
+}
+
+void dump(const Batch& batch, const Definitions& known) {
+  for (const Call& call : batch.calls) {
+    json pointers = json::array();
+    for (const PointerArgument& pointer : call.pointers)
+      pointers.push_back({pointer.argument, pointer.byte, pointer.offset});
+    const Site site = known.site(call.stack).value_or(Site{});
+    print({{"type", "call"},
+           {"start", call.start},
+           {"ns", call.duration()},
+           {"thread", call.thread},
+           {"api", known.name(call.api)},
+           {"subject", known.name(call.subject)},
+           {"flags", call.flags},
+           {"result", call.result},
+           {"correlation", call.correlation},
+           {"repeats", call.repeats},
+           {"scalars", call.scalars},
+           {"pointers", pointers},
+           {"file", site.file},
+           {"line", site.line}});
+  }
+  for (const DeviceOp& op : batch.device_ops) {
+    print({{"type", "device"},
+           {"start", op.start},
+           {"ns", op.end - op.start},
+           {"kind", op.kind},
+           {"name", known.name(op.name)},
+           {"correlation", op.correlation}});
+  }
+  for (const Span& span : batch.spans) {
+    print({{"type", "span"},
+           {"start", span.start},
+           {"ns", span.end - span.start},
+           {"kind", span.kind},
+           {"thread", span.thread}});
+  }
+  print({{"type", "batch"},
+         {"start", batch.complete_until},
+         {"emitted", batch.status.emitted},
+         {"dropped", batch.status.dropped}});
+}
+
+void dump_file(const std::string& path) {
+  std::map<ProcessId, Definitions> known;
+  for (trace::TraceReader reader(path); auto batch = reader.next();)
+    known[batch->process].add(batch->definitions);
+  for (trace::TraceReader reader(path); auto batch = reader.next();) dump(*batch, known[batch->process]);
+}
+
+}  // namespace
+}  // namespace coldtrace
+
+int main(int argc, char** argv) {
+  try {
+    for (int index = 1; index < argc; ++index) coldtrace::dump_file(argv[index]);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 2;
+  }
+}
