@@ -3,7 +3,26 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing)
 add_executable(dump_trace tools/dump_trace.cc)
 target_link_libraries(dump_trace PRIVATE coldtrace_trace nlohmann_json::nlohmann_json)
 
+add_subdirectory(unit)
 if(COLDTRACE_HAS_CUDA)
+  add_subdirectory(agent)
   add_subdirectory(cases)
   add_cuda_program(bench_launches bench/launches.cu)
 endif()
+
+# End-to-end tests. Each file is one test, and one more with the label gpu if it has such tests.
+find_program(COLDTRACE_PYTEST NAMES pytest-3 pytest REQUIRED)
+function(add_pytest name file marks label)
+  add_test(NAME ${name} COMMAND ${COLDTRACE_PYTEST} -q -m ${marks} ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+    ENVIRONMENT "COLDTRACE_TREE=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */test_*.py)
+foreach(file IN LISTS suites)
+  cmake_path(GET file STEM name)
+  string(REPLACE "test_" "" name ${name})
+  add_pytest(${name} ${file} "not gpu" end-to-end)
+  add_pytest(${name}.gpu ${file} gpu gpu)
+  set_tests_properties(${name}.gpu PROPERTIES RUN_SERIAL ON)
+endforeach()

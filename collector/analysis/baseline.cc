@@ -35,7 +35,8 @@ double Octaves::share_near_or_above(Nanos time) const {
 double Octaves::time_near(Nanos time) const {
   double sum = 0;
   const int centre = octave_of(time);
-  for (int octave = std::max(centre - 2, 0); octave <= std::min(centre + 2, kOctaves - 1); ++octave) {
+  for (int octave = std::max(centre - 2, 0); octave < kOctaves; ++octave) {
+    if (octave > centre + 2 && counts_[octave] == 0) break;
     sum += counts_[octave] * middle_of(octave);
   }
   return sum;

@@ -21,7 +21,8 @@ class Octaves {
   uint64_t count() const { return count_; }
   // The share of samples that are at least about a quarter as long as `time`.
   double share_near_or_above(Nanos time) const;
-  // The sum of the samples within about a factor of four of `time`.
+  // The sum of the samples within about a factor of four of `time`, and of the longer ones that
+  // follow on without a break: the short end of a spread belongs with the rest of it.
   double time_near(Nanos time) const;
   double total_time() const;
 

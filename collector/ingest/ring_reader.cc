@@ -10,7 +10,7 @@ RingReader::RingReader(ring::Region& region) : region_(region), free_given_(regi
 void RingReader::drain(const Visitor& visit) {
   active_emitted_ = 0;
   active_dropped_ = 0;
-  chunks_left_in_pass_ = ring::kChunks;
+  seen_in_pass_.reset();
   for (uint32_t index = 0; index < ring::kWriters; ++index) {
     ring::Writer& writer = region_.writers[index];
     // Read first: a writer that had retired by then has nothing more to come.
@@ -39,8 +39,8 @@ void RingReader::drain(const Visitor& visit) {
 bool RingReader::follow_chain(ring::Writer& writer, bool retired, Cursor& cursor, const Visitor& visit) {
   const uint32_t thread = writer.thread;
   for (uint32_t index = writer.head.load(std::memory_order_acquire); index != ring::kNoChunk;) {
-    if (index >= ring::kChunks || chunks_left_in_pass_ == 0) return false;
-    --chunks_left_in_pass_;
+    if (index >= ring::kChunks || seen_in_pass_[index]) return false;
+    seen_in_pass_[index] = true;
     const ring::Chunk& chunk = region_.chunks[index];
     const uint32_t next = chunk.next.load(std::memory_order_acquire);
     const uint32_t committed = chunk.committed.load(std::memory_order_acquire);

@@ -1,6 +1,7 @@
 // The collector's half of the ring protocol in proto/ring.h. It trusts nothing that it reads.
 #pragma once
 
+#include <bitset>
 #include <functional>
 #include <span>
 
@@ -36,7 +37,7 @@ class RingReader {
   ring::Region& region_;
   std::array<Cursor, ring::kWriters> cursors_{};
   uint64_t free_given_;
-  uint32_t chunks_left_in_pass_ = 0;
+  std::bitset<ring::kChunks> seen_in_pass_;
   uint64_t retired_emitted_ = 0;
   uint64_t retired_dropped_ = 0;
   uint64_t active_emitted_ = 0;

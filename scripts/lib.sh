@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Shared by the scripts. Sourcing it moves to the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Installs those of the named Debian packages that are missing, and says so.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "There is no apt here. If the build fails, install your distribution's equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing: ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Configures and builds. Arguments go to CMake.
+build() {
+  need_packages g++ cmake ninja-build protobuf-compiler libprotobuf-dev libspdlog-dev libfmt-dev libcli11-dev \
+    libzstd-dev zlib1g-dev libdw-dev libelf-dev nlohmann-json3-dev
+  cmake --preset "${COLDTRACE_PRESET:-default}" --log-level=WARNING "$@" >/dev/null
+  cmake --build build --parallel "$(nproc)" >&2
+}
+
+build_with_tests() {
+  need_packages catch2 python3-pytest binutils
+  build -DBUILD_TESTING=ON
+}

@@ -1,0 +1,31 @@
+set(standin_folder ${PROJECT_BINARY_DIR}/testing/standin)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing/hazards)
+set(CMAKE_SKIP_BUILD_RPATH ON)  # The tests choose the driver, through LD_LIBRARY_PATH.
+
+add_library(standin_driver SHARED standin/driver.cc)
+set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
+target_link_libraries(standin_driver PUBLIC cuda_headers)
+target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic)
+
+add_library(standin_cupti SHARED standin/cupti.cc)
+set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
+target_link_libraries(standin_cupti PRIVATE standin_driver)
+target_link_options(standin_cupti PRIVATE LINKER:-Bsymbolic)
+
+add_library(loader_plugin SHARED loader_plugin.cc)
+set_target_properties(loader_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_link_libraries(loader_plugin PRIVATE -Wl,--no-as-needed standin_driver)
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cc)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE cuda_headers Threads::Threads)
+endforeach()
+target_link_libraries(links_driver PRIVATE standin_driver)
+set_target_properties(uses_loader PROPERTIES SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+add_executable(steady_asan programs/steady.cc)
+target_link_libraries(steady_asan PRIVATE cuda_headers)
+target_compile_options(steady_asan PRIVATE -fsanitize=address)
+target_link_options(steady_asan PRIVATE -fsanitize=address)

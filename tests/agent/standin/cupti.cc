@@ -1,0 +1,162 @@
+// A stand-in libcupti.so.13: callbacks for the stand-in driver's calls, and a record for each launch or fill.
+#include <cupti.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <ctime>
+#include <mutex>
+#include <string_view>
+
+#include "tests/agent/standin/observer.h"
+
+namespace {
+
+constexpr auto kNames = std::to_array<const char*>(
+    {"", "cuDevicePrimaryCtxRetain", "cuMemAlloc_v2", "cuMemFree_v2", "cuMemsetD8_v2", "cuModuleLoadData",
+     "cuModuleUnload", "cuModuleGetFunction", "cuLaunchKernel", "cuCtxSynchronize", "cuStreamSynchronize"});
+constexpr size_t kRecordBytes = sizeof(CUpti_ActivityKernel9);
+
+std::atomic<CUpti_CallbackFunc> subscriber;
+std::array<std::atomic<bool>, kNames.size()> enabled;
+std::atomic<bool> records_kernels;
+
+std::mutex buffer_mutex;
+CUpti_BuffersCallbackRequestFunc request_buffer;
+CUpti_BuffersCallbackCompleteFunc complete_buffer;
+uint8_t* buffer;
+size_t buffer_size;
+size_t buffer_used;
+
+void deliver() {
+  if (buffer != nullptr) complete_buffer(nullptr, 0, buffer, buffer_size, buffer_used);
+  buffer = nullptr;
+}
+
+template <typename Record>
+void add_record(Record record, uint32_t correlation) {
+  uint64_t time = 0;
+  cuptiGetTimestamp(&time);
+  record.start = time;
+  record.end = time + 100;
+  record.correlationId = correlation;
+  const std::lock_guard lock(buffer_mutex);
+  if (buffer_used + kRecordBytes > buffer_size) deliver();
+  if (buffer == nullptr) {
+    size_t most_records = 0;
+    request_buffer(&buffer, &buffer_size, &most_records);
+    buffer_used = 0;
+  }
+  std::memcpy(buffer + buffer_used, &record, sizeof record);
+  buffer_used += kRecordBytes;
+}
+
+void observe(StandinCall& call) {
+  const std::string_view name = call.name;
+  const CUpti_CallbackFunc callback = subscriber;
+  if (call.is_exit && call.result == 0) {
+    if (records_kernels && call.kernel != nullptr) {
+      add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = call.kernel},
+                 call.correlation);
+    } else if (records_kernels && name == "cuMemsetD8_v2") {
+      add_record(CUpti_ActivityMemset4{.kind = CUPTI_ACTIVITY_KIND_MEMSET}, call.correlation);
+    } else if (callback != nullptr && name == "cuDevicePrimaryCtxRetain") {
+      callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, nullptr);
+    }
+  }
+  uint32_t id = 1;
+  while (name != kNames.at(id)) ++id;
+  const CUpti_CallbackData data{call.is_exit ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                call.name,
+                                call.parameters,
+                                &call.result,
+                                call.kernel,
+                                nullptr,
+                                1,
+                                nullptr,
+                                call.correlation};
+  if (callback != nullptr && enabled[id]) callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = CUPTI_API_VERSION;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult /*unused*/, const char** text) {
+  *text = "a stand-in error";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  *timestamp = time.tv_sec * 1000000000ULL + time.tv_nsec;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFunc callback,
+                           void* /*unused*/) {
+  CUpti_CallbackFunc none = nullptr;
+  if (!subscriber.compare_exchange_strong(none, callback))
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  standin_set_observer(observe);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= kNames.size()) return CUPTI_ERROR_INVALID_PARAMETER;
+  *name = kNames[id];
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle /*unused*/, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) enabled.at(id) = on != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType /*unused*/) { return CUPTI_SUCCESS; }
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*unused*/, size_t* /*unused*/,
+                                      void* /*unused*/) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  const std::lock_guard lock(buffer_mutex);
+  request_buffer = request;
+  complete_buffer = complete;
+  standin_set_observer(observe);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) records_kernels = true;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* records, size_t used, CUpti_Activity** record) {
+  uint8_t* next = *record == nullptr ? records : reinterpret_cast<uint8_t*>(*record) + kRecordBytes;
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return next < records + used ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*unused*/, uint32_t /*unused*/, size_t* dropped) {
+  *dropped = 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t /*unused*/) {
+  const std::lock_guard lock(buffer_mutex);
+  deliver();
+  return CUPTI_SUCCESS;
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

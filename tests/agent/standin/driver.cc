@@ -1,0 +1,157 @@
+// A stand-in libcuda.so.1. STANDIN_NO_DEVICE makes cuInit fail, and STANDIN_HANG makes
+// cuStreamSynchronize never return.
+#include <cupti.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "tests/agent/standin/observer.h"
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+// One handle serves every kernel in turn, which is the worst that reuse by a real driver could do.
+struct CUfunc_st {
+  char name[64];
+  size_t parameters;  // of 8 bytes each
+};
+
+namespace {
+
+std::atomic<StandinObserver> observer;
+std::atomic<uint32_t> correlation;
+std::atomic<CUdeviceptr> next_address{0x7a0000000000};
+CUfunc_st only_kernel;
+
+template <typename Parameters, typename Body>
+CUresult observed(const char* name, const Parameters& parameters, Body body, const char* kernel = nullptr) {
+  StandinCall call{name, &parameters, kernel, ++correlation, 0, false};
+  const StandinObserver current = observer;
+  if (current != nullptr) current(call);
+  call.result = body();
+  call.is_exit = true;
+  if (current != nullptr) current(call);
+  return static_cast<CUresult>(call.result);
+}
+
+CUresult succeed() { return CUDA_SUCCESS; }
+
+template <typename Value>
+CUresult answer(Value* out, Value value) {
+  *out = value;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+void standin_set_observer(StandinObserver fresh) { observer = fresh; }
+
+CUresult cuInit(unsigned /*flags*/) {
+  if (getenv("STANDIN_NO_DEVICE") != nullptr) return CUDA_ERROR_NO_DEVICE;
+  static const int injected = [] {
+    usleep(20000);
+    const char* path = getenv("CUDA_INJECTION64_PATH");
+    return path != nullptr
+               ? reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))()
+               : 1;
+  }();
+  return injected == 1 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+CUresult cuDriverGetVersion(int* version) { return answer(version, 13000); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute /*unused*/, CUdevice /*unused*/) {
+  return answer(value, 1);
+}
+CUresult cuCtxSetCurrent(CUcontext /*unused*/) { return CUDA_SUCCESS; }
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*unused*/) {
+  snprintf(name, size, "Stand-in GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, succeed);
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
+  return observed(__func__, cuMemAlloc_v2_params{address, bytes},
+                  [&] { return answer(address, next_address += 1U << 24); });
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+  return observed(__func__, cuMemFree_v2_params{address}, succeed);
+}
+
+CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t count) {
+  return observed(__func__, cuMemsetD8_v2_params{address, value, count}, succeed);
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return observed(__func__, cuModuleLoadData_params{module, image}, [&] {
+    only_kernel.parameters = 0;
+    for (const char* at = static_cast<const char*>(image); (at = strstr(at, ".param")) != nullptr; ++at)
+      ++only_kernel.parameters;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return observed(__func__, cuModuleUnload_params{module}, succeed);
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  snprintf(only_kernel.name, sizeof only_kernel.name, "%s", name);
+  return observed(__func__, cuModuleGetFunction_params{function, module, name},
+                  [&] { return answer(function, &only_kernel); });
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+  if (index >= function->parameters) return CUDA_ERROR_INVALID_VALUE;
+  *offset = 8 * index;
+  return answer(size, size_t{8});
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                        CUstream stream, void** arguments, void** extra) {
+  const cuLaunchKernel_params parameters{function, grid_x, grid_y, grid_z,    block_x, block_y,
+                                         block_z,  shared, stream, arguments, extra};
+  return observed(
+      __func__, parameters, [&] { return grid_x > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; },
+      function->name);
+}
+
+CUresult cuCtxSynchronize() { return observed(__func__, 0, succeed); }
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return observed(__func__, cuStreamSynchronize_params{stream}, [] {
+    while (getenv("STANDIN_HANG") != nullptr) sleep(1);
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, cuuint64_t /*flags*/,
+                             CUdriverProcAddressQueryResult* /*status*/) {
+#define ENTRY(asked, function) \
+  if (strcmp(name, asked) == 0) return answer(address, reinterpret_cast<void*>(&(function)))
+  ENTRY("cuGetProcAddress", cuGetProcAddress_v2);
+  ENTRY("cuInit", cuInit);
+  ENTRY("cuDevicePrimaryCtxRetain", cuDevicePrimaryCtxRetain);
+  ENTRY("cuCtxSetCurrent", cuCtxSetCurrent);
+  ENTRY("cuMemAlloc", cuMemAlloc_v2);
+  ENTRY("cuMemFree", cuMemFree_v2);
+  ENTRY("cuModuleLoadData", cuModuleLoadData);
+  ENTRY("cuModuleUnload", cuModuleUnload);
+  ENTRY("cuModuleGetFunction", cuModuleGetFunction);
+  ENTRY("cuLaunchKernel", cuLaunchKernel);
+  ENTRY("cuStreamSynchronize", cuStreamSynchronize);
+  return CUDA_ERROR_NOT_FOUND;
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,18 @@
+// How the stand-in CUPTI hears from the stand-in driver. Both are plumbing for tests on a machine
+// with no GPU, and prove nothing about CUDA.
+#pragma once
+
+#include <cstdint>
+
+struct StandinCall {
+  const char* name;
+  const void* parameters;
+  const char* kernel;  // for a launch
+  uint32_t correlation;
+  int result;
+  bool is_exit;
+};
+
+using StandinObserver = void (*)(StandinCall& call);
+
+extern "C" void standin_set_observer(StandinObserver observer);

@@ -1,0 +1,79 @@
+"""Every case gets its verdict: from its real recording anywhere, and live where there is a GPU."""
+import importlib.util
+import json
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from cases.verdicts import ALL, record
+from harness import (CASES, COLDTRACE, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace, report,
+                     run, started)
+
+
+def check(name, path, own):
+    result = report(path)
+    assert result["trace"]["complete"] and result["trace"]["dropped"] == 0 and result["trace"]["unavailable"] == []
+    (process,) = result["trace"]["processes"]
+    assert process["events"] == process["emitted"]
+    ALL[name].verdict(result, own)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_recording(name):
+    check(name, RECORDINGS / f"{name}.ctrace", json.loads((RECORDINGS / f"{name}.json").read_text()))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ALL)
+def test_live(name, tmp_path):
+    check(name, "live.ctrace", record(ALL[name].command, "live.ctrace", tmp_path))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("command", [["launch_forms"], ["launch_forms", "driver-first"], ["launch_forms_shared"]])
+def test_every_form_of_launch(command, tmp_path):
+    own = record(command, "live.ctrace", tmp_path)
+    assert own == measurements(run(CASES / command[0], *command[1:]).stdout)
+    (process,) = report("live.ctrace")["trace"]["processes"]
+    assert (process["kernels"], process["graphs"]) == (own["kernels"], own["graphs"])
+    with_pointer = [call for call in events("live.ctrace", "call") if call["pointers"] in ([[0, 0, 4]], [[1, 8, 4]])]
+    assert len(with_pointer) == own["kernels"]
+
+
+@pytest.mark.gpu
+def test_graph_nodes():
+    own = measurements(run(COLDTRACE, "record", "--graph-nodes", CASES / "launch_forms").stdout)
+    assert report(".")["trace"]["processes"][0]["kernels"] == own["kernels"] + own["graph_kernels"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("module, script", [
+    ("torch", "torch_model"), ("triton", "triton_add"), ("cupy", "cupy_add"), ("jax", "jax_add")])
+def test_framework(module, script):
+    if importlib.util.find_spec(module) is None:
+        pytest.skip(f"needs {module}")
+    command = [sys.executable, Path(__file__).with_name(f"{script}.py")]
+    env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    with started(*command, "--count", env=env) as plain:
+        traced = run(*command, env={**env, **PRELOAD})
+        own = measurements(plain.communicate()[0])
+    assert (traced.returncode, complaints(traced)) == (0, [])
+    assert measurements(traced.stdout)["result"] == own["result"]
+    result = report(".")
+    (process,) = result["trace"]["processes"]
+    assert result["trace"]["complete"] and process["script"] == f"{script}.py"
+    assert (process["kernels"], process["dropped"]) == (own["kernels"], 0)
+
+
+@pytest.mark.gpu
+def test_sigkill():
+    with started(CASES / "hang", env=PRELOAD) as program:
+        assert program.stdout.readline() == "waiting\n"
+        time.sleep(0.5)
+        program.kill()
+        assert "In flight: cudaDeviceSynchronize" in program.stderr.read()
+    trace = report(".")["trace"]
+    assert not trace["complete"] and [call["api"] for call in trace["in_flight"]] == ["cudaDeviceSynchronize"]
+    assert len(calls(only_trace(), "cudaLaunchKernel")) == 101

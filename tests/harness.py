@@ -1,0 +1,89 @@
+"""Runs coldtrace as a user would. COLDTRACE_TREE names the build or install tree to test."""
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+TREE = Path(os.environ.get("COLDTRACE_TREE", TESTS.parent / "build")).resolve()
+COLDTRACE = TREE / "bin/coldtrace"
+AGENT = TREE / "lib/libcoldtrace.so"
+CASES = TREE / "testing/cases"
+HAZARDS = TREE / "testing/hazards"
+RECORDINGS = TESTS / "recordings"
+
+PRELOAD = {"LD_PRELOAD": str(AGENT)}
+STANDIN = {"LD_LIBRARY_PATH": str(TREE / "testing/standin")}
+PATIENCE = 180
+
+
+@functools.cache
+def has_gpu():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    probe = "import ctypes; exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+    return subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+def _options(command, env):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("COLDTRACE_")}
+    return dict(args=[str(word) for word in command], env={**inherited, **(env or {})}, text=True, errors="replace",
+                stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def run(*command, env=None, **more):
+    return subprocess.run(**{**_options(command, env), **more}, stdin=subprocess.DEVNULL, timeout=PATIENCE)
+
+
+@contextlib.contextmanager
+def started(*command, env=None):
+    with subprocess.Popen(**_options(command, env), stdin=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def report(*paths):
+    result = run(COLDTRACE, "report", "--json", *paths)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def events(path, kind):
+    lines = run(TREE / "testing/dump_trace", path).stdout.splitlines()
+    return [event for event in map(json.loads, lines) if event["type"] == kind]
+
+
+def calls(path, api):
+    return [call for call in events(path, "call") if call["api"] == api]
+
+
+def only_trace(folder="."):
+    (path,) = Path(folder).glob("*.ctrace")
+    return path
+
+
+def measurements(output):
+    """The name=value lines that a case program prints about itself."""
+    return {name: float(value) for name, _, value in (line.partition("=") for line in output.splitlines()) if value}
+
+
+def complaints(result):
+    return [line for line in result.stderr.splitlines() if line.startswith("coldtrace: ")]

@@ -1,0 +1,12 @@
+find_package(Catch2 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE coldtrace_ingest coldtrace_trace coldtrace_report Catch2::Catch2 Threads::Threads)
+
+file(GLOB suites CONFIGURE_DEPENDS *_test.cc)
+foreach(file IN LISTS suites)
+  cmake_path(GET file STEM name)
+  string(REPLACE "_test" "" subject ${name})
+  add_test(NAME unit.${subject} COMMAND unit_tests --filenames-as-tags "[#${name}]")
+  set_tests_properties(unit.${subject} PROPERTIES LABELS unit FAIL_REGULAR_EXPRESSION "No tests ran")
+endforeach()

@@ -1,0 +1,38 @@
+#include "collector/report/plain_text.h"
+
+#include "tests/unit/catch.h"
+
+namespace coldtrace {
+namespace {
+
+TEST_CASE("nothing that a terminal acts on survives") {
+  CHECK(printable("café ×2 核") == "café ×2 核");
+  CHECK(printable("a\033[2J\n\x7f") == "a\\x1b[2J\\x0a\\x7f");
+  CHECK(printable("\xc2\x9b") == "\\xc2\\x9b");                    // CSI
+  CHECK(printable("\xc0\x9b\xe2\x82") == "\\xc0\\x9b\\xe2\\x82");  // overlong, and cut short
+}
+
+TEST_CASE("a shell sees one word") {
+  CHECK(shell_word("a/b-1.ctrace") == "a/b-1.ctrace");
+  CHECK(shell_word("it's $(x)") == "'it'\\''s $(x)'");
+  CHECK(shell_word("") == "''");
+}
+
+TEST_CASE("numbers are short") {
+  CHECK(format_time(40'000) == "40 µs");
+  CHECK(format_time(270'000) == "0.27 ms");
+  CHECK(format_time(13'440'000) == "13.4 ms");
+  CHECK(format_time(999'900'000) == "1000 ms");
+  CHECK(format_time(7200 * kSecond) == "7200 s");
+  CHECK(format_count(1'056'406) == "1,056,406");
+}
+
+TEST_CASE("a kernel's name fits a line") {
+  CHECK(short_kernel_name("_Z6gatherP6float4PKS_") == "gather(float4*, float4 const*)");
+  CHECK(short_kernel_name("void cutlass::Kernel<" + std::string(200, 'x') + "<int> >(Params)") ==
+        "cutlass::Kernel<…>(…)");
+  CHECK(short_kernel_name(std::string(500, 'k')).size() < 80);
+}
+
+}  // namespace
+}  // namespace coldtrace

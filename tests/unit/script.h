@@ -1,0 +1,111 @@
+// Builds the event stream of an imaginary program, call by call, with a model of one GPU queue.
+#pragma once
+
+#include <algorithm>
+#include <set>
+
+#include "collector/analysis/analysis.h"
+
+namespace coldtrace {
+
+constexpr Nanos us(double count) { return static_cast<Nanos>(count * kMicrosecond); }
+constexpr Nanos ms(double count) { return static_cast<Nanos>(count * kMillisecond); }
+
+class Script {
+ public:
+  Nanos now = kSecond;
+  ThreadId thread = 1;
+  Batch events{.process = 1};
+
+  void pass(Nanos time) { now += time; }
+
+  // The reference holds until the next call.
+  Call& call(const std::string& api, CallKind kind, Nanos duration) {
+    const Nanos start = now + us(1);
+    now = start + duration;
+    return events.calls.emplace_back(
+        Call{.start = start,
+             .end = now,
+             .thread = thread,
+             .correlation = ++correlation_,
+             .api = name(api),
+             .kind = kind,
+             .flags = static_cast<uint8_t>(api.starts_with("cuda") ? Call::kRuntime : 0)});
+  }
+
+  Call& launch(const std::string& kernel, Nanos device_time, Nanos host_time = us(5)) {
+    Call& made = submit("cudaLaunchKernel", CallKind::Launch, DeviceOpKind::Kernel, device_time, host_time);
+    made.subject = name(kernel);
+    made.flags |= Call::kArgumentsChecked | (launched_.insert(kernel).second ? Call::kFirst : 0);
+    return made;
+  }
+
+  Call& copy(Nanos device_time) {
+    return submit("cudaMemcpyAsync", CallKind::Copy, DeviceOpKind::Copy, device_time, us(5));
+  }
+
+  void sync(Nanos stall = 0) {
+    call("cudaDeviceSynchronize", CallKind::Sync, std::max<Nanos>(device_free_ - now, 0) + us(3) + stall);
+  }
+
+  void step(Nanos device_time = us(20)) {
+    launch("a", device_time);
+    launch("b", us(2));
+    sync();
+  }
+
+  void span(SpanKind kind, Nanos start, Nanos end, ThreadId on) {
+    events.spans.push_back({start, end, on, kind});
+  }
+
+  NameId name(const std::string& text) {
+    const NameId id = ids_.try_emplace(text, ids_.size() + 1).first->second;
+    events.definitions.names.emplace(id, text);
+    return id;
+  }
+
+  // In batches of 100 ms, with device records and spans late by `lag`, and backwards.
+  Report analyse(Nanos lag = ms(300)) const {
+    std::map<Nanos, Batch> batches;
+    for (const Call& made : events.calls) batches[made.end / ms(100)].calls.push_back(made);
+    for (const DeviceOp& op : events.device_ops) batches[(op.end + lag) / ms(100)].device_ops.push_back(op);
+    for (const Span& made : events.spans) batches[(made.end + lag) / ms(100)].spans.push_back(made);
+    Analysis analysis;
+    for (auto& [slot, batch] : batches) {
+      batch.process = 1;
+      batch.complete_until = (slot + 1) * ms(100);
+      std::ranges::reverse(batch.device_ops);
+      analysis.consume(std::move(batch));
+    }
+    analysis.consume({.process = 1,
+                      .status = {ProcessState::Exited},
+                      .info = events.info,
+                      .definitions = events.definitions});
+    return analysis.finish();
+  }
+
+ private:
+  Call& submit(const std::string& api, CallKind kind, DeviceOpKind op, Nanos device_time, Nanos host_time) {
+    Call& made = call(api, kind, host_time);
+    const Nanos start = std::max(made.end, device_free_) + us(2);
+    device_free_ = start + device_time;
+    events.device_ops.push_back({start, device_free_, made.correlation, op});
+    return made;
+  }
+
+  std::map<std::string, NameId> ids_;
+  std::set<std::string> launched_;
+  uint32_t correlation_ = 0;
+  Nanos device_free_ = 0;
+};
+
+inline std::vector<Finding> warnings(const Report& report) {
+  std::vector<Finding> found;
+  std::ranges::copy_if(report.findings, std::back_inserter(found),
+                       [](const Finding& f) { return f.severity != Severity::Info; });
+  return found;
+}
+
+inline double in_ms(Nanos time) { return static_cast<double>(time) / kMillisecond; }
+
+}  // namespace coldtrace

@@ -1,0 +1,169 @@
+#include <random>
+
+#include "tests/unit/catch.h"
+#include "tests/unit/script.h"
+
+namespace coldtrace {
+namespace {
+
+Finding only_warning(const Script& script) {
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 1);
+  return found[0];
+}
+
+std::optional<Period> period_of(const Finding& finding) { return std::get<Spike>(finding.detail).period; }
+
+TEST_CASE("stalls in the launch, the gap and the wait fold into one periodic finding") {
+  std::mt19937 random(1);
+  Script script;
+  Nanos next = script.now + ms(250);
+  int beats = 0;
+  while (beats < 9) {
+    const int where = script.now >= next ? beats++ % 3 : -1;
+    if (where >= 0) next += ms(250);
+    script.launch("a", us(20) + static_cast<Nanos>(random() % 20000), where == 0 ? ms(13) : us(5));
+    if (where == 1) script.pass(ms(13));
+    script.sync(where == 2 ? ms(13) : 0);
+  }
+  const Finding finding = only_warning(script);
+  CHECK(finding.count == 9);
+  CHECK(in_ms(finding.lost) == Approx(9 * 13).epsilon(0.01));
+  CHECK(in_ms(period_of(finding).value().time.value()) == Approx(250).epsilon(0.001));
+  CHECK(finding.after_warmup);
+}
+
+TEST_CASE("a rare pause in a tight loop is a stall, but pauses that fill the run are idleness") {
+  const bool idles = GENERATE(false, true);
+  Script script;
+  for (int step = 1; step <= 40000; ++step) {
+    script.step();
+    if (idles && step % 10000 == 5000) script.pass(ms(1100));
+    if (step == 1234 || step == 20001 || step == 33333) script.pass(ms(13));
+  }
+  const Report report = script.analyse();
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].count == 3);
+  CHECK_FALSE(period_of(report.findings[0]));
+  // In a program that does idle, an odd pause is only a suspicion.
+  CHECK(report.findings[0].severity == (idles ? Severity::Info : Severity::Warning));
+}
+
+TEST_CASE("a periodic stall is seen through the regular pause of a paced loop") {
+  Script script;
+  for (int step = 1; step <= 3000; ++step) {
+    script.step();
+    script.pass(step % 300 == 0 ? ms(14) : ms(1));
+  }
+  CHECK(period_of(only_warning(script)).value().steps == 300);
+}
+
+TEST_CASE("a stall in the first steps is judged once the baseline has settled") {
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    script.launch("a", us(20), step == 3 ? ms(9) : us(5));
+    script.sync();
+  }
+  CHECK(in_ms(only_warning(script).lost) == Approx(9).epsilon(0.01));
+}
+
+TEST_CASE("a call that the typical step lacks is all excess, though it is always equally slow") {
+  Script script;
+  for (int step = 1; step <= 1000; ++step) {
+    script.step();
+    if (step % 50 == 25) script.call("cudaFree", CallKind::Alloc, ms(1.2));
+  }
+  const Finding finding = only_warning(script);
+  CHECK(finding.api == "cudaFree");
+  CHECK(period_of(finding).value().steps == 50);
+  CHECK(in_ms(finding.lost) == Approx(20 * 1.2).epsilon(0.01));
+}
+
+TEST_CASE("more work is no spike") {
+  Script script;
+  for (int step = 1; step <= 2000; ++step) {
+    if (step % 40 == 0) {
+      for (int launch = 0; launch < 2000; ++launch) script.launch("a", us(4), us(2));
+    }
+    script.step(step % 40 == 20 ? ms(30) : us(20));
+  }
+  CHECK(script.analyse().findings.empty());
+}
+
+TEST_CASE("a gap that is slow once in every step is no spike") {
+  Script script;
+  for (int step = 0; step < 200; ++step) {
+    for (int layer = 0; layer < 24; ++layer) {
+      script.launch("a", us(2));
+      if (layer == 7) script.pass(ms(2));
+    }
+    script.sync();
+  }
+  CHECK(script.analyse().findings.empty());
+}
+
+TEST_CASE("a stall behind queued work costs only what the GPU was starved") {
+  const double queued_ms = GENERATE(10, 40);
+  Script script;
+  for (int step = 0; step < 100; ++step) {
+    script.launch("a", ms(queued_ms));
+    if (step == 50) script.pass(ms(30));
+    script.launch("b", us(2));
+    script.sync();
+  }
+  if (queued_ms > 30) {
+    CHECK(script.analyse().findings.empty());
+  } else {
+    CHECK(in_ms(only_warning(script).lost) == Approx(20).epsilon(0.01));
+  }
+}
+
+TEST_CASE("a stall that holds up two threads is booked once") {
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    script.thread = 1;
+    script.launch("a", us(20));
+    script.thread = 2;
+    script.sync(step == 500 ? ms(8) : 0);
+  }
+  CHECK(in_ms(only_warning(script).lost) == Approx(8).epsilon(0.02));
+}
+
+TEST_CASE("the tracer's own pauses are booked to it, and get no period") {
+  const bool on_own_thread = GENERATE(true, false);
+  Script script;
+  for (int step = 1; step <= 5000; ++step) {
+    const Call launch = script.launch("a", us(20), step % 300 == 0 ? ms(1) : us(5));
+    if (step % 300 == 0 && on_own_thread)
+      script.span(SpanKind::Tracer, launch.start + us(2), launch.end - us(2), 1);
+    if (step % 300 == 0 && !on_own_thread)
+      script.span(SpanKind::TracerFlush, launch.start - us(9), launch.end - us(4), 0);
+    script.sync();
+  }
+  const Report report = script.analyse();
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].severity == Severity::Info);
+  CHECK(report.findings[0].causes[0].cause == Cause::Tracer);
+  CHECK_FALSE(period_of(report.findings[0]));
+}
+
+TEST_CASE("a flush that merely waited for a stalled thread does not take the blame") {
+  Script script;
+  for (int step = 1; step <= 1000; ++step) {
+    const Call launch = script.launch("a", us(20), step == 500 ? ms(9) : us(5));
+    if (step == 500) script.span(SpanKind::TracerFlush, launch.start + ms(1), launch.end + us(100), 0);
+    script.sync();
+  }
+  CHECK(only_warning(script).causes[0].cause == Cause::Unknown);
+}
+
+TEST_CASE("waits whose device records come too late are counted, not blamed") {
+  Script script;
+  for (int step = 1; step <= 20000; ++step) script.step(step % 40 == 0 ? ms(20) : us(20));
+  const Report report = script.analyse(4 * kSecond);
+  CHECK(report.processes[0].late > 0);
+  CHECK(report.findings.empty());
+}
+
+}  // namespace
+}  // namespace coldtrace
