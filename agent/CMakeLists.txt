@@ -1,12 +1,17 @@
+include(wrapped_symbols.cmake)
+
 add_library(coldtrace_agent SHARED
-  agent.cc driver.cc housekeeper.cc manners.cc session.cc surroundings.cc
+  agent.cc calls.cc driver.cc housekeeper.cc manners.cc session.cc surroundings.cc
   link/collector_link.cc link/spawn.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/kernels.cc
   recorder/region.cc recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
-  wrap/driver_hooks.cc wrap/loader.cc wrap/trampolines.S)
+  wrap/driver_hooks.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc wrap/thunks.cc wrap/thunks.S
+  wrap/trampolines.S)
+target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 if(COLDTRACE_HAS_CUDA)
-  target_sources(coldtrace_agent PRIVATE cupti/activity.cc cupti/callbacks.cc cupti/library.cc cupti/source.cc)
+  target_sources(coldtrace_agent PRIVATE
+    cupti/activity.cc cupti/callbacks.cc cupti/library.cc cupti/records.cc cupti/source.cc)
   target_link_libraries(coldtrace_agent PRIVATE cuda_headers)
 else()
   target_sources(coldtrace_agent PRIVATE cupti/absent.cc)
@@ -17,13 +22,13 @@ set_target_properties(coldtrace_agent PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   INTERPROCEDURAL_OPTIMIZATION OFF
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_compile_definitions(coldtrace_agent PRIVATE COLDTRACE_LIB_TO_BIN="../bin")
 target_compile_options(coldtrace_agent PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -ftls-model=initial-exec>)
 # Bound at load and never unloaded: a callback must not enter the loader, nor outlive its code.
 target_link_options(coldtrace_agent PRIVATE
   -static-libstdc++ -shared-libgcc
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
   LINKER:-Bsymbolic,--as-needed,--no-undefined,-z,now,-z,nodelete)
 install(TARGETS coldtrace_agent LIBRARY DESTINATION lib)

@@ -1,7 +1,7 @@
 // libcoldtrace.so is a guest in someone's production process, and must not cause the latency that it
 // hunts. Its rules:
 //
-// 1. It links only libc and libgcc_s, and exports only what exports.map lists.
+// 1. It links only libc and libgcc_s, and exports only what exports.map.in lists.
 // 2. Until the program has initialised CUDA it starts no thread, opens no file and spawns nothing. It
 //    never initialises CUDA itself, and never changes a result, errno or an exit status.
 // 3. A traced call pays two clock reads and a write to its thread's ring: no lock, allocation, system

@@ -1,9 +1,13 @@
-// The one table of traced calls. A name stands for its per-thread-stream forms too. Calls that are
-// not here are never intercepted: a PyTorch step makes thousands, and each callback has a price.
+// The one table of traced calls, from which both the CUPTI callbacks and the wrappers are made. A
+// driver call is listed by its newest symbol, which stands for the older and the per-thread-stream
+// ones too. Calls that are not here are never intercepted: a PyTorch step makes thousands.
+//
+// A listed driver call may have up to twelve arguments, all integers or pointers.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "proto/ring.h"
@@ -21,7 +25,7 @@ enum class Arguments : uint8_t {
   Image,         // (_, code)
   Path,          // (_, file name)
   Unload,        // kernel handles may be reused from here on
-  Launch,
+  Launch,        // The launches come last.
   LaunchCooperative,
   LaunchEx,
 };
@@ -31,7 +35,18 @@ struct TracedCall {
   ring::CallClass call_class = ring::CallClass::Other;
   Arguments arguments = Arguments::Ignored;
   uint8_t flags = 0;
+  // Any runtime call may be the one that starts the driver or makes the context, and the report must
+  // name it. So until there is a context, all of them are traced.
+  bool until_context = false;
 };
+
+// The row for a driver symbol or a runtime callback, named as in a program's source. The arguments
+// of a version that lays them out differently, or might, are ignored.
+std::optional<TracedCall> find_driver_call(std::string_view symbol);
+// The same for what cuGetProcAddress is asked.
+std::optional<TracedCall> find_driver_call(std::string_view name, int cuda_version);
+// A call outside the table comes back with class Other.
+TracedCall find_runtime_call(std::string_view callback_name);
 
 namespace call_table {
 
@@ -40,13 +55,12 @@ using A = Arguments;
 using ring::kBlocking;
 
 inline constexpr auto kDriver = std::to_array<TracedCall>({
-    {"cuCtxCreate_v2", Context},
-    {"cuCtxCreate_v3", Context},
     {"cuCtxCreate_v4", Context},
     {"cuDevicePrimaryCtxRetain", Context},
     {"cuCtxDestroy_v2", Other, A::Unload},
-    {"cuDevicePrimaryCtxReset", Other, A::Unload},
     {"cuDevicePrimaryCtxReset_v2", Other, A::Unload},
+    {"cuDevicePrimaryCtxRelease_v2", Other, A::Unload},
+    {"cuGreenCtxDestroy", Other, A::Unload},
     {"cuCtxSetLimit"},
 
     {"cuLibraryLoadData", ModuleLoad, A::Image},
@@ -96,9 +110,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuMemcpy3DAsync_v2", Copy},
     {"cuMemcpyPeerAsync", Copy},
     {"cuMemcpy3DPeerAsync", Copy},
-    {"cuMemcpyBatchAsync", Copy},
     {"cuMemcpyBatchAsync_v2", Copy},
-    {"cuMemcpy3DBatchAsync", Copy},
     {"cuMemcpy3DBatchAsync_v2", Copy},
     {"cuMemsetD8_v2", Fill},
     {"cuMemsetD16_v2", Fill},
@@ -131,7 +143,6 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuMemRelease", Alloc},
     {"cuMemSetAccess", Alloc},
 
-    {"cuCtxSynchronize", Sync},
     {"cuCtxSynchronize_v2", Sync},
     {"cuStreamSynchronize", Sync},
     {"cuEventSynchronize", Sync},
@@ -139,15 +150,18 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuEventQuery", Poll},
 });
 
-// Runtime calls only lend their name and extent to the driver calls inside them.
+// Runtime calls only lend their name and extent to the driver calls inside them. For the most
+// frequent that is not worth a second callback, and a stack can tell the name.
+constexpr TracedCall frequent(std::string_view name, ring::CallClass call_class) {
+  return {name, call_class, A::Ignored, 0, true};
+}
+
 inline constexpr auto kRuntime = std::to_array<TracedCall>({
     {"cudaDeviceReset"},
     {"cudaDeviceSetLimit"},
-    {"__cudaGetKernel", FunctionLoad},
-    {"__cudaLaunchKernel", Launch},
-    {"cudaLaunchKernel", Launch},
-    {"cudaLaunchKernelExC", Launch},
-    {"cudaLaunchCooperativeKernel", Launch},
+    frequent("cudaLaunchKernel", Launch),
+    frequent("cudaLaunchKernelExC", Launch),
+    frequent("cudaLaunchCooperativeKernel", Launch),
     {"cudaGraphLaunch", GraphLaunch},
     {"cudaGraphInstantiate", GraphSetup},
     {"cudaGraphInstantiateWithFlags", GraphSetup},
@@ -184,8 +198,8 @@ inline constexpr auto kRuntime = std::to_array<TracedCall>({
     {"cudaDeviceSynchronize", Sync},
     {"cudaStreamSynchronize", Sync},
     {"cudaEventSynchronize", Sync},
-    {"cudaStreamQuery", Poll},
-    {"cudaEventQuery", Poll},
+    frequent("cudaStreamQuery", Poll),
+    frequent("cudaEventQuery", Poll),
 });
 
 }  // namespace call_table

@@ -28,6 +28,9 @@ void find_driver_queries() {
   find(driver.device_count, "cuDeviceGetCount");
   find(driver.device_name, "cuDeviceGetName");
   find(driver.device_attribute, "cuDeviceGetAttribute");
+  find(driver.current_context, "cuCtxGetCurrent");
+  find(driver.function_name, "cuFuncGetName");
+  find(driver.kernel_name, "cuKernelGetName");
   find(driver.function_parameter, "cuFuncGetParamInfo");
   find(driver.kernel_parameter, "cuKernelGetParamInfo");
 }

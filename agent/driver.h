@@ -17,6 +17,9 @@ struct Driver {
   int (*device_count)(int* count) = nullptr;
   int (*device_name)(char* name, int size, int device) = nullptr;
   int (*device_attribute)(int* value, int attribute, int device) = nullptr;
+  int (*current_context)(void** context) = nullptr;
+  int (*function_name)(const char** name, void* function) = nullptr;
+  int (*kernel_name)(const char** name, void* kernel) = nullptr;
   int (*function_parameter)(void* function, size_t index, size_t* offset, size_t* size) = nullptr;
   int (*kernel_parameter)(void* kernel, size_t index, size_t* offset, size_t* size) = nullptr;
 };

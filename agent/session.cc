@@ -68,14 +68,8 @@ bool open_region() {
   return connected;
 }
 
-void set_level(Level level) {
-  shared_region->header.level = level;
-  current_level = level;
-}
-
 void record_driver_start(DriverStart driver_start) {
-  static Api init{.call_class = ring::CallClass::Init};
-  init.name = define_name("cuInit");
+  static Api init{{"cuInit", ring::CallClass::Init}, true};
   if (const ThisThread thread; thread && driver_start.end != 0) {
     thread->enter(init, nullptr, driver_start.start);
     thread->leave(init, nullptr, kSuccess, 0, driver_start.end);
@@ -99,12 +93,12 @@ void begin(DriverStart driver_start) {
   if (driver_start.end != 0) describe_devices();
 
   if (level == Level::Light) {
-    define_unavailable("calls", "level light records only cuInit; use COLDTRACE_LEVEL=full");
-  } else if (const char* problem = cupti::start()) {
-    warn("only cuInit is traced: %s", problem);
-    define_unavailable("calls", problem);
+    define_unavailable(cupti::kSourceName, "the level is light; set COLDTRACE_LEVEL=full");
   } else {
-    set_level(Level::Full);
+    cupti::start();
+  }
+  if (driver_start.end == 0 && current_level != Level::Full) {
+    define_unavailable("calls", "level light needs LD_PRELOAD or coldtrace record");
   }
   // Handlers run last in, first out, so this one runs while the driver and CUPTI are still whole.
   atexit(flush_device_records);

@@ -3,11 +3,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing)
 add_executable(dump_trace tools/dump_trace.cc)
 target_link_libraries(dump_trace PRIVATE coldtrace_trace nlohmann_json::nlohmann_json)
 
+add_subdirectory(bench)
 add_subdirectory(unit)
 if(COLDTRACE_HAS_CUDA)
   add_subdirectory(agent)
   add_subdirectory(cases)
-  add_cuda_program(bench_launches bench/launches.cu)
 endif()
 
 # End-to-end tests. Each file is one test, and one more with the label gpu if it has such tests.

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ HAZARDS = TREE / "testing/hazards"
 RECORDINGS = TESTS / "recordings"
 
 PRELOAD = {"LD_PRELOAD": str(AGENT)}
+LIGHT = {"COLDTRACE_LEVEL": "light"}
 STANDIN = {"LD_LIBRARY_PATH": str(TREE / "testing/standin")}
 PATIENCE = 180
 
@@ -31,6 +33,11 @@ def has_gpu():
         return False
     probe = "import ctypes; exit(ctypes.CDLL('libcuda.so.1').cuInit(0))"
     return subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+def find_nsys():
+    """Nsight Compute ships a copy too."""
+    return shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-*/*/**/target-linux-x64/nsys"), None)
 
 
 def _options(command, env):

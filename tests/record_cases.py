@@ -11,5 +11,6 @@ folder.mkdir(parents=True, exist_ok=True)
 for name in sys.argv[2:] or ALL:
     (folder / f"{name}.ctrace").unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        own = record(ALL[name].brief or ALL[name].command, folder / f"{name}.ctrace", scratch)
+        case = ALL[name]
+        own = record(case.brief or case.command, folder / f"{name}.ctrace", scratch, case.env)
     (folder / f"{name}.json").write_text(json.dumps(own) + "\n")

@@ -1,12 +1,16 @@
 // Takes the place of this folder in a build with no CUDA Toolkit.
 #include "agent/cupti/source.h"
+#include "agent/recorder/definitions.h"
 
 namespace coldtrace::agent::cupti {
 
-const char* start() {
-  return "this build has no CUDA support; install the CUDA Toolkit and run scripts/build";
+void start() {
+  define_unavailable(kSourceName,
+                     "this build has no CUPTI support; install the CUDA Toolkit and run scripts/build");
 }
 
 void flush(Flush /*what*/) {}
+
+void hand_over(const void* /*function*/) {}
 
 }  // namespace coldtrace::agent::cupti

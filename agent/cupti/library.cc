@@ -1,7 +1,6 @@
 #include "agent/cupti/library.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <array>
 #include <climits>
@@ -15,27 +14,6 @@
 
 namespace coldtrace::agent::cupti {
 namespace {
-
-using Path = std::array<char, PATH_MAX>;
-
-// The path of a loaded library whose file name starts with `prefix`, or an empty one.
-Path find_loaded(const char* prefix) {
-  struct Search {
-    const char* prefix;
-    Path found;
-  } search{prefix, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info* binary, size_t /*size*/, void* data) {
-        auto& search = *static_cast<Search*>(data);
-        const char* slash = std::strrchr(binary->dlpi_name, '/');
-        if (slash == nullptr || std::strncmp(slash + 1, search.prefix, std::strlen(search.prefix)) != 0)
-          return 0;
-        snprintf(search.found.data(), search.found.size(), "%s", binary->dlpi_name);
-        return 1;
-      },
-      &search);
-  return search.found;
-}
 
 void* open_library(const char* path) { return real_dlopen(path, RTLD_LAZY | RTLD_LOCAL); }
 
@@ -92,6 +70,10 @@ const char* load_library() {
     whole = whole && function != nullptr;
   };
   find(library.subscribe, "cuptiSubscribe");
+  find(library.unsubscribe, "cuptiUnsubscribe");
+  find(library.finalize, "cuptiFinalize");
+  find(library.disable_activity, "cuptiActivityDisable");
+  find(library.get_attribute, "cuptiActivityGetAttribute");
   find(library.enable_callback, "cuptiEnableCallback");
   find(library.callback_name, "cuptiGetCallbackName");
   find(library.result_string, "cuptiGetResultString");

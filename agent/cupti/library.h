@@ -7,6 +7,10 @@ namespace coldtrace::agent::cupti {
 
 struct Library {
   decltype(&cuptiSubscribe) subscribe;
+  decltype(&cuptiUnsubscribe) unsubscribe;
+  decltype(&cuptiFinalize) finalize;
+  decltype(&cuptiActivityDisable) disable_activity;
+  decltype(&cuptiActivityGetAttribute) get_attribute;
   decltype(&cuptiEnableCallback) enable_callback;
   decltype(&cuptiGetCallbackName) callback_name;
   decltype(&cuptiGetResultString) result_string;

@@ -1,23 +1,40 @@
 #include "agent/cupti/source.h"
 
+#include <dlfcn.h>
+
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 #include "agent/clock.h"
 #include "agent/cupti/activity.h"
 #include "agent/cupti/callbacks.h"
 #include "agent/cupti/library.h"
 #include "agent/recorder/definitions.h"
+#include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
 
 namespace coldtrace::agent::cupti {
 namespace {
 
-std::atomic<bool> has_activity{false};
+using ring::Level;
+
+constexpr const char* kTaken = "another profiler holds CUPTI; run the program without it";
+
+std::atomic<bool> wanted_by_program{false};
+// Keeps a flush from running into a hand-over, after which the buffers are another client's.
+pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
+
+class Controlling {
+ public:
+  Controlling() { pthread_mutex_lock(&control); }
+  Controlling(const Controlling&) = delete;
+  Controlling& operator=(const Controlling&) = delete;
+  ~Controlling() { pthread_mutex_unlock(&control); }
+};
 
 const char* explain(CUptiResult result) {
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    return "another profiler holds CUPTI; run the program without it";
-  }
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return kTaken;
   static std::array<char, 256> text;
   const char* name = "an unknown error";
   library.result_string(result, &name);
@@ -26,26 +43,76 @@ const char* explain(CUptiResult result) {
   return text.data();
 }
 
-}  // namespace
+// Nsight's tools come in this way, and may not have started CUPTI yet.
+bool another_tool_is_injected() {
+  const char* path = getenv("CUDA_INJECTION64_PATH");
+  return path != nullptr && path[0] != '\0' && std::strstr(path, "libcoldtrace") == nullptr;
+}
 
-const char* start() {
+// Returns null, or what went wrong and how to mend it.
+const char* take_cupti() {
+  if (wanted_by_program || another_tool_is_injected()) return kTaken;
+  const ThisThread unrecorded;  // CUPTI's own driver calls are not the program's.
   if (const char* problem = load_library()) return problem;
   if (const CUptiResult result = start_callbacks(); result != CUPTI_SUCCESS) return explain(result);
   if (const CUptiResult result = start_activity(); result != CUPTI_SUCCESS) {
-    const char* problem = explain(result);
-    warn("no device times: %s", problem);
-    define_unavailable("device-times", problem);
-  } else {
-    has_activity = true;
+    stop_activity();
+    stop_callbacks();
+    return explain(result);
   }
   return nullptr;
 }
 
+const void* library_of(const void* function) {
+  Dl_info binary{};
+  return dladdr(function, &binary) != 0 ? binary.dli_fbase : nullptr;
+}
+
+}  // namespace
+
+void start() {
+  const Controlling controlling;
+  if (const char* problem = take_cupti()) {
+    warn("going on at level light: %s", problem);
+    define_unavailable(kSourceName, problem);
+  } else {
+    set_level(Level::Full);
+  }
+}
+
 void flush(Flush what) {
-  if (!has_activity) return;
+  const Controlling controlling;
+  if (current_level != Level::Full) return;
   const uint64_t start = now();
   library.flush_all(what == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
+}
+
+void hand_over(const void* function) {
+  wanted_by_program = true;
+  if (!recording()) return;  // In a forked child the lock may be held for good.
+  const uint64_t start = now();
+  const Controlling controlling;
+  if (current_level != Level::Full) return;
+  set_level(Level::Light);
+  define_unavailable(kSourceName,
+                     "CUPTI was handed over to the program's own profiler; run the program without it");
+  stop_activity();
+  stop_callbacks();
+  const ThisThread thread;
+  // Another copy cannot start while ours is attached to the driver. Detaching waits for the device,
+  // so it is done only then.
+  if (library_of(function) != library_of(reinterpret_cast<void*>(library.subscribe))) library.finalize();
+  if (thread) thread->record_own_cost(start);
+}
+
+void note_fatal_error() {
+  if (current_level != Level::Full) return;
+  constexpr const char* kProblem =
+      "CUPTI shut itself down; set COLDTRACE_CUPTI to one that matches the driver and GPU";
+  set_level(Level::Light);
+  warn("going on at level light: %s", kProblem);
+  define_unavailable(kSourceName, kProblem);
 }
 
 }  // namespace coldtrace::agent::cupti

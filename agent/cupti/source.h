@@ -1,14 +1,24 @@
-// Level `full`: calls from CUPTI's callbacks, and device times from its activity records.
+// Level `full`: calls from CUPTI's callbacks, and device times from its activity records. Whenever
+// CUPTI cannot be had or kept, the level goes down to `light` and the trace says why.
 #pragma once
 
 namespace coldtrace::agent::cupti {
 
-// Returns null, or what went wrong and how to mend it.
-const char* start();
+// What the report calls unavailable at level `light`.
+inline constexpr const char* kSourceName = "device-times";
+
+// Raises the level from `light` to `full`, if it can.
+void start();
 
 enum class Flush { Finished, Everything };
 
-// Has CUPTI deliver its records. Does nothing unless started.
+// Has CUPTI deliver its records. Does nothing unless the level is `full`.
 void flush(Flush what);
+
+// The program is about to call `function` of some CUPTI, which serves one client at a time.
+void hand_over(const void* function);
+
+// CUPTI has shut itself down.
+void note_fatal_error();
 
 }  // namespace coldtrace::agent::cupti

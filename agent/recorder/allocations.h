@@ -10,6 +10,20 @@ namespace coldtrace::agent {
 void note_allocation(uint64_t base, uint64_t bytes);
 void note_release(uint64_t base, uint64_t time);
 
+// From the lowest address ever allocated to the highest: the first and cheapest test of a word.
+struct AllocatedRange {
+  uint64_t lowest = 0;
+  uint64_t length = 0;
+  bool contains(uint64_t word) const { return word - lowest < length; }
+};
+inline std::atomic<uint64_t> lowest_allocated{UINT64_MAX};
+inline std::atomic<uint64_t> end_of_allocated{0};
+
+inline AllocatedRange allocated_range() {
+  const uint64_t lowest = lowest_allocated.load(std::memory_order_relaxed);
+  return {lowest, end_of_allocated.load(std::memory_order_relaxed) - lowest};
+}
+
 // One bit for each 256 MB stretch of the 47-bit address space that has ever held an allocation. It
 // sorts argument words cheaply; the collector makes the exact check.
 inline constexpr unsigned kStretchShift = 28;

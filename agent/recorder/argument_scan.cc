@@ -37,14 +37,18 @@ PackedArguments unpack_extra(void** extra) {
 // Returns the argument's share of the digest.
 uint64_t scan_argument(const std::byte* value, Parameter parameter, uint32_t index,
                        ring::LaunchRecord& record) {
-  const bool holds_words = parameter.offset % sizeof(uint64_t) == 0;
+  const AllocatedRange range =
+      parameter.offset % sizeof(uint64_t) == 0 ? allocated_range() : AllocatedRange{};
   uint64_t digest = 0;
+  uint64_t weight = kGoldenRatio * (2 * index + 1);  // stays odd, so no word's bits are lost
   uint32_t byte = 0;
+#pragma GCC unroll 4
   for (; byte + sizeof(uint64_t) <= parameter.size; byte += sizeof(uint64_t)) {
     uint64_t word = 0;
     std::memcpy(&word, value + byte, sizeof word);
-    if (!holds_words || !may_be_pointer(word)) {
-      digest += mix(word + (parameter.offset + byte) * kGoldenRatio);
+    weight += 0x94d049bb133111ea;
+    if (!range.contains(word) || !may_be_pointer(word)) [[likely]] {
+      digest += word * weight;
     } else if (word % ring::kFullAlignment != 0 && record.call.pointer_count < ring::kMaxPointers) {
       record.pointers[record.call.pointer_count++] = {word, index, byte};
     }

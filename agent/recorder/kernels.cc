@@ -21,7 +21,8 @@ std::atomic<size_t> arena_used;
 std::atomic<bool> out_of_room;
 
 std::atomic<Kernel*>& slot_for(const AcceptedLaunch& launch, size_t probe) {
-  const uint64_t hash = mix(reinterpret_cast<uintptr_t>(launch.function) + launch.context);
+  const uint64_t hash =
+      mix(reinterpret_cast<uintptr_t>(launch.function) + reinterpret_cast<uintptr_t>(launch.context));
   return kernels[(hash + probe) % kernels.size()];
 }
 
@@ -44,6 +45,17 @@ int query_layout(void* function, std::span<Parameter> layout) {
     }
   }
   return -1;
+}
+
+ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch) {
+  const char* name = launch.name;
+  for (const auto query : {driver.function_name, driver.kernel_name}) {
+    if (name == nullptr && query != nullptr && query(&name, launch.function) != kSuccess) name = nullptr;
+  }
+  if (name == nullptr && driver.function_name == nullptr) {
+    define_unavailable("kernel-names", "the driver is too old to tell them; install 545 or later");
+  }
+  return name != nullptr ? define_name(name) : 0;
 }
 
 Kernel* store(const AcceptedLaunch& launch, ring::DefinitionId name, bool layout_known,
@@ -74,7 +86,7 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
   std::array<Parameter, kMostParameters> buffer{};
   const int count = query_layout(launch.function, buffer);
   const std::span<const Parameter> layout(buffer.data(), static_cast<size_t>(std::max(count, 0)));
-  const ring::DefinitionId name = launch.name != nullptr ? define_name(launch.name) : 0;
+  const ring::DefinitionId name = define_kernel_name(launch);
   if (driver.function_parameter == nullptr) {
     define_unavailable("kernel-arguments", "the driver is too old to describe them; install 550 or later");
   }

@@ -10,8 +10,8 @@ namespace coldtrace::agent {
 // A launch that the driver has accepted, so that its arguments are known to be readable.
 struct AcceptedLaunch {
   void* function = nullptr;
-  const char* name = nullptr;
-  uint32_t context = 0;
+  const char* name = nullptr;  // null to have the driver asked
+  void* context = nullptr;
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t shared_bytes = 0;
@@ -27,7 +27,7 @@ struct Parameter {
 
 struct Kernel {
   void* function;
-  uint32_t context;
+  void* context;
   ring::DefinitionId name;
   bool layout_known;
   std::span<const Parameter> parameters;

@@ -11,9 +11,15 @@ namespace coldtrace::agent {
 inline ring::Region* shared_region = nullptr;
 
 // Private to the process, so that a forked child can turn itself off without touching its parent.
-inline std::atomic<ring::Level> current_level{ring::Level::Off};
+// The wrappers read it from assembly.
+inline std::atomic<ring::Level> current_level asm("coldtrace_level"){ring::Level::Off};
 
 inline bool recording() { return current_level.load(std::memory_order_acquire) != ring::Level::Off; }
+
+inline void set_level(ring::Level level) {
+  shared_region->header.level = level;
+  current_level = level;
+}
 
 // Creates `shared_region` and returns its descriptor, or -1 with errno set.
 int create_region();

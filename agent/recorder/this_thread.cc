@@ -56,7 +56,8 @@ ThisThread::~ThisThread() {
 }
 
 void ThisThread::count_lost_event() {
-  if (recording()) shared_region->header.dropped_without_writer.fetch_add(1, std::memory_order_relaxed);
+  if (recording() && !inside_agent)
+    shared_region->header.dropped_without_writer.fetch_add(1, std::memory_order_relaxed);
 }
 
 }  // namespace coldtrace::agent

@@ -23,7 +23,7 @@ class ThisThread {
   ThreadRecorder* operator->() const { return recorder_; }
   ThreadRecorder& operator*() const { return *recorder_; }
 
-  // Accounts for an event that an empty ThisThread could not take.
+  // Accounts for an event that an empty ThisThread could not take, unless it was the agent's own.
   static void count_lost_event();
 
  private:

@@ -37,12 +37,14 @@ const T* pointer_in(uint64_t word) {
 
 void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   // Before the driver acts: afterwards another thread may already own the address or the handle.
-  if (api.arguments == Arguments::Release) note_release(words[0], now());
-  if (api.arguments == Arguments::Unload) distrust_kernel_handles();
+  if (api.call.arguments == Arguments::Release) note_release(words[0], now());
+  if (api.call.arguments == Arguments::Unload) distrust_kernel_handles();
   if (depth_ == open_.size()) return;
+  if (api.name.load(std::memory_order_relaxed) == 0) api.name = define_name(api.call.name);
 
   // A nested call that merely does what the outer one says needs no record, and so no clock.
-  const bool folded = depth_ > 0 && api.call_class == open_[0].api->call_class && !is_cold(api.call_class);
+  const bool folded =
+      depth_ > 0 && api.call.call_class == open_[0].api->call.call_class && !is_cold(api.call.call_class);
   if (start == 0 && !folded) start = now();
   if (depth_ == 0) {
     outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
@@ -86,15 +88,15 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
 
   ring::CallRecord nested{.header = {sizeof(ring::CallRecord), ring::RecordType::Call, ring::kNested}};
   ring::CallRecord& call = depth_ == 0 || start == 0 ? outermost_.call : nested;
-  call.header.flags |= api.flags;
+  call.header.flags |= api.call.flags;
   if (call.correlation == 0) call.correlation = correlation;
   if (result == kSuccess) read_arguments(api, words, call);
   if (start == 0) {
-    if (api.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
+    if (api.call.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
     return;
   }
   call.api = api.name;
-  call.call_class = api.call_class;
+  call.call_class = api.call.call_class;
   call.start = start;
   call.end = end;
   call.result = static_cast<uint16_t>(result);
@@ -106,13 +108,14 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
 }
 
 void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call) {
-  switch (api.arguments) {
+  switch (api.call.arguments) {
     case Arguments::SizeThird:
       call.bytes = words[2];
       break;
     case Arguments::Allocate:
     case Arguments::AllocateRows:
-      call.bytes = api.arguments == Arguments::Allocate ? words[1] : *pointer_in<size_t>(words[1]) * words[3];
+      call.bytes =
+          api.call.arguments == Arguments::Allocate ? words[1] : *pointer_in<size_t>(words[1]) * words[3];
       if (words[0] != 0) note_allocation(*pointer_in<uint64_t>(words[0]), call.bytes);
       break;
     case Arguments::Map:

@@ -7,12 +7,11 @@
 
 namespace coldtrace::agent {
 
-// A row of the call table, once it has a name in the region.
+// A row of the call table, as one source sees it.
 struct Api {
-  ring::DefinitionId name = 0;
-  ring::CallClass call_class = ring::CallClass::Other;
-  Arguments arguments = Arguments::Ignored;
-  uint8_t flags = 0;
+  TracedCall call;
+  bool from_wrapper = false;
+  std::atomic<ring::DefinitionId> name{0};  // defined at its first call
   std::atomic<bool> used{false};
 };
 

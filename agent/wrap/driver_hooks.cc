@@ -1,7 +1,5 @@
 #include "agent/wrap/driver_hooks.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <atomic>
 #include <utility>
@@ -11,6 +9,7 @@
 #include "agent/manners.h"
 #include "agent/session.h"
 #include "agent/wrap/loader.h"
+#include "agent/wrap/thunks.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -94,11 +93,10 @@ struct Hook<Wrapper> {
     return original;
   }
 
-  static int call_linked(const char* symbol, Args... args) {
+  static int call_linked(const char* symbol, const void* caller, Args... args) {
     if (next == nullptr) {
       const KeepErrno keep;
-      void* found = real_dlsym(RTLD_NEXT, symbol);
-      next = found != nullptr ? found : find_in_driver(symbol);
+      next = find_original(symbol, caller);
     }
     // Only a weak reference gets here with no driver.
     return next != nullptr ? Wrapper(reinterpret_cast<Function>(next.load()), args...) : kNoDevice;
@@ -115,6 +113,8 @@ void wrap_entry_point(const char* name, void** address, int version) {
     *address = InitHook::wrap(*address);
   } else if (same_text(name, "cuGetProcAddress")) {
     *address = version >= kFirstWithStatus ? ProcHookV2::wrap(*address) : ProcHook::wrap(*address);
+  } else if (const std::optional<TracedCall> call = find_driver_call(name, version)) {
+    *address = wrap_driver_call(*call, *address);
   }
 }
 
@@ -123,29 +123,25 @@ void wrap_entry_point(const char* name, void** address, int version) {
 // NOLINTBEGIN(readability-identifier-naming): the names are the driver's.
 #pragma GCC visibility push(default)
 extern "C" {
-int cuInit(unsigned flags) { return InitHook::call_linked("cuInit", flags); }
+int cuInit(unsigned flags) { return InitHook::call_linked("cuInit", __builtin_return_address(0), flags); }
 
 int cuGetProcAddress(const char* name, void** address, int version, uint64_t flags) {
-  return ProcHook::call_linked("cuGetProcAddress", name, address, version, flags);
+  return ProcHook::call_linked("cuGetProcAddress", __builtin_return_address(0), name, address, version,
+                               flags);
 }
 
 int cuGetProcAddress_v2(const char* name, void** address, int version, uint64_t flags, void* status) {
-  return ProcHookV2::call_linked("cuGetProcAddress_v2", name, address, version, flags, status);
+  return ProcHookV2::call_linked("cuGetProcAddress_v2", __builtin_return_address(0), name, address, version,
+                                 flags, status);
 }
 }
 #pragma GCC visibility pop
 // NOLINTEND(readability-identifier-naming)
 
-const DriverHook* find_driver_hook(const char* symbol) {
-  static const std::array<DriverHook, 3> hooks = {{
-      {"cuInit", reinterpret_cast<void*>(&cuInit), InitHook::wrap},
-      {"cuGetProcAddress", reinterpret_cast<void*>(&cuGetProcAddress), ProcHook::wrap},
-      {"cuGetProcAddress_v2", reinterpret_cast<void*>(&cuGetProcAddress_v2), ProcHookV2::wrap},
-  }};
-  for (const DriverHook& hook : hooks) {
-    if (same_text(symbol, hook.symbol)) return &hook;
-  }
-  return nullptr;
+WrapFunction find_driver_hook(const char* symbol) {
+  if (same_text(symbol, "cuInit")) return InitHook::wrap;
+  if (same_text(symbol, "cuGetProcAddress")) return ProcHook::wrap;
+  return same_text(symbol, "cuGetProcAddress_v2") ? ProcHookV2::wrap : nullptr;
 }
 
 void note_driver_sought() {

@@ -1,16 +1,13 @@
-// Wrappers around the driver's entry points, reached by direct linking, dlsym or cuGetProcAddress.
+// cuInit, which starts tracing, and cuGetProcAddress, which hands out the other wrappers.
 #pragma once
 
 namespace coldtrace::agent {
 
-struct DriverHook {
-  const char* symbol;
-  void* exported;                 // what a program that links the driver gets
-  void* (*wrap)(void* original);  // what a program that looks `original` up gets
-};
+// Makes what a program that looks `original` up gets instead.
+using WrapFunction = void* (*)(void* original);
 
-// Null for a symbol that is not wrapped.
-const DriverHook* find_driver_hook(const char* symbol);
+// Null for any other symbol.
+WrapFunction find_driver_hook(const char* symbol);
 
 // The program is about to load the driver.
 void note_driver_sought();

@@ -1,20 +1,27 @@
-// Decides where the trampolines go. Nearly every call in a process passes straight through.
 #include "agent/wrap/loader.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstring>
 
 #include "agent/driver.h"
-#include "agent/wrap/driver_hooks.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for where this library's code lies.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
 
 namespace coldtrace::agent {
 namespace {
 
-struct Route {
-  void* jump_to;
-  void* result;
-};
+void* find_in(const char* library_path, const char* symbol) {
+  void* library = library_path[0] != '\0' ? real_dlopen(library_path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  void* found = library != nullptr ? real_dlsym(library, symbol) : nullptr;
+  return is_ours(found) ? nullptr : found;
+}
+
+}  // namespace
 
 // Found on demand: other libraries' constructors may run before ours.
 void* next_dlsym() {
@@ -29,19 +36,6 @@ void* next_dlopen() {
   return found;
 }
 
-Route route_driver_symbol(void* handle, const char* name, const DriverHook& hook) {
-  const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
-  void* found = by_scope ? nullptr : real_dlsym(handle, name);
-  if (by_scope || found == hook.exported) {
-    // Our export must not make a missing driver look present. This failure also sets dlerror.
-    if (find_in_driver(name) == nullptr) return {nullptr, real_dlsym(RTLD_NEXT, name)};
-    return {next_dlsym(), nullptr};
-  }
-  return {nullptr, found != nullptr ? hook.wrap(found) : nullptr};
-}
-
-}  // namespace
-
 void* real_dlsym(void* handle, const char* name) {
   void* symbol = reinterpret_cast<decltype(&dlsym)>(next_dlsym())(handle, name);
   asm volatile("" ::: "memory");  // No tail call: RTLD_NEXT must count from this library.
@@ -52,15 +46,38 @@ void* real_dlopen(const char* path, int flags) {
   return reinterpret_cast<decltype(&dlopen)>(next_dlopen())(path, flags);
 }
 
-extern "C" Route coldtrace_route_dlsym(void* handle, const char* name) {
-  const DriverHook* hook = name != nullptr ? find_driver_hook(name) : nullptr;
-  return hook != nullptr ? route_driver_symbol(handle, name, *hook) : Route{next_dlsym(), nullptr};
+Path find_loaded(const char* prefix) {
+  struct Search {
+    const char* prefix;
+    Path found;
+  } search{prefix, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* binary, size_t /*size*/, void* data) {
+        auto& search = *static_cast<Search*>(data);
+        const char* slash = std::strrchr(binary->dlpi_name, '/');
+        if (slash == nullptr || std::strncmp(slash + 1, search.prefix, std::strlen(search.prefix)) != 0)
+          return 0;
+        snprintf(search.found.data(), search.found.size(), "%s", binary->dlpi_name);
+        return 1;
+      },
+      &search);
+  return search.found;
 }
 
-// Only watches: loading the driver is the first part of the first call's cost.
-extern "C" Route coldtrace_route_dlopen(const char* path, int flags) {
-  if (path != nullptr && (flags & RTLD_NOLOAD) == 0 && same_text(path, kDriverLibrary)) note_driver_sought();
-  return {next_dlopen(), nullptr};
+void* find_original(const char* symbol, const void* caller) {
+  Dl_info library{};
+  const char* callers_path = caller != nullptr && dladdr(caller, &library) != 0 ? library.dli_fname : "";
+  // A process may hold two versions of CUPTI, and each caller must get the one that it was built for.
+  const bool is_cupti = std::strncmp(symbol, "cupti", 5) == 0;
+  void* found = is_cupti ? find_in(callers_path, symbol) : nullptr;
+  if (found == nullptr) found = real_dlsym(RTLD_NEXT, symbol);
+  if (found == nullptr) found = find_in(callers_path, symbol);
+  if (found == nullptr)
+    found = is_cupti ? find_in(find_loaded("libcupti").data(), symbol) : find_in_driver(symbol);
+  if (found != nullptr) dlerror();
+  return found;
 }
+
+bool is_ours(const void* address) { return address >= __ehdr_start && address < __etext; }
 
 }  // namespace coldtrace::agent

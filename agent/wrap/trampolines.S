@@ -8,6 +8,7 @@
 \name:
   .cfi_startproc
   endbr64
+  mov (%rsp), %rdx  // the caller
   push %rdi
   .cfi_adjust_cfa_offset 8
   push %rsi

@@ -57,8 +57,7 @@ Report Analysis::finish() {
   order_processes(report_);
   std::ranges::stable_sort(report_.findings, std::greater(), [](const Finding& finding) {
     const auto* misaligned = std::get_if<Misaligned>(&finding.detail);
-    return std::tuple(finding.lost, misaligned != nullptr ? misaligned->share_of_device_time : 0,
-                      -finding.first_at);
+    return std::tuple(finding.lost, misaligned != nullptr ? misaligned->share : 0, -finding.first_at);
   });
   return std::move(report_);
 }

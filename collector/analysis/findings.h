@@ -43,6 +43,7 @@ struct Spike {
   bool in_steps = false;       // or else in calls outside any loop
   bool between_calls = false;  // most of the time went just before the finding's call, not inside it
   bool extra_call = false;     // the call is one that the typical step lacks
+  bool without_device_times = false;
 };
 
 struct AlignmentClass {
@@ -57,8 +58,9 @@ struct Misaligned {
   std::vector<AlignmentClass> classes;    // slowest first; empty if there was nothing to compare
   AlignmentClass best;                    // what they were compared with
   bool measured = false;                  // the comparison was of like with like
+  bool without_device_times = false;      // so times are from a launch to the end of the wait for it
   uint64_t launches = 0;                  // of the kernel, aligned or not
-  double share_of_device_time = 0;
+  double share = 0;                       // of the device time or, without device times, of all launches
 };
 
 struct Finding {
@@ -102,6 +104,7 @@ struct ProcessSummary {
   uint64_t dropped = 0;
   uint64_t late = 0;             // events that came after analysis had moved past their time
   uint64_t spikes_left_out = 0;  // the smallest, when there were too many to keep
+  uint64_t launches = 0;
   uint64_t kernels = 0;
   uint64_t graphs = 0;
   std::set<uint32_t> devices_used;

@@ -76,6 +76,7 @@ Bill itemise(const Link& link, const IntervalSet& device_busy) {
             .api = call.api,
             .kernel = call.kind == CallKind::Launch ? call.subject : 0,
             .stack = call.stack,
+            .site_stack = call.stack,
             .jit_compiled = compiles_within(link.spans, link.interval())};
 
   // Innermost first: the tracer's work, then the driver's own records, then the calls around them.
@@ -106,8 +107,10 @@ Bill itemise(const Link& link, const IntervalSet& device_busy) {
   book_call(call);
 
   bill.rest = claims.claim(link.interval());
-  if (may_wait_for_device(call))
-    bill.rest = std::min(bill.rest, call.duration() - device_busy.covered(link.interval()));
+  if (may_wait_for_device(call)) {
+    bill.rest =
+        link.device_known ? std::min(bill.rest, call.duration() - device_busy.covered(link.interval())) : 0;
+  }
   return bill;
 }
 

@@ -15,7 +15,9 @@ struct Bill {
   NameId api = 0;
   NameId kernel = 0;
   NameId binary = 0;
-  StackId stack = 0;
+  StackId stack = 0;       // of the call that it is named for
+  StackId site_stack = 0;  // of its longest part
+  Key origin = 0;          // equal for driver calls that serve one runtime call; 0 if unknown
   bool jit_compiled = false;
 };
 

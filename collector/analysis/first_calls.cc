@@ -1,6 +1,7 @@
 #include "collector/analysis/first_calls.h"
 
 #include <algorithm>
+#include <span>
 
 #include "collector/analysis/hidden_work.h"
 
@@ -23,15 +24,25 @@ Cause leading_cause(const Ledger& items) {
   return Cause::Unknown;
 }
 
+bool is_load(CallKind kind) { return kind == CallKind::ModuleLoad || kind == CallKind::FunctionLoad; }
+
 bool may_be_prelude(const Call& call) {
-  return call.kind == CallKind::ModuleLoad || call.kind == CallKind::FunctionLoad ||
-         call.kind == CallKind::Init;
+  return is_load(call.kind) || call.kind == CallKind::Init || call.kind == CallKind::Context;
 }
 
-// Any runtime call may have started the driver, but only a launch loads code ahead of itself.
-bool continues(const Call& call, const FirstCalls::Prelude& prelude) {
-  return may_be_prelude(call) || (call.has(Call::kRuntime) &&
-                                  (call.kind == CallKind::Launch || prelude.back().kind == CallKind::Init));
+Key origin_of(const Call& call, const Definitions& definitions) {
+  const auto found = call.stack != 0 ? definitions.sites.find(call.stack) : definitions.sites.end();
+  if (found == definitions.sites.end() || found->second.runtime_call.empty()) return 0;
+  const Site& site = found->second;
+  return make_key(std::hash<std::string>()(site.line != 0 ? site.file : site.runtime_call), site.line);
+}
+
+// Where no stack settles it: any runtime call may start the driver, but only a launch loads code
+// ahead of itself.
+bool continues(const Call& call, Key origin, const Bill& last) {
+  if (origin != 0 && origin == last.origin) return true;
+  if (last.kind == CallKind::Init) return is_load(call.kind) || call.has(Call::kRuntime);
+  return is_load(last.kind) && (is_load(call.kind) || call.kind == CallKind::Launch);
 }
 
 // Extends the last bill over the gap that follows it, if that is too short for the program to have
@@ -46,13 +57,13 @@ bool bridge_gap(const Link& link, Bill& last) {
   return true;
 }
 
-void absorb(const FirstCalls::Prelude& prelude, Bill& bill) {
+void absorb(std::span<const Bill> prelude, Bill& bill) {
   Nanos longest = bill.interval.length();
   Nanos longest_load = 0;
   for (const Bill& earlier : prelude) {
     const Nanos length = earlier.interval.length();
-    if (earlier.stack != 0 && (length > longest || bill.stack == 0)) {
-      bill.stack = earlier.stack;
+    if (earlier.site_stack != 0 && (length > longest || bill.site_stack == 0)) {
+      bill.site_stack = earlier.site_stack;
       longest = length;
     }
     if (earlier.binary != 0 && length > longest_load) {
@@ -86,19 +97,26 @@ Ledger settle(const Bill& bill) {
 
 }  // namespace
 
-bool FirstCalls::observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy) {
-  if (!prelude.empty() && (!continues(link.call, prelude) || prelude.size() >= kLongestPrelude ||
-                           !bridge_gap(link, prelude.back()))) {
+bool FirstCalls::observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy,
+                         const Definitions& definitions) {
+  const Key origin = origin_of(link.call, definitions);
+  if (!prelude.empty() && (!continues(link.call, origin, prelude.back()) ||
+                           prelude.size() >= kLongestPrelude || !bridge_gap(link, prelude.back()))) {
     flush(prelude);
   }
   if (prelude.empty() && !is_cold(link)) return false;
 
   Bill bill = itemise(link, device_busy);
+  bill.origin = origin;
   const bool matters = link.call.has(Call::kFirst) || own_time(bill.items) >= kSmallestStall ||
                        std::ranges::any_of(prelude, [](const Bill& earlier) {
                          return own_time(earlier.items) >= kSmallestStall;
                        });
   if (may_be_prelude(link.call)) {
+    if (!prelude.empty() && origin != 0 && origin == prelude.back().origin) {
+      absorb({&prelude.back(), 1}, bill);
+      prelude.pop_back();
+    }
     prelude.push_back(bill);
   } else if (matters) {
     if (!prelude.empty()) absorb(prelude, bill);
@@ -159,9 +177,9 @@ std::vector<Finding> FirstCalls::findings(Nanos steady_since, const Definitions&
         .detail = FirstCall{definitions.name(group.worst.binary),
                             group.items.of(Cause::PtxJit) > 0 && !group.jit_compiled},
         .severity = serious && (explained || own >= kWarningAtStart) ? Severity::Warning : Severity::Info,
-        .api = definitions.name(group.worst.api),
+        .api = definitions.call_name(group.worst.api, group.worst.stack),
         .kernel = definitions.name(group.worst.kernel),
-        .site = definitions.site(group.worst.stack),
+        .site = definitions.site(group.worst.site_stack),
         .count = group.count,
         .lost = group.items.total(),
         .worst = group.worst.interval.length(),

@@ -9,12 +9,13 @@ namespace coldtrace {
 // The finding kind `first-call`.
 class FirstCalls {
  public:
-  // The runtime starts the driver and loads code before the tracer sees its own call begin. So a
-  // thread's cold driver calls wait here, to join the runtime call that follows at once.
+  // One call of the program's may reach us as several of the driver's. So a thread's cold driver calls
+  // wait here, to join the call that follows at once if they were made on its behalf.
   using Prelude = std::vector<Bill>;
 
   // True if the call is booked here, and so is no stall of another kind.
-  bool observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy);
+  bool observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy,
+               const Definitions& definitions);
   void flush(Prelude& prelude);
 
   // Folds the bills so far if there are many, which keeps memory bounded.

@@ -1,17 +1,12 @@
 #include "collector/analysis/misaligned.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace coldtrace {
 namespace {
 
-using Variant = Misalignment::Variant;
-using Shape = Misalignment::Shape;
-
-constexpr size_t kMostCells = 100'000;
-constexpr size_t kMostVariants = 64;
-constexpr size_t kMostDigests = 8;
+using Variant = KernelTimes::Variant;
+using Shape = KernelTimes::Shape;
 
 constexpr uint64_t kFewestSamples = 3;
 constexpr double kNoticeable = 1.1;
@@ -71,7 +66,7 @@ Comparison compare(const Timings& timings, const Timings& reference, bool alike)
 
 // True if the time stays put while the scalars change, as with a seed or a step number.
 bool ignores_scalars(const Variant& variant) {
-  return variant.by_scalars.size() == kMostDigests &&
+  return variant.by_scalars.size() == KernelTimes::kMostDigests &&
          static_cast<double>(variant.all.quantile(0.9)) <
              kNoticeable * static_cast<double>(variant.all.quantile(0.1));
 }
@@ -110,11 +105,11 @@ void add_offenders(const Shape& shape, std::vector<Offender>& offenders) {
     Offender offender{&shape, &variant, worse_pointers(variant, reference)};
     if (offender.pointers.empty()) {
       offender.pointers = variant.example.pointers;
-    } else {
+    } else if (variant.all.count() > 0 && reference.all.count() > 0) {
       const Comparison comparison = compare(variant, reference);
       if (comparison.slowdown() < kNoticeable || (comparison.alike && !comparison.apart)) continue;
       offender.comparison = comparison;
-      offender.reference = {lowest_alignment(reference.example.pointers), reference.all.count(),
+      offender.reference = {lowest_alignment(reference.example.pointers), reference.launches,
                             comparison.reference_time, 1};
     }
     if (offender.measured() || lowest_alignment(offender.pointers) < kCacheLine)
@@ -132,7 +127,7 @@ std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, c
     if (same == classes.end()) {
       same = classes.insert(same, {alignment, 0, offender.comparison->time, offender.comparison->slowdown()});
     }
-    same->launches += offender.variant->all.count();
+    same->launches += offender.variant->launches;
   }
   std::ranges::stable_sort(classes, std::greater(), &AlignmentClass::slowdown);
   return classes;
@@ -140,67 +135,17 @@ std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, c
 
 }  // namespace
 
-void Timings::add(Nanos time) {
-  constexpr size_t kSampleSize = 31;
-  total_ += static_cast<double>(time);
-  if (++count_ <= kSampleSize) {
-    sample_.push_back(static_cast<float>(time));
-  } else if (const uint64_t slot = make_key(count_, count_) % count_; slot < kSampleSize) {
-    sample_[slot] = static_cast<float>(time);
-  }
-}
-
-Nanos Timings::quantile(double fraction) const {
-  std::vector<float> sorted = sample_;
-  std::ranges::sort(sorted);
-  return static_cast<Nanos>(sorted[std::lround(fraction * static_cast<double>(sorted.size() - 1))]);
-}
-
-void Misalignment::observe(const Call& launch, const DeviceOp& kernel) {
-  const Nanos time = kernel.end - kernel.start;
-  device_time_ += static_cast<double>(time);
-  if (!launch.has(Call::kArgumentsChecked)) return;
-  const auto& [grid, block, shared_bytes] = launch.shape;
-  const Key shape_key = make_key(launch.subject, kernel.device, grid[0], grid[1], grid[2], block[0], block[1],
-                                 block[2], shared_bytes);
-  Key variant_key = 0;
-  for (const PointerArgument& pointer : launch.pointers) {
-    variant_key = make_key(variant_key, pointer.argument, pointer.byte, pointer.alignment());
-  }
-
-  const bool has_room = cells_ < kMostCells;
-  if (!has_room && !shapes_.contains(shape_key)) return;
-  Shape& shape = shapes_[shape_key];
-  auto found = shape.variants.find(variant_key);
-  if (found == shape.variants.end()) {
-    if (!has_room || (shape.variants.size() >= kMostVariants && variant_key != 0)) return;
-    found = shape.variants.emplace(variant_key, Variant{launch}).first;
-    shape.device = kernel.device;
-    cells_ += 4;
-  }
-  Variant& variant = found->second;
-  if (variant.example.stack == 0) variant.example.stack = launch.stack;
-  if (shape.stack == 0) shape.stack = launch.stack;
-  variant.last_at = launch.start;
-  variant.all.add(time);
-  if (const auto same = variant.by_scalars.find(launch.scalars); same != variant.by_scalars.end()) {
-    same->second.add(time);
-  } else if (has_room && variant.by_scalars.size() < kMostDigests) {
-    variant.by_scalars[launch.scalars].add(time);
-    ++cells_;
-  }
-}
-
-std::vector<Finding> Misalignment::findings(Nanos steady_since, const Definitions& definitions) const {
+std::vector<Finding> find_misaligned(const KernelTimes& times, Nanos steady_since,
+                                     const Definitions& definitions) {
   struct Kernel {
     std::vector<Offender> offenders;
     uint64_t launches = 0;
   };
   std::map<NameId, Kernel> kernels;
-  for (const auto& [key, shape] : shapes_) {
+  for (const auto& [key, shape] : times.shapes()) {
     Kernel& kernel = kernels[shape.variants.begin()->second.example.subject];
     add_offenders(shape, kernel.offenders);
-    for (const auto& [variant_key, variant] : shape.variants) kernel.launches += variant.all.count();
+    for (const auto& [variant_key, variant] : shape.variants) kernel.launches += variant.launches;
   }
 
   std::vector<Finding> findings;
@@ -216,33 +161,40 @@ std::vector<Finding> Misalignment::findings(Nanos steady_since, const Definition
                   [&](const Offender& offender) { return offender.measured() != worst.measured(); });
 
     const Call& example = worst.variant->example;
-    Finding finding{.device = worst.shape->device,
-                    .api = definitions.name(example.api),
-                    .kernel = definitions.name(name),
-                    .site = definitions.site(example.stack != 0 ? example.stack : worst.shape->stack),
-                    .worst = worst.comparison ? worst.comparison->time : worst.variant->all.quantile(0.5),
-                    .first_at = kLatestTime};
+    const StackId stack = example.stack != 0 ? example.stack : worst.shape->stack;
+    Finding finding{
+        .device = times.without_device_times() ? std::nullopt : std::optional(worst.shape->device),
+        .api = definitions.call_name(example.api, stack),
+        .kernel = definitions.name(name),
+        .site = definitions.site(stack),
+        .worst = worst.comparison ? worst.comparison->time : worst.variant->all.quantile(0.5),
+        .first_at = kLatestTime};
     double lost = 0;
     double time = 0;
     for (const Offender& offender : offenders) {
       lost += offender.lost();
       time += offender.variant->all.total();
-      finding.count += offender.variant->all.count();
+      finding.count += offender.variant->launches;
       finding.first_at = std::min(finding.first_at, offender.variant->example.start);
       finding.after_warmup = finding.after_warmup || offender.variant->last_at > steady_since;
     }
-    const double share = time / std::max(device_time_, 1.0);
+    const double share = times.share_of(finding.count, time);
     if (!worst.measured() && share < kShareWorthMentioning) continue;
 
     finding.lost = static_cast<Nanos>(std::min(lost, static_cast<double>(kLatestTime)));
-    finding.causes = {{Cause::PointerOffset, finding.lost, worst.measured()}};
+    finding.causes = {
+        {Cause::PointerOffset, finding.lost, worst.measured() && !times.without_device_times()}};
     if (worst.comparison) finding.typical = worst.comparison->reference_time;
     if (worst.measured() && worst.comparison->slowdown() >= kSerious && finding.lost >= kSeriousLoss) {
       finding.severity = Severity::Warning;
     }
-    finding.detail = Misaligned{worst.pointers,  classes_of(offenders, worst.shape),
-                                worst.reference, worst.measured(),
-                                kernel.launches, share};
+    finding.detail = Misaligned{worst.pointers,
+                                classes_of(offenders, worst.shape),
+                                worst.reference,
+                                worst.measured(),
+                                times.without_device_times(),
+                                kernel.launches,
+                                share};
     findings.push_back(std::move(finding));
   }
   return findings;

@@ -20,6 +20,10 @@ Nanos excess_of(const Part& part) {
     return 0;
   const Norm norm = part.norm ? *part.norm : part.baseline->early();
   if (part.time <= 2 * norm.upper_quartile + kShortestPart) return 0;
+  if (part.same_work != nullptr && part.same_work->count() > 1 &&
+      part.time <= 2 * part.same_work->early().median) {
+    return 0;
+  }
   return std::min(part.time - norm.median, part.exposed);
 }
 

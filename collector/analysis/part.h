@@ -35,6 +35,9 @@ struct Part {
   std::optional<Norm> norm;              // as it stood then, if it had settled
   const uint64_t* calls_made = nullptr;  // for a call that a step can do without: how often it is made
   bool between_steps = false;            // a gap that may be idleness
+  bool without_device_times = false;     // so `exposed` is all of it
+  bool may_be_device = false;            // and the thread may have been waiting for its own work
+  const Baseline* same_work = nullptr;   // waits for the very same work, when few had been seen
 };
 
 // Its time beyond what is usual, as far as that starved the GPU; 0 if it is usual or there is no telling.

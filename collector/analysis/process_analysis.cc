@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collector/analysis/misaligned.h"
 #include "collector/analysis/spikes.h"
 
 namespace coldtrace {
@@ -16,7 +17,7 @@ constexpr size_t kMostThreads = 1024;
 
 void ProcessAnalysis::consume(Batch batch) {
   if (batch.info) summary_.info = std::move(*batch.info);
-  definitions_.add(batch.definitions);
+  context_.definitions.add(batch.definitions);
   summary_.state = batch.status.state;
   summary_.emitted = batch.status.emitted;
   summary_.dropped = batch.status.dropped;
@@ -56,7 +57,7 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
     summary_.late += op.end < released_until_ ? 1 : 0;
     if (auto launch = unanswered_launches_.extract(op.correlation)) {
-      misalignment_.observe(launch.mapped(), op);
+      kernel_times_.observe(launch.mapped(), op);
     } else {
       unclaimed_ops_.try_emplace(op.correlation, op);
     }
@@ -77,7 +78,12 @@ void ProcessAnalysis::release_oldest() {
   if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
     std::ranges::stable_sort(held.calls, {}, &Call::end);
   for (Call& call : held.calls) {
-    if (call.submits_work() && !call.has(Call::kNested)) match_with_device(call);
+    if (call.submits_work() && !call.has(Call::kNested)) {
+      summary_.launches += call.kind == CallKind::Launch ? 1 : 0;
+      context_.without_device_times = call.correlation == 0;
+      if (!context_.without_device_times) match_with_device(call);
+    }
+    if (context_.without_device_times) kernel_times_.observe_on_host(call);
     chain_of(call.thread).observe(call);
   }
   context_.first_calls.compact(context_.judge.tally().steady_since());
@@ -85,7 +91,7 @@ void ProcessAnalysis::release_oldest() {
 
 void ProcessAnalysis::match_with_device(const Call& call) {
   if (const auto op = unclaimed_ops_.find(call.correlation); op != unclaimed_ops_.end()) {
-    if (call.runs_kernels()) misalignment_.observe(call, op->second);
+    if (call.runs_kernels()) kernel_times_.observe(call, op->second);
     unclaimed_ops_.erase(op);
     return;
   }
@@ -112,7 +118,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   for (auto& [thread, chain] : chains_) chain.finish();
   if (summary_.state != ProcessState::Exited) {
     for (const CallInFlight& call : in_flight_) {
-      summary_.in_flight.push_back({call.thread, definitions_.name(call.api), call.since});
+      summary_.in_flight.push_back({call.thread, context_.definitions.name(call.api), call.since});
       note_extent(call.since, std::max(call.since, complete_until_));
     }
   }
@@ -123,10 +129,10 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
-  add(context_.first_calls.findings(steady_since, definitions_));
-  add(find_spikes(std::move(stalls), {context_.first_calls.stalls(), definitions_, steady_since,
+  add(context_.first_calls.findings(steady_since, context_.definitions));
+  add(find_spikes(std::move(stalls), {context_.first_calls.stalls(), context_.definitions, steady_since,
                                       summary_.last_at - summary_.first_at}));
-  add(misalignment_.findings(steady_since, definitions_));
+  add(find_misaligned(kernel_times_, steady_since, context_.definitions));
   summary_.steps = context_.judge.tally().summary();
   summary_.spikes_left_out = context_.judge.stalls_left_out();
   return summary_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/misaligned.h"
+#include "collector/analysis/kernel_times.h"
 #include "collector/analysis/thread_chain.h"
 
 namespace coldtrace {
@@ -26,7 +26,7 @@ class ProcessAnalysis {
   ThreadChain& chain_of(ThreadId thread);
 
   ProcessSummary summary_;
-  Definitions definitions_;
+
   std::vector<CallInFlight> in_flight_;
   Nanos complete_until_ = 0;
 
@@ -40,7 +40,7 @@ class ProcessAnalysis {
 
   ProcessContext context_;
   std::map<ThreadId, ThreadChain> chains_;
-  Misalignment misalignment_;
+  KernelTimes kernel_times_;
 };
 
 }  // namespace coldtrace

@@ -41,7 +41,7 @@ Place main_place(const std::vector<Stall>& stalls, const Definitions& definition
   for (const Stall& stall : stalls) lost[stall.place] += static_cast<double>(stall.lost());
   return std::ranges::max_element(lost, {},
                                   [&](const auto& entry) {
-                                    return std::pair(definitions.sites.contains(entry.first.stack),
+                                    return std::pair(definitions.site(entry.first.stack).has_value(),
                                                      entry.second);
                                   })
       ->first;
@@ -51,8 +51,9 @@ Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, con
   const Place place = main_place(stalls, context.definitions);
   const bool in_steps =
       std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step_index.has_value(); });
-  Finding finding{.detail = Spike{period, in_steps, place.is_gap, stalls.front().extra_call},
-                  .api = context.definitions.name(place.api),
+  Finding finding{.detail = Spike{period, in_steps, place.is_gap, stalls.front().extra_call,
+                                  std::ranges::any_of(stalls, &Stall::without_device_times)},
+                  .api = context.definitions.call_name(place.api, place.stack),
                   .kernel = context.definitions.name(place.kernel),
                   .site = context.definitions.site(place.stack),
                   .count = stalls.size(),
@@ -80,7 +81,18 @@ bool is_set_up(const Stall& stall, Nanos steady_since) {
 }
 
 bool stands_out(const Stall& stall) {
-  return !stall.doubtful && stall.excess >= std::max(kSeriousSpike, stall.time - stall.lost());
+  return !stall.doubtful && !stall.may_be_device &&
+         stall.excess >= std::max(kSeriousSpike, stall.time - stall.lost());
+}
+
+bool is_serious(const SpikeTrain& train, const Finding& finding, Nanos run_length) {
+  // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
+  if (std::ranges::all_of(train.stalls, &Stall::may_be_device) &&
+      (train.period.steps || 3 * finding.lost > run_length)) {
+    return false;
+  }
+  return finding.lost / static_cast<Nanos>(finding.count) >= kSeriousSpike ||
+         finding.lost >= 10 * (run_length / kSeriousShareOfRun);
 }
 
 bool is_serious(const std::vector<Stall>& stalls, const Finding& finding, Nanos run_length) {
@@ -106,9 +118,7 @@ std::vector<Finding> find_spikes(std::vector<Stall> stalls, const SpikeContext& 
   for (auto& [api, group] : groups) {
     for (const SpikeTrain& train : take_trains(group)) {
       Finding& finding = findings.emplace_back(fold(train.stalls, train.period, context));
-      const bool large = finding.lost / static_cast<Nanos>(finding.count) >= kSeriousSpike;
-      if (large || finding.lost >= 10 * context.run_length / kSeriousShareOfRun)
-        finding.severity = Severity::Warning;
+      if (is_serious(train, finding, context.run_length)) finding.severity = Severity::Warning;
     }
     std::vector<Stall> sporadic;
     for (const Stall& stall : group) (stands_out(stall) ? sporadic : minor).push_back(stall);

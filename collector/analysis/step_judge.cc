@@ -78,6 +78,8 @@ void StepJudge::judge(const Waiting& waiting) {
     stall.tracer_measured = part.tracer_measured;
     stall.extra_call = extra > 0;
     stall.doubtful = pause == Pause::Doubtful;
+    stall.without_device_times = part.without_device_times;
+    stall.may_be_device = part.may_be_device;
   }
 
   stall.time = stall.interval.length();

@@ -31,6 +31,8 @@ struct Stall {
   bool tracer_measured = false;
   bool extra_call = false;
   bool doubtful = false;  // it may have been idleness
+  bool without_device_times = false;
+  bool may_be_device = false;  // it may have been a wait for ordinary device work
 
   Nanos lost() const { return excess + tracer; }
 };

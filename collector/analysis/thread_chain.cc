@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMostNested = 4096;
 constexpr size_t kMostUndealt = 32768;
+constexpr uint64_t kQueueMayBeFull = 256;
 
 // A launch costs the host the same whatever its shape; a copy or an allocation grows with its size.
 Key key_of(const Call& call) {
@@ -24,6 +25,14 @@ bool is_optional(const Call& call) {
 
 }  // namespace
 
+void WorkDigest::add(const Call& call) {
+  const auto& [grid, block, shared_bytes] = call.shape;
+  Key shape = make_key(key_of(call), grid[0], grid[1], grid[2], block[0]);
+  for (const PointerArgument& pointer : call.pointers) shape = make_key(shape, pointer.alignment());
+  shapes += shape;
+  with_scalars += make_key(shape, call.scalars);
+}
+
 ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
     : process_(process), steps_([this](const Step& step) { on_step(step); }) {
   suspect_.thread = thread;
@@ -38,23 +47,34 @@ void ThreadChain::observe(Call& call) {
   process_.hidden_work.take(call.thread, call.end, spans_);
   const Key key = key_of(call);
   const Interval gap{previous_end_ != 0 ? std::min(previous_end_, call.start) : call.start, call.start};
-  const Link link{call, gap, nested_, spans_, key, process_.baselines.find_or_add(key)};
+  const Link link{call,
+                  gap,
+                  nested_,
+                  spans_,
+                  key,
+                  process_.baselines.find_or_add(key),
+                  !process_.without_device_times && process_.unaccounted_work_at <= last_wait_end_};
+  if (process_.without_device_times && call.submits_work()) {
+    work_.add(call);
+    process_.work.add(call);
+  }
 
   if (pauses_->lifetime.start == 0 && (call.submits_work() || call.completes_wait()))
     pauses_->lifetime.start = call.end;
   pauses_->lifetime.end = call.end;
-  const bool cold = process_.first_calls.observe(link, prelude_, process_.device_busy);
+  const bool cold = process_.first_calls.observe(link, prelude_, process_.device_busy, process_.definitions);
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
   // A first use that was quick is no reason to set its step aside.
   if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) cold_calls_.push_back(call.start);
 
   if (call.submits_work()) {
-    work_outstanding_ = true;
+    ++outstanding_;
     steps_.submitted(call, process_.waits);
   }
   if (call.completes_wait()) {
-    work_outstanding_ = false;
+    outstanding_ = 0;
+    work_ = process_.work = {};
     last_wait_end_ = call.end;
     ++process_.waits;
     steps_.waited(call.end);
@@ -84,12 +104,13 @@ void ThreadChain::measure_gap(const Link& link) {
                   .exposed = std::max<Nanos>(exposed - tracer, 0),
                   .tracer = std::min(tracer, exposed),
                   .tracer_measured = true,
-                  .between_steps = !work_outstanding_};
+                  .between_steps = outstanding_ == 0,
+                  .may_be_device = process_.without_device_times && outstanding_ > 0};
   if (part.exposed >= kSmallestSpike && pauses_->lifetime.start != 0 &&
       link.gap.start >= pauses_->lifetime.start) {
     pauses_->lengths.add(part.exposed);
   }
-  if (work_outstanding_ && process_.unaccounted_work_at > last_wait_end_ &&
+  if (outstanding_ > 0 && process_.unaccounted_work_at > last_wait_end_ &&
       process_.unaccounted_work_at < link.gap.end) {
     return baseline->add(part.time);
   }
@@ -104,27 +125,47 @@ void ThreadChain::measure_call(const Link& link) {
     // The gaps between folded polls were short, and a long one must be seen against them.
     if (Baseline* between = process_.baselines.find_or_add(make_key(link.key, link.key))) between->add(0);
   }
-  if (call.duration() < kShortestPart) return link.baseline->add(call.duration());
-  // With no device times for the work, a wait for it cannot be told from a stall.
-  if (process_.unaccounted_work_at > last_wait_end_ && may_wait_for_device(call)) return;
+  const bool waits_blindly =
+      !link.device_known && may_wait_for_device(call) && (work_.shapes | process_.work.shapes) != 0;
+  if (call.duration() < kShortestPart) {
+    return waits_blindly ? measure_wait_without_device_times(link, {.time = call.duration()})
+                         : link.baseline->add(call.duration());
+  }
+  // With this work's device times missing, a wait for it cannot be told from a stall.
+  if (!link.device_known && !process_.without_device_times && may_wait_for_device(call)) return;
 
   const Nanos measured = time_in(link.spans, SpanKind::Tracer, link.interval());
   const Nanos tracer = std::max(measured, process_.hidden_work.held_up(link.interval(), call.thread));
   const Nanos exposed = exposed_time(link.interval());
   const Nanos own_exposed = std::max<Nanos>(exposed - tracer, 0);
-  keep_if_odd({.interval = link.interval(),
-               .place = place_of(call, false),
-               .time = may_wait_for_device(call) ? own_exposed : call.duration() - tracer,
-               .exposed = own_exposed,
-               .tracer = std::min(tracer, exposed),
-               .tracer_measured = tracer == measured,
-               .calls_made = calls_made},
-              *link.baseline);
+  const Part part{
+      .interval = link.interval(),
+      .place = place_of(call, false),
+      .time = may_wait_for_device(call) ? own_exposed : call.duration() - tracer,
+      .exposed = own_exposed,
+      .tracer = std::min(tracer, exposed),
+      .tracer_measured = tracer == measured,
+      .calls_made = calls_made,
+      .may_be_device = process_.without_device_times && (waits_blindly || outstanding_ >= kQueueMayBeFull)};
+  if (waits_blindly) return measure_wait_without_device_times(link, part);
+  keep_if_odd(part, *link.baseline);
+}
+
+void ThreadChain::measure_wait_without_device_times(const Link& link, Part part) {
+  const WorkDigest& work = work_.shapes != 0 ? work_ : process_.work;
+  Baseline* similar = process_.baselines.find_or_add(make_key(link.key, work.shapes));
+  Baseline* same = process_.same_work_baselines.find_or_add(make_key(link.key, work.with_scalars));
+  constexpr uint64_t kEnough = 16;
+  if (same != nullptr && same->count() >= kEnough) return keep_if_odd(part, *same);
+  if (same != nullptr) same->add(part.time);
+  part.same_work = same;
+  if (similar != nullptr) keep_if_odd(part, *similar);
 }
 
 void ThreadChain::keep_if_odd(Part part, Baseline& baseline) {
   if (part.exposed + part.tracer >= kShortestPart) {
     part.baseline = &baseline;
+    part.without_device_times = process_.without_device_times;
     part.norm = baseline.settled();
     const bool may_be_idleness = part.place.is_gap && part.exposed >= kSmallestSpike;
     if (!part.norm || excess_of(part) > 0 || part.tracer > 0 || part.calls_made != nullptr ||

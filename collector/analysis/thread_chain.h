@@ -6,8 +6,18 @@
 
 namespace coldtrace {
 
+// Digests of submitted work, whose order does not matter. Without device times, a wait can only be
+// held against other waits for the same work.
+struct WorkDigest {
+  Key shapes = 0;
+  Key with_scalars = 0;
+
+  void add(const Call& call);
+};
+
 // What the threads of one process have in common.
 struct ProcessContext {
+  Definitions definitions;
   // Kernels queued back to back leave holes of a few microseconds, which are not starvation.
   IntervalSet device_busy{20 * kMicrosecond};
   HiddenWork hidden_work;
@@ -18,6 +28,10 @@ struct ProcessContext {
   uint64_t waits = 0;
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
   Nanos unaccounted_work_at = 0;
+
+  bool without_device_times = false;
+  WorkDigest work;                // since any thread last waited
+  Baselines same_work_baselines;  // apart, because changing scalars make keys without end
 };
 
 // Follows one thread's chain of calls and gaps, picks out the odd parts, and deals them out to steps.
@@ -34,6 +48,7 @@ class ThreadChain {
  private:
   void measure_gap(const Link& link);
   void measure_call(const Link& link);
+  void measure_wait_without_device_times(const Link& link, Part part);
   Nanos exposed_time(Interval interval) const;
   void keep_if_odd(Part part, Baseline& baseline);
   void on_step(const Step& step);
@@ -52,7 +67,8 @@ class ThreadChain {
   Nanos previous_end_ = 0;
   Key previous_key_ = 0;
   Nanos last_wait_end_ = 0;
-  bool work_outstanding_ = false;  // it has submitted since it last waited
+  uint64_t outstanding_ = 0;  // submissions since it last waited
+  WorkDigest work_;           // likewise
 };
 
 }  // namespace coldtrace

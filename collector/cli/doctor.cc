@@ -68,11 +68,11 @@ bool check_tracing() {
   }
   for (const auto& [source, why] : process.info.unavailable)
     verdict(false, std::string(source).append(": ").append(why));
-  if (!process.info.unavailable.empty()) return false;
+  if (process.info.level != "full") return verdict(true, "level light: calls, with no device times");
   return process.devices_used.empty()
              ? verdict(false,
                        "device times: CUPTI gave none; set COLDTRACE_CUPTI to one that matches the driver")
-             : verdict(true, "CUPTI: calls and device times, API version " + process.info.fact("cupti"));
+             : verdict(true, "level full: calls and device times, CUPTI API " + process.info.fact("cupti"));
 }
 
 void check_output() {

@@ -14,7 +14,14 @@ std::string Definitions::name(NameId id) const {
 
 std::optional<Site> Definitions::site(StackId id) const {
   const auto found = sites.find(id);
-  return found != sites.end() ? std::optional(found->second) : std::nullopt;
+  return found != sites.end() && !found->second.file.empty() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string Definitions::call_name(NameId api, StackId stack) const {
+  const auto found = sites.find(stack);
+  const std::string seen = name(api);
+  const bool told = found != sites.end() && !found->second.runtime_call.empty() && !seen.starts_with("cuda");
+  return told ? found->second.runtime_call : seen;
 }
 
 std::string ProcessInfo::fact(const std::string& key) const {

@@ -11,11 +11,12 @@ namespace coldtrace {
 
 using ProcessId = uint64_t;  // not a pid: those repeat, and differ between namespaces
 
-// The innermost place in the user's own code on a stack.
+// What a stack tells: the innermost place in the user's own code, if `file` is not empty.
 struct Site {
   std::string function;
   std::string file;
-  uint32_t line = 0;  // 0 if the binary has no line information; `file` is then the binary
+  uint32_t line = 0;         // 0 if the binary has no line information; `file` is then the binary
+  std::string runtime_call;  // the runtime call that a driver call served, if known
   bool operator==(const Site&) const = default;
 };
 
@@ -27,6 +28,8 @@ struct Definitions {
   // Empty if unknown.
   std::string name(NameId id) const;
   std::optional<Site> site(StackId id) const;
+  // The call as the program made it, as far as its stack tells.
+  std::string call_name(NameId api, StackId stack) const;
   bool empty() const { return names.empty() && sites.empty(); }
   bool operator==(const Definitions&) const = default;
 };

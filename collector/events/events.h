@@ -70,7 +70,7 @@ struct Call {
   Nanos start = 0;
   Nanos end = 0;
   ThreadId thread = 0;
-  uint32_t correlation = 0;  // shared with the device work that it submitted
+  uint32_t correlation = 0;  // shared with the device work that it submitted; 0 if that is not recorded
   NameId api = 0;
   CallKind kind = CallKind::Other;
   uint8_t flags = 0;

@@ -87,7 +87,10 @@ std::vector<Site> DebugInfo::places(uint64_t address) const {
 std::string DebugInfo::symbol(uint64_t address) const {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
     GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
+    if (gelf_getshdr(section, &header) == nullptr ||
+        (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)) {
+      continue;
+    }
     Elf_Data* table = elf_getdata(section, nullptr);
     GElf_Sym entry{};
     for (int index = 0; gelf_getsym(table, index, &entry) != nullptr; ++index) {

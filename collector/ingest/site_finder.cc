@@ -21,7 +21,19 @@ std::string base_name(const std::string& path) { return std::filesystem::path(pa
 
 bool is_foreign_binary(const std::string& path) {
   return path.empty() || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
-         starts_with_any(base_name(path), {"libcoldtrace.", "libcuda.", "libcudart", "libcupti", "libc."});
+         starts_with_any(base_name(path), {"libcoldtrace.", "libcuda.", "libcupti", "libc."});
+}
+
+bool is_runtime(const std::string& path) { return base_name(path).starts_with("libcudart"); }
+
+// "cudaMemcpy" for the symbol "cudaMemcpy_ptds"; empty for what is no runtime call.
+std::string runtime_call_in(std::string_view symbol) {
+  if (symbol.starts_with("__")) symbol.remove_prefix(2);
+  if (symbol.size() < 5 || !symbol.starts_with("cuda") ||
+      std::isupper(static_cast<unsigned char>(symbol[4])) == 0 || contains_any(symbol, {"(", " "})) {
+    return {};
+  }
+  return std::string(symbol.substr(0, symbol.find('_')));
 }
 
 bool is_kernel_stub(const Site& place) { return contains_any(place.function, {"__device_stub_"}); }
@@ -46,7 +58,7 @@ const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
     const uint64_t call = frame.return_address - 1;
     entry->second = binary.places(call);
     // Without lines, only the program itself can be taken for the user's own code.
-    if (entry->second.empty() && frame.in_program) {
+    if (entry->second.empty() && (frame.in_program || is_runtime(frame.binary))) {
       const std::string symbol = binary.symbol(call);
       entry->second.push_back({symbol, frame.binary, 0});
     }
@@ -56,18 +68,22 @@ const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
 
 std::optional<Site> SiteFinder::find(const std::vector<StackFrame>& stack) {
   bool called_stub = false;
+  std::string runtime_call;
   for (const StackFrame& frame : stack) {
     // Beyond this lies the interpreter, whose C lines would point the user nowhere.
     if (starts_with_any(base_name(frame.binary), {"python", "libpython"})) break;
-    if (is_foreign_binary(frame.binary)) continue;
-    for (const Site& place : places(frame)) {
+    if (is_foreign_binary(frame.binary) && !is_runtime(frame.binary)) continue;
+    for (Site place : places(frame)) {
+      if (runtime_call.empty() && place.line == 0) runtime_call = runtime_call_in(place.function);
+      if (is_runtime(frame.binary)) continue;
+      place.runtime_call = runtime_call;
       // nvcc gives each kernel a host function of the same name, which only calls the stub.
       const bool is_kernel_shell = called_stub && place.line != 0;
       called_stub = is_kernel_stub(place);
       if (!called_stub && !is_kernel_shell && !is_foreign_place(place)) return place;
     }
   }
-  return std::nullopt;
+  return runtime_call.empty() ? std::nullopt : std::optional(Site{.runtime_call = runtime_call});
 }
 
 }  // namespace coldtrace

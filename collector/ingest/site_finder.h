@@ -15,7 +15,7 @@ struct StackFrame {
   bool in_program = false;
 };
 
-// Picks the innermost frame of the user's own code out of a stack.
+// Picks the innermost frame of the user's own code out of a stack, and the runtime call that it made.
 class SiteFinder {
  public:
   std::optional<Site> find(const std::vector<StackFrame>& stack);

@@ -42,6 +42,7 @@ Json describe(const ProcessSummary& process) {
                  {"events", process.events},
                  {"emitted", process.emitted},
                  {"dropped", process.dropped},
+                 {"launches", process.launches},
                  {"kernels", process.kernels},
                  {"graphs", process.graphs},
                  {"devices", Json::array()},

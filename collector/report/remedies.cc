@@ -8,6 +8,7 @@
 namespace coldtrace {
 namespace {
 
+constexpr Nanos kLongEnoughForJit = 100 * kMillisecond;
 constexpr std::string_view kOnlyMoves = " This moves the cost; it does not remove it.";
 
 Cause leading_cause(const Finding& finding) {
@@ -47,6 +48,11 @@ std::string jit_remedy(const Finding& finding, const FirstCall& detail, const Pr
 }
 
 std::string load_remedy(const Finding& finding, const ProcessSummary& process) {
+  if (process.info.level == "light" && finding.worst > kLongEnoughForJit) {
+    return "run this work once at start-up. A load this slow may be PTX compilation: level full would tell, "
+           "and "
+           "name the flag that removes it.";
+  }
   const std::string warm_up = finding.count > 1 || is_python(process) ? "run this work once at start-up"
                                                                       : "launch the kernel once at start-up";
   if (!finding.api.starts_with("cuda") && finding.kernel.empty()) {

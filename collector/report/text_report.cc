@@ -80,6 +80,11 @@ void write_caveats(const Report& report, const Coverage& coverage, Page& page) {
   }
   for (const auto& [source, why] : coverage.unavailable) {
     page.line(fmt::format("Unavailable ({}): {}.", source, why), Style::Alarm);
+    if (source == "device-times") {
+      page.line(
+          "Level full would add kernel and copy times, PTX compilation, and whether the GPU was busy in a "
+          "stall.");
+    }
   }
 }
 
@@ -160,7 +165,7 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
       std::ranges::any_of(report.findings, [](const Finding& f) { return f.severity != Severity::Info; });
   if (!warned) {
     const bool whole = coverage.gaps.empty() && coverage.unavailable.empty() && coverage.dropped == 0;
-    page.line(whole ? "No warnings." : "No warnings in what was recorded, which is not the whole run.");
+    page.line(whole ? "No warnings." : "No warnings in what was recorded.");
   }
   if (options.paths.empty()) return;
   std::string files;

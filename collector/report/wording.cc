@@ -76,10 +76,12 @@ std::string pointer_evidence(const Finding& finding, const Misaligned& detail) {
                                  format_count(several ? detail.classes.front().launches : finding.count),
                                  counted(detail.launches, "launch", "launches"));
   if (detail.classes.empty()) {
-    return text + fmt::format(", which take {:.0f}% of the device time; no aligned launch to compare with",
-                              100 * detail.share_of_device_time);
+    return text + fmt::format(", which are {:.0f}% of {}; no aligned launch to compare with",
+                              100 * detail.share,
+                              detail.without_device_times ? "all launches" : "the device time");
   }
   text += fmt::format(": {} against {}", format_time(finding.worst), format_time(detail.best.time));
+  if (detail.without_device_times) text += ", from launch to the end of the wait";
   if (!detail.measured) return text + ", but too few launches did the same work to blame the pointer";
   for (size_t index = 1; index < detail.classes.size(); ++index) {
     text += fmt::format("{} {:.2f}× at {}-byte alignment", index == 1 ? "; also" : ",",
@@ -91,6 +93,10 @@ std::string pointer_evidence(const Finding& finding, const Misaligned& detail) {
 std::string spike_evidence(const Finding& finding, const Spike& detail) {
   if (detail.extra_call) return "in " + call_name(finding) + ", which the typical step does not call";
   const std::string mostly = finding.count > 1 ? "mostly " : "";
+  if (detail.without_device_times) {
+    return mostly + (detail.between_calls ? "on the host before " : "inside ") + call_name(finding) +
+           "; cause unknown, and level full would tell whether the GPU was busy";
+  }
   return detail.between_calls
              ? mostly + "on the host before " + call_name(finding) + ", with the GPU idle; cause unknown"
              : mostly + "inside " + call_name(finding) + ", with none of its work on the GPU; cause unknown";

@@ -83,6 +83,7 @@ void encode_definitions(const Definitions& definitions, stored::Block& block) {
     entry.set_function(site.function);
     entry.set_file(site.file);
     entry.set_line(site.line);
+    entry.set_runtime_call(site.runtime_call);
   }
 }
 
@@ -102,7 +103,7 @@ std::optional<Batch> decode_batch(const stored::Block& block) {
   if (block.has_info()) batch.info = decode_info(block.info());
   for (const stored::Name& name : block.names()) batch.definitions.names[name.id()] = name.text();
   for (const stored::Site& site : block.sites()) {
-    batch.definitions.sites[site.stack()] = {site.function(), site.file(), site.line()};
+    batch.definitions.sites[site.stack()] = {site.function(), site.file(), site.line(), site.runtime_call()};
   }
   if (!decode_events(block, batch)) return std::nullopt;
   return batch;

@@ -7,6 +7,13 @@ set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIB
 target_link_libraries(standin_driver PUBLIC cuda_headers)
 target_link_options(standin_driver PRIVATE LINKER:-Bsymbolic)
 
+add_library(standin_old_driver SHARED standin/driver.cc)
+set_target_properties(standin_old_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${standin_folder}/old)
+target_compile_definitions(standin_old_driver PRIVATE STANDIN_OLD_DRIVER)
+target_link_libraries(standin_old_driver PRIVATE cuda_headers)
+target_link_options(standin_old_driver PRIVATE LINKER:-Bsymbolic)
+
 add_library(standin_cupti SHARED standin/cupti.cc)
 set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
 target_link_libraries(standin_cupti PRIVATE standin_driver)
@@ -23,6 +30,7 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE cuda_headers Threads::Threads)
 endforeach()
 target_link_libraries(links_driver PRIVATE standin_driver)
+target_link_libraries(profiles_itself PRIVATE standin_cupti)
 set_target_properties(uses_loader PROPERTIES SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
 add_executable(steady_asan programs/steady.cc)

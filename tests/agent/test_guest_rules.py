@@ -2,14 +2,15 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, PRELOAD, TESTS, calls, complaints, events, only_trace, report, run,
+from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PRELOAD, calls, complaints, events, only_trace, report, run,
                      started, wait_until)
 
 
-@pytest.fixture(params=["preload", "record"])
+@pytest.fixture(params=["preload", "record", "light"])
 def trace(request):
     """Runs a hazard under the agent, checks its status, and returns the report."""
     def run_traced(env, name, *arguments, status=0):
@@ -17,7 +18,7 @@ def trace(request):
         if request.param == "record":
             result = run(COLDTRACE, "record", "--", *command, env=env)
         else:
-            result = run(*command, env={**env, **PRELOAD})
+            result = run(*command, env={**env, **PRELOAD, **(LIGHT if request.param == "light" else {})})
         assert result.returncode == status, result.stderr
         assert complaints(result) == []
         return report(".")["trace"]
@@ -26,8 +27,10 @@ def trace(request):
 
 def assert_whole(trace, *kernel_counts):
     assert trace["complete"] and trace["dropped"] == 0
-    assert sorted(process["kernels"] for process in trace["processes"]) == sorted(kernel_counts)
-    assert all(process["events"] == process["emitted"] for process in trace["processes"])
+    assert sorted(process["launches"] for process in trace["processes"]) == sorted(kernel_counts)
+    for process in trace["processes"]:
+        assert process["events"] == process["emitted"]
+        assert process["kernels"] == (process["launches"] if process["level"] == "full" else 0)
 
 
 def test_links_only_libc_and_libgcc():
@@ -36,9 +39,22 @@ def test_links_only_libc_and_libgcc():
     assert set(needed) <= {"libc.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
 
 
-def test_exports_only_what_the_version_script_lists():
-    listed = set(re.findall(r"^\s+(\w+);", (TESTS.parent / "agent/exports.map").read_text(), re.MULTILINE))
-    assert {line.split()[-1] for line in run("nm", "-D", "--defined-only", AGENT).stdout.splitlines()} == listed
+def exports(library):
+    return {line.split()[-1] for line in run("nm", "-D", "--defined-only", library).stdout.splitlines()}
+
+
+def test_exports_only_its_hooks():
+    assert {name for name in exports(AGENT) if not re.match("cu([A-Z]|pti)", name)} == {
+        "InitializeInjection", "_Exit", "_exit", "__asan_default_options", "dlopen", "dlsym"}
+
+
+def test_exports_every_form_of_each_wrapped_call():
+    stub = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64/stubs/libcuda.so")
+    if not stub.exists():
+        pytest.skip("needs the CUDA Toolkit")
+    ours = exports(AGENT)
+    forms = {name for name in exports(stub) if name.partition("_")[0] in ours}
+    assert len(forms) > 150 and forms - ours == set()
 
 
 def test_is_dormant_without_cuda(standin):
@@ -67,7 +83,7 @@ def test_fork(trace, driver):
 def test_exec(trace, driver):
     first, second = trace(driver, "execs")["processes"]
     assert first["pid"] == second["pid"]
-    assert (first["state"], second["state"], second["kernels"]) == ("vanished", "exited", 30)
+    assert (first["state"], second["state"], second["launches"]) == ("vanished", "exited", 30)
     assert first["events"] == first["emitted"] > 40
 
 
@@ -77,7 +93,7 @@ def test_exit_without_handlers(trace, driver):
 
 def test_exit_while_threads_launch(trace, driver):
     result = trace(driver, "exits_while_launching")
-    assert result["complete"] and result["processes"][0]["kernels"] >= 1000
+    assert result["complete"] and result["processes"][0]["launches"] >= 1000
 
 
 def test_closed_descriptors(trace, standin):
@@ -117,8 +133,8 @@ def test_only_words_inside_allocations_are_pointers(trace, standin):
     assert [call["pointers"] for call in calls(only_trace(), "cuLaunchKernel")] == [[[0, 0, 16]], [], []]
 
 
-def test_device_times_are_on_the_hosts_clock(trace, driver):
-    trace(driver, "steady")
+def test_device_times_are_on_the_hosts_clock(driver):
+    run(HAZARDS / "steady", env={**driver, **PRELOAD})
     launches = {call["correlation"]: call["start"] for call in calls(only_trace(), "cuLaunchKernel")}
     last_wait = calls(only_trace(), "cuStreamSynchronize")[-1]
     kernels = events(only_trace(), "device")

@@ -1,4 +1,9 @@
-// Times four small workloads, and prints the median and the worst sample of each in microseconds.
+// A benchmark worker. For each workload named on a line of standard input, it runs one short round
+// and prints the round's median and worst sample in microseconds.
+#include <sched.h>
+#include <unistd.h>
+
+#include <iostream>
 #include <thread>
 
 #include "tests/cases/case.cuh"
@@ -9,13 +14,19 @@ __global__ void touch(float* left, float* right, int count) {
   if (count > 0) *left = *right;
 }
 
+cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
 // Bursts short enough that the queue never fills, timed without the wait.
 Samples time_launches(float* memory, cudaStream_t stream, int bursts) {
   constexpr int kBurst = 200;
   Samples samples;
   for (int burst = 0; burst < bursts; ++burst) {
     const double start = now_ms();
-    for (int launch = 0; launch < kBurst; ++launch) touch<<<1, 32, 0, stream>>>(memory, memory + 64, 0);
+    for (int launch = 0; launch < kBurst; ++launch) touch<<<1, 32, 0, stream>>>(memory, memory + 4, 0);
     samples.push_back((now_ms() - start) * 1000 / kBurst);
     CHECK(cudaStreamSynchronize(stream));
   }
@@ -34,49 +45,66 @@ Samples time_steps(int steps, cudaStream_t stream, Step step) {
   return samples;
 }
 
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
-Samples time_threads(float* memory) {
-  std::vector<Samples> each(8);
+Samples time_threads(float* memory, const std::vector<cudaStream_t>& streams, const cpu_set_t& cpus) {
+  std::vector<Samples> each(streams.size());
   std::vector<std::thread> threads;
-  for (Samples& samples : each)
-    threads.emplace_back([&] { samples = time_launches(memory, new_stream(), 25); });
+  for (size_t index = 0; index < streams.size(); ++index) {
+    threads.emplace_back([&, index] {
+      sched_setaffinity(0, sizeof cpus, &cpus);
+      each[index] = time_launches(memory, streams[index], 10);
+    });
+  }
   for (std::thread& thread : threads) thread.join();
   Samples all;
   for (const Samples& samples : each) all.insert(all.end(), samples.begin(), samples.end());
   return all;
 }
 
-Samples time_graph(float* memory, cudaStream_t stream) {
+cudaGraphExec_t make_graph(float* memory, cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
   CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (int node = 0; node < 100; ++node) touch<<<1, 32, 0, stream>>>(memory, memory + 64, 0);
+  for (int node = 0; node < 100; ++node) touch<<<1, 32, 0, stream>>>(memory, memory + 4, 0);
   CHECK(cudaStreamEndCapture(stream, &graph));
   CHECK(cudaGraphInstantiate(&executable, graph));
-  return time_steps(1000, stream, [&] { CHECK(cudaGraphLaunch(executable, stream)); });
+  return executable;
 }
 
-void report(const std::string& name, const Samples& samples) {
-  tell(name + "_us", median(samples));
-  tell(name + "_worst_us", *std::max_element(samples.begin(), samples.end()));
+// Every worker runs on the same core in its turn, since cores differ by more than the tracers do.
+void pin_to_last(const cpu_set_t& cpus) {
+  int last = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(last, &cpus)) --last;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(last, &one);
+  CHECK(sched_setaffinity(0, sizeof one, &one));
 }
 
 int main() {
   const double start = now_ms();
   float* memory = nullptr;
   CHECK(cudaMalloc(&memory, 4096));
-  tell("start_us", (now_ms() - start) * 1000);
-  cudaStream_t stream = new_stream();
-  report("launch", time_launches(memory, stream, 150));
-  report("loop", time_steps(30000, stream, [&] {
-           advance<<<1, 32, 0, stream>>>(memory, 0);
-           damp<<<1, 32, 0, stream>>>(memory);
-         }));
-  report("graph", time_graph(memory, stream));
-  report("threads", time_threads(memory));
+  const double start_up = now_ms() - start;
+  std::vector<cudaStream_t> streams(8);
+  for (cudaStream_t& stream : streams) stream = new_stream();
+  cudaStream_t stream = streams[0];
+  cudaGraphExec_t graph = make_graph(memory, stream);
+  cpu_set_t cpus;
+  CHECK(sched_getaffinity(0, sizeof cpus, &cpus));
+  pin_to_last(cpus);
+
+  for (std::string name; std::getline(std::cin, name);) {
+    Samples samples = {name == "start" ? start_up * 1000 : getpid()};
+    if (name == "launch") samples = time_launches(memory, stream, 20);
+    if (name == "threads") samples = time_threads(memory, streams, cpus);
+    if (name == "graph") samples = time_steps(200, stream, [&] { CHECK(cudaGraphLaunch(graph, stream)); });
+    if (name == "loop" || name == "long-loop") {
+      samples = time_steps(name == "loop" ? 1500 : 30000, stream, [&] {
+        advance<<<1, 32, 0, stream>>>(memory, 0);
+        damp<<<1, 32, 0, stream>>>(memory);
+      });
+    }
+    std::printf("result %f %f\n", median(samples), *std::max_element(samples.begin(), samples.end()));
+    std::fflush(stdout);
+  }
 }

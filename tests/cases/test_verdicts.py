@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from cases.verdicts import ALL, record
-from harness import (CASES, COLDTRACE, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace, report,
-                     run, started)
+from harness import (CASES, COLDTRACE, LIGHT, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace,
+                     report, run, started)
 
 
 def check(name, path, own):
     result = report(path)
-    assert result["trace"]["complete"] and result["trace"]["dropped"] == 0 and result["trace"]["unavailable"] == []
+    assert result["trace"]["complete"] and result["trace"]["dropped"] == 0
+    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (["device-times"] if ALL[name].env else [])
     (process,) = result["trace"]["processes"]
     assert process["events"] == process["emitted"]
     ALL[name].verdict(result, own)
@@ -28,16 +29,18 @@ def test_recording(name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ALL)
 def test_live(name, tmp_path):
-    check(name, "live.ctrace", record(ALL[name].command, "live.ctrace", tmp_path))
+    check(name, "live.ctrace", record(ALL[name].command, "live.ctrace", tmp_path, ALL[name].env))
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("command", [["launch_forms"], ["launch_forms", "driver-first"], ["launch_forms_shared"]])
-def test_every_form_of_launch(command, tmp_path):
-    own = record(command, "live.ctrace", tmp_path)
+@pytest.mark.parametrize("env", [{}, LIGHT], ids=["full", "light"])
+def test_every_form_of_launch(command, env, tmp_path):
+    own = record(command, "live.ctrace", tmp_path, env)
     assert own == measurements(run(CASES / command[0], *command[1:]).stdout)
     (process,) = report("live.ctrace")["trace"]["processes"]
-    assert (process["kernels"], process["graphs"]) == (own["kernels"], own["graphs"])
+    assert process["launches"] == own["kernels"] + own["graph_kernels"] / own["graphs"]
+    assert (process["kernels"], process["graphs"]) == ((0, 0) if env else (own["kernels"], own["graphs"]))
     with_pointer = [call for call in events("live.ctrace", "call") if call["pointers"] in ([[0, 0, 4]], [[1, 8, 4]])]
     assert len(with_pointer) == own["kernels"]
 
@@ -56,9 +59,12 @@ def test_framework(module, script):
         pytest.skip(f"needs {module}")
     command = [sys.executable, Path(__file__).with_name(f"{script}.py")]
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    with started(*command, "--count", env=env) as plain:
+    light_env = {**env, **PRELOAD, **LIGHT, "COLDTRACE_OUTPUT": "light.trace"}
+    with started(*command, "--count", env=env) as plain, started(*command, env=light_env) as light:
         traced = run(*command, env={**env, **PRELOAD})
         own = measurements(plain.communicate()[0])
+        assert measurements(light.communicate()[0])["result"] == own["result"]
+    assert report("light.trace")["trace"]["processes"][0]["launches"] == own["kernels"]
     assert (traced.returncode, complaints(traced)) == (0, [])
     assert measurements(traced.stdout)["result"] == own["result"]
     result = report(".")

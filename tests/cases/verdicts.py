@@ -7,10 +7,10 @@ from collections import namedtuple
 
 from pytest import approx
 
-from harness import CASES, PRELOAD, TREE, measurements, run
+from harness import CASES, LIGHT, PRELOAD, TREE, measurements, run
 
 # `brief` is a variant whose trace is small enough to keep.
-Case = namedtuple("Case", "command verdict brief", defaults=[None])
+Case = namedtuple("Case", "command verdict brief env", defaults=[None, {}])
 
 
 def warnings(report, kind):
@@ -53,6 +53,14 @@ def ptx_jit(report, own):
     assert_at(finding, "ptx_only.cu", own["line"])
     target = int(own["architecture"])
     assert f"ptx_only with -gencode arch=compute_{target},code=sm_{target}" in finding["remedy"]
+
+
+def slow_load(report, own):
+    """Without CUPTI, a compilation is a slow load, and the report says how to find out."""
+    (finding,) = [finding for finding in warnings(report, "first-call") if causes(finding)[0] == "module-load"]
+    assert finding["binary"].endswith("ptx_only") and "level full" in finding["remedy"]
+    assert finding["lost_ms"] == approx(own["first_ms"], rel=0.1)
+    assert_at(finding, "ptx_only.cu", own["line"])
 
 
 def assert_spikes_add_up(report, own):
@@ -109,7 +117,8 @@ def demo(report, own):
     assert first_call["api"] == "cudaMalloc" and first_call["site"]["function"] == "main"
     assert spike["period"] == {"ms": approx(250, rel=0.02)} and spike["site"]["function"] == "control_loop"
     assert spike["lost_ms"] == approx(9 * 13, rel=0.1)
-    assert misaligned["slowdown"] > 1.5 and misaligned["count"] == 20 and misaligned["site"]["function"] == "shuffle_tables"
+    assert misaligned["slowdown"] > 1.5 and misaligned["count"] == 20
+    assert misaligned["site"]["function"] == "shuffle_tables"
 
 
 def rival(style):
@@ -138,10 +147,13 @@ ALL = {
     "C6": Case(["harmless_offsets"], healthy),
 }
 
+ALL.update({f"{name}.light": case._replace(env=LIGHT) for name, case in ALL.items()})
+ALL["F2.light"] = Case(["ptx_only"], slow_load, env=LIGHT)
 
-def record(command, path, scratch):
+
+def record(command, path, scratch, env=None):
     """Runs a case under a bare preload, with an empty JIT cache. Returns its own measurements."""
     result = run(CASES / command[0], *command[1:],
-                 env={**PRELOAD, "COLDTRACE_OUTPUT": str(path), "CUDA_CACHE_PATH": str(scratch)})
+                 env={**PRELOAD, **(env or {}), "COLDTRACE_OUTPUT": str(path), "CUDA_CACHE_PATH": str(scratch)})
     assert result.returncode == 0, result.stderr
     return measurements(result.stdout)

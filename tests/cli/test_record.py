@@ -33,7 +33,8 @@ def test_preload_prints_the_report_that_the_file_gives(standin):
 
 
 def test_record_puts_a_process_tree_in_one_file(standin):
-    result = run(COLDTRACE, "record", "-o", "all.ctrace", "sh", "-c", f"'{STEADY}' 10 & '{STEADY}' 20; wait", env=standin)
+    script = f"'{STEADY}' 10 & '{STEADY}' 20; wait"
+    result = run(COLDTRACE, "record", "-o", "all.ctrace", "sh", "-c", script, env=standin)
     assert result.stdout == "done\ndone\n"
     assert result.stderr == run(COLDTRACE, "report", "all.ctrace").stdout
     assert sorted(process["kernels"] for process in report(only_trace())["trace"]["processes"]) == [10, 20]

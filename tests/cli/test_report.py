@@ -41,12 +41,12 @@ def test_usual_report_fits_one_screen():
 def test_json_has_the_promised_fields():
     result = report(DEMO)
     assert result["schema"] == 1
-    assert {"complete", "events", "dropped", "duration_ms", "processes", "unavailable", "in_flight"} <= set(result["trace"])
+    assert set("complete events dropped duration_ms processes unavailable in_flight".split()) <= set(result["trace"])
     assert {"pid", "count", "p50_ms", "p99_ms", "p999_ms", "worst_ms"} <= set(result["steps"][0])
     losses = [finding["lost_ms"] for finding in result["findings"]]
     assert losses == sorted(losses, reverse=True)
     for finding in result["findings"]:
-        assert {"kind", "severity", "title", "remedy", "pid", "count", "worst_ms", "first_at_ms", "after_warmup"} <= set(finding)
+        assert set("kind severity title remedy pid count worst_ms first_at_ms after_warmup".split()) <= set(finding)
         assert sum(cause["ms"] for cause in finding["causes"]) == pytest.approx(finding["lost_ms"])
         assert all(cause["basis"] in ("measured", "inferred") and cause["evidence"] for cause in finding["causes"])
 
@@ -61,7 +61,8 @@ def test_cut_file_is_labelled_incomplete():
 def test_several_files_and_a_copy():
     shutil.copy(DEMO, "copy.ctrace")
     shutil.copy(RECORDINGS / "A1.ctrace", ".")
-    assert sorted(process["name"] for process in report(DEMO, ".")["trace"]["processes"]) == ["coldtrace-demo", "gather"]
+    processes = report(DEMO, ".")["trace"]["processes"]
+    assert sorted(process["name"] for process in processes) == ["coldtrace-demo", "gather"]
     assert report(DEMO, "copy.ctrace") == report(DEMO)
 
 
@@ -81,7 +82,7 @@ def test_doctor_traces_a_trial_run(driver):
 
 def test_doctor_names_missing_cupti(driver):
     text = run(COLDTRACE, "doctor", env={**driver, "COLDTRACE_CUPTI": "/none"}).stdout
-    assert "CUPTI was not found" in text and "Ready to trace." not in text
+    assert "CUPTI was not found" in text and "level light" in text
 
 
 def test_doctor_without_a_gpu():

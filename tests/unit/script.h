@@ -15,6 +15,7 @@ class Script {
  public:
   Nanos now = kSecond;
   ThreadId thread = 1;
+  bool light = false;  // leave out the device records
   Batch events{.process = 1};
 
   void pass(Nanos time) { now += time; }
@@ -27,7 +28,7 @@ class Script {
         Call{.start = start,
              .end = now,
              .thread = thread,
-             .correlation = ++correlation_,
+             .correlation = light ? 0 : ++correlation_,
              .api = name(api),
              .kind = kind,
              .flags = static_cast<uint8_t>(api.starts_with("cuda") ? Call::kRuntime : 0)});
@@ -73,6 +74,7 @@ class Script {
     Analysis analysis;
     for (auto& [slot, batch] : batches) {
       batch.process = 1;
+      batch.definitions.sites = events.definitions.sites;
       batch.complete_until = (slot + 1) * ms(100);
       std::ranges::reverse(batch.device_ops);
       analysis.consume(std::move(batch));
@@ -89,7 +91,7 @@ class Script {
     Call& made = call(api, kind, host_time);
     const Nanos start = std::max(made.end, device_free_) + us(2);
     device_free_ = start + device_time;
-    events.device_ops.push_back({start, device_free_, made.correlation, op});
+    if (!light) events.device_ops.push_back({start, device_free_, made.correlation, op});
     return made;
   }
 

@@ -17,7 +17,7 @@ class Randomness {
   Batch batch(size_t most_events) {
     Batch batch{1 + engine_() % 2, time(), {ProcessState::Running, engine_(), engine_(), {{7, 8, time()}}}};
     batch.definitions.names[number<NameId>()] = std::string("\xff\0name", 6);
-    batch.definitions.sites[number<StackId>()] = {"f", "a.cu", number<uint32_t>()};
+    batch.definitions.sites[number<StackId>()] = {"f", "a.cu", number<uint32_t>(), "cudaFree"};
     if (engine_() % 2 == 0)
       batch.info = {5, time(), time(), "full", {{1, "GPU", 9, 0}}, {{"a", "b"}}, {{"c", "d"}}};
     for (size_t left = 1 + engine_() % most_events; left > 0; --left) {

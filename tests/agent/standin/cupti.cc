@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <mutex>
@@ -84,7 +85,8 @@ void observe(StandinCall& call) {
 extern "C" {
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  *version = CUPTI_API_VERSION;
+  const char* pretended = getenv("STANDIN_CUPTI_VERSION");
+  *version = pretended != nullptr ? atoi(pretended) : CUPTI_API_VERSION;
   return CUPTI_SUCCESS;
 }
 
@@ -106,6 +108,27 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFun
   if (!subscriber.compare_exchange_strong(none, callback))
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   standin_set_observer(observe);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*unused*/) {
+  subscriber = nullptr;
+  for (std::atomic<bool>& flag : enabled) flag = false;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize() {
+  standin_set_observer(nullptr);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) records_kernels = false;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute /*unused*/, size_t* /*unused*/,
+                                      void* /*unused*/) {
   return CUPTI_SUCCESS;
 }
 

@@ -111,11 +111,17 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
                   [&] { return answer(function, &only_kernel); });
 }
 
+#ifndef STANDIN_OLD_DRIVER
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  return answer<const char*>(name, function->name);
+}
+
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   if (index >= function->parameters) return CUDA_ERROR_INVALID_VALUE;
   *offset = 8 * index;
   return answer(size, size_t{8});
 }
+#endif
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,

@@ -1,0 +1,144 @@
+#include "agent/cupti/records.h"
+
+#include <cstdlib>
+#include <optional>
+
+#include "agent/clock.h"
+#include "agent/cupti/library.h"
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/region.h"
+
+namespace coldtrace::agent::cupti {
+namespace {
+
+using ring::DeviceOpKind;
+using ring::SpanKind;
+
+// CUPTI's clock less ours. Taken afresh for each buffer, since CUPTI's may be stepped or slewed.
+uint64_t clock_offset() {
+  uint64_t best_width = UINT64_MAX;
+  uint64_t offset = 0;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    uint64_t theirs = 0;
+    const uint64_t before = now();
+    library.timestamp(&theirs);
+    const uint64_t width = now() - before;
+    if (width < best_width) {
+      best_width = width;
+      offset = theirs - (before + width / 2);
+    }
+  }
+  return offset;
+}
+
+std::optional<SpanKind> span_kind(CUpti_ActivityOverheadKind kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+      return SpanKind::ModuleLoad;
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+      return SpanKind::FunctionLoad;
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+      return SpanKind::QueueFull;
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH:
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+    case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
+      return SpanKind::Tracer;
+    default:
+      return std::nullopt;
+  }
+}
+
+SpanKind span_kind(CUpti_ActivityJitOperationType operation) {
+  if (operation == CUPTI_ACTIVITY_JIT_OPERATION_CACHE_LOAD) return SpanKind::JitCacheLoad;
+  return operation == CUPTI_ACTIVITY_JIT_OPERATION_CACHE_STORE ? SpanKind::JitCacheStore
+                                                               : SpanKind::JitCompile;
+}
+
+// The record types are the oldest with the fields read here; later versions only add to the end.
+class Translator {
+ public:
+  explicit Translator(ThreadRecorder& thread) : thread_(thread) {}
+
+  void translate(const CUpti_Activity& record) {
+    switch (record.kind) {
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
+        const auto& kernel = as<CUpti_ActivityKernel9>(record);
+        return device_op(kernel, DeviceOpKind::Kernel, kernel.name != nullptr ? define_name(kernel.name) : 0,
+                         0);
+      }
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return transfer(as<CUpti_ActivityMemcpy5>(record), DeviceOpKind::Copy);
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return transfer(as<CUpti_ActivityMemcpyPtoP4>(record), DeviceOpKind::Copy);
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return transfer(as<CUpti_ActivityMemset4>(record), DeviceOpKind::Fill);
+      case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return device_op(as<CUpti_ActivityGraphTrace2>(record), DeviceOpKind::Graph, 0, 0);
+      case CUPTI_ACTIVITY_KIND_JIT: {
+        const auto& jit = as<CUpti_ActivityJit2>(record);
+        return span(jit, span_kind(jit.jitOperationType), jit.threadId);
+      }
+      case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return overhead(as<CUpti_ActivityOverhead3>(record));
+      default:
+        return;
+    }
+  }
+
+ private:
+  template <typename Record>
+  static const Record& as(const CUpti_Activity& record) {
+    return reinterpret_cast<const Record&>(record);
+  }
+
+  template <typename Record>
+  void device_op(const Record& record, DeviceOpKind kind, ring::DefinitionId name, uint64_t bytes) {
+    if (record.start == 0 || record.end < record.start) {  // It had not finished at exit.
+      ++shared_region->header.dropped_by_source;
+      return;
+    }
+    thread_.record_device_op({{},
+                              kind,
+                              record.start - offset_,
+                              record.end - offset_,
+                              record.correlationId,
+                              name,
+                              record.deviceId,
+                              record.streamId,
+                              bytes});
+  }
+
+  template <typename Record>
+  void transfer(const Record& record, DeviceOpKind kind) {
+    device_op(record, kind, 0, record.bytes);
+  }
+
+  template <typename Record>
+  void span(const Record& record, SpanKind kind, uint32_t thread) {
+    if (record.start == 0 || record.end < record.start) return;
+    thread_.record_span(kind, record.start - offset_, record.end - offset_, thread);
+  }
+
+  void overhead(const CUpti_ActivityOverhead3& record) {
+    const std::optional<SpanKind> kind = span_kind(record.overheadKind);
+    if (kind)
+      span(record, *kind,
+           record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? record.objectId.pt.threadId : 0);
+    if (kind == SpanKind::QueueFull) free(record.overheadData);  // CUPTI leaves it to the client.
+  }
+
+  ThreadRecorder& thread_;
+  uint64_t offset_ = clock_offset();
+};
+
+}  // namespace
+
+void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread) {
+  Translator translator(thread);
+  for (CUpti_Activity* record = nullptr; library.next_record(buffer, used, &record) == CUPTI_SUCCESS;) {
+    translator.translate(*record);
+  }
+}
+
+}  // namespace coldtrace::agent::cupti

@@ -1,0 +1,48 @@
+// Decides where the dlsym and dlopen trampolines go. Nearly every call passes straight through.
+#include <dlfcn.h>
+
+#include "agent/driver.h"
+#include "agent/wrap/driver_hooks.h"
+#include "agent/wrap/loader.h"
+#include "agent/wrap/thunks.h"
+
+namespace coldtrace::agent {
+namespace {
+
+struct Route {
+  void* jump_to;
+  void* result;
+};
+
+bool is_wrapped(const char* name) {
+  // By hand, because sanitizers look names up before their own string functions work.
+  if (name == nullptr || name[0] != 'c' || name[1] != 'u') return false;
+  if (name[2] == 'p') return claims_cupti(name);
+  return name[2] >= 'A' && name[2] <= 'Z' && (find_driver_hook(name) != nullptr || find_driver_call(name));
+}
+
+void* wrap(const char* name, void* original) {
+  if (const WrapFunction hook = find_driver_hook(name)) return hook(original);
+  const std::optional<TracedCall> call = find_driver_call(name);
+  return call ? wrap_driver_call(*call, original) : wrap_cupti_claim(original);
+}
+
+}  // namespace
+
+extern "C" Route coldtrace_route_dlsym(void* handle, const char* name, const void* caller) {
+  if (!is_wrapped(name)) return {next_dlsym(), nullptr};
+  const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+  void* found = by_scope ? nullptr : real_dlsym(handle, name);
+  if (!by_scope && !is_ours(found)) return {nullptr, found != nullptr ? wrap(name, found) : nullptr};
+  // Our exports must not make a missing driver look present. This failure also sets dlerror.
+  if (find_original(name, caller) == nullptr) return {nullptr, real_dlsym(RTLD_NEXT, name)};
+  return {next_dlsym(), nullptr};
+}
+
+// Only watches: loading the driver is the first part of the first call's cost.
+extern "C" Route coldtrace_route_dlopen(const char* path, int flags) {
+  if (path != nullptr && (flags & RTLD_NOLOAD) == 0 && same_text(path, kDriverLibrary)) note_driver_sought();
+  return {next_dlopen(), nullptr};
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,11 @@
+add_executable(bench_pipeline pipeline.cc)
+target_link_libraries(bench_pipeline PRIVATE coldtrace_ingest coldtrace_trace coldtrace_analysis)
+
+if(COLDTRACE_HAS_CUDA)
+  add_executable(bench_wrapper_cost wrapper_cost.cc)
+  target_link_libraries(bench_wrapper_cost PRIVATE cuda_headers)
+  add_cuda_program(bench_launches launches.cu)
+  add_cuda_program(bench_cupti_floor cupti_floor.cu)
+  find_library(COLDTRACE_CUPTI_LIBRARY cupti HINTS ${COLDTRACE_CUPTI_INCLUDE}/../lib64 ${COLDTRACE_CUPTI_INCLUDE}/../lib REQUIRED)
+  target_link_libraries(bench_cupti_floor PRIVATE cuda_headers ${COLDTRACE_CUPTI_LIBRARY})
+endif()

@@ -1,0 +1,118 @@
+// Times the ring, the collector and the analysis on one core, with no GPU, and leaves a trace.
+//   bench_pipeline MILLION_EVENTS TRACE
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <random>
+
+#include "agent/recorder/ring_writer.h"
+#include "collector/analysis/analysis.h"
+#include "collector/ingest/traced_process.h"
+#include "collector/trace/trace_writer.h"
+
+namespace coldtrace {
+namespace {
+
+// A model's steps: 150 launches of 40 kernels with jittery times, and a wait.
+class Workload {
+ public:
+  explicit Workload(ring::Region& region)
+      : calls_(region, agent::RingWriter::claim(region, 1)),
+        device_(region, agent::RingWriter::claim(region, 2)) {}
+
+  static constexpr uint64_t kEventsInStep = 301;
+
+  void step() {
+    for (uint32_t index = 0; index < 150; ++index) {
+      ring::LaunchRecord launch{
+          next_call(ring::CallClass::Launch, 4000), {1 + index % 40, 1, 1}, {128, 1, 1}, 0, index % 40};
+      launch.call.header = {offsetof(ring::LaunchRecord, pointers), ring::RecordType::Launch,
+                            ring::kArgumentsChecked};
+      launch.call.subject = 10 + index % 40;
+      calls_.write(&launch, launch.call.header.size);
+      const uint64_t start = time_ + jitter();
+      const ring::DeviceOpRecord kernel{{sizeof kernel, ring::RecordType::DeviceOp, 0},
+                                        ring::DeviceOpKind::Kernel,
+                                        start,
+                                        start + 2000 + jitter(),
+                                        correlation_,
+                                        launch.call.subject};
+      device_.write(&kernel, sizeof kernel);
+    }
+    const ring::CallRecord wait = next_call(ring::CallClass::Sync, random_() % 5000 == 0 ? 5'000'000 : 6000);
+    calls_.write(&wait, sizeof wait);
+  }
+
+  Nanos time() const { return static_cast<Nanos>(time_); }
+
+ private:
+  uint64_t jitter() { return random_() % 1000; }
+
+  ring::CallRecord next_call(ring::CallClass call_class, uint64_t length) {
+    const uint64_t start = time_ + 2000 + jitter();
+    time_ = start + length + jitter();
+    return {{sizeof(ring::CallRecord), ring::RecordType::Call, 0},
+            static_cast<uint32_t>(call_class),
+            start,
+            time_,
+            ++correlation_,
+            0,
+            call_class};
+  }
+
+  agent::RingWriter calls_;
+  agent::RingWriter device_;
+  std::minstd_rand random_;
+  uint64_t time_ = kSecond;
+  uint32_t correlation_ = 0;
+};
+
+void run(uint64_t wanted, const char* path) {
+  auto* region = static_cast<ring::Region*>(mmap(nullptr, sizeof(ring::Region), PROT_READ | PROT_WRITE,
+                                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+  agent::format_region(*region);
+  Workload workload(*region);
+  Symbolizer symbolizer;
+  TracedProcess process({std::unique_ptr<ring::Region, Unmap>(region)}, symbolizer,
+                        TracedProcess::ReadUntil::Goodbye);
+  const Descriptor file(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  trace::TraceWriter writer(file.get(), UINT64_MAX);
+  Analysis analysis;
+
+  std::map<std::string, Nanos> spent;
+  Nanos last = monotonic_now();
+  const auto book = [&](const char* stage) {
+    const Nanos now = monotonic_now();
+    spent[stage] += now - std::exchange(last, now);
+  };
+  uint64_t events = 0;
+  while (!process.done()) {
+    for (int step = 0; step < 33 && events < wanted; ++step, events += Workload::kEventsInStep)
+      workload.step();
+    region->header.exited = events >= wanted ? 1 : 0;
+    book("ring");
+    std::optional<Batch> batch = process.poll();
+    book("ingest");
+    if (!batch) continue;
+    batch->complete_until = workload.time();
+    writer.write(*batch);
+    book("file");
+    analysis.consume(std::move(*batch));
+    book("analysis");
+  }
+  writer.finish();
+  const Report report = analysis.finish();
+  book("analysis");
+  for (const auto& [stage, time] : spent)
+    std::printf("%s=%f\n", stage.c_str(), static_cast<double>(time) / static_cast<double>(events));
+  std::printf("lost=%lu\n", events - report.processes.at(0).events);
+}
+
+}  // namespace
+}  // namespace coldtrace
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  coldtrace::run(std::stoull(argv[1]) * 1'000'000, argv[2]);
+}

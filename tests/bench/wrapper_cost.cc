@@ -1,0 +1,55 @@
+// What the agent adds to a launch, in microseconds. Bursts through its wrapper alternate with bursts
+// straight into the driver, within one process: processes differ by more than the wrapper costs.
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+#include <vector>
+
+#include "tests/agent/programs/gpu.h"
+
+namespace {
+
+using Launch = decltype(&cuLaunchKernel);
+
+double time_burst(Launch launch, CUfunction kernel, void** arguments) {
+  constexpr int kBurst = 100;
+  const auto start = std::chrono::steady_clock::now();
+  for (int index = 0; index < kBurst; ++index)
+    launch(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr);
+  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+  REQUIRE(Gpu::wait() == CUDA_SUCCESS);
+  return time.count() / kBurst;
+}
+
+void measure(const char* name, const Gpu& gpu, Launch direct, void** arguments) {
+  std::vector<double> added;
+  for (int round = 0; round < 500; ++round) {
+    const double before = time_burst(direct, gpu.kernel, arguments);
+    const double wrapped = time_burst(DRIVER(cuLaunchKernel), gpu.kernel, arguments);
+    added.push_back(wrapped - (before + time_burst(direct, gpu.kernel, arguments)) / 2);
+  }
+  std::ranges::sort(added);
+  std::printf("%s=%f\n", name, added[added.size() / 2]);
+}
+
+}  // namespace
+
+int main() {
+  Gpu gpu;
+  auto* unhooked_dlsym =
+      reinterpret_cast<decltype(&dlsym)>(dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.34"));
+  auto* find = reinterpret_cast<decltype(&cuGetProcAddress)>(
+      unhooked_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2"));
+  void* direct = nullptr;
+  REQUIRE(find("cuLaunchKernel", &direct, 12000, 0, nullptr) == CUDA_SUCCESS);
+
+  std::vector<uint64_t> words(215);
+  std::iota(words.begin(), words.end(), 0);
+  words[0] = gpu.memory;
+  words[1] = gpu.memory + 16;
+  std::vector<void*> arguments = {words.data(), &words[1], &words[2]};
+  gpu.load(PTX(".param .u64 out, .param .u64 in, .param .u64 count"));
+  measure("three arguments", gpu, reinterpret_cast<Launch>(direct), arguments.data());
+  gpu.load(PTX(".param .align 8 .b8 all[1720]"));
+  measure("one 1,720-byte argument", gpu, reinterpret_cast<Launch>(direct), arguments.data());
+}

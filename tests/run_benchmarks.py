@@ -1,0 +1,122 @@
+"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [profile] [torch]"""
+import importlib.util
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from bench.workers import generation, take_turns
+from harness import AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run
+
+TOOLS = TREE / "testing"
+MODES = {"untraced": [], **{level: ["env", f"LD_PRELOAD={AGENT}", f"COLDTRACE_LEVEL={level}",
+                                    f"COLDTRACE_OUTPUT={level}.%p.ctrace"] for level in ("light", "full")}}
+if find_nsys():
+    MODES["nsys"] = [find_nsys(), "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "nsys.%p"]
+
+
+def interval(statistic, samples):
+    """The statistic, and its 95% bootstrap interval over generations."""
+    drawn = sorted(statistic(random.Random(seed).choices(samples, k=len(samples))) for seed in range(1000))
+    return statistic(samples), drawn[25], drawn[974]
+
+
+def cell(statistic, samples, digits):
+    return "{:.{d}f} [{:.{d}f}, {:.{d}f}]".format(*interval(statistic, samples), d=digits)
+
+
+def added(mode):
+    return lambda samples: statistics.median(sample[mode] - sample["untraced"] for sample in samples)
+
+
+def print_table(rows):
+    """Each row is a title, decimal places, and one {mode: figure} for each generation."""
+    traced = list(MODES)[1:]
+    print("\n| | untraced |", " | ".join(f"{mode} adds" for mode in traced), "|")
+    print("|---" * (len(MODES) + 1) + "|")
+    for title, digits, samples in rows:
+        plain = statistics.median(sample["untraced"] for sample in samples)
+        cells = " | ".join(cell(added(mode), samples, digits) for mode in traced)
+        print(f"| {title} | {plain:.{digits}f} | {cells} |")
+
+
+def bench_launches(generations=21):
+    results = defaultdict(list)
+    for _ in range(generations):
+        with generation(MODES, [TOOLS / "bench_launches"], one_by_one=True) as (workers, _):
+            for name, rounds in ("start", 1), ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 1):
+                results[name].append(take_turns(workers, name, rounds))
+            results["worst"].append(take_turns(workers, "long-loop", 1, field=1))
+            results["memory"].append({mode: worker.megabytes() for mode, worker in workers.items()})
+    first_call = [{mode: value / 1000 for mode, value in sample.items()} for sample in results["start"]]
+    print_table([("Launch, µs", 2, results["launch"]), ("Two-kernel loop, µs a step", 1, results["loop"]),
+                 ("Its worst step of 30,000, µs", 0, results["worst"]),
+                 ("Launch on each of 8 threads, µs", 2, results["threads"]),
+                 ("100-node graph, launch to finish, µs", 1, results["graph"]),
+                 ("First CUDA call, ms", 0, first_call), ("Resident memory, MB", 0, results["memory"])])
+
+
+def bench_torch(generations=3, copies=3):
+    """PyTorch starts slowly, so several sets of workers start side by side."""
+    results = defaultdict(list)
+    modes = {(mode, copy): prefix for mode, prefix in MODES.items() for copy in range(copies)}
+    for _ in range(generations):
+        with generation(modes, [sys.executable, TESTS / "bench/torch_steps.py"], one_by_one=False) as (workers, folder):
+            for name, rounds in ("infer", 12), ("train", 3):
+                figures = take_turns(workers, name, rounds)
+                results[name] += [{mode: figures[mode, copy] / 1000 for mode in MODES} for copy in range(copies)]
+            trace = next(Path(folder).glob("full.*.ctrace"))
+            size = trace.stat().st_size / report(trace)["trace"]["events"]
+    print_table([("Batch-1 eager PyTorch step, ms", 2, results["infer"]),
+                 ("GPU-bound training step, ms", 2, results["train"])])
+    print(f"\nTrace of the PyTorch steps: {size:.1f} bytes an event")
+
+
+def print_medians(title, command, runs, env=None):
+    results = [measurements(run(*command, env=env).stdout) for _ in range(runs)]
+    print(f"\n| {title} | |\n|---|---|")
+    for name in results[0]:
+        print(f"| {name} | {cell(statistics.median, [result[name] for result in results], 3)} |")
+
+
+def bench_profile():
+    print_medians("`light` adds to a launch, µs", [TOOLS / "bench_wrapper_cost"], 7,
+                  {**PRELOAD, **LIGHT, "COLDTRACE_OUTPUT": "/dev/null"})
+    print_medians("CUPTI's layers add to a launch, µs", [TOOLS / "bench_cupti_floor"], 3)
+
+
+def seconds_and_megabytes(*command, env=None):
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
+    usage = os.wait4(child.pid, 0)[2]
+    child.returncode = 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def bench_cpu():
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "bench.ctrace")
+        print_medians("One core, ns an event", [TOOLS / "bench_pipeline", 10, trace], 5)
+        print("\n| `report` | Seconds | Peak memory, MB |\n|---|---|---|")
+        for millions in 10, 100:
+            run(TOOLS / "bench_pipeline", millions, trace)
+            print("| {} million events | {:.1f} | {:.0f} |".format(
+                millions, *seconds_and_megabytes(COLDTRACE, "report", trace)))
+    pairs = [1000 * (seconds_and_megabytes("/bin/true", env=PRELOAD)[0] - seconds_and_megabytes("/bin/true", env={})[0])
+             for _ in range(301)]
+    print(f"\nAdded to a process that never touches a GPU: {cell(statistics.median, pairs, 2)} ms")
+
+
+sys.stdout.reconfigure(line_buffering=True)
+for part in sys.argv[1:] or ["cpu", "launches", "profile", "torch"]:
+    if f"bench_{part}" not in globals():
+        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, profile and torch.")
+    if part != "cpu" and not has_gpu() or part == "torch" and importlib.util.find_spec("torch") is None:
+        print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if part == "torch" else "."))
+    else:
+        globals()[f"bench_{part}"]()

@@ -1,0 +1,29 @@
+#include "agent/calls.h"
+#include "tests/unit/catch.h"
+
+namespace coldtrace::agent {
+namespace {
+
+TEST_CASE("every form of a symbol finds its row") {
+  CHECK(find_driver_call("cuMemcpyHtoD_v2_ptds").value().name == "cuMemcpyHtoD");
+  CHECK(find_driver_call("cuLaunchKernel_ptsz").value().arguments == Arguments::Launch);
+  CHECK(find_driver_call("cuMemsetD8_v2").value().name == "cuMemsetD8");
+  CHECK(find_driver_call("cuCtxCreate_v3").value().call_class == ring::CallClass::Context);
+  CHECK(find_runtime_call("__cudaLaunchKernel_ptsz_v13000").call_class == ring::CallClass::Launch);
+  CHECK(find_runtime_call("cudaGetDeviceProperties_v2_v12000").name == "cudaGetDeviceProperties");
+  CHECK_FALSE(find_driver_call("cuMem"));
+  CHECK_FALSE(find_driver_call("cuCtxGetCurrent"));
+}
+
+TEST_CASE("arguments are read only where their layout is known") {
+  CHECK(find_driver_call("cuMemAlloc_v2").value().arguments == Arguments::Allocate);
+  CHECK(find_driver_call("cuMemAlloc", 12040).value().arguments == Arguments::Allocate);
+  CHECK(find_driver_call("cuMemAlloc").value().arguments == Arguments::Ignored);
+  CHECK(find_driver_call("cuMemAlloc", 2000).value().arguments == Arguments::Ignored);
+  CHECK(find_driver_call("cuLaunchKernel_v2").value().arguments == Arguments::Ignored);
+  CHECK(find_driver_call("cuLaunchKernel", 14000).value().arguments == Arguments::Ignored);
+  CHECK(find_driver_call("cuCtxDestroy").value().arguments == Arguments::Unload);
+}
+
+}  // namespace
+}  // namespace coldtrace::agent
