@@ -3,8 +3,8 @@ include(wrapped_symbols.cmake)
 add_library(coldtrace_agent SHARED
   agent.cc calls.cc driver.cc housekeeper.cc manners.cc session.cc surroundings.cc
   link/collector_link.cc link/spawn.cc
-  recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/kernels.cc
-  recorder/region.cc recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
+  recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc
+  recorder/kernels.cc recorder/region.cc recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
   wrap/driver_hooks.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc wrap/thunks.cc wrap/thunks.S
   wrap/trampolines.S)
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -21,11 +21,11 @@ set_target_properties(coldtrace_agent PROPERTIES
   OUTPUT_NAME coldtrace
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
-  INTERPROCEDURAL_OPTIMIZATION OFF
+  INTERPROCEDURAL_OPTIMIZATION ON
   LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_compile_definitions(coldtrace_agent PRIVATE COLDTRACE_LIB_TO_BIN="../bin")
 target_compile_options(coldtrace_agent PRIVATE
-  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -ftls-model=initial-exec>)
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -mprfchw -ftls-model=initial-exec>)
 # Bound at load and never unloaded: a callback must not enter the loader, nor outlive its code.
 target_link_options(coldtrace_agent PRIVATE
   -static-libstdc++ -shared-libgcc

@@ -7,6 +7,7 @@
 #include "agent/clock.h"
 #include "agent/cupti/source.h"
 #include "agent/manners.h"
+#include "agent/recorder/fast_clock.h"
 #include "agent/recorder/region.h"
 
 namespace coldtrace::agent {
@@ -49,7 +50,9 @@ void* keep_house(void* /*unused*/) {
   hold_lifeline();
   announce(kRunning);
   prefault_region();
-  while (!wait_out(kRunning, kFlushInterval)) cupti::flush(cupti::Flush::Finished);
+  for (fast_clock.calibrate(); !wait_out(kRunning, kFlushInterval); fast_clock.calibrate()) {
+    cupti::flush(cupti::Flush::Finished);
+  }
   cupti::flush(cupti::Flush::Everything);
   announce(kFlushed);
   // Ending would drop the lifeline while exit handlers may still make calls.
@@ -59,6 +62,7 @@ void* keep_house(void* /*unused*/) {
 }  // namespace
 
 bool start_housekeeper() {
+  fast_clock.enable_if_trusted();
   pthread_t thread{};
   if (const int error = pthread_create(&thread, nullptr, keep_house, nullptr); error != 0) {
     errno = error;

@@ -1,4 +1,4 @@
-// The agent's one thread. It holds the lifeline, takes the rings' page faults, and has device
+// The agent's one thread. It holds the lifeline, takes the rings' page faults, sets the clock and has device
 // records delivered, so that none of this happens on a thread of the program.
 #pragma once
 

@@ -11,6 +11,8 @@ void start() {
 
 void flush(Flush /*what*/) {}
 
-void hand_over(const void* /*function*/) {}
+void hand_over() {}
+
+void* find_in_attached_copy(const char* /*symbol*/) { return nullptr; }
 
 }  // namespace coldtrace::agent::cupti

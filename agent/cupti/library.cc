@@ -64,6 +64,7 @@ const char* load_library() {
   if (handle == nullptr) {
     return "CUPTI was not found; install the CUDA Toolkit, or set COLDTRACE_CUPTI to the path of libcupti.so";
   }
+  library.handle = handle;
   bool whole = true;
   const auto find = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(real_dlsym(handle, name));
@@ -71,7 +72,7 @@ const char* load_library() {
   };
   find(library.subscribe, "cuptiSubscribe");
   find(library.unsubscribe, "cuptiUnsubscribe");
-  find(library.finalize, "cuptiFinalize");
+
   find(library.disable_activity, "cuptiActivityDisable");
   find(library.get_attribute, "cuptiActivityGetAttribute");
   find(library.enable_callback, "cuptiEnableCallback");

@@ -1,7 +1,5 @@
 #include "agent/cupti/source.h"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -13,6 +11,7 @@
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
+#include "agent/wrap/loader.h"
 
 namespace coldtrace::agent::cupti {
 namespace {
@@ -22,6 +21,7 @@ using ring::Level;
 constexpr const char* kTaken = "another profiler holds CUPTI; run the program without it";
 
 std::atomic<bool> wanted_by_program{false};
+std::atomic<bool> attached{false};
 // Keeps a flush from running into a hand-over, after which the buffers are another client's.
 pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
 
@@ -55,17 +55,13 @@ const char* take_cupti() {
   const ThisThread unrecorded;  // CUPTI's own driver calls are not the program's.
   if (const char* problem = load_library()) return problem;
   if (const CUptiResult result = start_callbacks(); result != CUPTI_SUCCESS) return explain(result);
+  attached = true;
   if (const CUptiResult result = start_activity(); result != CUPTI_SUCCESS) {
     stop_activity();
     stop_callbacks();
     return explain(result);
   }
   return nullptr;
-}
-
-const void* library_of(const void* function) {
-  Dl_info binary{};
-  return dladdr(function, &binary) != 0 ? binary.dli_fbase : nullptr;
 }
 
 }  // namespace
@@ -88,7 +84,7 @@ void flush(Flush what) {
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
 }
 
-void hand_over(const void* function) {
+void hand_over() {
   wanted_by_program = true;
   if (!recording()) return;  // In a forked child the lock may be held for good.
   const uint64_t start = now();
@@ -99,11 +95,11 @@ void hand_over(const void* function) {
                      "CUPTI was handed over to the program's own profiler; run the program without it");
   stop_activity();
   stop_callbacks();
-  const ThisThread thread;
-  // Another copy cannot start while ours is attached to the driver. Detaching waits for the device,
-  // so it is done only then.
-  if (library_of(function) != library_of(reinterpret_cast<void*>(library.subscribe))) library.finalize();
-  if (thread) thread->record_own_cost(start);
+  if (const ThisThread thread; thread) thread->record_own_cost(start);
+}
+
+void* find_in_attached_copy(const char* symbol) {
+  return attached ? real_dlsym(library.handle, symbol) : nullptr;
 }
 
 void note_fatal_error() {

@@ -15,8 +15,13 @@ enum class Flush { Finished, Everything };
 // Has CUPTI deliver its records. Does nothing unless the level is `full`.
 void flush(Flush what);
 
-// The program is about to call `function` of some CUPTI, which serves one client at a time.
-void hand_over(const void* function);
+// The program is about to use CUPTI, which serves one client at a time.
+void hand_over();
+
+// The first copy of CUPTI that attaches to the driver keeps its place for good, even when finalised,
+// and any other is refused. So once ours has, a program that looks a symbol up in another copy must
+// get it from ours. Null if ours has not attached, or lacks the symbol.
+void* find_in_attached_copy(const char* symbol);
 
 // CUPTI has shut itself down.
 void note_fatal_error();

@@ -1,6 +1,7 @@
 // The agent's half of the ring protocol in proto/ring.h.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "proto/ring.h"
@@ -53,6 +54,9 @@ class RingWriter {
     std::memcpy(chunk_->data.data() + used, record, size);
     room_ -= size;
     chunk_->committed.store(used + size, std::memory_order_release);
+    // These lines were last in the collector's cache, and the driver's next fence would wait for them.
+    for (const uint32_t ahead : {128, 192})
+      __builtin_prefetch(chunk_->data.data() + std::min(used + size + ahead, kCapacity - 1), 1);
   }
 
   void begin_call(ring::DefinitionId api, uint64_t start) {

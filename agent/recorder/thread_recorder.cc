@@ -5,6 +5,7 @@
 #include "agent/recorder/allocations.h"
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
+#include "agent/recorder/fast_clock.h"
 #include "agent/recorder/stacks.h"
 
 namespace coldtrace::agent {
@@ -45,7 +46,7 @@ void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   // A nested call that merely does what the outer one says needs no record, and so no clock.
   const bool folded =
       depth_ > 0 && api.call.call_class == open_[0].api->call.call_class && !is_cold(api.call.call_class);
-  if (start == 0 && !folded) start = now();
+  if (start == 0 && !folded) start = fast_clock.read();
   if (depth_ == 0) {
     outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
     ring_.begin_call(api.name, start);
@@ -84,7 +85,7 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
   if (depth == 0) return;  // It began before we were listening.
   depth_ = depth - 1;
   const uint64_t start = open_[depth_].start;
-  if (end == 0 && start != 0) end = now();
+  if (end == 0 && start != 0) end = std::max(start, fast_clock.read());
 
   ring::CallRecord nested{.header = {sizeof(ring::CallRecord), ring::RecordType::Call, ring::kNested}};
   ring::CallRecord& call = depth_ == 0 || start == 0 ? outermost_.call : nested;
@@ -146,7 +147,7 @@ void ThreadRecorder::finish_outermost(Api& api) {
   ring_.end_call();
   previous_end_ = call.end;
   if (with_stack) {
-    previous_end_ = now();
+    previous_end_ = std::max(call.end, now());
     next_stack_at_ = previous_end_ + kStackRest * std::min(previous_end_ - call.end, 100 * kMicrosecond);
     record_span(ring::SpanKind::Tracer, call.end, previous_end_, thread_);
   }

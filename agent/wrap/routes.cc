@@ -1,6 +1,7 @@
 // Decides where the dlsym and dlopen trampolines go. Nearly every call passes straight through.
 #include <dlfcn.h>
 
+#include "agent/cupti/source.h"
 #include "agent/driver.h"
 #include "agent/wrap/driver_hooks.h"
 #include "agent/wrap/loader.h"
@@ -14,10 +15,14 @@ struct Route {
   void* result;
 };
 
+// By hand, because sanitizers look names up before their own string functions work.
+bool is_cupti(const char* name) {
+  return name[0] == 'c' && name[1] == 'u' && name[2] == 'p' && name[3] == 't' && name[4] == 'i';
+}
+
 bool is_wrapped(const char* name) {
-  // By hand, because sanitizers look names up before their own string functions work.
-  if (name == nullptr || name[0] != 'c' || name[1] != 'u') return false;
-  if (name[2] == 'p') return claims_cupti(name);
+  if (name[0] != 'c' || name[1] != 'u') return false;
+  if (is_cupti(name)) return claims_cupti(name);
   return name[2] >= 'A' && name[2] <= 'Z' && (find_driver_hook(name) != nullptr || find_driver_call(name));
 }
 
@@ -30,8 +35,13 @@ void* wrap(const char* name, void* original) {
 }  // namespace
 
 extern "C" Route coldtrace_route_dlsym(void* handle, const char* name, const void* caller) {
-  if (!is_wrapped(name)) return {next_dlsym(), nullptr};
+  if (name == nullptr) return {next_dlsym(), nullptr};
   const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+  if (!by_scope && is_cupti(name) && real_dlsym(handle, name) != nullptr) {
+    if (void* ours = cupti::find_in_attached_copy(name))
+      return {nullptr, claims_cupti(name) ? wrap(name, ours) : ours};
+  }
+  if (!is_wrapped(name)) return {next_dlsym(), nullptr};
   void* found = by_scope ? nullptr : real_dlsym(handle, name);
   if (!by_scope && !is_ours(found)) return {nullptr, found != nullptr ? wrap(name, found) : nullptr};
   // Our exports must not make a missing driver look present. This failure also sets dlerror.

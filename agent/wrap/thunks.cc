@@ -85,7 +85,7 @@ __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame)
     if (call) {
       fill(index, Role::DriverCall, *call, original);
     } else {
-      cupti::hand_over(original);
+      cupti::hand_over();
     }
   }
   const bool recorded = slots[index].role == Role::DriverCall && current_level == ring::Level::Light;

@@ -15,7 +15,7 @@ struct Place {
   NameId kernel = 0;
   StackId stack = 0;
   bool is_gap = false;
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // The gaps of one thread in which the GPU had nothing to do.

@@ -76,7 +76,7 @@ Report analyse(const std::vector<std::string>& files) {
       progress.show(reader.position(), reader.size());
     }
     for (const std::string& flaw : reader.flaws())
-      flaws.push_back((files.size() > 1 ? file + ": " : "") + flaw);
+      flaws.push_back((files.size() > 1 ? file + ": " : std::string()).append(flaw));
   }
   Report report = analysis.finish();
   report.file_flaws = std::move(flaws);

@@ -26,7 +26,7 @@ std::string title(const Finding& finding, const FirstCall& detail) {
 }
 
 std::string describe(const Period& period) {
-  const std::string steps = period.steps ? format_number(*period.steps) + " steps" : "";
+  std::string steps = period.steps ? format_number(*period.steps) + " steps" : "";
   if (!period.time) return steps;
   return format_time(*period.time) + (period.steps ? " (" + steps + ")" : "");
 }

@@ -81,5 +81,6 @@ def test_sigkill():
         program.kill()
         assert "In flight: cudaDeviceSynchronize" in program.stderr.read()
     trace = report(".")["trace"]
+    assert trace["processes"][0]["launches"] == 101
     assert not trace["complete"] and [call["api"] for call in trace["in_flight"]] == ["cudaDeviceSynchronize"]
-    assert len(calls(only_trace(), "cudaLaunchKernel")) == 101
+    assert len(calls(only_trace(), "cudaStreamSynchronize")) == 100

@@ -117,11 +117,6 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*unused*/) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiFinalize() {
-  standin_set_observer(nullptr);
-  return CUPTI_SUCCESS;
-}
-
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) records_kernels = false;
   return CUPTI_SUCCESS;

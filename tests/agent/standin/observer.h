@@ -15,4 +15,4 @@ struct StandinCall {
 
 using StandinObserver = void (*)(StandinCall& call);
 
-extern "C" void standin_set_observer(StandinObserver observer);
+extern "C" void standin_set_observer(StandinObserver fresh);
