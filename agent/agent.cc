@@ -37,7 +37,8 @@ __attribute__((constructor)) void on_load() {
 // Runs after the program's own exit handlers and destructors, so their calls are in the trace.
 __attribute__((destructor)) void on_unload() {
   end_session();
-  if (driver_was_sought() && find_in_driver("cuInit") == nullptr) report_failed_init(kNoDevice);
+  // Loading it tells a missing driver from one that the program has closed again.
+  if (driver_was_sought() && real_dlopen(kDriverLibrary, RTLD_LAZY) == nullptr) report_failed_init(kNoDevice);
 }
 
 [[noreturn]] void exit_at_once(int status) {

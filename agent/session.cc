@@ -26,6 +26,7 @@ namespace {
 using ring::Level;
 
 constexpr uint64_t kFlushPatience = 2 * kSecond;
+constexpr uint64_t kLongestExit = 15 * kSecond;
 constexpr uint64_t kStartPatience = 2 * kSecond;
 
 enum class Stage { Dormant, Starting, Settled };
@@ -136,6 +137,12 @@ void report_failed_init(int result) {
 void end_session() {
   const KeepErrno keep;
   if (traced_pid != getpid()) return;
+  // Untraced, the first thread to exit would have ended the process by now, with its own status.
+  static std::atomic<pid_t> first_to_exit{0};
+  if (pid_t first = 0; !first_to_exit.compare_exchange_strong(first, gettid()) && first != gettid()) {
+    const Undisturbed undisturbed;
+    nap(kLongestExit);
+  }
   flush_device_records();
   if (shared_region->header.exited.exchange(1) == 0) await_report();
 }

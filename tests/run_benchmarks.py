@@ -45,29 +45,44 @@ def print_table(rows):
         print(f"| {title} | {plain:.{digits}f} | {cells} |")
 
 
-def bench_launches(generations=21):
+def own_start_up(trace):
+    """From the trace, because the driver's own start varies by ten times as much."""
+    first = min(report(trace)["findings"], key=lambda finding: finding["first_at_ms"])
+    return sum(cause["ms"] for cause in first["causes"] if cause["cause"] == "tracer")
+
+
+def bench_launches(generations=13):
     results = defaultdict(list)
     for _ in range(generations):
-        with generation(MODES, [TOOLS / "bench_launches"], one_by_one=True) as (workers, _):
-            for name, rounds in ("start", 1), ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 1):
+        with generation(MODES, [TOOLS / "bench_launches"], one_by_one=True) as (workers, folder):
+            for name, rounds in ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 1):
                 results[name].append(take_turns(workers, name, rounds))
             results["worst"].append(take_turns(workers, "long-loop", 1, field=1))
             results["memory"].append({mode: worker.megabytes() for mode, worker in workers.items()})
-    first_call = [{mode: value / 1000 for mode, value in sample.items()} for sample in results["start"]]
+            for level in "light", "full":
+                results[level].append(own_start_up(next(Path(folder).glob(f"{level}.*.ctrace"))))
     print_table([("Launch, µs", 2, results["launch"]), ("Two-kernel loop, µs a step", 1, results["loop"]),
                  ("Its worst step of 30,000, µs", 0, results["worst"]),
                  ("Launch on each of 8 threads, µs", 2, results["threads"]),
                  ("100-node graph, launch to finish, µs", 1, results["graph"]),
-                 ("First CUDA call, ms", 0, first_call), ("Resident memory, MB", 0, results["memory"])])
+                 ("Resident memory, MB", 0, results["memory"])])
+    for level in "light", "full":
+        print(f"\n`{level}` adds to start-up: {cell(statistics.median, results[level], 1)} ms")
+    with generation({"full": MODES["full"]}, [TOOLS / "bench_launches"], one_by_one=True) as (workers, _):
+        sizes = []
+        for _ in range(4):
+            take_turns(workers, "launch", 75)
+            sizes.append(f"{workers['full'].megabytes():.1f}")
+    print(f"\nResident memory at `full` after each 300,000 launches: {', '.join(sizes)} MB")
 
 
-def bench_torch(generations=3, copies=3):
+def bench_torch(generations=2, copies=4):
     """PyTorch starts slowly, so several sets of workers start side by side."""
     results = defaultdict(list)
     modes = {(mode, copy): prefix for mode, prefix in MODES.items() for copy in range(copies)}
     for _ in range(generations):
         with generation(modes, [sys.executable, TESTS / "bench/torch_steps.py"], one_by_one=False) as (workers, folder):
-            for name, rounds in ("infer", 12), ("train", 3):
+            for name, rounds in ("infer", 8), ("train", 2):
                 figures = take_turns(workers, name, rounds)
                 results[name] += [{mode: figures[mode, copy] / 1000 for mode in MODES} for copy in range(copies)]
             trace = next(Path(folder).glob("full.*.ctrace"))

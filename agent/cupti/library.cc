@@ -25,12 +25,18 @@ void* open_in(const char* root, const char* folder, int major) {
 }
 
 void* open_major(int major) {
-  // A pip install ships CUPTI beside the runtime, or in a sibling package.
-  Path runtime = find_loaded("libcudart.so");
+  // What the program ships comes first: beside its runtime, or among its pip packages.
+  Path runtime = find_loaded("/libcudart.so");
   if (char* slash = std::strrchr(runtime.data(), '/')) {
     *slash = '\0';
-    for (const char* folder : {"/", "/../../cuda_cupti/lib/"}) {
-      if (void* handle = open_in(runtime.data(), folder, major)) return handle;
+    if (void* handle = open_in(runtime.data(), "/", major)) return handle;
+  }
+  constexpr std::string_view kPackages = "-packages/";
+  Path packages = find_loaded(kPackages.data());
+  if (char* end = std::strstr(packages.data(), kPackages.data())) {
+    end[kPackages.size()] = '\0';
+    for (const char* folder : {"nvidia/cu13/lib/", "nvidia/cuda_cupti/lib/"}) {
+      if (void* handle = open_in(packages.data(), folder, major)) return handle;
     }
   }
   if (void* handle = open_in("", "", major)) return handle;
@@ -46,7 +52,7 @@ void* open_major(int major) {
 
 void* open_best() {
   // Two copies in one process collide, so the program's own comes first.
-  if (const Path mapped = find_loaded("libcupti"); mapped[0] != '\0') return open_library(mapped.data());
+  if (const Path mapped = find_loaded("/libcupti"); mapped[0] != '\0') return open_library(mapped.data());
   if (const char* chosen = getenv("COLDTRACE_CUPTI"); chosen != nullptr && chosen[0] != '\0') {
     return open_library(chosen);
   }

@@ -8,7 +8,7 @@
 namespace coldtrace::agent {
 
 void note_allocation(uint64_t base, uint64_t bytes);
-void note_release(uint64_t base, uint64_t time);
+[[gnu::noinline]] void note_release(uint64_t base, uint64_t time);
 
 // From the lowest address ever allocated to the highest: the first and cheapest test of a word.
 struct AllocatedRange {

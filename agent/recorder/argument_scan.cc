@@ -34,29 +34,58 @@ PackedArguments unpack_extra(void** extra) {
   return packed;
 }
 
-// Returns the argument's share of the digest.
-uint64_t scan_argument(const std::byte* value, Parameter parameter, uint32_t index,
-                       ring::LaunchRecord& record) {
-  const AllocatedRange range =
-      parameter.offset % sizeof(uint64_t) == 0 ? allocated_range() : AllocatedRange{};
-  uint64_t digest = 0;
-  uint64_t weight = kGoldenRatio * (2 * index + 1);  // stays odd, so no word's bits are lost
-  uint32_t byte = 0;
-#pragma GCC unroll 4
-  for (; byte + sizeof(uint64_t) <= parameter.size; byte += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, value + byte, sizeof word);
-    weight += 0x94d049bb133111ea;
-    if (!range.contains(word) || !may_be_pointer(word)) [[likely]] {
-      digest += word * weight;
-    } else if (word % ring::kFullAlignment != 0 && record.call.pointer_count < ring::kMaxPointers) {
-      record.pointers[record.call.pointer_count++] = {word, index, byte};
+// Sorts words into pointer candidates and the rest, which it digests.
+class Scan {
+ public:
+  explicit Scan(ring::LaunchRecord& record) : record_(record) {}
+
+  void argument(const std::byte* value, Parameter parameter, uint32_t index) {
+    if (parameter.size == sizeof(uint64_t)) [[likely]]
+      return word(load<uint64_t>(value), index, 0);
+    if (parameter.size == sizeof(uint32_t)) return digest(load<uint32_t>(value));
+    structure(value, parameter, index);
+  }
+
+  uint64_t result() const { return digest_; }
+
+ private:
+  template <typename Word>
+  static Word load(const std::byte* value) {
+    Word word = 0;
+    std::memcpy(&word, value, sizeof word);
+    return word;
+  }
+
+  // The weight stays odd, so no word's bits are lost.
+  void digest(uint64_t word) { digest_ += word * (weight_ += 0x94d049bb133111ea); }
+
+  void word(uint64_t value, uint32_t index, uint32_t byte) {
+    if (!range_.contains(value) || !may_be_pointer(value)) return digest(value);
+    if (value % ring::kFullAlignment != 0 && record_.call.pointer_count < ring::kMaxPointers) {
+      record_.pointers[record_.call.pointer_count++] = {value, index, byte};
     }
   }
-  uint64_t rest = parameter.offset;
-  for (; byte < parameter.size; ++byte) rest = (rest << 8) | static_cast<uint8_t>(value[byte]);
-  return digest + mix(rest);
-}
+
+  void structure(const std::byte* value, Parameter parameter, uint32_t index) {
+    uint32_t byte = 0;
+    const uint32_t whole_words = parameter.size - parameter.size % sizeof(uint64_t);
+    const bool holds_pointers = parameter.offset % sizeof(uint64_t) == 0;
+    for (; byte < whole_words; byte += sizeof(uint64_t)) {
+      const auto content = load<uint64_t>(value + byte);
+      if (range_.contains(content) && holds_pointers) [[unlikely]] {
+        word(content, index, byte);
+      } else {
+        digest(content);
+      }
+    }
+    for (; byte < parameter.size; ++byte) digest(load<uint8_t>(value + byte));
+  }
+
+  ring::LaunchRecord& record_;
+  AllocatedRange range_ = allocated_range();
+  uint64_t digest_ = salt;
+  uint64_t weight_ = kGoldenRatio;
+};
 
 }  // namespace
 
@@ -69,7 +98,7 @@ void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::La
   if (!kernel.layout_known) return;
   const PackedArguments packed =
       launch.parameters == nullptr ? unpack_extra(launch.extra) : PackedArguments{};
-  uint64_t digest = salt;
+  Scan scan(record);
   for (uint32_t index = 0; index < kernel.parameters.size(); ++index) {
     const Parameter parameter = kernel.parameters[index];
     const std::byte* value = nullptr;
@@ -79,10 +108,10 @@ void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::La
       value = packed.data + parameter.offset;
     }
     if (value == nullptr) return;
-    digest += scan_argument(value, parameter, index, record);
+    scan.argument(value, parameter, index);
   }
   // Sixteen bits tell workloads apart, cost little in the file, and are too few to hold a value.
-  record.scalars = static_cast<uint16_t>(mix(mix(digest) ^ salt));
+  record.scalars = static_cast<uint16_t>(mix(mix(scan.result()) ^ salt));
   record.call.header.flags |= ring::kArgumentsChecked;
 }
 

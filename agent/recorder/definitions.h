@@ -8,7 +8,7 @@
 namespace coldtrace::agent {
 
 // Equal content gets the same id.
-ring::DefinitionId define(ring::DefinitionKind kind, const void* payload, size_t size);
+[[gnu::noinline]] ring::DefinitionId define(ring::DefinitionKind kind, const void* payload, size_t size);
 
 inline ring::DefinitionId define_name(std::string_view name) {
   return define(ring::DefinitionKind::Name, name.data(), name.size());

@@ -44,7 +44,7 @@ struct LearnedKernel {
 
 // Asks the driver. Only for after a launch: asked before, the query would load the kernel and hide
 // the stall.
-LearnedKernel learn_kernel(const AcceptedLaunch& launch);
+[[gnu::cold, gnu::noinline]] LearnedKernel learn_kernel(const AcceptedLaunch& launch);
 
 // Call when code is unloaded. A stale layout would have us read past a new kernel's arguments.
 void distrust_kernel_handles();

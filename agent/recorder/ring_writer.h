@@ -71,7 +71,7 @@ class RingWriter {
  private:
   static constexpr uint32_t kCapacity = sizeof(ring::Chunk::data);
 
-  bool take_chunk() {
+  [[gnu::cold, gnu::noinline]] bool take_chunk() {
     ring::Header& header = region_->header;
     uint64_t taken = header.free_taken.load(std::memory_order_relaxed);
     uint32_t index = 0;

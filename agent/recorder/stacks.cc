@@ -8,12 +8,34 @@
 #include <cstdlib>
 #include <span>
 
+#include "agent/clock.h"
+#include "agent/manners.h"
 #include "agent/recorder/definitions.h"
 
 namespace coldtrace::agent {
 namespace {
 
 ring::DefinitionId program_path = 0;
+
+// Walking the loaded binaries takes a lock that fork does not reset, so a child that was forked
+// meanwhile would hang in its first dlopen. A fork waits for walks, and walks give way to a fork.
+std::atomic<int> walks;
+std::atomic<int> forks;
+
+class Walk {
+ public:
+  Walk() { ++walks; }
+  Walk(const Walk&) = delete;
+  Walk& operator=(const Walk&) = delete;
+  ~Walk() { --walks; }
+  static bool allowed() { return forks == 0; }
+};
+
+void before_fork() {
+  ++forks;
+  const uint64_t deadline = now() + kSecond;
+  while (walks > 0 && now() < deadline) nap(20 * kMicrosecond);
+}
 
 struct Backtrace {
   std::array<ring::Frame, ring::kMaxFrames> frames{};
@@ -53,11 +75,15 @@ void place_frames(std::span<ring::Frame> frames) { dl_iterate_phdr(place_in_bina
 }  // namespace
 
 void prepare_stacks() {
+  pthread_atfork(
+      before_fork, [] { --forks; }, [] { walks = 0; });
   std::array<char, PATH_MAX> path{};
   if (readlink("/proc/self/exe", path.data(), path.size() - 1) > 0) program_path = define_name(path.data());
 }
 
 ring::DefinitionId define_current_stack() {
+  const Walk walk;
+  if (!Walk::allowed()) return 0;
   Backtrace trace;
   _Unwind_Backtrace(add_frame, &trace);
   place_frames({trace.frames.data(), trace.count});
@@ -66,7 +92,7 @@ ring::DefinitionId define_current_stack() {
 
 ring::DefinitionId define_binary_at(uintptr_t address) {
   ring::Frame frame{0, 0, address};
-  place_frames({&frame, 1});
+  if (const Walk walk; Walk::allowed()) place_frames({&frame, 1});
   return frame.binary;
 }
 

@@ -8,7 +8,7 @@ namespace coldtrace::agent {
 // Call once, before the rest.
 void prepare_stacks();
 
-ring::DefinitionId define_current_stack();
+[[gnu::cold, gnu::noinline]] ring::DefinitionId define_current_stack();
 
 // The path of the loaded binary that contains `address`, or 0 for memory that is in none.
 ring::DefinitionId define_binary_at(uintptr_t address);

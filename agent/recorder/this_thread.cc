@@ -22,7 +22,7 @@ void on_thread_exit(void* recorder) {
   if (recording()) static_cast<ThreadRecorder*>(recorder)->retire();
 }
 
-ThreadRecorder* claim_recorder() {
+[[gnu::cold, gnu::noinline]] ThreadRecorder* claim_recorder() {
   // A thread that found no writer looks again only when this counter wraps.
   if (refusals++ != 0) return nullptr;
   const uint64_t start = now();

@@ -87,11 +87,15 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
   const uint64_t start = open_[depth_].start;
   if (end == 0 && start != 0) end = std::max(start, fast_clock.read());
 
-  ring::CallRecord nested{.header = {sizeof(ring::CallRecord), ring::RecordType::Call, ring::kNested}};
-  ring::CallRecord& call = depth_ == 0 || start == 0 ? outermost_.call : nested;
+  const bool has_own_record = depth_ > 0 && start != 0;
+  if (has_own_record) [[unlikely]]
+    nested_ = {.header = {sizeof nested_, ring::RecordType::Call, ring::kNested}};
+  ring::CallRecord& call = has_own_record ? nested_ : outermost_.call;
   call.header.flags |= api.call.flags;
   if (call.correlation == 0) call.correlation = correlation;
-  if (result == kSuccess) read_arguments(api, words, call);
+  if (result == kSuccess && api.call.arguments != Arguments::Ignored &&
+      api.call.arguments < Arguments::Launch)
+    read_arguments(api, words, call);
   if (start == 0) {
     if (api.call.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
     return;
@@ -104,7 +108,7 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
   if (depth_ == 0) {
     finish_outermost(api);
   } else {
-    ring_.write(&nested, sizeof nested);
+    ring_.write(&nested_, sizeof nested_);
   }
 }
 

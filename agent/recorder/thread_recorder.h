@@ -32,9 +32,9 @@ class ThreadRecorder {
   // For when that call's end will never be reported.
   void abandon_open_calls();
 
-  void record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread);
+  [[gnu::noinline]] void record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread);
   // Books the time from `start` to now to the tracer.
-  void record_own_cost(uint64_t start);
+  [[gnu::cold, gnu::noinline]] void record_own_cost(uint64_t start);
   void record_device_op(ring::DeviceOpRecord op);
 
   void retire() { ring_.retire(); }
@@ -45,7 +45,7 @@ class ThreadRecorder {
     uint64_t start;  // 0 for a call that is folded into the one around it
   };
 
-  void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
+  [[gnu::noinline]] void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
   void finish_outermost(Api& api);
   bool deserves_stack(const ring::CallRecord& call);
 
@@ -54,6 +54,7 @@ class ThreadRecorder {
   uint32_t depth_ = 0;
   std::array<OpenCall, 4> open_{};
   ring::LaunchRecord outermost_{};
+  ring::CallRecord nested_{};
 
   uint64_t previous_end_ = 0;
   uint64_t next_stack_at_ = 0;

@@ -37,7 +37,8 @@ AcceptedLaunch read_launch(Arguments layout, const CallFrame& frame) {
 
 }  // namespace
 
-int call_recorded(Api& api, void* original, const CallFrame& frame) {
+// In one piece, because the driver's launch has pushed this code out of the nearest caches each time.
+__attribute__((flatten, hot)) int call_recorded(Api& api, void* original, const CallFrame& frame) {
   const uint64_t* words = frame.in_registers.data();
   bool entered = false;
   if (const ThisThread thread; thread) {

@@ -46,17 +46,15 @@ void* real_dlopen(const char* path, int flags) {
   return reinterpret_cast<decltype(&dlopen)>(next_dlopen())(path, flags);
 }
 
-Path find_loaded(const char* prefix) {
+Path find_loaded(const char* part) {
   struct Search {
-    const char* prefix;
+    const char* part;
     Path found;
-  } search{prefix, {}};
+  } search{part, {}};
   dl_iterate_phdr(
       [](dl_phdr_info* binary, size_t /*size*/, void* data) {
         auto& search = *static_cast<Search*>(data);
-        const char* slash = std::strrchr(binary->dlpi_name, '/');
-        if (slash == nullptr || std::strncmp(slash + 1, search.prefix, std::strlen(search.prefix)) != 0)
-          return 0;
+        if (std::strstr(binary->dlpi_name, search.part) == nullptr) return 0;
         snprintf(search.found.data(), search.found.size(), "%s", binary->dlpi_name);
         return 1;
       },
@@ -64,16 +62,19 @@ Path find_loaded(const char* prefix) {
   return search.found;
 }
 
-void* find_original(const char* symbol, const void* caller) {
+void* find_visible(const char* symbol, const void* caller) {
   Dl_info library{};
   const char* callers_path = caller != nullptr && dladdr(caller, &library) != 0 ? library.dli_fname : "";
   // A process may hold two versions of CUPTI, and each caller must get the one that it was built for.
-  const bool is_cupti = std::strncmp(symbol, "cupti", 5) == 0;
-  void* found = is_cupti ? find_in(callers_path, symbol) : nullptr;
+  void* found = is_cupti(symbol) ? find_in(callers_path, symbol) : nullptr;
   if (found == nullptr) found = real_dlsym(RTLD_NEXT, symbol);
-  if (found == nullptr) found = find_in(callers_path, symbol);
+  return found != nullptr ? found : find_in(callers_path, symbol);
+}
+
+void* find_original(const char* symbol, const void* caller) {
+  void* found = find_visible(symbol, caller);
   if (found == nullptr)
-    found = is_cupti ? find_in(find_loaded("libcupti").data(), symbol) : find_in_driver(symbol);
+    found = is_cupti(symbol) ? find_in(find_loaded("/libcupti").data(), symbol) : find_in_driver(symbol);
   if (found != nullptr) dlerror();
   return found;
 }

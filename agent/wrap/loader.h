@@ -13,21 +13,27 @@ void* real_dlopen(const char* path, int flags);
 
 using Path = std::array<char, PATH_MAX>;
 
-// The path of a loaded library whose file name starts with `prefix`, or an empty one.
-Path find_loaded(const char* prefix);
+// The path of the first loaded library that has `part` in it, or an empty one.
+Path find_loaded(const char* part);
 
-// The definition of one of our exports that the code at `caller` would have got without us, or null.
+// The definition of one of our exports that the code at `caller` could see without us, or null.
+void* find_visible(const char* symbol, const void* caller);
+// The same, or failing that the one in whichever driver or CUPTI is loaded.
 void* find_original(const char* symbol, const void* caller);
 
 bool is_ours(const void* address);
 
-// Sanitizers call dlsym before their own interceptors work, so its hook cannot use libc's strcmp.
+// Sanitizers call dlsym before their own interceptors work, so its hook cannot use libc's string functions.
 inline bool same_text(const char* left, const char* right) {
   const volatile char* cursor = left;
   for (; *cursor == *right; ++cursor, ++right) {
     if (*right == '\0') return true;
   }
   return false;
+}
+
+inline bool is_cupti(const char* name) {
+  return name[0] == 'c' && name[1] == 'u' && name[2] == 'p' && name[3] == 't' && name[4] == 'i';
 }
 
 }  // namespace coldtrace::agent

@@ -15,11 +15,6 @@ struct Route {
   void* result;
 };
 
-// By hand, because sanitizers look names up before their own string functions work.
-bool is_cupti(const char* name) {
-  return name[0] == 'c' && name[1] == 'u' && name[2] == 'p' && name[3] == 't' && name[4] == 'i';
-}
-
 bool is_wrapped(const char* name) {
   if (name[0] != 'c' || name[1] != 'u') return false;
   if (is_cupti(name)) return claims_cupti(name);
@@ -45,7 +40,7 @@ extern "C" Route coldtrace_route_dlsym(void* handle, const char* name, const voi
   void* found = by_scope ? nullptr : real_dlsym(handle, name);
   if (!by_scope && !is_ours(found)) return {nullptr, found != nullptr ? wrap(name, found) : nullptr};
   // Our exports must not make a missing driver look present. This failure also sets dlerror.
-  if (find_original(name, caller) == nullptr) return {nullptr, real_dlsym(RTLD_NEXT, name)};
+  if (find_visible(name, caller) == nullptr) return {nullptr, real_dlsym(RTLD_NEXT, name)};
   return {next_dlsym(), nullptr};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace coldtrace {
 namespace {
@@ -14,8 +15,6 @@ int bits_of(Nanos time) {
   return static_cast<int>(std::bit_width(static_cast<uint64_t>(std::max<Nanos>(time, 0))));
 }
 
-double middle_of(int octave) { return octave == 0 ? 0 : std::ldexp(0.75, octave + kFirstOctaveBits); }
-
 }  // namespace
 
 int Octaves::octave_of(Nanos time) { return std::clamp(bits_of(time) - kFirstOctaveBits, 0, kOctaves - 1); }
@@ -23,6 +22,7 @@ int Octaves::octave_of(Nanos time) { return std::clamp(bits_of(time) - kFirstOct
 void Octaves::add(Nanos time) {
   uint32_t& count = counts_[octave_of(time)];
   if (count < UINT32_MAX) ++count;
+  times_[octave_of(time)] += static_cast<double>(time);
   ++count_;
 }
 
@@ -37,15 +37,28 @@ double Octaves::time_near(Nanos time) const {
   const int centre = octave_of(time);
   for (int octave = std::max(centre - 2, 0); octave < kOctaves; ++octave) {
     if (octave > centre + 2 && counts_[octave] == 0) break;
-    sum += counts_[octave] * middle_of(octave);
+    sum += times_[octave];
   }
   return sum;
 }
 
-double Octaves::total_time() const {
-  double sum = 0;
-  for (int octave = 0; octave < kOctaves; ++octave) sum += counts_[octave] * middle_of(octave);
-  return sum;
+double Octaves::time_not_far_below(Nanos time) const {
+  return std::accumulate(times_.begin() + std::max(octave_of(time) - 4, 0), times_.end(), 0.0);
+}
+
+uint64_t Octaves::count_near(Nanos time) const {
+  const int centre = octave_of(time);
+  return std::accumulate(counts_.begin() + std::max(centre - 2, 0),
+                         counts_.begin() + std::min(centre + 3, kOctaves), uint64_t{0});
+}
+
+bool Octaves::is_scattered() const {
+  constexpr uint64_t kFewest = 16;
+  uint64_t densest = 0;
+  for (int octave = 0; octave + 2 < kOctaves; ++octave) {
+    densest = std::max(densest, uint64_t{counts_[octave]} + counts_[octave + 1] + counts_[octave + 2]);
+  }
+  return count_ >= kFewest && 5 * densest < 4 * count_;
 }
 
 void Baseline::add(Nanos time) {

@@ -24,13 +24,19 @@ class Octaves {
   // The sum of the samples within about a factor of four of `time`, and of the longer ones that
   // follow on without a break: the short end of a spread belongs with the rest of it.
   double time_near(Nanos time) const;
-  double total_time() const;
+  // The sum of the samples that are at least about a sixteenth as long as `time`.
+  double time_not_far_below(Nanos time) const;
+  // How many samples lie within about a factor of four of `time`.
+  uint64_t count_near(Nanos time) const;
+  // True if the samples have no usual length, as with random arrivals.
+  bool is_scattered() const;
 
  private:
   static constexpr int kOctaves = 28;
   static int octave_of(Nanos time);
 
   std::array<uint32_t, kOctaves> counts_{};
+  std::array<double, kOctaves> times_{};
   uint64_t count_ = 0;
 };
 

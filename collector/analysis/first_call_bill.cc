@@ -106,6 +106,7 @@ Bill itemise(const Link& link, const IntervalSet& device_busy) {
   std::ranges::for_each(link.nested, book_call);
   book_call(call);
 
+  claims.claim(link.own_work);  // Under CUDA_LAUNCH_BLOCKING a launch waits for its kernel.
   bill.rest = claims.claim(link.interval());
   if (may_wait_for_device(call)) {
     bill.rest =

@@ -13,6 +13,7 @@ struct Link {
   const std::vector<Span>& spans;   // in order of their start
   Key key;
   Baseline* baseline;  // of its key; null if there are too many keys
+  Interval own_work;   // when the device ran what it submitted, if known
   bool device_known;   // every piece of work that it might wait for has its device times
 
   Interval interval() const { return {call.start, call.end}; }

@@ -8,18 +8,20 @@ namespace {
 // Gaps vary with whatever the program does there, so they need more samples than calls.
 constexpr uint64_t kFewestGaps = 16;
 constexpr uint64_t kFewestCalls = 5;
+constexpr Nanos kGlaringGap = 10 * kMillisecond;
 
 constexpr double kUsualShare = 0.1;
-// Octave sums are rough, so "most of the time" starts well below a half.
-constexpr double kMostOfTheTime = 0.35;
+constexpr uint64_t kHabit = 3;  // pauses
 
 }  // namespace
 
 Nanos excess_of(const Part& part) {
-  if (part.baseline == nullptr || part.baseline->count() < (part.place.is_gap ? kFewestGaps : kFewestCalls))
-    return 0;
+  if (part.baseline == nullptr || part.baseline->count() < kFewestCalls) return 0;
   const Norm norm = part.norm ? *part.norm : part.baseline->early();
-  if (part.time <= 2 * norm.upper_quartile + kShortestPart) return 0;
+  const bool few_gaps = part.place.is_gap && part.baseline->count() < kFewestGaps;
+  if (part.time <=
+      (few_gaps ? 20 * norm.upper_quartile + kGlaringGap : 2 * norm.upper_quartile + kShortestPart))
+    return 0;
   if (part.same_work != nullptr && part.same_work->count() > 1 &&
       part.time <= 2 * part.same_work->early().median) {
     return 0;
@@ -27,15 +29,24 @@ Nanos excess_of(const Part& part) {
   return std::min(part.time - norm.median, part.exposed);
 }
 
+bool is_pause(const Part& part) {
+  if (!part.place.is_gap || part.exposed < kSmallestSpike) return false;
+  // A server that launches something after its wait does its idling in the middle of a step.
+  return part.between_steps ||
+         (part.baseline->octaves().is_scattered() && part.baseline->early().median >= kSmallestSpike);
+}
+
 Pause judge_pause(const Part& part, const Pauses& pauses) {
   if (excess_of(part) == 0) return Pause::Idleness;
-  const double most = kMostOfTheTime * static_cast<double>(pauses.lifetime.length());
-  if (part.baseline->octaves().share_near_or_above(part.time) >= kUsualShare ||
-      pauses.lengths.time_near(part.exposed) >= most) {
+  const Octaves& there = part.baseline->octaves();
+  if (there.count() >= kFewestGaps && there.share_near_or_above(part.time) >= kUsualShare)
+    return Pause::Idleness;
+  const double most = static_cast<double>(pauses.lifetime.length()) / 2;
+  if (pauses.lengths.time_near(part.exposed) >= most && pauses.lengths.count_near(part.exposed) >= kHabit) {
     return Pause::Idleness;
   }
   // In a thread that mostly idles, an odd pause may be a stall or just a lull.
-  return pauses.lengths.total_time() >= most ? Pause::Doubtful : Pause::Stall;
+  return pauses.lengths.time_not_far_below(part.exposed) >= most ? Pause::Doubtful : Pause::Stall;
 }
 
 }  // namespace coldtrace

@@ -34,6 +34,7 @@ struct Part {
   const Baseline* baseline = nullptr;
   std::optional<Norm> norm;              // as it stood then, if it had settled
   const uint64_t* calls_made = nullptr;  // for a call that a step can do without: how often it is made
+  const uint64_t* seen_alike = nullptr;  // and how often with the same sizes, before the same launch
   bool between_steps = false;            // a gap that may be idleness
   bool without_device_times = false;     // so `exposed` is all of it
   bool may_be_device = false;            // and the thread may have been waiting for its own work
@@ -45,7 +46,8 @@ Nanos excess_of(const Part& part);
 
 enum class Pause { Idleness, Doubtful, Stall };
 
-// For a gap between steps.
+// True for a gap that may be idleness, which `judge_pause` then decides.
+bool is_pause(const Part& part);
 Pause judge_pause(const Part& part, const Pauses& pauses);
 
 }  // namespace coldtrace

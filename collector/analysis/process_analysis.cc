@@ -49,8 +49,10 @@ void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
 void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
   std::vector<Interval> busy;
   busy.reserve(ops.size());
+  std::map<uint32_t, std::vector<Interval>> busy_by_device;
   for (const DeviceOp& op : ops) {
     busy.push_back({op.start, op.end});
+    busy_by_device[op.device].push_back(busy.back());
     note_extent(op.start, op.end);
     summary_.devices_used.insert(op.device);
     summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
@@ -63,6 +65,10 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     }
   }
   context_.device_busy.add(std::move(busy));
+  for (auto& [device, intervals] : busy_by_device) {
+    context_.busy_by_device.try_emplace(device, ProcessContext::kBackToBack)
+        .first->second.add(std::move(intervals));
+  }
   // Records of work that no traced call submitted, such as the later nodes of a graph.
   if (unclaimed_ops_.size() > 2 * held_calls_ + ops.size() + kMostUnmatched) {
     std::erase_if(unclaimed_ops_, [this](const auto& entry) { return entry.second.end < released_until_; });
@@ -78,28 +84,33 @@ void ProcessAnalysis::release_oldest() {
   if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
     std::ranges::stable_sort(held.calls, {}, &Call::end);
   for (Call& call : held.calls) {
+    std::optional<DeviceOp> work;
     if (call.submits_work() && !call.has(Call::kNested)) {
       summary_.launches += call.kind == CallKind::Launch ? 1 : 0;
       context_.without_device_times = call.correlation == 0;
-      if (!context_.without_device_times) match_with_device(call);
+      if (!context_.without_device_times) work = match_with_device(call);
     }
     if (context_.without_device_times) kernel_times_.observe_on_host(call);
-    chain_of(call.thread).observe(call);
+    chain_of(call.thread).observe(call, work);
   }
   context_.first_calls.compact(context_.judge.tally().steady_since());
 }
 
-void ProcessAnalysis::match_with_device(const Call& call) {
-  if (const auto op = unclaimed_ops_.find(call.correlation); op != unclaimed_ops_.end()) {
-    if (call.runs_kernels()) kernel_times_.observe(call, op->second);
-    unclaimed_ops_.erase(op);
-    return;
+std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
+  if (const auto op = unclaimed_ops_.extract(call.correlation)) {
+    if (call.runs_kernels()) kernel_times_.observe(call, op.mapped());
+    return op.mapped();
   }
-  context_.unaccounted_work_at = std::max(context_.unaccounted_work_at, call.start);
-  if (!call.has(Call::kArgumentsChecked)) return;
+  // Empty and host-to-host copies never have a record, and a small one cannot keep the GPU busy.
+  constexpr uint64_t kLargeCopy = 1U << 20;
+  if (call.runs_kernels() || call.bytes >= kLargeCopy) {
+    context_.unaccounted_work_at = std::max(context_.unaccounted_work_at, call.start);
+  }
+  if (!call.has(Call::kArgumentsChecked)) return std::nullopt;
   // Launches that were captured into a graph are never answered.
   if (unanswered_launches_.size() >= kMostUnmatched) unanswered_launches_.clear();
   unanswered_launches_.try_emplace(call.correlation, call);
+  return std::nullopt;
 }
 
 ThreadChain& ProcessAnalysis::chain_of(ThreadId thread) {

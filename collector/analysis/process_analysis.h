@@ -22,7 +22,7 @@ class ProcessAnalysis {
   void note_extent(Nanos start, Nanos end);
   void take_device_ops(const std::vector<DeviceOp>& ops);
   void release_oldest();
-  void match_with_device(const Call& call);
+  std::optional<DeviceOp> match_with_device(const Call& call);
   ThreadChain& chain_of(ThreadId thread);
 
   ProcessSummary summary_;

@@ -77,7 +77,9 @@ Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, con
 
 // A program that is setting itself up does all sorts of things between calls.
 bool is_set_up(const Stall& stall, Nanos steady_since) {
-  return stall.interval.start < steady_since && (stall.place.is_gap || stall.tracer > stall.excess);
+  const bool early =
+      steady_since != kLatestTime ? stall.interval.start < steady_since : stall.step_index.value_or(0) == 0;
+  return early && (stall.place.is_gap || stall.tracer > stall.excess);
 }
 
 bool stands_out(const Stall& stall) {
@@ -86,6 +88,7 @@ bool stands_out(const Stall& stall) {
 }
 
 bool is_serious(const SpikeTrain& train, const Finding& finding, Nanos run_length) {
+  if (train.stalls.front().extra_call && std::ranges::all_of(train.stalls, &Stall::doubtful)) return false;
   // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
   if (std::ranges::all_of(train.stalls, &Stall::may_be_device) &&
       (train.period.steps || 3 * finding.lost > run_length)) {

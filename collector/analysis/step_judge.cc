@@ -8,8 +8,6 @@ namespace {
 constexpr size_t kMostWaitingParts = 65536;
 constexpr size_t kMostStalls = 65536;
 
-bool is_pause(const Part& part) { return part.between_steps && part.exposed >= kSmallestSpike; }
-
 // Every gap between steps counts here, whatever it turns out to be, so the baseline can be kept at once.
 Nanos working_time(const Suspect& suspect, const Step& step) {
   Nanos time = step.interval.length();
@@ -31,7 +29,8 @@ void StepJudge::consider(Suspect& suspect) {
   Nanos at_most = 0;
   for (const Part& part : suspect.parts)
     at_most += is_cleared(part, suspect) ? 0 : part.exposed + part.tracer;
-  const bool doubt_remains = at_most >= kSmallestSpike && !suspect.cold;
+  const bool doubt_remains =
+      at_most >= kSmallestSpike && (!suspect.cold || tally_.is_steady(suspect.step->style));
 
   Baseline* baseline = nullptr;
   std::optional<Norm> norm;
@@ -41,9 +40,9 @@ void StepJudge::consider(Suspect& suspect) {
     // Start-up would swamp the percentiles; a first call after warm-up belongs in them.
     if (!doubt_remains && (!suspect.cold || tally_.is_steady(step.style))) tally_.add_time(step.style, time);
     tally_.count(step, suspect.cold);
-    baseline = suspect.cold ? nullptr : step_baselines_.find_or_add(step.key);
+    baseline = step_baselines_.find_or_add(step.key);
     if (baseline != nullptr && doubt_remains) norm = baseline->settled();
-    if (baseline != nullptr) baseline->add(time);
+    if (baseline != nullptr && !suspect.cold) baseline->add(time);
   }
   if (!doubt_remains) return;
   waiting_parts_ += suspect.parts.size();
@@ -77,7 +76,9 @@ void StepJudge::judge(const Waiting& waiting) {
     stall.place = part.place;
     stall.tracer_measured = part.tracer_measured;
     stall.extra_call = extra > 0;
-    stall.doubtful = pause == Pause::Doubtful;
+    // A sweep frees and allocates between its phases, but never twice alike.
+    stall.doubtful =
+        pause == Pause::Doubtful || (extra > 0 && (part.seen_alike == nullptr || *part.seen_alike < 2));
     stall.without_device_times = part.without_device_times;
     stall.may_be_device = part.may_be_device;
   }

@@ -39,7 +39,7 @@ ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
   suspect_.pauses = pauses_;
 }
 
-void ThreadChain::observe(Call& call) {
+void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   if (call.has(Call::kNested)) {
     if (nested_.size() < kMostNested) nested_.push_back(std::move(call));
     return;
@@ -53,6 +53,7 @@ void ThreadChain::observe(Call& call) {
                   spans_,
                   key,
                   process_.baselines.find_or_add(key),
+                  work ? Interval{work->start, work->end} : Interval{},
                   !process_.without_device_times && process_.unaccounted_work_at <= last_wait_end_};
   if (process_.without_device_times && call.submits_work()) {
     work_.add(call);
@@ -65,6 +66,9 @@ void ThreadChain::observe(Call& call) {
   const bool cold = process_.first_calls.observe(link, prelude_, process_.device_busy, process_.definitions);
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
+  if (work) devices_.insert(work->device);
+  if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
+  if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);
   // A first use that was quick is no reason to set its step aside.
   if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) cold_calls_.push_back(call.start);
 
@@ -86,9 +90,22 @@ void ThreadChain::observe(Call& call) {
   nested_.clear();
 }
 
-Nanos ThreadChain::exposed_time(Interval interval) const {
-  if (interval.length() < kShortestPart) return interval.length();
-  return interval.length() - process_.device_busy.covered(interval);
+void ThreadChain::note_what_follows_extra_calls(const Call& launch) {
+  constexpr size_t kMostKinds = 65536;
+  const Key key =
+      make_key(std::exchange(extra_calls_, 0), launch.subject, launch.shape.grid[0], launch.shape.grid[1]);
+  if (process_.extra_calls_seen.size() >= kMostKinds && !process_.extra_calls_seen.contains(key)) return;
+  const uint64_t& seen = ++process_.extra_calls_seen[key];
+  for (auto part = parts_.rbegin(); part != parts_.rend() && part->seen_alike == nullptr; ++part)
+    part->seen_alike = &seen;
+}
+
+// A wait may be for any device's work, but a stall starves the device that the thread feeds.
+Nanos ThreadChain::exposed_time(Interval interval, bool on_any_device) const {
+  const bool own_device = !on_any_device && devices_.size() == 1;
+  return interval.length() -
+         (own_device ? process_.busy_by_device.at(*devices_.begin()) : process_.device_busy)
+             .covered(interval);
 }
 
 void ThreadChain::measure_gap(const Link& link) {
@@ -97,7 +114,7 @@ void ThreadChain::measure_gap(const Link& link) {
   if (link.gap.length() < kShortestPart) return baseline->add(link.gap.length());
 
   const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
-  const Nanos exposed = exposed_time(link.gap);
+  const Nanos exposed = exposed_time(link.gap, false);
   const Part part{.interval = link.gap,
                   .place = place_of(link.call, true),
                   .time = link.gap.length() - tracer,
@@ -136,7 +153,7 @@ void ThreadChain::measure_call(const Link& link) {
 
   const Nanos measured = time_in(link.spans, SpanKind::Tracer, link.interval());
   const Nanos tracer = std::max(measured, process_.hidden_work.held_up(link.interval(), call.thread));
-  const Nanos exposed = exposed_time(link.interval());
+  const Nanos exposed = exposed_time(link.interval(), may_wait_for_device(call));
   const Nanos own_exposed = std::max<Nanos>(exposed - tracer, 0);
   const Part part{
       .interval = link.interval(),

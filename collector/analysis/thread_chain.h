@@ -19,10 +19,13 @@ struct WorkDigest {
 struct ProcessContext {
   Definitions definitions;
   // Kernels queued back to back leave holes of a few microseconds, which are not starvation.
-  IntervalSet device_busy{20 * kMicrosecond};
+  static constexpr Nanos kBackToBack = 20 * kMicrosecond;
+  IntervalSet device_busy{kBackToBack};  // any device
+  std::map<uint32_t, IntervalSet> busy_by_device;
   HiddenWork hidden_work;
   Baselines baselines;
   std::unordered_map<NameId, uint64_t> optional_calls_made;
+  std::unordered_map<Key, uint64_t> extra_calls_seen;
   FirstCalls first_calls;
   StepJudge judge;
   uint64_t waits = 0;
@@ -41,7 +44,8 @@ class ThreadChain {
   ThreadChain(const ThreadChain&) = delete;
   ThreadChain& operator=(const ThreadChain&) = delete;
 
-  void observe(Call& call);
+  // `work` is the device's record of what the call submitted, if it has come.
+  void observe(Call& call, const std::optional<DeviceOp>& work);
   void finish();
   Nanos last_active() const { return previous_end_; }
 
@@ -49,7 +53,8 @@ class ThreadChain {
   void measure_gap(const Link& link);
   void measure_call(const Link& link);
   void measure_wait_without_device_times(const Link& link, Part part);
-  Nanos exposed_time(Interval interval) const;
+  void note_what_follows_extra_calls(const Call& launch);
+  Nanos exposed_time(Interval interval, bool on_any_device) const;
   void keep_if_odd(Part part, Baseline& baseline);
   void on_step(const Step& step);
   void release_parts_before(Nanos time);
@@ -62,7 +67,9 @@ class ThreadChain {
   std::vector<Span> spans_;
   std::deque<Part> parts_;  // not yet dealt out, in order
   std::deque<Nanos> cold_calls_;
-  Suspect suspect_;  // reused
+  Suspect suspect_;             // reused
+  std::set<uint32_t> devices_;  // that it has submitted to
+  Key extra_calls_ = 0;         // a digest of the optional calls since its last launch
   uint64_t step_count_ = 0;
   Nanos previous_end_ = 0;
   Key previous_key_ = 0;

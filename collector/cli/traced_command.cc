@@ -102,7 +102,8 @@ void TracedCommand::admit_agents() {
 void TracedCommand::handle(const siginfo_t& signal) {
   if (status_) {
     for (TracedProcess& process : processes_) process.let_go();
-  } else if (signal.si_code != SI_KERNEL) {  // The terminal has already sent its own to the command.
+  } else if (signal.si_code != SI_KERNEL || (signal.si_signo == SIGHUP && getsid(0) == getpid())) {
+    // What the terminal sends has reached the command already, except a hang-up of our own session.
     kill(child_, signal.si_signo);
   }
 }

@@ -91,6 +91,14 @@ def test_exit_without_handlers(trace, driver):
     assert_whole(trace(driver, "exits_at_once", status=7), 100)
 
 
+def test_first_thread_to_exit_sets_the_status(standin):
+    assert run(HAZARDS / "exits_from_thread", env={**standin, **PRELOAD}).returncode == 3
+
+
+def test_fork_while_another_thread_is_traced(trace, standin):
+    assert trace(standin, "forks_while_loading")["complete"]
+
+
 def test_exit_while_threads_launch(trace, driver):
     result = trace(driver, "exits_while_launching")
     assert result["complete"] and result["processes"][0]["launches"] >= 1000

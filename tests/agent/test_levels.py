@@ -1,5 +1,6 @@
 """Level light, stepping down to it, and sharing CUPTI."""
 import importlib.util
+import shutil
 import sys
 from pathlib import Path
 
@@ -22,6 +23,19 @@ def test_light_never_loads_cupti(driver):
         assert "libcupti" not in Path(f"/proc/{program.pid}/maps").read_text()
         assert "Level full would add" in program.communicate()[1]
     assert {call["subject"] for call in calls(only_trace(), "cuLaunchKernel")} == {"work"}
+
+
+def test_prefers_the_cupti_that_pip_installed(standin):
+    packages = Path("site-packages").resolve()
+    for folder, library in ("extension", "libcuda.so.1"), ("nvidia/cu13/lib", "libcupti.so.13"):
+        (packages / folder).mkdir(parents=True)
+        shutil.copy(TREE / "testing/standin" / library, packages / folder)
+    search_path = f"{packages}/extension:{standin['LD_LIBRARY_PATH']}"
+    with started(HAZARDS / "pauses", 1, env={**PRELOAD, "LD_LIBRARY_PATH": search_path}) as program:
+        assert program.stdout.readline() == "paused\n"
+        assert f"{packages}/nvidia/cu13/lib/libcupti" in Path(f"/proc/{program.pid}/maps").read_text()
+        program.communicate()
+    assert only_process()[0]["kernels"] == 11
 
 
 def test_old_driver_loses_only_names_and_arguments(standin):
@@ -84,5 +98,4 @@ def test_cupti_12():
     result = run(HAZARDS / "steady", env={**PRELOAD, "COLDTRACE_CUPTI": str(copy)})
     process, unavailable = only_process()
     assert (result.returncode, process["launches"]) == (0, 100)
-    # A driver may refuse a CUPTI that is older than itself.
-    assert (process["level"], process["kernels"]) == (("light", 0) if unavailable else ("full", 100))
+    assert (process["level"], process["kernels"], unavailable) == ("full", 100, {})

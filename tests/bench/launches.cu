@@ -81,10 +81,9 @@ void pin_to_last(const cpu_set_t& cpus) {
 }
 
 int main() {
-  const double start = now_ms();
   float* memory = nullptr;
   CHECK(cudaMalloc(&memory, 4096));
-  const double start_up = now_ms() - start;
+
   std::vector<cudaStream_t> streams(8);
   for (cudaStream_t& stream : streams) stream = new_stream();
   cudaStream_t stream = streams[0];
@@ -94,7 +93,7 @@ int main() {
   pin_to_last(cpus);
 
   for (std::string name; std::getline(std::cin, name);) {
-    Samples samples = {name == "start" ? start_up * 1000 : getpid()};
+    Samples samples = {static_cast<double>(getpid())};  // for any other name
     if (name == "launch") samples = time_launches(memory, stream, 20);
     if (name == "threads") samples = time_threads(memory, streams, cpus);
     if (name == "graph") samples = time_steps(200, stream, [&] { CHECK(cudaGraphLaunch(graph, stream)); });

@@ -94,6 +94,14 @@ TEST_CASE("a first wait for long work, or a lone large allocation, is no stall")
   CHECK(script.analyse().findings.empty());
 }
 
+TEST_CASE("a launch that blocks for its own kernel is no stall") {
+  Script script;
+  const Call launch = script.launch("a", 0, ms(200));
+  script.events.device_ops.back().start = launch.start + us(20);
+  script.events.device_ops.back().end = launch.end - us(5);
+  CHECK(script.analyse().findings.empty());
+}
+
 TEST_CASE("a program that looks its kernel up before every launch still has steps and spikes") {
   Script script;
   for (int step = 0; step < 1000; ++step) {

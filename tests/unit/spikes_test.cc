@@ -79,6 +79,54 @@ TEST_CASE("a call that the typical step lacks is all excess, though it is always
   CHECK(in_ms(finding.lost) == Approx(20 * 1.2).epsilon(0.01));
 }
 
+TEST_CASE("a sweep that allocates anew for each size is no warning") {
+  Script script;
+  for (uint64_t size = 1; size <= 12; ++size) {
+    script.call("cudaMalloc", CallKind::Alloc, ms(0.6)).bytes = size << 20;
+    for (int step = 0; step < 100; ++step) script.step();
+    script.call("cudaFree", CallKind::Alloc, ms(1.2));
+  }
+  CHECK(warnings(script.analyse()).empty());
+}
+
+TEST_CASE("a server that idles in the middle of its step has no warning") {
+  std::mt19937 random(GENERATE(range(0U, 5U)));
+  Script script;
+  for (int request = 0; request < 1000; ++request) {
+    script.step(ms(1));
+    script.launch("clear", us(5));
+    script.pass(ms(std::exponential_distribution(1 / 20.0)(random)));
+  }
+  const Report report = script.analyse();
+  CHECK(warnings(report).empty());
+  CHECK(report.processes[0].steps.value().p50 < ms(1.2));
+}
+
+TEST_CASE("a huge stall is not mistaken for idleness") {
+  const auto [steps, preparation_ms, stall_ms] =
+      GENERATE(std::tuple(1000, 0, 700), std::tuple(1000, 1, 500), std::tuple(12, 0, 400));
+  Script script;
+  for (int step = 0; step < steps; ++step) {
+    script.pass(ms(preparation_ms + (step == steps / 2 ? stall_ms : 0)));
+    script.step(ms(1));
+  }
+  CHECK(in_ms(script.analyse().findings.at(0).lost) == Approx(stall_ms).epsilon(0.01));
+}
+
+TEST_CASE("a stall is seen past a busy second GPU, a copy with no record, and a new kernel") {
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    script.copy(0);
+    script.events.device_ops.pop_back();
+    if (step == 500) script.launch("new", us(5));
+    script.launch("a", us(100), step == 300 ? ms(50) : us(5));
+    if (step == 300)
+      script.events.device_ops.push_back({script.now - ms(50), script.now, 0, DeviceOpKind::Kernel, 0, 1});
+    script.sync(step == 500 || step == 777 ? ms(50) : 0);
+  }
+  CHECK(only_warning(script).count == 3);
+}
+
 TEST_CASE("more work is no spike") {
   Script script;
   for (int step = 1; step <= 2000; ++step) {
