@@ -99,6 +99,7 @@ Ledger settle(const Bill& bill) {
 
 bool FirstCalls::observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy,
                          const Definitions& definitions) {
+  if (link.call.submits_work()) last_work_at_ = std::max(last_work_at_, link.call.end);
   const Key origin = origin_of(link.call, definitions);
   if (!prelude.empty() && (!continues(link.call, origin, prelude.back()) ||
                            prelude.size() >= kLongestPrelude || !bridge_gap(link, prelude.back()))) {
@@ -145,7 +146,8 @@ void FirstCalls::fold(Nanos steady_since) {
   std::vector<Interval> stalls;
   for (const Bill& bill : bills_) {
     const Ledger items = settle(bill);
-    if (own_time(items) < kSmallestStall) continue;
+    const bool is_teardown = bill.interval.start > last_work_at_ && own_time(bill.items) == 0;
+    if (own_time(items) < kSmallestStall || is_teardown) continue;
     stalls.push_back(bill.interval);
     Cause cause = leading_cause(items);
     if (cause == Cause::FunctionLoad) cause = Cause::ModuleLoad;

@@ -43,6 +43,7 @@ class FirstCalls {
   std::vector<Bill> bills_;
   std::map<GroupKey, Group> groups_;
   IntervalSet stalls_;
+  Nanos last_work_at_ = 0;
 };
 
 }  // namespace coldtrace

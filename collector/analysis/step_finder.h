@@ -8,7 +8,6 @@
 namespace coldtrace {
 
 enum class StepStyle { Waits, Repeats, CopiesOnly };
-inline constexpr size_t kStepStyles = 3;
 
 struct Step {
   Interval interval;  // from its first submission to the next step's

@@ -30,7 +30,7 @@ void StepJudge::consider(Suspect& suspect) {
   for (const Part& part : suspect.parts)
     at_most += is_cleared(part, suspect) ? 0 : part.exposed + part.tracer;
   const bool doubt_remains =
-      at_most >= kSmallestSpike && (!suspect.cold || tally_.is_steady(suspect.step->style));
+      at_most >= kSmallestSpike && (!suspect.cold || tally_.is_steady(*suspect.step, suspect.thread));
 
   Baseline* baseline = nullptr;
   std::optional<Norm> norm;
@@ -38,8 +38,10 @@ void StepJudge::consider(Suspect& suspect) {
     const Step& step = *suspect.step;
     const Nanos time = working_time(suspect, step);
     // Start-up would swamp the percentiles; a first call after warm-up belongs in them.
-    if (!doubt_remains && (!suspect.cold || tally_.is_steady(step.style))) tally_.add_time(step.style, time);
-    tally_.count(step, suspect.cold);
+    if (!doubt_remains && (!suspect.cold || tally_.is_steady(step, suspect.thread))) {
+      tally_.add_time(step, suspect.thread, time);
+    }
+    tally_.count(step, suspect.thread, suspect.cold);
     baseline = step_baselines_.find_or_add(step.key);
     if (baseline != nullptr && doubt_remains) norm = baseline->settled();
     if (baseline != nullptr && !suspect.cold) baseline->add(time);
@@ -87,7 +89,7 @@ void StepJudge::judge(const Waiting& waiting) {
   stall.typical = stall.time - stall.lost();
   if (suspect.step) {
     const Nanos sure_time = working_time(suspect, *suspect.step) + stalled_pauses;
-    tally_.add_time(suspect.step->style, sure_time);
+    tally_.add_time(*suspect.step, suspect.thread, sure_time);
     stall.step_index = suspect.step_index;
     stall.time = sure_time + doubtful_pauses;
     stall.typical = stall.time - stall.lost();

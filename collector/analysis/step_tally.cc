@@ -1,5 +1,7 @@
 #include "collector/analysis/step_tally.h"
 
+#include <algorithm>
+
 namespace coldtrace {
 namespace {
 
@@ -7,8 +9,14 @@ constexpr uint64_t kSteadySteps = 8;
 
 }  // namespace
 
-void StepTally::count(const Step& step, bool cold) {
-  Tally& tally = tallies_[static_cast<size_t>(step.style)];
+StepTally::Tally& StepTally::tally_of(const Step& step, ThreadId thread) {
+  constexpr size_t kMostThreads = 64;
+  if (step.style != StepStyle::Repeats) return step.style == StepStyle::Waits ? waits_ : copies_;
+  return repeats_[repeats_.size() < kMostThreads || repeats_.contains(thread) ? thread : 0];
+}
+
+void StepTally::count(const Step& step, ThreadId thread, bool cold) {
+  Tally& tally = tally_of(step, thread);
   ++tally.count;
   // From the second step on: programs often do their last set-up after one trial step.
   if (tally.warm_streak == 1) tally.streak_start = step.interval.start;
@@ -20,10 +28,12 @@ void StepTally::count(const Step& step, bool cold) {
 // Styles are not added up: a helper thread's repeats are parts of the steps of the thread that
 // waits, and copies alone are mostly the loading of weights.
 const StepTally::Tally& StepTally::main_tally() const {
-  const auto& [waits, repeats, copies] = tallies_;
-  const bool mostly_repeats = repeats.times.total() > 2 * waits.times.total() || waits.count < kSteadySteps;
-  const Tally& kernels = repeats.count > waits.count && mostly_repeats ? repeats : waits;
-  return kernels.count < kSteadySteps && copies.count >= 4 * kSteadySteps ? copies : kernels;
+  const auto busiest =
+      std::ranges::max_element(repeats_, {}, [](const auto& entry) { return entry.second.times.total(); });
+  const Tally& repeats = busiest != repeats_.end() ? busiest->second : waits_;
+  const bool mostly_repeats = repeats.times.total() > 2 * waits_.times.total() || waits_.count < kSteadySteps;
+  const Tally& kernels = repeats.count > waits_.count && mostly_repeats ? repeats : waits_;
+  return kernels.count < kSteadySteps && copies_.count >= 4 * kSteadySteps ? copies_ : kernels;
 }
 
 std::optional<StepSummary> StepTally::summary() const {

@@ -9,17 +9,17 @@ namespace coldtrace {
 // The count and percentiles of a process's steps, and the end of its warm-up.
 class StepTally {
  public:
-  void count(const Step& step, bool cold);
+  void count(const Step& step, ThreadId thread, bool cold);
   // Apart from `count`, because telling idleness from a stall may take the rest of the run.
-  void add_time(StepStyle style, Nanos time) { tallies_[static_cast<size_t>(style)].times.add(time); }
+  void add_time(const Step& step, ThreadId thread, Nanos time) { tally_of(step, thread).times.add(time); }
+  bool is_steady(const Step& step, ThreadId thread) {
+    return tally_of(step, thread).steady_since != kLatestTime;
+  }
 
   std::optional<StepSummary> summary() const;
   uint64_t steps() const { return main_tally().count; }
   // When steady stepping began, or kLatestTime.
   Nanos steady_since() const { return main_tally().steady_since; }
-  bool is_steady(StepStyle style) const {
-    return tallies_[static_cast<size_t>(style)].steady_since != kLatestTime;
-  }
 
  private:
   struct Tally {
@@ -30,9 +30,14 @@ class StepTally {
     Nanos steady_since = kLatestTime;
   };
 
+  Tally& tally_of(const Step& step, ThreadId thread);
   const Tally& main_tally() const;
 
-  std::array<Tally, kStepStyles> tallies_;
+  // Threads that wait each take whole steps, as in a pool. Those that do not are as likely to share
+  // them, like a forward and a backward pass, so they are not added up.
+  Tally waits_;
+  std::map<ThreadId, Tally> repeats_;
+  Tally copies_;
 };
 
 }  // namespace coldtrace

@@ -70,7 +70,10 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
   if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);
   // A first use that was quick is no reason to set its step aside.
-  if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) cold_calls_.push_back(call.start);
+  if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) {
+    process_.cold_calls.insert(call.start);
+    if (process_.cold_calls.size() > kMostUndealt) process_.cold_calls.erase(process_.cold_calls.begin());
+  }
 
   if (call.submits_work()) {
     ++outstanding_;
@@ -83,8 +86,7 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
     ++process_.waits;
     steps_.waited(call.end);
   }
-  if (!steps_.has_open_work() || parts_.size() + cold_calls_.size() > kMostUndealt)
-    release_parts_before(call.start);
+  if (!steps_.has_open_work() || parts_.size() > kMostUndealt) release_parts_before(call.start);
   previous_end_ = call.end;
   previous_key_ = key;
   nested_.clear();
@@ -202,12 +204,12 @@ void ThreadChain::on_step(const Step& step) {
     Part& part = suspect_.parts.emplace_back(parts_.front());
     if (part.place.is_gap && part.interval.end >= step.interval.end) part.between_steps = true;
   }
-  suspect_.cold = !cold_calls_.empty() && cold_calls_.front() < step.interval.end;
+  const auto cold_call = process_.cold_calls.lower_bound(step.interval.start);
+  suspect_.cold = cold_call != process_.cold_calls.end() && *cold_call < step.interval.end;
   process_.judge.consider(suspect_);
 }
 
 void ThreadChain::release_parts_before(Nanos time) {
-  while (!cold_calls_.empty() && cold_calls_.front() < time) cold_calls_.pop_front();
   for (; !parts_.empty() && parts_.front().interval.start < time; parts_.pop_front()) {
     suspect_.step.reset();
     suspect_.cold = false;

@@ -27,6 +27,7 @@ struct ProcessContext {
   std::unordered_map<NameId, uint64_t> optional_calls_made;
   std::unordered_map<Key, uint64_t> extra_calls_seen;
   FirstCalls first_calls;
+  std::set<Nanos> cold_calls;  // when the latest began, on any thread: the others may have waited for it
   StepJudge judge;
   uint64_t waits = 0;
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
@@ -66,7 +67,7 @@ class ThreadChain {
   std::vector<Call> nested_;
   std::vector<Span> spans_;
   std::deque<Part> parts_;  // not yet dealt out, in order
-  std::deque<Nanos> cold_calls_;
+
   Suspect suspect_;             // reused
   std::set<uint32_t> devices_;  // that it has submitted to
   Key extra_calls_ = 0;         // a digest of the optional calls since its last launch

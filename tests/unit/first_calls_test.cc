@@ -102,6 +102,14 @@ TEST_CASE("a launch that blocks for its own kernel is no stall") {
   CHECK(script.analyse().findings.empty());
 }
 
+TEST_CASE("a slow first call in the teardown is no stall") {
+  Script script;
+  for (int step = 0; step < 100; ++step) script.step();
+  script.call("cuLibraryUnload", CallKind::Other, ms(9)).flags |= Call::kFirst;
+  script.call("cuLibraryUnload", CallKind::Other, ms(1));
+  CHECK(script.analyse().findings.empty());
+}
+
 TEST_CASE("a program that looks its kernel up before every launch still has steps and spikes") {
   Script script;
   for (int step = 0; step < 1000; ++step) {

@@ -63,6 +63,19 @@ TEST_CASE("a helper thread's launches are part of the main thread's steps") {
   CHECK(steps_of(script).count == 100);
 }
 
+TEST_CASE("two threads that share each step and never wait count it once, without the cold start") {
+  Script script;
+  for (int step = 0; step < 50; ++step) {
+    script.thread = 1;
+    script.launch("forward", us(10));
+    script.thread = 2;
+    script.launch("backward", us(10), step == 0 ? ms(900) : us(5));
+  }
+  const StepSummary steps = steps_of(script);
+  CHECK(steps.count == 50);
+  CHECK(steps.worst < ms(1));
+}
+
 TEST_CASE("a thread for each request still makes steps") {
   Script script;
   for (script.thread = 1; script.thread <= 5000; ++script.thread) script.step();
