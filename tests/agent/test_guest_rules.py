@@ -221,6 +221,20 @@ def test_full_ring_drops_and_counts(standin):
     assert process["dropped"] > 0 and process["events"] + process["dropped"] == process["emitted"] >= 900_000
 
 
+@pytest.mark.parametrize("level", ["full", "light"])
+def test_memory_does_not_grow_with_launches(standin, level):
+    def private_kilobytes(pid):
+        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+    with started(HAZARDS / "pauses", 1_000_000, env={**standin, **PRELOAD, "COLDTRACE_LEVEL": level}) as program:
+        assert program.stdout.readline() == "paused\n"
+        before = private_kilobytes(program.pid)
+        resume(program)
+        assert program.stdout.readline() == "paused\n"
+        assert private_kilobytes(program.pid) - before < 1000
+        program.communicate()
+
+
 def test_program_outlives_its_collector(standin):
     with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
         os.kill(private_collector_of(program), signal.SIGKILL)
