@@ -19,9 +19,9 @@ if(COLDTRACE_NVCC)
 endif()
 
 if(NOT COLDTRACE_HAS_CUDA)
-  set(advice "No CUDA Toolkit 12.4 or later was found, so this build can read traces but not record "
-             "them. Install NVIDIA's cuda-toolkit package (it holds nvcc and CUPTI), or set CUDA_HOME, "
-             "and build again.")
+  set(advice "No CUDA Toolkit 12.4 or later was found, so this build reads traces but records only at level "
+             "light. For device times, install NVIDIA's cuda-toolkit package (it holds nvcc and CUPTI), or "
+             "set CUDA_HOME, and build again.")
   if(COLDTRACE_REQUIRE_CUDA)
     message(FATAL_ERROR ${advice})
   endif()

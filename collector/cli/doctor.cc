@@ -24,9 +24,10 @@ bool check_agent() {
                    "agent: no " + library + "; keep the command and the library in their installed layout");
   }
   verdict(true, "agent: " + library);
-  return COLDTRACE_HAS_CUDA != 0 || verdict(false,
-                                            "CUDA support: built without it; install the CUDA Toolkit (12.4 "
-                                            "or later) and run scripts/build");
+  if (COLDTRACE_HAS_CUDA == 0) {
+    verdict(false, "level full: not built; install the CUDA Toolkit (12.4 or later) and run scripts/build");
+  }
+  return true;
 }
 
 bool check_driver(int status) {
