@@ -87,7 +87,7 @@ void begin(DriverStart driver_start) {
   if (!open_region()) return;
   traced_pid = getpid();
   prepare_stacks();
-  choose_digest_salt();
+  prepare_argument_scan();
   find_driver_queries();
   set_level(Level::Light);
   record_driver_start(driver_start);

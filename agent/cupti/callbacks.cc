@@ -71,6 +71,12 @@ AcceptedLaunch read_launch(const CUpti_CallbackData& data) {
   return launch;
 }
 
+AcceptedLaunch read_launch(Arguments layout, const CUpti_CallbackData& data) {
+  if (layout == Arguments::Launch) return read_launch<cuLaunchKernel_params>(data);
+  return layout == Arguments::LaunchEx ? read_launch<cuLaunchKernelEx_params>(data)
+                                       : read_launch<cuLaunchCooperativeKernel_params>(data);
+}
+
 void on_exit(ThreadRecorder& thread, Api& callback, const CUpti_CallbackData& data) {
   // Runtime calls outside the table may return anything, or nothing.
   const bool returns_status =
@@ -78,15 +84,8 @@ void on_exit(ThreadRecorder& thread, Api& callback, const CUpti_CallbackData& da
   const int result = data.functionReturnValue != nullptr && returns_status
                          ? *static_cast<const int*>(data.functionReturnValue)
                          : kSuccess;
-  if (result == kSuccess) {
-    if (callback.call.arguments == Arguments::Launch) {
-      thread.describe_launch(read_launch<cuLaunchKernel_params>(data));
-    } else if (callback.call.arguments == Arguments::LaunchEx) {
-      thread.describe_launch(read_launch<cuLaunchKernelEx_params>(data));
-    } else if (callback.call.arguments == Arguments::LaunchCooperative) {
-      thread.describe_launch(read_launch<cuLaunchCooperativeKernel_params>(data));
-    }
-  }
+  if (result == kSuccess && callback.call.arguments >= Arguments::Launch)
+    thread.describe_launch(read_launch(callback.call.arguments, data));
   thread.leave(callback, static_cast<const uint64_t*>(data.functionParams), result, data.correlationId);
   if (startup.load(std::memory_order_relaxed) == Startup::ContextMade && thread.open_call() == nullptr) {
     end_startup(thread);
@@ -109,8 +108,7 @@ void on_resource(CUpti_CallbackId id) {
   }
 }
 
-void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                          const void* payload) {
+[[gnu::noinline]] void on_any(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* payload) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) return on_resource(id);
   if (domain == CUPTI_CB_DOMAIN_STATE) return note_fatal_error();
   if (current_level.load(std::memory_order_relaxed) != ring::Level::Full) return;
@@ -126,6 +124,27 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
   } else {
     on_exit(*thread, callback, data);
   }
+}
+
+bool on_routine_launch(Api& callback, const CUpti_CallbackData& data) {
+  if (callback.call.arguments < Arguments::Launch ||
+      startup.load(std::memory_order_relaxed) != Startup::Over ||
+      current_level.load(std::memory_order_relaxed) != ring::Level::Full) [[unlikely]]
+    return false;
+  const SeasonedThread thread;
+  if (!thread) [[unlikely]]
+    return false;
+  if (data.callbackSite == CUPTI_API_ENTER) return thread->enter_routine_launch(callback);
+  return *static_cast<const int*>(data.functionReturnValue) == kSuccess &&
+         thread->leave_routine_launch(callback, read_launch(callback.call.arguments, data),
+                                      data.correlationId);
+}
+
+__attribute__((flatten, hot)) void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain,
+                                                        CUpti_CallbackId id, const void* payload) {
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= kCallbackIds ||
+      !on_routine_launch(driver_callbacks[id], *static_cast<const CUpti_CallbackData*>(payload))) [[unlikely]]
+    on_any(domain, id, payload);
 }
 
 }  // namespace

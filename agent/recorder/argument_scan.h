@@ -5,8 +5,8 @@
 
 namespace coldtrace::agent {
 
-// Picks the secret that keeps scalar arguments from being guessed from their digest.
-void choose_digest_salt();
+// Call once. It picks the secret that keeps scalar arguments from being guessed from their digest.
+void prepare_argument_scan();
 
 // Fills in the record's pointer candidates and scalar digest.
 void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record);

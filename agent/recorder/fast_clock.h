@@ -17,7 +17,8 @@ class FastClock {
   uint64_t read() const {
     const Line& line = lines_[current_.load(std::memory_order_acquire)];
     const uint64_t ticks = __rdtsc() - line.ticks.load(std::memory_order_relaxed);
-    if (ticks >= line.valid_ticks.load(std::memory_order_relaxed)) return now();
+    if (ticks >= line.valid_ticks.load(std::memory_order_relaxed)) [[unlikely]]
+      return read_slowly();
     return line.time.load(std::memory_order_relaxed) +
            ((ticks * line.slope.load(std::memory_order_relaxed)) >> kSlopeBits);
   }
@@ -29,6 +30,8 @@ class FastClock {
 
  private:
   static constexpr int kSlopeBits = 32;
+
+  [[gnu::cold, gnu::noinline]] static uint64_t read_slowly() { return now(); }
 
   struct Line {
     std::atomic<uint64_t> ticks;

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "agent/driver.h"
+#include "agent/manners.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/hash.h"
 
@@ -13,6 +14,8 @@ constexpr size_t kProbes = 64;
 constexpr size_t kMostParameters = 512;
 
 std::atomic<uint32_t> epoch;
+std::atomic<void*> first_context;
+std::atomic<void*> only_context;
 std::array<std::atomic<Kernel*>, 32768> kernels;
 
 // Kernels are never freed, so a reader needs no lock.
@@ -24,6 +27,13 @@ std::atomic<Kernel*>& slot_for(const AcceptedLaunch& launch, size_t probe) {
   const uint64_t hash =
       mix(reinterpret_cast<uintptr_t>(launch.function) + reinterpret_cast<uintptr_t>(launch.context));
   return kernels[(hash + probe) % kernels.size()];
+}
+
+[[gnu::noinline]] void* ask_for_context() {
+  const KeepErrno keep;
+  void* context = nullptr;
+  if (driver.current_context != nullptr) driver.current_context(&context);
+  return context;
 }
 
 bool same_handle(const Kernel& kernel, const AcceptedLaunch& launch) {
@@ -74,8 +84,10 @@ Kernel* store(const AcceptedLaunch& launch, ring::DefinitionId name, bool layout
 const Kernel* find_kernel(const AcceptedLaunch& launch) {
   for (size_t probe = 0; probe < kProbes; ++probe) {
     const Kernel* kernel = slot_for(launch, probe).load(std::memory_order_acquire);
-    if (kernel == nullptr) break;
-    if (same_handle(*kernel, launch)) return kernel->checked_in_epoch == epoch ? kernel : nullptr;
+    if (kernel == nullptr) [[unlikely]]
+      break;
+    if (same_handle(*kernel, launch)) [[likely]]
+      return kernel->checked_in_epoch == epoch ? kernel : nullptr;
   }
   return nullptr;
 }
@@ -108,6 +120,21 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
   out_of_room = true;
   define_unavailable("kernel-arguments", "too many distinct kernels; the later ones were not checked");
   return {nullptr, false};
+}
+
+void note_context(void* context) {
+  static std::atomic<bool> several{false};
+  if (void* first = nullptr; first_context.compare_exchange_strong(first, context)) {
+    only_context = context;
+  } else if (first != context) {
+    several = true;
+  }
+  if (several) only_context = nullptr;
+}
+
+void* current_context() {
+  void* only = only_context.load(std::memory_order_relaxed);
+  return only != nullptr ? only : ask_for_context();
 }
 
 void distrust_kernel_handles() { ++epoch; }

@@ -46,6 +46,10 @@ struct LearnedKernel {
 // the stall.
 [[gnu::cold, gnu::noinline]] LearnedKernel learn_kernel(const AcceptedLaunch& launch);
 
+void note_context(void* context);
+// The driver is asked only once the program has had more than one.
+void* current_context();
+
 // Call when code is unloaded. A stale layout would have us read past a new kernel's arguments.
 void distrust_kernel_handles();
 

@@ -45,18 +45,30 @@ class RingWriter {
 
   // Appends the first `size` bytes of a record, or counts it as dropped.
   void write(const void* record, uint32_t size) {
-    writer_->emitted.store(++emitted_, std::memory_order_relaxed);
-    if (size > room_ && !take_chunk()) {
+    if (void* place = reserve(size)) {
+      std::memcpy(place, record, size);
+      commit(size);
+    } else {
+      writer_->emitted.store(++emitted_, std::memory_order_relaxed);
       writer_->dropped.store(++dropped_, std::memory_order_relaxed);
-      return;
     }
-    const uint32_t used = kCapacity - room_;
-    std::memcpy(chunk_->data.data() + used, record, size);
+  }
+
+  // Room to build a record of up to `size` bytes in place, or null if the ring is full.
+  void* reserve(uint32_t size) {
+    if (size > room_ && !take_chunk()) [[unlikely]]
+      return nullptr;
+    return chunk_->data.data() + (kCapacity - room_);
+  }
+
+  void commit(uint32_t size) {
+    writer_->emitted.store(++emitted_, std::memory_order_relaxed);
     room_ -= size;
-    chunk_->committed.store(used + size, std::memory_order_release);
+    const uint32_t used = kCapacity - room_;
+    chunk_->committed.store(used, std::memory_order_release);
     // These lines were last in the collector's cache, and the driver's next fence would wait for them.
     for (const uint32_t ahead : {128, 192})
-      __builtin_prefetch(chunk_->data.data() + std::min(used + size + ahead, kCapacity - 1), 1);
+      __builtin_prefetch(chunk_->data.data() + std::min(used + ahead, kCapacity - 1), 1);
   }
 
   void begin_call(ring::DefinitionId api, uint64_t start) {

@@ -55,6 +55,19 @@ ThisThread::~ThisThread() {
   if (recorder_ != nullptr) inside_agent = false;
 }
 
+SeasonedThread::SeasonedThread() {
+  if (inside_agent || own_recorder == nullptr || !recording()) [[unlikely]]
+    return;
+  inside_agent = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  recorder_ = own_recorder;
+}
+
+SeasonedThread::~SeasonedThread() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (recorder_ != nullptr) inside_agent = false;
+}
+
 void ThisThread::count_lost_event() {
   if (recording() && !inside_agent)
     shared_region->header.dropped_without_writer.fetch_add(1, std::memory_order_relaxed);

@@ -31,4 +31,19 @@ class ThisThread {
   ThreadRecorder* recorder_ = nullptr;
 };
 
+// The same for a routine launch: also empty if the thread has no recorder yet, and errno is not kept.
+class SeasonedThread {
+ public:
+  SeasonedThread();
+  SeasonedThread(const SeasonedThread&) = delete;
+  SeasonedThread& operator=(const SeasonedThread&) = delete;
+  ~SeasonedThread();
+
+  explicit operator bool() const { return recorder_ != nullptr; }
+  ThreadRecorder* operator->() const { return recorder_; }
+
+ private:
+  ThreadRecorder* recorder_ = nullptr;
+};
+
 }  // namespace coldtrace::agent

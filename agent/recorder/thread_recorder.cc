@@ -29,6 +29,21 @@ bool stands_out(uint64_t time, uint64_t& usual) {
   return slow;
 }
 
+// Takes a record whose call is filled in, with no pointers yet.
+void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
+  record.grid = launch.grid;
+  record.block = launch.block;
+  record.shared_bytes = launch.shared_bytes;
+  record.scalars = 0;
+  if (kernel != nullptr) {
+    record.call.subject = kernel->name;
+    scan_arguments(*kernel, launch, record);
+  }
+  record.call.header.type = ring::RecordType::Launch;
+  record.call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +
+                                                  record.call.pointer_count * sizeof(ring::PointerCandidate));
+}
+
 template <typename T>
 const T* pointer_in(uint64_t word) {
   return reinterpret_cast<const T*>(word);
@@ -65,18 +80,46 @@ void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
     if (learned.first) call.header.flags |= ring::kFirst;
     if (kernel != nullptr) record_own_cost(start);
   }
-  outermost_.grid = launch.grid;
-  outermost_.block = launch.block;
-  outermost_.shared_bytes = launch.shared_bytes;
-  outermost_.scalars = 0;
   call.pointer_count = 0;
-  if (kernel != nullptr) {
-    call.subject = kernel->name;
-    scan_arguments(*kernel, launch, outermost_);
-  }
-  call.header.type = ring::RecordType::Launch;
-  call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +
-                                           call.pointer_count * sizeof(ring::PointerCandidate));
+  describe(kernel, launch, outermost_);
+}
+
+bool ThreadRecorder::enter_routine_launch(Api& api) {
+  if (depth_ != 0 || !api.used.load(std::memory_order_acquire)) [[unlikely]]
+    return false;
+  const uint64_t start = fast_clock.read();
+  outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
+  ring_.begin_call(api.name.load(std::memory_order_relaxed), start);
+  open_[0] = {&api, start};
+  depth_ = 1;
+  return true;
+}
+
+bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& launch,
+                                          uint32_t correlation) {
+  const uint64_t start = open_[0].start;
+  const uint64_t end = fast_clock.read();
+  const Kernel* kernel = find_kernel(launch);
+  const bool prompt = end - start <= kSlowCall && start - previous_end_ <= kSlowCall;
+  if (depth_ != 1 || open_[0].api != &api || !api.used.load(std::memory_order_relaxed) || kernel == nullptr ||
+      !prompt) [[unlikely]]
+    return false;
+  auto* record = static_cast<ring::LaunchRecord*>(ring_.reserve(sizeof(ring::LaunchRecord)));
+  if (record == nullptr) [[unlikely]]
+    return false;
+  record->call = {.api = api.name.load(std::memory_order_relaxed),
+                  .start = start,
+                  .end = end,
+                  .correlation = correlation,
+                  .call_class = CallClass::Launch};
+  describe(kernel, launch, *record);
+  ring_.commit(record->call.header.size);
+  ring_.end_call();
+  stands_out(end - start, usual_duration_[static_cast<size_t>(CallClass::Launch)]);
+  stands_out(start - previous_end_, usual_gap_);
+  previous_end_ = end;
+  depth_ = 0;
+  return true;
 }
 
 void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end) {
@@ -96,6 +139,8 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
   if (result == kSuccess && api.call.arguments != Arguments::Ignored &&
       api.call.arguments < Arguments::Launch)
     read_arguments(api, words, call);
+  if (result == kSuccess && api.call.call_class == CallClass::Context && words[0] != 0)
+    note_context(*pointer_in<void*>(words[0]));
   if (start == 0) {
     if (api.call.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
     return;

@@ -27,6 +27,11 @@ class ThreadRecorder {
   // `end` is for a call noticed after it ended.
   void leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end = 0);
 
+  // The same in few instructions, for a launch like thousands before it: the driver's own code pushes
+  // ours out of the nearest caches each time. Where these return false, use the three above.
+  bool enter_routine_launch(Api& api);
+  bool leave_routine_launch(const Api& api, const AcceptedLaunch& launch, uint32_t correlation);
+
   // The outermost call under way, or null.
   const Api* open_call() const { return depth_ > 0 ? open_[0].api : nullptr; }
   // For when that call's end will never be reported.
@@ -52,14 +57,13 @@ class ThreadRecorder {
   RingWriter ring_;
   uint32_t thread_ = 0;
   uint32_t depth_ = 0;
+  uint64_t previous_end_ = 0;
+  uint64_t usual_gap_ = 0;
   std::array<OpenCall, 4> open_{};
+  uint64_t next_stack_at_ = 0;
+  std::array<uint64_t, 16> usual_duration_{};  // by class
   ring::LaunchRecord outermost_{};
   ring::CallRecord nested_{};
-
-  uint64_t previous_end_ = 0;
-  uint64_t next_stack_at_ = 0;
-  uint64_t usual_gap_ = 0;
-  std::array<uint64_t, 16> usual_duration_{};  // by class
 };
 
 }  // namespace coldtrace::agent

@@ -17,8 +17,7 @@ AcceptedLaunch read_launch(Arguments layout, const CallFrame& frame) {
   const auto& [words, padding, caller, more] = frame;
   const auto list = [](uint64_t word) { return reinterpret_cast<void**>(word); };
   const auto narrow = [](uint64_t word) { return static_cast<uint32_t>(word); };
-  void* context = nullptr;
-  if (driver.current_context != nullptr) driver.current_context(&context);
+  void* context = current_context();
   if (layout == Arguments::LaunchEx) {  // (config, function, parameters, extra)
     const auto& config = *reinterpret_cast<const LaunchConfig*>(words[0]);
     return {list(words[1]),      nullptr,        context,       config.grid, config.block,
@@ -35,30 +34,54 @@ AcceptedLaunch read_launch(Arguments layout, const CallFrame& frame) {
           layout == Arguments::Launch ? list(more[4]) : nullptr};
 }
 
-}  // namespace
-
-// In one piece, because the driver's launch has pushed this code out of the nearest caches each time.
-__attribute__((flatten, hot)) int call_recorded(Api& api, void* original, const CallFrame& frame) {
-  const uint64_t* words = frame.in_registers.data();
-  bool entered = false;
-  if (const ThisThread thread; thread) {
-    // CUPTI will not report the end of a call that was under way when it was handed over.
-    if (const Api* open = thread->open_call(); open != nullptr && !open->from_wrapper)
-      thread->abandon_open_calls();
-    thread->enter(api, words);
-    entered = true;
-  } else {
+[[gnu::noinline]] bool enter(Api& api, const CallFrame& frame) {
+  const ThisThread thread;
+  if (!thread) {
     if (api.call.arguments == Arguments::Unload) distrust_kernel_handles();
     ThisThread::count_lost_event();
+    return false;
   }
+  // CUPTI will not report the end of a call that was under way when it was handed over.
+  if (const Api* open = thread->open_call(); open != nullptr && !open->from_wrapper)
+    thread->abandon_open_calls();
+  thread->enter(api, frame.in_registers.data());
+  return true;
+}
+
+[[gnu::noinline]] void leave(Api& api, const CallFrame& frame, int result) {
+  const ThisThread thread;
+  if (!thread) return;
+  if (result == kSuccess && api.call.arguments >= Arguments::Launch) {
+    thread->describe_launch(read_launch(api.call.arguments, frame));
+  }
+  thread->leave(api, frame.in_registers.data(), result, 0);
+}
+
+[[gnu::noinline]] int call_generally(Api& api, void* original, const CallFrame& frame) {
+  const bool entered = enter(api, frame);
   const int result = frame.call(original);
-  if (!entered) return result;
-  if (const ThisThread thread; thread) {
-    if (result == kSuccess && api.call.arguments >= Arguments::Launch) {
-      thread->describe_launch(read_launch(api.call.arguments, frame));
-    }
-    thread->leave(api, words, result, 0);
-  }
+  if (entered) leave(api, frame, result);
+  return result;
+}
+
+bool enter_routinely(Api& api) {
+  const SeasonedThread thread;
+  return thread && thread->enter_routine_launch(api);
+}
+
+bool leave_routinely(const Api& api, const CallFrame& frame) {
+  const SeasonedThread thread;
+  return thread && thread->leave_routine_launch(api, read_launch(api.call.arguments, frame), 0);
+}
+
+}  // namespace
+
+__attribute__((flatten, hot)) int call_recorded(Api& api, void* original, const CallFrame& frame) {
+  if (api.call.arguments < Arguments::Launch || !enter_routinely(api)) [[unlikely]]
+    return call_generally(api, original, frame);
+  const int result = frame.call(original);
+  if (result != kSuccess || !leave_routinely(api, frame)) [[unlikely]]
+    leave(api, frame, result);
   return result;
 }
 
