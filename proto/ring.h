@@ -163,6 +163,12 @@ enum class SpanKind : uint32_t {
   ModuleLoad,
   FunctionLoad,
   QueueFull,
+  Range,        // subject: its name
+  Mark,         // subject: its name
+  Ran,          // subject: a stack
+  Slept,        // subject: a stack
+  LibraryLoad,  // subject: its name
+  StackGrowth,  // subject: bytes
 };
 
 struct SpanRecord {
@@ -171,7 +177,7 @@ struct SpanRecord {
   uint64_t start;
   uint64_t end;
   uint32_t thread;
-  uint32_t reserved;
+  uint32_t subject;
 };
 
 // ---- Rings.

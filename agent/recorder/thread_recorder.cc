@@ -217,8 +217,9 @@ void ThreadRecorder::abandon_open_calls() {
   ring_.end_call();
 }
 
-void ThreadRecorder::record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread) {
-  const ring::SpanRecord span{{sizeof span, ring::RecordType::Span, 0}, kind, start, end, thread, 0};
+void ThreadRecorder::record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread,
+                                 uint32_t subject) {
+  const ring::SpanRecord span{{sizeof span, ring::RecordType::Span, 0}, kind, start, end, thread, subject};
   ring_.write(&span, sizeof span);
 }
 

@@ -37,11 +37,13 @@ class ThreadRecorder {
   // For when that call's end will never be reported.
   void abandon_open_calls();
 
-  [[gnu::noinline]] void record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread);
+  [[gnu::noinline]] void record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread,
+                                     uint32_t subject = 0);
   // Books the time from `start` to now to the tracer.
   [[gnu::cold, gnu::noinline]] void record_own_cost(uint64_t start);
   void record_device_op(ring::DeviceOpRecord op);
 
+  uint32_t thread() const { return thread_; }
   void retire() { ring_.retire(); }
 
  private:

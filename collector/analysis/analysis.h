@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "collector/analysis/findings.h"
+#include "collector/analysis/warmup.h"
 
 namespace coldtrace {
 
@@ -12,7 +13,7 @@ class ProcessAnalysis;
 // same batches give the same report, live or from a file.
 class Analysis {
  public:
-  Analysis();
+  explicit Analysis(WarmupRule warmup = {});
   ~Analysis();
 
   void consume(Batch batch);
@@ -21,6 +22,7 @@ class Analysis {
  private:
   void conclude(ProcessAnalysis& process);
 
+  WarmupRule warmup_;
   std::map<ProcessId, std::unique_ptr<ProcessAnalysis>> processes_;  // null once concluded
   std::optional<ProcessId> just_ended_;
   Report report_;

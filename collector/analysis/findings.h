@@ -71,6 +71,7 @@ struct Finding {
   std::string api;
   std::string kernel;  // as the binary names it
   std::optional<Site> site;
+  std::string phase;  // the NVTX range, if any
   uint64_t count = 0;
   Nanos lost = 0;  // the causes add up to this
   Nanos worst = 0;
@@ -110,6 +111,7 @@ struct ProcessSummary {
   std::set<uint32_t> devices_used;
   std::vector<OpenCall> in_flight;  // when the trace ended
   std::optional<StepSummary> steps;
+  std::optional<Nanos> warm_since;  // when warm-up ended, if it did
 };
 
 struct Report {

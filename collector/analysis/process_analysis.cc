@@ -26,7 +26,10 @@ void ProcessAnalysis::consume(Batch batch) {
   complete_until_ = std::max(complete_until_, batch.complete_until);
 
   take_device_ops(batch.device_ops);
-  for (const Span& span : batch.spans) context_.hidden_work.add(span);
+  for (const Span& span : batch.spans) {
+    warmup_.observe(span);
+    context_.hidden_work.add(span);
+  }
   for (const Call& call : batch.calls) {
     summary_.events += call.repeats;
     note_extent(call.start, call.end);
@@ -93,7 +96,7 @@ void ProcessAnalysis::release_oldest() {
     if (context_.without_device_times) kernel_times_.observe_on_host(call);
     chain_of(call.thread).observe(call, work);
   }
-  context_.first_calls.compact(context_.judge.tally().steady_since());
+  context_.first_calls.compact(warm_since());
 }
 
 std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
@@ -124,6 +127,10 @@ ThreadChain& ProcessAnalysis::chain_of(ThreadId thread) {
   return chains_.try_emplace(thread, thread, context_).first->second;
 }
 
+Nanos ProcessAnalysis::warm_since() const {
+  return warmup_.time(summary_.first_at, context_.judge.tally().steady_since(), context_.definitions);
+}
+
 ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   while (!window_.empty()) release_oldest();
   for (auto& [thread, chain] : chains_) chain.finish();
@@ -136,7 +143,8 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   if (summary_.first_at > summary_.last_at) summary_.first_at = summary_.last_at = summary_.info.started_at;
 
   std::vector<Stall> stalls = context_.judge.finish();
-  const Nanos steady_since = context_.judge.tally().steady_since();
+  const Nanos steady_since = warm_since();
+  if (steady_since <= summary_.last_at) summary_.warm_since = steady_since;
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/kernel_times.h"
 #include "collector/analysis/thread_chain.h"
+#include "collector/analysis/warmup.h"
 
 namespace coldtrace {
 
@@ -9,6 +10,8 @@ namespace coldtrace {
 // that explain them have had time to arrive.
 class ProcessAnalysis {
  public:
+  explicit ProcessAnalysis(WarmupRule warmup) : warmup_(std::move(warmup)) {}
+
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.
   ProcessSummary finish(std::vector<Finding>& findings);
@@ -24,7 +27,9 @@ class ProcessAnalysis {
   void release_oldest();
   std::optional<DeviceOp> match_with_device(const Call& call);
   ThreadChain& chain_of(ThreadId thread);
+  Nanos warm_since() const;
 
+  WarmupEnd warmup_;
   ProcessSummary summary_;
 
   std::vector<CallInFlight> in_flight_;

@@ -17,6 +17,11 @@ struct Site {
   std::string file;
   uint32_t line = 0;         // 0 if the binary has no line information; `file` is then the binary
   std::string runtime_call;  // the runtime call that a driver call served, if known
+  uint64_t offset = 0;       // into that binary, if `line` is 0
+  // What lies between the call and that place, innermost first and each once: libraries by file name
+  // ("libcublas.so.13"), then Python files from their package down ("triton/runtime/jit.py").
+  std::vector<std::string> via;
+  std::string phase;  // the NVTX range that the thread was in
   bool operator==(const Site&) const = default;
 };
 

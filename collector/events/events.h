@@ -118,15 +118,27 @@ enum class SpanKind : uint8_t {
   ModuleLoad,
   FunctionLoad,
   QueueFull,
-  Last = QueueFull,
+  Range,        // an NVTX range; the subject is its name
+  Mark,         // an NVTX mark, or the first opening of a range of that name
+  Ran,          // outside any call, the thread mostly ran; the subject is its Python stack at the end
+  Slept,        // or mostly did not; it stayed so until its next call, or span of these two kinds
+  LibraryLoad,  // dlopen; the subject is the library's name
+  StackGrowth,  // a launch raised the stack limit; the subject is the new one, in bytes
+  Last = StackGrowth,
 };
 
-// Work that the driver or the tracer did behind the program's back.
+// What went on inside or between a thread's calls.
 struct Span {
   Nanos start = 0;
   Nanos end = 0;
   ThreadId thread = 0;
   SpanKind kind = SpanKind::Tracer;
+  uint32_t subject = 0;
+
+  bool has_name() const {
+    return kind == SpanKind::Range || kind == SpanKind::Mark || kind == SpanKind::LibraryLoad;
+  }
+  bool has_stack() const { return kind == SpanKind::Ran || kind == SpanKind::Slept; }
   bool operator==(const Span&) const = default;
 };
 

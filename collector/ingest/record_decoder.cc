@@ -15,7 +15,7 @@ constexpr bool same_value(Left left, Right right) {
 static_assert(same_value(ring::CallClass::GraphSetup, CallKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
-static_assert(same_value(ring::SpanKind::QueueFull, SpanKind::Last));
+static_assert(same_value(ring::SpanKind::StackGrowth, SpanKind::Last));
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
               same_value(ring::kArgumentsChecked, Call::kArgumentsChecked));
@@ -74,8 +74,10 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
     }
     case ring::RecordType::Span: {
       const auto given = copy_of<ring::SpanRecord>(record);
-      Span span{.thread = given.thread};
+      Span span{.thread = given.thread, .subject = given.subject};
       if (record.size() != sizeof given || !read_basics<SpanKind>(given, given.kind, span)) return false;
+      if (span.has_name()) definitions_.share_name(span.subject, batch.definitions);
+      if (span.has_stack()) share_stack(span.subject, batch);
       batch.spans.push_back(span);
       return true;
     }
@@ -107,15 +109,17 @@ bool RecordDecoder::decode_call(ThreadId thread, std::span<const std::byte> reco
   }
   definitions_.share_name(call.api, batch.definitions);
   definitions_.share_name(call.subject, batch.definitions);
-  if (auto stack = definitions_.new_stack(call.stack)) {
-    symbolizer_.submit(batch.process, call.stack, std::move(*stack));
-  }
+  share_stack(call.stack, batch);
   if (!batch.calls.empty() && fold_poll(call, batch.calls.back())) return true;
   for (size_t index = 0; index < pointer_count; ++index) {
     candidates_.push_back({batch.calls.size(), launch.pointers[index]});
   }
   batch.calls.push_back(std::move(call));
   return true;
+}
+
+void RecordDecoder::share_stack(StackId id, const Batch& batch) {
+  if (auto stack = definitions_.new_stack(id)) symbolizer_.submit(batch.process, id, std::move(*stack));
 }
 
 void RecordDecoder::check_pointers(Batch& batch) {

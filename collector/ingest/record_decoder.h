@@ -26,6 +26,7 @@ class RecordDecoder {
     ring::PointerCandidate word;
   };
 
+  void share_stack(StackId id, const Batch& batch);
   bool decode_call(ThreadId thread, std::span<const std::byte> record, Batch& batch);
 
   const ring::Region& region_;

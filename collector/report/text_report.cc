@@ -104,12 +104,8 @@ std::string headline(const ProcessSummary& process) {
   return text;
 }
 
-std::string place_of(const Finding& finding, const Report& report) {
-  std::string place;
-  if (const std::optional<Site>& site = finding.site) {
-    place = site->line != 0 ? fmt::format("{}:{}", base_name(site->file), site->line)
-                            : "in " + short_kernel_name(site->function);
-  }
+std::string whereabouts(const Finding& finding, const Report& report) {
+  std::string place = place_of(finding);
   if (report.processes.size() > 1) {
     place += fmt::format("{}pid {}", place.empty() ? "" : ", ", report.processes[finding.process].info.pid);
   }
@@ -122,7 +118,7 @@ void write_finding(size_t number, const Finding& finding, const Report& report, 
       printable(fmt::format("{}. {}{}", number, minor ? "(info) " : "", title_of(finding)));
   page.end_line();
   page.put(title, minor ? Style::Plain : Style::Strong);
-  if (const std::string place = place_of(finding, report); !place.empty()) {
+  if (const std::string place = whereabouts(finding, report); !place.empty()) {
     page.put(std::string(kSiteColumn - std::min(columns(title), kSiteColumn - 2), ' '))
         .put(place, Style::Faint);
   }

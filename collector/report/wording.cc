@@ -136,6 +136,19 @@ std::string title_of(const Finding& finding) {
   return std::visit([&](const auto& detail) { return title(finding, detail); }, finding.detail);
 }
 
+std::string place_of(const Finding& finding) {
+  std::string place;
+  if (const std::optional<Site>& site = finding.site) {
+    if (!site->function.empty() && site->function != "<module>")
+      place = short_kernel_name(site->function) + " ";
+    place += base_name(site->file);
+    if (site->line != 0 || site->offset != 0)
+      place += site->line != 0 ? fmt::format(":{}", site->line) : fmt::format("+{:#x}", site->offset);
+  }
+  if (!finding.phase.empty()) place += fmt::format("{}in \"{}\"", place.empty() ? "" : ", ", finding.phase);
+  return place;
+}
+
 std::string evidence_for(const Finding& finding, const CauseShare& share) {
   switch (share.cause) {
     case Cause::DriverInit:

@@ -10,6 +10,8 @@ std::string_view severity_name(Severity severity);
 std::string_view cause_name(Cause cause);
 
 std::string title_of(const Finding& finding);
+// "main app.cu:41", with the phase if there is one; empty if nothing is known.
+std::string place_of(const Finding& finding);
 // What shows that this cause was at work.
 std::string evidence_for(const Finding& finding, const CauseShare& share);
 

@@ -84,6 +84,9 @@ void encode_definitions(const Definitions& definitions, stored::Block& block) {
     entry.set_file(site.file);
     entry.set_line(site.line);
     entry.set_runtime_call(site.runtime_call);
+    entry.set_offset(site.offset);
+    for (const std::string& step : site.via) entry.add_via(step);
+    entry.set_phase(site.phase);
   }
 }
 
@@ -103,7 +106,10 @@ std::optional<Batch> decode_batch(const stored::Block& block) {
   if (block.has_info()) batch.info = decode_info(block.info());
   for (const stored::Name& name : block.names()) batch.definitions.names[name.id()] = name.text();
   for (const stored::Site& site : block.sites()) {
-    batch.definitions.sites[site.stack()] = {site.function(), site.file(), site.line(), site.runtime_call()};
+    batch.definitions.sites[site.stack()] = {site.function(), site.file(),
+                                             site.line(),     site.runtime_call(),
+                                             site.offset(),   {site.via().begin(), site.via().end()},
+                                             site.phase()};
   }
   if (!decode_events(block, batch)) return std::nullopt;
   return batch;

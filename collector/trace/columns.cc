@@ -49,6 +49,7 @@ void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
 void for_each_column(const stored::Spans& /*tag*/, auto code) {
   COLUMN(thread_delta, thread, kDelta);
   COLUMN(kind, kind, kPlain);
+  COLUMN(subject, subject, kPlain);
 }
 
 #undef COLUMN

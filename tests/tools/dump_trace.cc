@@ -13,12 +13,17 @@ void print(const json& event) {
   std::cout << event.dump(-1, ' ', false, json::error_handler_t::replace) << '\n';
 }
 
+Site site_of(StackId stack, const Definitions& known) {
+  const auto found = known.sites.find(stack);
+  return found != known.sites.end() ? found->second : Site{};
+}
+
 void dump(const Batch& batch, const Definitions& known) {
   for (const Call& call : batch.calls) {
     json pointers = json::array();
     for (const PointerArgument& pointer : call.pointers)
       pointers.push_back({pointer.argument, pointer.byte, pointer.offset});
-    const Site site = known.site(call.stack).value_or(Site{});
+    const Site site = site_of(call.stack, known);
     print({{"type", "call"},
            {"start", call.start},
            {"ns", call.duration()},
@@ -32,7 +37,13 @@ void dump(const Batch& batch, const Definitions& known) {
            {"scalars", call.scalars},
            {"pointers", pointers},
            {"file", site.file},
-           {"line", site.line}});
+           {"line", site.line},
+           {"function", site.function},
+           {"offset", site.offset},
+           {"via", site.via},
+           {"phase", site.phase},
+           {"bytes", call.bytes},
+           {"grid", call.shape.grid}});
   }
   for (const DeviceOp& op : batch.device_ops) {
     print({{"type", "device"},
@@ -40,14 +51,20 @@ void dump(const Batch& batch, const Definitions& known) {
            {"ns", op.end - op.start},
            {"kind", op.kind},
            {"name", known.name(op.name)},
+           {"stream", op.stream},
            {"correlation", op.correlation}});
   }
   for (const Span& span : batch.spans) {
+    const Site site = site_of(span.has_stack() ? span.subject : 0, known);
     print({{"type", "span"},
            {"start", span.start},
            {"ns", span.end - span.start},
            {"kind", span.kind},
-           {"thread", span.thread}});
+           {"thread", span.thread},
+           {"subject", span.has_name() ? json(known.name(span.subject)) : json(span.subject)},
+           {"file", site.file},
+           {"line", site.line},
+           {"via", site.via}});
   }
   print({{"type", "batch"},
          {"start", batch.complete_until},
