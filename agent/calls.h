@@ -24,6 +24,7 @@ enum class Arguments : uint8_t {
   Release,       // (address)
   Image,         // (_, code)
   Path,          // (_, file name)
+  Limit,         // (which, value)
   Unload,        // kernel handles may be reused from here on
   Launch,        // The launches come last.
   LaunchCooperative,
@@ -61,7 +62,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuDevicePrimaryCtxReset_v2", Other, A::Unload},
     {"cuDevicePrimaryCtxRelease_v2", Other, A::Unload},
     {"cuGreenCtxDestroy", Other, A::Unload},
-    {"cuCtxSetLimit"},
+    {"cuCtxSetLimit", Other, A::Limit},
 
     {"cuLibraryLoadData", ModuleLoad, A::Image},
     {"cuLibraryLoadFromFile", ModuleLoad, A::Path},
@@ -148,6 +149,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuEventSynchronize", Sync},
     {"cuStreamQuery", Poll},
     {"cuEventQuery", Poll},
+    {"cuEventElapsedTime_v2", Timing},
 });
 
 // Runtime calls only lend their name and extent to the driver calls inside them. For the most

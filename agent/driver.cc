@@ -25,10 +25,12 @@ void* find_in_driver(const char* name) {
 
 void find_driver_queries() {
   find(driver.version, "cuDriverGetVersion");
+  find(driver.loading_mode, "cuModuleGetLoadingMode");
   find(driver.device_count, "cuDeviceGetCount");
   find(driver.device_name, "cuDeviceGetName");
   find(driver.device_attribute, "cuDeviceGetAttribute");
   find(driver.current_context, "cuCtxGetCurrent");
+  find(driver.limit, "cuCtxGetLimit");
   find(driver.function_name, "cuFuncGetName");
   find(driver.kernel_name, "cuKernelGetName");
   find(driver.function_parameter, "cuFuncGetParamInfo");
@@ -44,6 +46,9 @@ void describe_devices() {
     snprintf(text.data(), text.size(), "%d.%d", version / 1000, version % 1000 / 10);
     define_fact("driver", text.data());
   }
+  constexpr int kEager = 1;
+  if (int mode = 0; driver.loading_mode != nullptr && driver.loading_mode(&mode) == kSuccess)
+    define_fact("module-loading", mode == kEager ? "eager" : "lazy");
   int count = 0;
   if (driver.device_count == nullptr || driver.device_name == nullptr || driver.device_attribute == nullptr ||
       driver.device_count(&count) != kSuccess) {

@@ -14,10 +14,12 @@ inline constexpr int kNoDevice = 100;
 // Any of these is null if the driver lacks it.
 struct Driver {
   int (*version)(int* version) = nullptr;
+  int (*loading_mode)(int* mode) = nullptr;
   int (*device_count)(int* count) = nullptr;
   int (*device_name)(char* name, int size, int device) = nullptr;
   int (*device_attribute)(int* value, int attribute, int device) = nullptr;
   int (*current_context)(void** context) = nullptr;
+  int (*limit)(size_t* value, int which) = nullptr;
   int (*function_name)(const char** name, void* function) = nullptr;
   int (*kernel_name)(const char** name, void* kernel) = nullptr;
   int (*function_parameter)(void* function, size_t index, size_t* offset, size_t* size) = nullptr;

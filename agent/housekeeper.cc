@@ -6,6 +6,7 @@
 
 #include "agent/clock.h"
 #include "agent/cupti/source.h"
+#include "agent/gap_sampler.h"
 #include "agent/manners.h"
 #include "agent/recorder/fast_clock.h"
 #include "agent/recorder/region.h"
@@ -51,6 +52,7 @@ void* keep_house(void* /*unused*/) {
   announce(kRunning);
   prefault_region();
   for (fast_clock.calibrate(); !wait_out(kRunning, kFlushInterval); fast_clock.calibrate()) {
+    sample_gaps();
     cupti::flush(cupti::Flush::Finished);
   }
   cupti::flush(cupti::Flush::Everything);

@@ -1,15 +1,20 @@
 #include "agent/surroundings.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <string_view>
 
 #include "agent/recorder/definitions.h"
+#include "agent/recorder/stacks.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -23,6 +28,8 @@ constexpr std::array<std::string_view, 8> kRecordedVariables = {"CUDA_MODULE_",
                                                                 "CUDA_LAUNCH_BLOCKING=",
                                                                 "RANK=",
                                                                 "LOCAL_RANK="};
+
+constexpr off_t kEmptyCacheIndex = 0;
 
 std::string_view base_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
@@ -62,7 +69,40 @@ void describe_script() {
   if (!script.empty()) define_fact("script", script);
 }
 
+// Whether the driver can keep what it compiles from PTX, and has kept anything before.
+void describe_jit_cache() {
+  std::array<char, PATH_MAX> path{};
+  const char* given = getenv("CUDA_CACHE_PATH");
+  const char* home = getenv("HOME");
+  if (given == nullptr && home == nullptr) return define_fact("jit-cache-state", "homeless");
+  snprintf(path.data(), path.size(), given != nullptr ? "%s" : "%s/.nv/ComputeCache",
+           given != nullptr ? given : home);
+  define_fact("jit-cache", path.data());
+
+  std::array<char, PATH_MAX + 8> index{};
+  snprintf(index.data(), index.size(), "%s/index", path.data());
+  struct stat status {};
+  const bool filled = stat(index.data(), &status) == 0 && status.st_size > kEmptyCacheIndex;
+  // The driver makes the folders that are missing.
+  while (stat(path.data(), &status) != 0 && errno == ENOENT && std::strrchr(path.data(), '/') > path.data())
+    *std::strrchr(path.data(), '/') = '\0';
+  if (stat(path.data(), &status) != 0 && errno == ENOENT)
+    snprintf(path.data(), path.size(), path[0] == '/' ? "/" : ".");
+  const bool writable =
+      stat(path.data(), &status) == 0 && S_ISDIR(status.st_mode) && eaccess(path.data(), W_OK | X_OK) == 0;
+  define_fact("jit-cache-state", !writable ? "unwritable" : filled ? "filled" : "empty");
+}
+
 }  // namespace
+
+void describe_compilers() {
+  static std::atomic<bool> found{false};
+  for (const char* compiler : {"libnvrtc", "libnvJitLink", "libnvvm"}) {
+    if (found || !is_loaded(compiler)) continue;
+    found = true;
+    define_fact("compiler", compiler);
+  }
+}
 
 void describe_surroundings() {
   // A server that retitles itself can put anything after its name.
@@ -75,6 +115,8 @@ void describe_surroundings() {
   if (gethostname(text.data(), text.size() - 1) == 0) define_fact("host", text.data());
   snprintf(text.data(), text.size(), "%u", geteuid());
   define_fact("uid", text.data());
+
+  describe_jit_cache();
 
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;

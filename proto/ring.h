@@ -30,7 +30,9 @@ inline constexpr uint32_t kAllocations = 32768;
 inline constexpr uint32_t kDefinitionBytes = 16U << 20;
 inline constexpr uint32_t kNoChunk = UINT32_MAX;
 inline constexpr uint32_t kMaxPointers = 16;
-inline constexpr uint32_t kMaxFrames = 48;
+inline constexpr uint32_t kMaxNativeFrames = 48;
+inline constexpr uint32_t kMaxPythonFrames = 24;
+inline constexpr uint32_t kMaxFrames = kMaxNativeFrames + kMaxPythonFrames + 1;
 inline constexpr uint64_t kFullAlignment = 256;
 
 // The only message on the socket. It carries the memfd and, where the kernel has them, a pidfd.
@@ -62,10 +64,19 @@ struct Definition {
   uint32_t size;                     // of the payload that follows
 };
 
+// A stack holds its native frames, then its Python ones, then its phase.
+enum class FrameKind : uint32_t {
+  Library,          // `place` is a return address, as the binary's own file counts them
+  Program,          // likewise, in the main executable
+  InstalledPython,  // `place` is the function's name << 32 | the line
+  Python,           // likewise, outside any installed package
+  Phase,            // `file` is the name of an NVTX range
+};
+
 struct Frame {
-  DefinitionId binary;
-  uint32_t in_program;  // 1 for the main executable
-  uint64_t address;     // a return address, as the binary's own file counts them
+  DefinitionId file;
+  FrameKind kind;
+  uint64_t place;
 };
 
 struct Device {
@@ -93,6 +104,7 @@ enum class CallClass : uint8_t {
   Sync,
   Poll,
   GraphSetup,
+  Timing,
 };
 
 enum CallFlag : uint8_t {

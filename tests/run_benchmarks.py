@@ -82,9 +82,10 @@ def bench_torch(generations=2, copies=4):
     modes = {(mode, copy): prefix for mode, prefix in MODES.items() for copy in range(copies)}
     for _ in range(generations):
         with generation(modes, [sys.executable, TESTS / "bench/torch_steps.py"], one_by_one=False) as (workers, folder):
-            for name, rounds in ("infer", 8), ("train", 2):
+            yardstick = statistics.median(take_turns(workers, "yardstick", 2).values())
+            for name, rounds, unit in ("infer", 24, yardstick), ("train", 5, 1):
                 figures = take_turns(workers, name, rounds)
-                results[name] += [{mode: figures[mode, copy] / 1000 for mode in MODES} for copy in range(copies)]
+                results[name] += [{mode: figures[mode, copy] * unit / 1000 for mode in MODES} for copy in range(copies)]
             trace = next(Path(folder).glob("full.*.ctrace"))
             size = trace.stat().st_size / report(trace)["trace"]["events"]
     print_table([("Batch-1 eager PyTorch step, ms", 2, results["infer"]),

@@ -34,6 +34,7 @@ class RingWriter {
       writer.emitted = 0;
       writer.dropped = 0;
       writer.in_flight_api = 0;
+      writer.in_flight_since = 0;
       writer.state = ring::WriterState::Active;
       return static_cast<int>(index);
     }

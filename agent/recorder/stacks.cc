@@ -10,7 +10,11 @@
 
 #include "agent/clock.h"
 #include "agent/manners.h"
+#include "agent/nvtx/ranges.h"
+#include "agent/python/frames.h"
 #include "agent/recorder/definitions.h"
+#include "agent/recorder/region.h"
+#include "agent/wrap/loader.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -44,8 +48,8 @@ struct Backtrace {
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
   auto& trace = *static_cast<Backtrace*>(data);
-  trace.frames[trace.count++].address = _Unwind_GetIP(context);
-  return trace.count < trace.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  trace.frames[trace.count++].place = _Unwind_GetIP(context);
+  return trace.count < ring::kMaxNativeFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 ring::DefinitionId define_path(const char* path) {
@@ -60,13 +64,20 @@ int place_in_binary(dl_phdr_info* binary, size_t /*size*/, void* data) {
   for (const ElfW(Phdr) & segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
     for (ring::Frame& frame : *static_cast<std::span<ring::Frame>*>(data)) {
-      const uint64_t in_file = frame.address - binary->dlpi_addr;
-      if (frame.binary != 0 || in_file - segment.p_vaddr >= segment.p_memsz) continue;
+      const uint64_t in_file = frame.place - binary->dlpi_addr;
+      if (frame.file != 0 || in_file - segment.p_vaddr >= segment.p_memsz) continue;
       if (path == 0) path = define_path(binary->dlpi_name);
-      frame = {path, binary->dlpi_name[0] == '\0' ? 1U : 0U, in_file};
+      frame = {path, binary->dlpi_name[0] == '\0' ? ring::FrameKind::Program : ring::FrameKind::Library,
+               in_file};
     }
   }
   return 0;
+}
+
+ring::DefinitionId define_stack(const Backtrace& trace) {
+  // The rest of the log is kept for names, which matter more.
+  if (trace.count == 0 || shared_region->header.definitions_used > ring::kDefinitionBytes / 4 * 3) return 0;
+  return define(ring::DefinitionKind::Stack, trace.frames.data(), trace.count * sizeof(ring::Frame));
 }
 
 // Not dladdr: that takes the lock which a library's constructors run under, and those call CUDA.
@@ -77,23 +88,38 @@ void place_frames(std::span<ring::Frame> frames) { dl_iterate_phdr(place_in_bina
 void prepare_stacks() {
   pthread_atfork(
       before_fork, [] { --forks; }, [] { walks = 0; });
+  python::find_interpreter();
   std::array<char, PATH_MAX> path{};
   if (readlink("/proc/self/exe", path.data(), path.size() - 1) > 0) program_path = define_name(path.data());
 }
 
-ring::DefinitionId define_current_stack() {
+ring::DefinitionId define_current_stack(uintptr_t python_state) {
   const Walk walk;
   if (!Walk::allowed()) return 0;
   Backtrace trace;
   _Unwind_Backtrace(add_frame, &trace);
   place_frames({trace.frames.data(), trace.count});
-  return define(ring::DefinitionKind::Stack, trace.frames.data(), trace.count * sizeof(ring::Frame));
+  trace.count += python::read_frames(python_state, {&trace.frames[trace.count], ring::kMaxPythonFrames});
+  if (const ring::DefinitionId phase = nvtx::current_phase())
+    trace.frames[trace.count++] = {phase, ring::FrameKind::Phase, 0};
+  return define_stack(trace);
+}
+
+ring::DefinitionId define_python_stack(uintptr_t python_state) {
+  Backtrace trace;
+  trace.count = python::read_frames(python_state, trace.frames);
+  return define_stack(trace);
+}
+
+bool is_loaded(const char* part) {
+  const Walk walk;
+  return Walk::allowed() && find_loaded(part)[0] != '\0';
 }
 
 ring::DefinitionId define_binary_at(uintptr_t address) {
-  ring::Frame frame{0, 0, address};
+  ring::Frame frame{.place = address};
   if (const Walk walk; Walk::allowed()) place_frames({&frame, 1});
-  return frame.binary;
+  return frame.file;
 }
 
 }  // namespace coldtrace::agent

@@ -41,6 +41,8 @@ void on_thread_exit(void* recorder) {
 
 bool prepare_threads() { return pthread_key_create(&exit_key, on_thread_exit) == 0; }
 
+const ThreadRecorder& recorder_at(size_t writer) { return recorders[writer]; }
+
 ThisThread::ThisThread() {
   if (inside_agent || !recording()) return;
   inside_agent = true;

@@ -9,6 +9,9 @@ namespace coldtrace::agent {
 // Call once, before the first ThisThread. False if the process has no thread-specific keys left.
 bool prepare_threads();
 
+// The recorder of the thread that holds a writer.
+const ThreadRecorder& recorder_at(size_t writer);
+
 // The calling thread's recorder, for the length of a scope. Empty when recording is off, when every
 // writer is taken, or when the thread is inside the agent already (a signal handler, or a driver
 // call of our own).

@@ -1,12 +1,17 @@
 #include "agent/recorder/thread_recorder.h"
 
+#include <utility>
+
 #include "agent/clock.h"
 #include "agent/driver.h"
+#include "agent/python/frames.h"
 #include "agent/recorder/allocations.h"
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/fast_clock.h"
+#include "agent/recorder/stack_limit.h"
 #include "agent/recorder/stacks.h"
+#include "agent/surroundings.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -16,6 +21,7 @@ using ring::CallClass;
 constexpr uint64_t kSlowCall = 200 * kMicrosecond;
 // After a stack, a thread goes this many times its cost without another, short of a first call.
 constexpr uint64_t kStackRest = 200;
+constexpr uint64_t kDearestStack = 250 * kMicrosecond;  // Any longer, and the thread was preempted.
 
 bool is_cold(CallClass call_class) {
   return call_class == CallClass::Init || call_class == CallClass::Context ||
@@ -78,6 +84,8 @@ void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
     const LearnedKernel learned = learn_kernel(launch);
     kernel = learned.kernel;
     if (learned.first) call.header.flags |= ring::kFirst;
+    if (const uint32_t limit = learned.first ? stack_limit_if_raised(launch.context) : 0)
+      record_span(ring::SpanKind::StackGrowth, start, start, thread_, limit);
     if (kernel != nullptr) record_own_cost(start);
   }
   call.pointer_count = 0;
@@ -174,9 +182,13 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
       break;
     case Arguments::Image:
       call.subject = define_binary_at(words[1]);
+      if (call.subject == 0) describe_compilers();
       break;
     case Arguments::Path:
       call.subject = define_name(pointer_in<char>(words[1]));
+      break;
+    case Arguments::Limit:
+      stack_limit_if_raised(current_context());  // The next launch is not to blame for it.
       break;
     case Arguments::Unload:
       distrust_kernel_handles();  // Again: another thread may have checked one while the call ran.
@@ -191,15 +203,21 @@ void ThreadRecorder::finish_outermost(Api& api) {
   if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
     call.header.flags |= ring::kFirst;
   const bool with_stack = deserves_stack(call);
-  if (with_stack) call.stack = define_current_stack();
+  if (with_stack) add_stack(call);
   ring_.write(&outermost_, call.header.size);
   ring_.end_call();
   previous_end_ = call.end;
   if (with_stack) {
     previous_end_ = std::max(call.end, now());
-    next_stack_at_ = previous_end_ + kStackRest * std::min(previous_end_ - call.end, 100 * kMicrosecond);
+    (call.call_class == CallClass::Timing ? next_timing_stack_at_ : next_stack_at_) =
+        previous_end_ + kStackRest * std::min(previous_end_ - call.end, kDearestStack);
     record_span(ring::SpanKind::Tracer, call.end, previous_end_, thread_);
   }
+}
+
+void ThreadRecorder::add_stack(ring::CallRecord& call) {
+  __atomic_store_n(&python_state_, python::this_thread_state(), __ATOMIC_RELAXED);
+  call.stack = define_current_stack(python_state_);
 }
 
 bool ThreadRecorder::deserves_stack(const ring::CallRecord& call) {
@@ -207,8 +225,13 @@ bool ThreadRecorder::deserves_stack(const ring::CallRecord& call) {
   const bool slow = stands_out(duration, usual_duration_[static_cast<size_t>(call.call_class)]);
   const bool late =
       previous_end_ != 0 && previous_end_ < call.start && stands_out(call.start - previous_end_, usual_gap_);
-  if ((call.header.flags & ring::kFirst) != 0 || (is_cold(call.call_class) && duration > kSlowCall))
+  const bool first = (call.header.flags & ring::kFirst) != 0;
+  stalled_since_timing_ = stalled_since_timing_ || first || slow || late;
+  // Only its stack tells a library that tries kernels out from a program that times its own.
+  if (call.call_class == CallClass::Timing && call.end >= next_timing_stack_at_ &&
+      std::exchange(stalled_since_timing_, false))
     return true;
+  if (first || (is_cold(call.call_class) && (duration > kSlowCall || late))) return true;
   return (slow || late) && call.end >= next_stack_at_;
 }
 

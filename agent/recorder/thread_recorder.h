@@ -44,6 +44,8 @@ class ThreadRecorder {
   void record_device_op(ring::DeviceOpRecord op);
 
   uint32_t thread() const { return thread_; }
+  // As of its last stack. Any thread may ask.
+  uintptr_t python_state() const { return __atomic_load_n(&python_state_, __ATOMIC_RELAXED); }
   void retire() { ring_.retire(); }
 
  private:
@@ -55,6 +57,7 @@ class ThreadRecorder {
   [[gnu::noinline]] void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
   void finish_outermost(Api& api);
   bool deserves_stack(const ring::CallRecord& call);
+  [[gnu::cold, gnu::noinline]] void add_stack(ring::CallRecord& call);
 
   RingWriter ring_;
   uint32_t thread_ = 0;
@@ -63,6 +66,9 @@ class ThreadRecorder {
   uint64_t usual_gap_ = 0;
   std::array<OpenCall, 4> open_{};
   uint64_t next_stack_at_ = 0;
+  uint64_t next_timing_stack_at_ = 0;
+  bool stalled_since_timing_ = false;
+  uintptr_t python_state_ = 0;
   std::array<uint64_t, 16> usual_duration_{};  // by class
   ring::LaunchRecord outermost_{};
   ring::CallRecord nested_{};

@@ -4,6 +4,7 @@
 #include "agent/cupti/source.h"
 #include "agent/driver.h"
 #include "agent/wrap/driver_hooks.h"
+#include "agent/wrap/library_loads.h"
 #include "agent/wrap/loader.h"
 #include "agent/wrap/thunks.h"
 
@@ -31,6 +32,7 @@ void* wrap(const char* name, void* original) {
 
 extern "C" Route coldtrace_route_dlsym(void* handle, const char* name, const void* caller) {
   if (name == nullptr) return {next_dlsym(), nullptr};
+  note_dlsym(handle);
   const bool by_scope = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
   if (!by_scope && is_cupti(name) && real_dlsym(handle, name) != nullptr) {
     if (void* ours = cupti::find_in_attached_copy(name))
@@ -44,9 +46,12 @@ extern "C" Route coldtrace_route_dlsym(void* handle, const char* name, const voi
   return {next_dlsym(), nullptr};
 }
 
-// Only watches: loading the driver is the first part of the first call's cost.
+// Only watches: loading the driver, or any large library, is part of a first call's cost.
 extern "C" Route coldtrace_route_dlopen(const char* path, int flags) {
-  if (path != nullptr && (flags & RTLD_NOLOAD) == 0 && same_text(path, kDriverLibrary)) note_driver_sought();
+  if (path != nullptr && (flags & RTLD_NOLOAD) == 0) {
+    if (same_text(path, kDriverLibrary)) note_driver_sought();
+    note_dlopen(path);
+  }
   return {next_dlopen(), nullptr};
 }
 

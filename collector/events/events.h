@@ -36,7 +36,8 @@ enum class CallKind : uint8_t {
   Sync,
   Poll,
   GraphSetup,
-  Last = GraphSetup,
+  Timing,  // reads the time between two events
+  Last = Timing,
 };
 
 struct LaunchShape {

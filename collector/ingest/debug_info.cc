@@ -84,6 +84,18 @@ std::vector<Site> DebugInfo::places(uint64_t address) const {
   return places;
 }
 
+bool DebugInfo::has_section(std::string_view name) const {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf_.get(), &names) != 0) return false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) != nullptr &&
+        text_or_empty(elf_strptr(elf_.get(), names, header.sh_name)) == name)
+      return true;
+  }
+  return false;
+}
+
 std::string DebugInfo::symbol(uint64_t address) const {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
     GElf_Shdr header{};

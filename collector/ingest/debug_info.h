@@ -21,6 +21,7 @@ class DebugInfo {
   std::vector<Site> places(uint64_t address) const;
   // The symbol that covers an address, demangled, or empty.
   std::string symbol(uint64_t address) const;
+  bool has_section(std::string_view name) const;
 
  private:
   Descriptor file_;

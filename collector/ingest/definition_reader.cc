@@ -29,7 +29,13 @@ std::optional<std::vector<StackFrame>> DefinitionReader::new_stack(ring::Definit
        ++index) {
     ring::Frame frame{};
     std::memcpy(&frame, bytes.data() + index * sizeof frame, sizeof frame);
-    stack.push_back({payload(frame.binary, DefinitionKind::Name), frame.address, frame.in_program != 0});
+    StackFrame& taken = stack.emplace_back(StackFrame{frame.kind, payload(frame.file, DefinitionKind::Name)});
+    if (frame.kind == ring::FrameKind::Python || frame.kind == ring::FrameKind::InstalledPython) {
+      taken.function = payload(frame.place >> 32, DefinitionKind::Name);
+      taken.line = static_cast<uint32_t>(frame.place);
+    } else {
+      taken.return_address = frame.place;
+    }
   }
   return stack;
 }

@@ -42,7 +42,7 @@ class DefinitionReader {
   std::vector<bool> shared_ = std::vector<bool>(kIds);
   size_t next_unread_ = 1;
   // Honest entries do not overlap. This keeps garbage ones from filling memory.
-  size_t allowance_ = 16 * size_t{ring::kDefinitionBytes};
+  size_t allowance_ = 32 * size_t{ring::kDefinitionBytes};
 };
 
 }  // namespace coldtrace

@@ -12,7 +12,7 @@ constexpr bool same_value(Left left, Right right) {
 }
 
 // Kinds and flags pass from the ring to the model by value.
-static_assert(same_value(ring::CallClass::GraphSetup, CallKind::Last));
+static_assert(same_value(ring::CallClass::Timing, CallKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
 static_assert(same_value(ring::SpanKind::StackGrowth, SpanKind::Last));

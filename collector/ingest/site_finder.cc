@@ -7,6 +7,7 @@
 namespace coldtrace {
 namespace {
 
+using ring::FrameKind;
 using Texts = std::initializer_list<std::string_view>;
 
 bool starts_with_any(std::string_view text, Texts prefixes) {
@@ -19,9 +20,48 @@ bool contains_any(std::string_view text, Texts parts) {
 
 std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
+bool is_native(const StackFrame& frame) { return frame.kind <= FrameKind::Program; }
+
+// What is in every stack, and tells nothing.
+bool is_plumbing(const std::string& path) {
+  return path.empty() || starts_with_any(base_name(path), {"libcoldtrace.", "libcuda.", "libcudart",
+                                                           "libcupti", "libc.", "libpthread", "libstdc++",
+                                                           "libffi", "ld-linux", "python", "libpython"});
+}
+
 bool is_foreign_binary(const std::string& path) {
-  return path.empty() || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
-         starts_with_any(base_name(path), {"libcoldtrace.", "libcuda.", "libcupti", "libc."});
+  return is_plumbing(path) || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
+         starts_with_any(base_name(path), {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                                           "libcusparse", "libcutensor", "libnccl", "libnpp", "libnvinfer",
+                                           "libnvjpeg", "libtorch", "libc10", "libonnxruntime", "libgomp"});
+}
+
+// "torch/nn/functional.py" for that file in any installation.
+std::string from_package_down(const std::string& path) {
+  for (const std::string_view root : {"-packages/", "/python3.", "/torchinductor_"}) {
+    const size_t at = path.rfind(root);
+    if (at == std::string::npos) continue;
+    return root == "/torchinductor_" ? "torchinductor" : path.substr(path.find('/', at + 1) + 1);
+  }
+  return path;
+}
+
+// When a whole program is installed as a package, its own frames are those outside the frameworks.
+bool is_framework_file(const std::string& path) {
+  if (!contains_any(path, {"-packages/"})) return path != "<string>" && path != "<stdin>";
+  return starts_with_any(from_package_down(path),
+                         {"torch/", "triton/", "jax", "cupy", "numpy/", "numba", "cuda/", "tensorflow/"});
+}
+
+size_t find_python(std::span<const StackFrame> stack, Site& site) {
+  auto frame = std::ranges::find(stack, FrameKind::Python, &StackFrame::kind);
+  if (frame == stack.end()) {
+    frame = std::ranges::find_if(stack, [](const StackFrame& other) {
+      return other.kind == FrameKind::InstalledPython && !is_framework_file(other.file);
+    });
+  }
+  if (frame != stack.end()) site = {frame->function, frame->file, frame->line, site.runtime_call};
+  return frame - stack.begin();
 }
 
 bool is_runtime(const std::string& path) { return base_name(path).starts_with("libcudart"); }
@@ -40,7 +80,7 @@ bool is_kernel_stub(const Site& place) { return contains_any(place.function, {"_
 
 bool is_foreign_place(const Site& place) {
   if (place.line == 0) {  // All we have is a symbol.
-    return place.function.empty() || starts_with_any(place.function, {"cuda", "libcudart", "_"}) ||
+    return starts_with_any(place.function, {"cuda", "libcudart", "_"}) ||
            contains_any(place.function.substr(0, place.function.find('(')),
                         {"thrust::", "cub::", "std::", " cudaLaunch"});
   }
@@ -51,39 +91,84 @@ bool is_foreign_place(const Site& place) {
 
 }  // namespace
 
+const DebugInfo& SiteFinder::binary_of(const StackFrame& frame) {
+  return binaries_.try_emplace(frame.file, frame.file).first->second;
+}
+
 const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
-  const auto [entry, is_new] = places_.try_emplace({frame.binary, frame.return_address});
+  const auto [entry, is_new] = places_.try_emplace({frame.file, frame.return_address});
   if (is_new) {
-    const DebugInfo& binary = binaries_.try_emplace(frame.binary, frame.binary).first->second;
     const uint64_t call = frame.return_address - 1;
-    entry->second = binary.places(call);
-    // Without lines, only the program itself can be taken for the user's own code.
-    if (entry->second.empty() && (frame.in_program || is_runtime(frame.binary))) {
-      const std::string symbol = binary.symbol(call);
-      entry->second.push_back({symbol, frame.binary, 0});
-    }
+    entry->second = binary_of(frame).places(call);
+    if (entry->second.empty())
+      entry->second.push_back(
+          {.function = binary_of(frame).symbol(call), .file = frame.file, .offset = call});
   }
   return entry->second;
 }
 
-std::optional<Site> SiteFinder::find(const std::vector<StackFrame>& stack) {
+// With no symbols, the static runtime's frames look like the program's. But it is linked after the
+// program's own code, and has its entry points far from its start: a long way down is the way out.
+size_t SiteFinder::skip_stripped_runtime(std::span<const StackFrame> stack, size_t innermost) {
+  constexpr int64_t kLongWayDown = 192 << 10;
+  constexpr int64_t kRuntimeSize = 512 << 10;
+  const bool shared_runtime =
+      std::ranges::any_of(stack, [](const StackFrame& frame) { return is_runtime(frame.file); });
+  if (shared_runtime || !binary_of(stack[innermost]).has_section(".nvFatBinSegment")) return innermost;
+  const auto above = [&](size_t one, size_t other) {
+    return static_cast<int64_t>(stack[one].return_address - stack[other].return_address);
+  };
+  size_t own = innermost;
+  for (size_t index = innermost + 1;
+       index < stack.size() && stack[index].file == stack[innermost].file &&
+       above(index - 1, innermost) < kRuntimeSize && above(innermost, index - 1) < kRuntimeSize;
+       ++index) {
+    if (above(index - 1, index) >= kLongWayDown) own = index;
+  }
+  return own;
+}
+
+size_t SiteFinder::find_native(std::span<const StackFrame> stack, bool needs_line, Site& site) {
   bool called_stub = false;
-  std::string runtime_call;
-  for (const StackFrame& frame : stack) {
+  for (size_t index = 0; index < stack.size() && is_native(stack[index]); ++index) {
+    const StackFrame& frame = stack[index];
     // Beyond this lies the interpreter, whose C lines would point the user nowhere.
-    if (starts_with_any(base_name(frame.binary), {"python", "libpython"})) break;
-    if (is_foreign_binary(frame.binary) && !is_runtime(frame.binary)) continue;
-    for (Site place : places(frame)) {
-      if (runtime_call.empty() && place.line == 0) runtime_call = runtime_call_in(place.function);
-      if (is_runtime(frame.binary)) continue;
-      place.runtime_call = runtime_call;
+    if (starts_with_any(base_name(frame.file), {"python", "libpython"})) break;
+    if (is_foreign_binary(frame.file) && !is_runtime(frame.file)) continue;
+    for (const Site& place : places(frame)) {
+      if (site.runtime_call.empty() && place.line == 0) site.runtime_call = runtime_call_in(place.function);
+      if (is_runtime(frame.file) || (needs_line && place.line == 0)) continue;
       // nvcc gives each kernel a host function of the same name, which only calls the stub.
       const bool is_kernel_shell = called_stub && place.line != 0;
       called_stub = is_kernel_stub(place);
-      if (!called_stub && !is_kernel_shell && !is_foreign_place(place)) return place;
+      if (called_stub || is_kernel_shell || is_foreign_place(place)) continue;
+      const bool stripped = place.line == 0 && place.function.empty();
+      const size_t own = stripped ? skip_stripped_runtime(stack, index) : index;
+      const std::string runtime_call = site.runtime_call;
+      site = own == index ? place : places(stack[own]).front();
+      site.runtime_call = runtime_call;
+      return own;
     }
   }
-  return runtime_call.empty() ? std::nullopt : std::optional(Site{.runtime_call = runtime_call});
+  return stack.size();
+}
+
+Site SiteFinder::find(const std::vector<StackFrame>& stack) {
+  // A source line in any language beats an offset.
+  Site site;
+  size_t own = find_native(stack, true, site);
+  if (own == stack.size()) own = find_python(stack, site);
+  if (own == stack.size()) own = find_native(stack, false, site);
+
+  for (size_t index = 0; index < stack.size(); ++index) {
+    const StackFrame& frame = stack[index];
+    if (frame.kind == FrameKind::Phase) site.phase = frame.file;
+    if (index >= own || frame.kind > FrameKind::InstalledPython || frame.file == site.file) continue;
+    if (is_native(frame) && is_plumbing(frame.file)) continue;
+    std::string step = is_native(frame) ? base_name(frame.file) : from_package_down(frame.file);
+    if (std::ranges::find(site.via, step) == site.via.end()) site.via.push_back(std::move(step));
+  }
+  return site;
 }
 
 }  // namespace coldtrace

@@ -1,27 +1,34 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "collector/ingest/debug_info.h"
+#include "proto/ring.h"
 
 namespace coldtrace {
 
 struct StackFrame {
-  std::string binary;
+  ring::FrameKind kind = ring::FrameKind::Library;
+  std::string file;  // a binary, a Python file, or the name of a phase
   uint64_t return_address = 0;
-  bool in_program = false;
+  std::string function;  // in Python
+  uint32_t line = 0;
 };
 
-// Picks the innermost frame of the user's own code out of a stack, and the runtime call that it made.
+// Picks the innermost frame of the user's own code out of a stack, and what lies between it and the call.
 class SiteFinder {
  public:
-  std::optional<Site> find(const std::vector<StackFrame>& stack);
+  Site find(const std::vector<StackFrame>& stack);
 
  private:
+  const DebugInfo& binary_of(const StackFrame& frame);
   const std::vector<Site>& places(const StackFrame& frame);
+  // Each of these returns the index of the frame that it took, or the size of the stack.
+  size_t find_native(std::span<const StackFrame> stack, bool needs_line, Site& site);
+  size_t skip_stripped_runtime(std::span<const StackFrame> stack, size_t innermost);
 
   std::map<std::string, DebugInfo> binaries_;
   std::map<std::pair<std::string, uint64_t>, std::vector<Site>> places_;

@@ -28,9 +28,9 @@ void Symbolizer::work(const std::stop_token& stop) {
   while (job_added_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stop.stop_requested()) {
     const Job& job = jobs_.front();
     lock.unlock();
-    std::optional<Site> site = finder.find(job.stack);
+    Site site = finder.find(job.stack);
     lock.lock();
-    if (site) found_[job.process].emplace(job.id, std::move(*site));
+    if (site != Site{}) found_[job.process].emplace(job.id, std::move(site));
     jobs_.pop_front();
   }
 }

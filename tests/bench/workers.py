@@ -11,6 +11,7 @@ import signal
 import statistics
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 
 
@@ -31,9 +32,9 @@ class Worker:
         with open(f"/proc/{int(self.ask('pid')[0])}/status") as status:
             return next(int(line.split()[1]) for line in status if line.startswith("VmRSS")) / 1024
 
-    def stop(self):
+    def stop(self, deadline):
         try:
-            self.process.wait(10)
+            self.process.wait(max(deadline - time.monotonic(), 0.1))
         except subprocess.TimeoutExpired:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
@@ -55,8 +56,9 @@ def generation(modes, command, one_by_one):
         finally:
             for worker in workers.values():
                 worker.process.stdin.close()
+            deadline = time.monotonic() + 5
             for worker in workers.values():
-                worker.stop()
+                worker.stop(deadline)
 
 
 def take_turns(workers, workload, rounds, field=0):

@@ -1,0 +1,143 @@
+#include "agent/nvtx/ranges.h"
+
+#include <algorithm>
+
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/fast_clock.h"
+#include "agent/recorder/hash.h"
+#include "agent/recorder/this_thread.h"
+
+namespace coldtrace::agent::nvtx {
+namespace {
+
+constexpr uint32_t kLabels = 4096;
+constexpr size_t kLongestText = 112;
+constexpr uint32_t kDeepest = 16;
+
+struct Name {
+  std::array<char, kLongestText> text;
+  uint32_t size;
+  std::atomic<ring::DefinitionId> defined;
+  std::atomic<bool> marked;
+
+  std::string_view view() const { return {text.data(), size}; }
+};
+
+std::array<Name, kLabels> names;
+std::atomic<Label> last_label;
+std::array<std::atomic<Label>, size_t{4} * kLabels> labels_by_hash;
+
+thread_local std::array<uint64_t, kDeepest> pushed_at;
+thread_local std::array<uint16_t, kDeepest> pushed_labels;
+thread_local uint32_t depth = 0;
+
+struct Started {
+  std::atomic<uint64_t> id;  // 0 once it has ended
+  std::atomic<uint64_t> time;
+  std::atomic<Label> label;
+};
+std::array<Started, 256> started;
+std::atomic<uint64_t> last_started;
+
+Label find_or_add(std::string_view text, Label limit) {
+  for (uint64_t hash = hash_bytes(text.data(), text.size());; ++hash) {  // The table is never full.
+    std::atomic<Label>& slot = labels_by_hash[hash % labels_by_hash.size()];
+    Label label = slot.load(std::memory_order_acquire);
+    if (label == 0) {
+      const Label fresh = last_label < limit ? ++last_label : kLabels;
+      if (fresh >= kLabels) return 0;
+      std::ranges::copy(text, names[fresh].text.begin());
+      names[fresh].size = static_cast<uint32_t>(text.size());
+      if (slot.compare_exchange_strong(label, fresh)) return fresh;
+    }
+    if (names[label].view() == text) return label;
+  }
+}
+
+ring::DefinitionId definition_of(Label label) {
+  Name& name = names[label];
+  if (label != 0 && name.defined.load(std::memory_order_relaxed) == 0)
+    name.defined = define_name(name.view());
+  return name.defined.load(std::memory_order_relaxed);
+}
+
+// False if there is no trace.
+bool record(ring::SpanKind kind, Label label, uint64_t start, uint64_t end) {
+  if (label == 0) return false;
+  const ThisThread thread;
+  if (thread) thread->record_span(kind, start, std::max(start, end), thread->thread(), definition_of(label));
+  return static_cast<bool>(thread);
+}
+
+// A range is recorded when it ends, which a phase may never do. So its first opening is marked too.
+uint64_t open(Label label) {
+  const uint64_t time = fast_clock.read();
+  if (!names[label].marked.load(std::memory_order_relaxed) && record(ring::SpanKind::Mark, label, time, time))
+    names[label].marked = true;
+  return time;
+}
+
+}  // namespace
+
+Label label_for(std::string_view text) {
+  if (text.empty()) return 0;
+  text = {text.data(), std::min(text.size(), kLongestText)};
+  if (const Label label = find_or_add(text, kLabels / 2)) return label;
+  std::array<char, kLongestText> pattern{};
+  size_t size = 0;
+  for (const char letter : text) {
+    const bool digit = letter >= '0' && letter <= '9';
+    if (!digit || size == 0 || pattern[size - 1] != '#') pattern[size++] = digit ? '#' : letter;
+  }
+  return find_or_add({pattern.data(), size}, kLabels);
+}
+
+void mark(Label label) {
+  const uint64_t time = fast_clock.read();
+  record(ring::SpanKind::Mark, label % kLabels, time, time);
+}
+
+void push(Label label) {
+  if (depth < kDeepest) {
+    pushed_labels[depth] = static_cast<uint16_t>(label % kLabels);
+    pushed_at[depth] = open(label % kLabels);
+  }
+  ++depth;
+}
+
+void pop() {
+  if (depth > 0 && --depth < kDeepest)
+    record(ring::SpanKind::Range, pushed_labels[depth], pushed_at[depth], fast_clock.read());
+}
+
+uint64_t start(Label label) {
+  // Steps over ranges that are still open. If all are, the oldest was probably forgotten.
+  uint64_t id = ++last_started;
+  for (size_t tried = 0; started[id % started.size()].id != 0 && tried < started.size(); ++tried)
+    id = ++last_started;
+  Started& range = started[id % started.size()];
+  range.label = label % kLabels;
+  range.time = open(label % kLabels);
+  range.id = id;
+  return id;
+}
+
+void end(uint64_t range) {
+  Started& entry = started[range % started.size()];
+  const Label label = entry.label;
+  const uint64_t time = entry.time;
+  if (range != 0 && entry.id.compare_exchange_strong(range, 0))
+    record(ring::SpanKind::Range, label, time, fast_clock.read());
+}
+
+ring::DefinitionId current_phase() {
+  for (uint32_t level = std::min(depth, kDeepest); level > 0; --level) {
+    if (pushed_labels[level - 1] != 0) return definition_of(pushed_labels[level - 1]);
+  }
+  if (last_started == 0) return 0;
+  const Started& latest =
+      *std::ranges::max_element(started, {}, [](const Started& range) { return range.id.load(); });
+  return latest.id != 0 ? definition_of(latest.label) : 0;
+}
+
+}  // namespace coldtrace::agent::nvtx

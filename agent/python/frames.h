@@ -1,0 +1,20 @@
+// Python's frames, without the GIL. The interpreter's memory is only ever read through the kernel,
+// so a stale pointer or an unexpected build gives a short stack, never a crash.
+#pragma once
+
+#include <span>
+
+#include "proto/ring.h"
+
+namespace coldtrace::agent::python {
+
+// Call once, before the rest.
+void find_interpreter();
+
+// 0 if the calling thread has never run Python.
+uintptr_t this_thread_state();
+
+// Fills in the innermost frame of each file, as far out as the user's own. Returns how many.
+size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames);
+
+}  // namespace coldtrace::agent::python

@@ -1,0 +1,48 @@
+#include "agent/python/line_table.h"
+
+namespace coldtrace::agent::python {
+namespace {
+
+uint32_t as_line(int64_t line) { return line > 0 && line <= INT32_MAX ? static_cast<uint32_t>(line) : 0; }
+
+// Six bits a byte, lowest first, with the sign in the lowest bit of all.
+int64_t signed_number(std::span<const uint8_t> bytes) {
+  int64_t value = 0;
+  for (size_t index = 0; index < bytes.size() && index < 6; ++index) {
+    value |= int64_t{bytes[index] & 63} << (6 * index);
+    if ((bytes[index] & 64) == 0) break;
+  }
+  return (value & 1) != 0 ? -(value >> 1) : value >> 1;
+}
+
+}  // namespace
+
+// Pairs of a length in bytes and a change of line.
+uint32_t line_in_3_10(std::span<const uint8_t> table, int32_t first_line, int64_t instruction) {
+  constexpr int8_t kNoLine = -128;
+  int64_t line = first_line;
+  int64_t end = 0;
+  for (size_t at = 0; at + 1 < table.size(); at += 2) {
+    if (const auto change = static_cast<int8_t>(table[at + 1]); change != kNoLine) line += change;
+    end += table[at];
+    if (2 * instruction < end) return as_line(line);
+  }
+  return 0;
+}
+
+// Only an entry's first byte has its top bit set. Four bits of that give its form, and three its length.
+uint32_t line_since_3_11(std::span<const uint8_t> table, int32_t first_line, int64_t instruction) {
+  int64_t line = first_line;
+  int64_t end = 0;
+  for (size_t at = 0; at < table.size(); ++at) {
+    if ((table[at] & 0x80) == 0) continue;
+    const int form = (table[at] >> 3) & 15;
+    if (form == 11 || form == 12) line += form - 10;
+    if (form == 13 || form == 14) line += signed_number(table.subspan(at + 1));
+    end += (table[at] & 7) + 1;
+    if (instruction < end) return as_line(line);
+  }
+  return 0;
+}
+
+}  // namespace coldtrace::agent::python
