@@ -24,6 +24,9 @@ enum class Arguments : uint8_t {
   Release,       // (address)
   Image,         // (_, code)
   Path,          // (_, file name)
+  Device,        // (context*, device)
+  NewGraph,      // (graph*)
+  Graph,         // (graph)
   Limit,         // (which, value)
   Unload,        // kernel handles may be reused from here on
   Launch,        // The launches come last.
@@ -57,7 +60,7 @@ using ring::kBlocking;
 
 inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuCtxCreate_v4", Context},
-    {"cuDevicePrimaryCtxRetain", Context},
+    {"cuDevicePrimaryCtxRetain", Context, A::Device},
     {"cuCtxDestroy_v2", Other, A::Unload},
     {"cuDevicePrimaryCtxReset_v2", Other, A::Unload},
     {"cuDevicePrimaryCtxRelease_v2", Other, A::Unload},
@@ -84,11 +87,11 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuLaunchKernelEx", Launch, A::LaunchEx},
     {"cuLaunchCooperativeKernel", Launch, A::LaunchCooperative},
     {"cuLaunchCooperativeKernelMultiDevice", Launch},
-    {"cuGraphLaunch", GraphLaunch},
-    {"cuGraphInstantiate_v2", GraphSetup},
-    {"cuGraphInstantiateWithFlags", GraphSetup},
-    {"cuGraphInstantiateWithParams", GraphSetup},
-    {"cuGraphUpload", GraphSetup},
+    {"cuGraphLaunch", GraphLaunch, A::Graph},
+    {"cuGraphInstantiate_v2", GraphSetup, A::NewGraph},
+    {"cuGraphInstantiateWithFlags", GraphSetup, A::NewGraph},
+    {"cuGraphInstantiateWithParams", GraphSetup, A::NewGraph},
+    {"cuGraphUpload", GraphSetup, A::Graph},
 
     {"cuMemcpy", Copy, A::SizeThird, kBlocking},
     {"cuMemcpyHtoD_v2", Copy, A::SizeThird, kBlocking},

@@ -30,11 +30,21 @@ void find_driver_queries() {
   find(driver.device_name, "cuDeviceGetName");
   find(driver.device_attribute, "cuDeviceGetAttribute");
   find(driver.current_context, "cuCtxGetCurrent");
+  find(driver.current_device, "cuCtxGetDevice");
   find(driver.limit, "cuCtxGetLimit");
   find(driver.function_name, "cuFuncGetName");
   find(driver.kernel_name, "cuKernelGetName");
   find(driver.function_parameter, "cuFuncGetParamInfo");
   find(driver.kernel_parameter, "cuKernelGetParamInfo");
+}
+
+void describe_context(int device) {
+  if (device < 0 && (driver.current_device == nullptr || driver.current_device(&device) != kSuccess)) return;
+  static std::atomic<uint64_t> described{0};  // Some libraries retain the context at every call.
+  if (device < 64 && (described.fetch_or(1ULL << device) >> device & 1) != 0) return;
+  std::array<char, 32> key{};
+  snprintf(key.data(), key.size(), "context.%d", device);
+  define_fact(key.data(), "yes");
 }
 
 void describe_devices() {

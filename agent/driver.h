@@ -19,6 +19,7 @@ struct Driver {
   int (*device_name)(char* name, int size, int device) = nullptr;
   int (*device_attribute)(int* value, int attribute, int device) = nullptr;
   int (*current_context)(void** context) = nullptr;
+  int (*current_device)(int* device) = nullptr;
   int (*limit)(size_t* value, int which) = nullptr;
   int (*function_name)(const char** name, void* function) = nullptr;
   int (*kernel_name)(const char** name, void* kernel) = nullptr;
@@ -35,5 +36,7 @@ void find_driver_queries();
 
 // Records the driver's version and devices. Only for after cuInit has returned.
 void describe_devices();
+// Records that a device has a context. A negative one stands for that of the current context.
+void describe_context(int device);
 
 }  // namespace coldtrace::agent

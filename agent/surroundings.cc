@@ -29,8 +29,6 @@ constexpr std::array<std::string_view, 8> kRecordedVariables = {"CUDA_MODULE_",
                                                                 "RANK=",
                                                                 "LOCAL_RANK="};
 
-constexpr off_t kEmptyCacheIndex = 0;
-
 std::string_view base_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
   return path;
@@ -82,7 +80,7 @@ void describe_jit_cache() {
   std::array<char, PATH_MAX + 8> index{};
   snprintf(index.data(), index.size(), "%s/index", path.data());
   struct stat status {};
-  const bool filled = stat(index.data(), &status) == 0 && status.st_size > kEmptyCacheIndex;
+  const bool filled = stat(index.data(), &status) == 0 && status.st_size > 0;
   // The driver makes the folders that are missing.
   while (stat(path.data(), &status) != 0 && errno == ENOENT && std::strrchr(path.data(), '/') > path.data())
     *std::strrchr(path.data(), '/') = '\0';

@@ -107,11 +107,16 @@ enum class CallClass : uint8_t {
   Timing,
 };
 
+inline bool is_set_up(CallClass call_class) {
+  return (call_class >= CallClass::Init && call_class <= CallClass::FunctionLoad) ||
+         call_class == CallClass::GraphSetup;
+}
+
 enum CallFlag : uint8_t {
   kNested = 1,            // made inside the thread's next call that lacks this flag
   kRuntime = 2,           // a runtime call, not a driver call
   kBlocking = 4,          // a copy that waits for the device
-  kFirst = 8,             // the first launch of this kernel in this context, or first use of this call
+  kFirst = 8,             // the first launch of this kernel or graph here, or first use of this call
   kArgumentsChecked = 16  // the pointer list is meaningful
 };
 

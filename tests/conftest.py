@@ -2,7 +2,7 @@ import pytest
 
 import harness
 
-pytest.register_assert_rewrite("cases.verdicts")
+pytest.register_assert_rewrite("cases.case", "cases.first_call_verdicts", "cases.verdicts")
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cases.verdicts import ALL, record
+from cases.case import record
+from cases.verdicts import ALL
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)

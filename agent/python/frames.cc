@@ -16,7 +16,7 @@ namespace coldtrace::agent::python {
 namespace {
 
 constexpr const char* kSourceName = "python-lines";
-constexpr int kDeepest = 200;
+constexpr int kDeepest = 400;
 
 struct Interpreter {
   const Layout* layout = nullptr;
@@ -140,9 +140,9 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
   if (layout.c_frame_frame != kNone) address = Copy<16>(address).at(layout.c_frame_frame);
 
   std::array<uintptr_t, ring::kMaxPythonFrames> files{};
+  const size_t room = std::min(frames.size(), files.size());
   size_t count = 0;
-  for (int depth = 0; address != 0 && depth < kDeepest && count < std::min(frames.size(), files.size());
-       ++depth) {
+  for (int depth = 0; address != 0 && depth < kDeepest && count < room; ++depth) {
     const Copy<104> frame(address);
     address = frame.at(layout.frame_previous);
     const uintptr_t code_address = frame.at(layout.frame_code) & ~uintptr_t{7};  // 3.14 keeps flags there.
@@ -152,7 +152,9 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
         std::ranges::find(files, file_address) != files.end())
       continue;
     const Text file(file_address);
-    if (file.view().empty() || file.view() == "<shim>") continue;
+    const bool installed = is_installed(file.view());
+    const bool last_place = count + 1 == room;  // It is kept for the user's own frame.
+    if (file.view().empty() || file.view() == "<shim>" || (installed && last_place)) continue;
 
     const int64_t instruction = layout.minor == 10
                                     ? frame.at<int32_t>(layout.frame_instruction)
@@ -160,7 +162,6 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
                                                            layout.code_instructions) /
                                           2;
     const uint64_t function = define_name(Text(code.at(layout.code_name)).view());
-    const bool installed = is_installed(file.view());
     files[count] = file_address;
     frames[count++] = {define_name(file.view()),
                        installed ? ring::FrameKind::InstalledPython : ring::FrameKind::Python,

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "agent/hot.h"
+
 namespace coldtrace::agent {
 
 void note_allocation(uint64_t base, uint64_t bytes);
@@ -16,8 +18,8 @@ struct AllocatedRange {
   uint64_t length = 0;
   bool contains(uint64_t word) const { return word - lowest < length; }
 };
-inline std::atomic<uint64_t> lowest_allocated{UINT64_MAX};
-inline std::atomic<uint64_t> end_of_allocated{0};
+COLDTRACE_HOT_DATA(lowest) inline std::atomic<uint64_t> lowest_allocated{UINT64_MAX};
+COLDTRACE_HOT_DATA(end) inline std::atomic<uint64_t> end_of_allocated{0};
 
 inline AllocatedRange allocated_range() {
   const uint64_t lowest = lowest_allocated.load(std::memory_order_relaxed);

@@ -10,8 +10,8 @@
 namespace coldtrace::agent {
 namespace {
 
-uint64_t salt = 0;
-bool has_avx2 = false;
+COLDTRACE_HOT_DATA(salt) uint64_t salt = 0;
+COLDTRACE_HOT_DATA(avx2) bool has_avx2 = false;
 
 template <typename Word>
 Word load(const std::byte* value) {
@@ -54,7 +54,8 @@ class Scan {
   }
 
   // Eight words at a time, and one by one only in the few blocks with a word in the allocated range.
-  [[gnu::target("avx2")]] uint64_t blocks(const std::byte* value, uint32_t size, uint32_t index) const {
+  [[gnu::target("avx2"), gnu::hot]] uint64_t blocks(const std::byte* value, uint32_t size,
+                                                    uint32_t index) const {
     using Lanes = uint64_t __attribute__((vector_size(32)));
     using SignedLanes = int64_t __attribute__((vector_size(32)));
     constexpr uint64_t kSign = 1ULL << 63;  // AVX2 compares only signed numbers.
@@ -82,8 +83,8 @@ class Scan {
   }
 
   // By value, so that the caller's copy can stay in registers.
-  [[gnu::noinline]] static uint64_t structure(Scan scan, const std::byte* value, Parameter parameter,
-                                              uint32_t index) {
+  [[gnu::noinline, gnu::hot]] static uint64_t structure(Scan scan, const std::byte* value,
+                                                        Parameter parameter, uint32_t index) {
     uint64_t digest = 0;
     uint32_t byte = 0;
     if (parameter.offset % sizeof(uint64_t) == 0) {
@@ -109,7 +110,7 @@ void finish(uint64_t digest, ring::LaunchRecord& record) {
 }
 
 // `extra` is a list of (key, value) pairs that ends with a null key.
-[[gnu::noinline]] void scan_packed(const Kernel& kernel, void** extra, ring::LaunchRecord& record) {
+[[gnu::noinline, gnu::hot]] void scan_packed(const Kernel& kernel, void** extra, ring::LaunchRecord& record) {
   constexpr uintptr_t kBufferKey = 1;
   constexpr uintptr_t kSizeKey = 2;
   const std::byte* data = nullptr;

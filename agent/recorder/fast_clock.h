@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "agent/clock.h"
+#include "agent/hot.h"
 
 namespace coldtrace::agent {
 
@@ -46,6 +47,6 @@ class FastClock {
   bool enabled_;
 };
 
-inline FastClock fast_clock;
+COLDTRACE_HOT_DATA(clock) inline FastClock fast_clock;
 
 }  // namespace coldtrace::agent

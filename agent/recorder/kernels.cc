@@ -3,6 +3,7 @@
 #include <new>
 
 #include "agent/driver.h"
+#include "agent/hot.h"
 #include "agent/manners.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/hash.h"
@@ -13,9 +14,9 @@ namespace {
 constexpr size_t kProbes = 64;
 constexpr size_t kMostParameters = 512;
 
-std::atomic<uint32_t> epoch;
+COLDTRACE_HOT_DATA(epoch) std::atomic<uint32_t> epoch;
 std::atomic<void*> first_context;
-std::atomic<void*> only_context;
+COLDTRACE_HOT_DATA(context) std::atomic<void*> only_context;
 std::array<std::atomic<Kernel*>, 32768> kernels;
 
 // Kernels are never freed, so a reader needs no lock.
@@ -90,6 +91,10 @@ const Kernel* find_kernel(const AcceptedLaunch& launch) {
       return kernel->checked_in_epoch == epoch ? kernel : nullptr;
   }
   return nullptr;
+}
+
+bool is_current(const Kernel* kernel, const AcceptedLaunch& launch) {
+  return kernel != nullptr && same_handle(*kernel, launch) && kernel->checked_in_epoch == epoch;
 }
 
 LearnedKernel learn_kernel(const AcceptedLaunch& launch) {

@@ -34,8 +34,10 @@ struct Kernel {
   std::atomic<uint32_t> checked_in_epoch;
 };
 
-// The hot path. Null if the handle is new, or may have been reused since it was last seen.
-const Kernel* find_kernel(const AcceptedLaunch& launch);
+// Null if the handle is new, or may have been reused since it was last seen.
+[[gnu::noinline]] const Kernel* find_kernel(const AcceptedLaunch& launch);
+// True if an earlier answer of that, which may be null, is the one for this launch too.
+bool is_current(const Kernel* kernel, const AcceptedLaunch& launch);
 
 struct LearnedKernel {
   const Kernel* kernel;  // null if there is no room left

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "agent/hot.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent {
@@ -12,6 +13,7 @@ inline ring::Region* shared_region = nullptr;
 
 // Private to the process, so that a forked child can turn itself off without touching its parent.
 // The wrappers read it from assembly.
+COLDTRACE_HOT_DATA(level)
 inline std::atomic<ring::Level> current_level asm("coldtrace_level"){ring::Level::Off};
 
 inline bool recording() { return current_level.load(std::memory_order_acquire) != ring::Level::Off; }

@@ -1,7 +1,5 @@
 #include "agent/recorder/thread_recorder.h"
 
-#include <utility>
-
 #include "agent/clock.h"
 #include "agent/driver.h"
 #include "agent/python/frames.h"
@@ -9,6 +7,7 @@
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/fast_clock.h"
+#include "agent/recorder/fresh_graphs.h"
 #include "agent/recorder/stack_limit.h"
 #include "agent/recorder/stacks.h"
 #include "agent/surroundings.h"
@@ -17,23 +16,6 @@ namespace coldtrace::agent {
 namespace {
 
 using ring::CallClass;
-
-constexpr uint64_t kSlowCall = 200 * kMicrosecond;
-// After a stack, a thread goes this many times its cost without another, short of a first call.
-constexpr uint64_t kStackRest = 200;
-constexpr uint64_t kDearestStack = 250 * kMicrosecond;  // Any longer, and the thread was preempted.
-
-bool is_cold(CallClass call_class) {
-  return call_class == CallClass::Init || call_class == CallClass::Context ||
-         call_class == CallClass::ModuleLoad || call_class == CallClass::FunctionLoad;
-}
-
-// Updates the running average, and says whether `time` stood out from it.
-bool stands_out(uint64_t time, uint64_t& usual) {
-  const bool slow = time > kSlowCall && time > 3 * usual;
-  usual = usual - usual / 16 + time / 16;
-  return slow;
-}
 
 // Takes a record whose call is filled in, with no pointers yet.
 void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
@@ -65,8 +47,8 @@ void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   if (api.name.load(std::memory_order_relaxed) == 0) api.name = define_name(api.call.name);
 
   // A nested call that merely does what the outer one says needs no record, and so no clock.
-  const bool folded =
-      depth_ > 0 && api.call.call_class == open_[0].api->call.call_class && !is_cold(api.call.call_class);
+  const bool folded = depth_ > 0 && api.call.call_class == open_[0].api->call.call_class &&
+                      !ring::is_set_up(api.call.call_class);
   if (start == 0 && !folded) start = fast_clock.read();
   if (depth_ == 0) {
     outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
@@ -107,13 +89,16 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
                                           uint32_t correlation) {
   const uint64_t start = open_[0].start;
   const uint64_t end = fast_clock.read();
-  const Kernel* kernel = find_kernel(launch);
-  const bool prompt = end - start <= kSlowCall && start - previous_end_ <= kSlowCall;
-  if (depth_ != 1 || open_[0].api != &api || !api.used.load(std::memory_order_relaxed) || kernel == nullptr ||
-      !prompt) [[unlikely]]
+  const Kernel*& recent =
+      recent_kernels_[mix(reinterpret_cast<uintptr_t>(launch.function)) % recent_kernels_.size()];
+  if (!is_current(recent, launch)) [[unlikely]]
+    recent = find_kernel(launch);
+  const Kernel* kernel = recent;
+  if (depth_ != 1 || open_[0].api != &api || !api.used.load(std::memory_order_relaxed) || kernel == nullptr)
+      [[unlikely]]
     return false;
   auto* record = static_cast<ring::LaunchRecord*>(ring_.reserve(sizeof(ring::LaunchRecord)));
-  if (record == nullptr) [[unlikely]]
+  if (record == nullptr || !stacks_.pass_if_prompt(CallClass::Launch, start, end)) [[unlikely]]
     return false;
   record->call = {.api = api.name.load(std::memory_order_relaxed),
                   .start = start,
@@ -123,9 +108,7 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
   describe(kernel, launch, *record);
   ring_.commit(record->call.header.size);
   ring_.end_call();
-  stands_out(end - start, usual_duration_[static_cast<size_t>(CallClass::Launch)]);
-  stands_out(start - previous_end_, usual_gap_);
-  previous_end_ = end;
+
   depth_ = 0;
   return true;
 }
@@ -147,8 +130,10 @@ void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t
   if (result == kSuccess && api.call.arguments != Arguments::Ignored &&
       api.call.arguments < Arguments::Launch)
     read_arguments(api, words, call);
-  if (result == kSuccess && api.call.call_class == CallClass::Context && words[0] != 0)
+  if (result == kSuccess && api.call.call_class == CallClass::Context && words[0] != 0) {
     note_context(*pointer_in<void*>(words[0]));
+    describe_context(api.call.arguments == Arguments::Device ? static_cast<int>(words[1]) : -1);
+  }
   if (start == 0) {
     if (api.call.call_class == CallClass::Copy) call.subject = api.name;  // It tells the direction.
     return;
@@ -187,6 +172,12 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
     case Arguments::Path:
       call.subject = define_name(pointer_in<char>(words[1]));
       break;
+    case Arguments::NewGraph:
+      if (words[0] != 0) fresh_graphs.add(*pointer_in<uint64_t>(words[0]));
+      break;
+    case Arguments::Graph:
+      if (fresh_graphs.take(words[0])) call.header.flags |= ring::kFirst;
+      break;
     case Arguments::Limit:
       stack_limit_if_raised(current_context());  // The next launch is not to blame for it.
       break;
@@ -202,37 +193,17 @@ void ThreadRecorder::finish_outermost(Api& api) {
   ring::CallRecord& call = outermost_.call;
   if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
     call.header.flags |= ring::kFirst;
-  const bool with_stack = deserves_stack(call);
-  if (with_stack) add_stack(call);
+  const bool with_stack = stacks_.deserves_stack(call);
+  if (with_stack) {
+    __atomic_store_n(&python_state_, python::this_thread_state(), __ATOMIC_RELAXED);
+    call.stack = define_current_stack(python_state_);
+  }
   ring_.write(&outermost_, call.header.size);
   ring_.end_call();
-  previous_end_ = call.end;
-  if (with_stack) {
-    previous_end_ = std::max(call.end, now());
-    (call.call_class == CallClass::Timing ? next_timing_stack_at_ : next_stack_at_) =
-        previous_end_ + kStackRest * std::min(previous_end_ - call.end, kDearestStack);
-    record_span(ring::SpanKind::Tracer, call.end, previous_end_, thread_);
-  }
-}
-
-void ThreadRecorder::add_stack(ring::CallRecord& call) {
-  __atomic_store_n(&python_state_, python::this_thread_state(), __ATOMIC_RELAXED);
-  call.stack = define_current_stack(python_state_);
-}
-
-bool ThreadRecorder::deserves_stack(const ring::CallRecord& call) {
-  const uint64_t duration = call.end - call.start;
-  const bool slow = stands_out(duration, usual_duration_[static_cast<size_t>(call.call_class)]);
-  const bool late =
-      previous_end_ != 0 && previous_end_ < call.start && stands_out(call.start - previous_end_, usual_gap_);
-  const bool first = (call.header.flags & ring::kFirst) != 0;
-  stalled_since_timing_ = stalled_since_timing_ || first || slow || late;
-  // Only its stack tells a library that tries kernels out from a program that times its own.
-  if (call.call_class == CallClass::Timing && call.end >= next_timing_stack_at_ &&
-      std::exchange(stalled_since_timing_, false))
-    return true;
-  if (first || (is_cold(call.call_class) && (duration > kSlowCall || late))) return true;
-  return (slow || late) && call.end >= next_stack_at_;
+  if (!with_stack) return;
+  const uint64_t done = std::max(call.end, now());
+  stacks_.charge(call, done);
+  record_span(ring::SpanKind::Tracer, call.end, done, thread_);
 }
 
 void ThreadRecorder::abandon_open_calls() {

@@ -4,6 +4,7 @@
 #include "agent/calls.h"
 #include "agent/recorder/kernels.h"
 #include "agent/recorder/ring_writer.h"
+#include "agent/recorder/stack_budget.h"
 
 namespace coldtrace::agent {
 
@@ -56,22 +57,17 @@ class ThreadRecorder {
 
   [[gnu::noinline]] void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
   void finish_outermost(Api& api);
-  bool deserves_stack(const ring::CallRecord& call);
-  [[gnu::cold, gnu::noinline]] void add_stack(ring::CallRecord& call);
 
+  // What a routine launch touches comes first.
   RingWriter ring_;
   uint32_t thread_ = 0;
   uint32_t depth_ = 0;
-  uint64_t previous_end_ = 0;
-  uint64_t usual_gap_ = 0;
   std::array<OpenCall, 4> open_{};
-  uint64_t next_stack_at_ = 0;
-  uint64_t next_timing_stack_at_ = 0;
-  bool stalled_since_timing_ = false;
-  uintptr_t python_state_ = 0;
-  std::array<uint64_t, 16> usual_duration_{};  // by class
+  StackBudget stacks_;
+  std::array<const Kernel*, 64> recent_kernels_{};  // The shared table spreads them over many pages.
   ring::LaunchRecord outermost_{};
   ring::CallRecord nested_{};
+  uintptr_t python_state_ = 0;
 };
 
 }  // namespace coldtrace::agent

@@ -20,7 +20,7 @@
   thunk
 .endm
 
-  .text
+  .section .text.hot, "ax", @progbits
   .balign COLDTRACE_THUNK_BYTES
   .globl coldtrace_thunks
   .hidden coldtrace_thunks

@@ -94,7 +94,7 @@ __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame)
 
 }  // namespace
 
-extern "C" int coldtrace_enter_thunk(uint32_t index, const CallFrame& frame) {
+extern "C" __attribute__((hot)) int coldtrace_enter_thunk(uint32_t index, const CallFrame& frame) {
   Slot& slot = slots[index];
   if (slot.role.load(std::memory_order_acquire) != Role::DriverCall) return enter_rarely(index, frame);
   return call_recorded(slot.api, slot.original.load(std::memory_order_relaxed), frame);

@@ -26,12 +26,12 @@ void order_processes(Report& report) {
 
 }  // namespace
 
-Analysis::Analysis(WarmupRule warmup) : warmup_(std::move(warmup)) {}
+Analysis::Analysis(WarmupRule warmup) { report_.warmup = std::move(warmup); }
 Analysis::~Analysis() = default;
 
 void Analysis::consume(Batch batch) {
   const auto [entry, is_new] = processes_.try_emplace(batch.process);
-  if (is_new) entry->second = std::make_unique<ProcessAnalysis>(warmup_);
+  if (is_new) entry->second = std::make_unique<ProcessAnalysis>(report_.warmup);
   if (entry->second == nullptr) return;
   // An ended process is concluded, to free its memory, once its closing checkpoint has gone by.
   if (just_ended_ && just_ended_ != batch.process) {

@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "collector/analysis/findings.h"
-#include "collector/analysis/warmup.h"
 
 namespace coldtrace {
 
@@ -22,7 +21,6 @@ class Analysis {
  private:
   void conclude(ProcessAnalysis& process);
 
-  WarmupRule warmup_;
   std::map<ProcessId, std::unique_ptr<ProcessAnalysis>> processes_;  // null once concluded
   std::optional<ProcessId> just_ended_;
   Report report_;

@@ -1,9 +1,11 @@
 // What analysis concludes: facts only. report/ puts them into words.
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <variant>
 
+#include "collector/analysis/warmup.h"
 #include "collector/events/batch.h"
 
 namespace coldtrace {
@@ -16,6 +18,12 @@ enum class Cause {
   ModuleLoad,
   FunctionLoad,
   PtxJit,
+  HostCompile,
+  Autotune,
+  LibraryInit,
+  StackGrowth,
+  DeviceRuntime,
+  GraphSetup,
   PointerOffset,
   Tracer,
   Unknown
@@ -28,9 +36,40 @@ struct CauseShare {
   bool measured = false;  // or else inferred
 };
 
+// The first but for the tracer, if there is another.
+inline Cause leading_cause(const std::vector<CauseShare>& largest_first) {
+  for (const CauseShare& share : largest_first) {
+    if (share.cause != Cause::Tracer) return share.cause;
+  }
+  return Cause::Tracer;
+}
+
+// Another thread or stream that stood still meanwhile: in a call, or with a kernel that could not start.
+struct Victim {
+  ThreadId thread = 0;
+  std::string api;
+  std::string kernel;
+  Nanos waited = 0;
+};
+
 struct FirstCall {
-  std::string binary;  // whose code was loaded, if known
-  bool jit_cache_hit = false;
+  std::string owner;    // the compiler or GPU library at work, if any
+  std::string library;  // that was opened or imported
+  std::string binary;   // whose code was loaded, if known
+  bool in_gap = false;  // the worst holds no GPU call
+  bool jit_compiled = false;
+  bool jit_stored = false;
+  bool jit_loaded = false;
+  uint32_t stack_bytes = 0;
+  uint32_t trials = 0;
+  Nanos compiling_trials = 0;
+  Nanos held = 0;                    // how long kernels could not start, after their launches had returned
+  std::string blocker;               // the kernel that they waited for
+  std::vector<Victim> victims;       // the longest first
+  std::vector<std::string> kernels;  // the costliest of those that were new, the worst first
+  uint64_t kernel_count = 0;
+  std::string recompiled;  // a kernel that was made and loaded again and again
+  uint64_t compilations = 0;
 };
 
 struct Period {
@@ -79,6 +118,10 @@ struct Finding {
   Nanos first_at = 0;
   bool after_warmup = false;
   std::vector<CauseShare> causes;  // largest first
+
+  bool has(Cause cause) const { return std::ranges::find(causes, cause, &CauseShare::cause) != causes.end(); }
+  bool starts_cuda() const { return has(Cause::DriverInit) || leading_cause() == Cause::ContextCreate; }
+  Cause leading_cause() const { return coldtrace::leading_cause(causes); }
 };
 
 struct StepSummary {
@@ -116,7 +159,8 @@ struct ProcessSummary {
 
 struct Report {
   std::vector<ProcessSummary> processes;
-  std::vector<Finding> findings;        // by time lost
+  std::vector<Finding> findings;  // by time lost
+  WarmupRule warmup;
   std::vector<std::string> file_flaws;  // set by whoever read the file
 };
 

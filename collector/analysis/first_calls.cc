@@ -1,194 +1,179 @@
 #include "collector/analysis/first_calls.h"
 
 #include <algorithm>
-#include <span>
-
-#include "collector/analysis/hidden_work.h"
 
 namespace coldtrace {
 namespace {
 
-constexpr Nanos kSmallestStall = 100 * kMicrosecond;
 constexpr Nanos kSmallestFinding = 500 * kMicrosecond;
 constexpr Nanos kWarningAtStart = 5 * kMillisecond;
 constexpr Nanos kWarningAfterWarmup = kMillisecond;
-constexpr size_t kLongestPrelude = 64;
 constexpr size_t kMostBills = 16384;
+constexpr size_t kMostGroups = 4096;
+constexpr size_t kMostListed = 32;
 
-Nanos own_time(const Ledger& items) { return items.total() - items.of(Cause::Tracer); }
-
-Cause leading_cause(const Ledger& items) {
-  for (const CauseShare& share : items.shares()) {
-    if (share.cause != Cause::Tracer) return share.cause;
-  }
-  return Cause::Unknown;
+bool is_teardown(const Bill& bill, Nanos last_work_at) {
+  return last_work_at != 0 && bill.interval.start > last_work_at &&
+         bill.own_time() == bill.items.of(Cause::LibraryInit);
 }
 
-bool is_load(CallKind kind) { return kind == CallKind::ModuleLoad || kind == CallKind::FunctionLoad; }
-
-bool may_be_prelude(const Call& call) {
-  return is_load(call.kind) || call.kind == CallKind::Init || call.kind == CallKind::Context;
-}
-
-Key origin_of(const Call& call, const Definitions& definitions) {
-  const auto found = call.stack != 0 ? definitions.sites.find(call.stack) : definitions.sites.end();
-  if (found == definitions.sites.end() || found->second.runtime_call.empty()) return 0;
-  const Site& site = found->second;
-  return make_key(std::hash<std::string>()(site.line != 0 ? site.file : site.runtime_call), site.line);
-}
-
-// Where no stack settles it: any runtime call may start the driver, but only a launch loads code
-// ahead of itself.
-bool continues(const Call& call, Key origin, const Bill& last) {
-  if (origin != 0 && origin == last.origin) return true;
-  if (last.kind == CallKind::Init) return is_load(call.kind) || call.has(Call::kRuntime);
-  return is_load(last.kind) && (is_load(call.kind) || call.kind == CallKind::Launch);
-}
-
-// Extends the last bill over the gap that follows it, if that is too short for the program to have
-// had a say in it.
-bool bridge_gap(const Link& link, Bill& last) {
-  const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
-  const Nanos other = link.gap.length() - tracer;
-  if (other > (last.kind == CallKind::Init ? 5 * kMillisecond : kMillisecond)) return false;
-  last.items.book(leading_cause(last.items), other, false);
-  last.items.book(Cause::Tracer, tracer, true);
-  last.interval.end = link.gap.end;
-  return true;
-}
-
-void absorb(std::span<const Bill> prelude, Bill& bill) {
-  Nanos longest = bill.interval.length();
-  Nanos longest_load = 0;
-  for (const Bill& earlier : prelude) {
-    const Nanos length = earlier.interval.length();
-    if (earlier.site_stack != 0 && (length > longest || bill.site_stack == 0)) {
-      bill.site_stack = earlier.site_stack;
-      longest = length;
-    }
-    if (earlier.binary != 0 && length > longest_load) {
-      bill.binary = earlier.binary;
-      longest_load = length;
-    }
-    bill.items.add(earlier.items);
-    bill.jit_compiled = bill.jit_compiled || earlier.jit_compiled;
-  }
-  bill.interval.start = prelude.front().interval.start;
-}
-
-std::optional<Nanos> typical_of(const Bill& bill) {
-  if (bill.baseline == nullptr || bill.baseline->count() == 0) return std::nullopt;
-  return bill.baseline->early().median;
-}
-
-// Adds what the call spent beyond its items and its ordinary cost.
-Ledger settle(const Bill& bill) {
-  Ledger items = bill.items;
-  const std::optional<Nanos> typical = typical_of(bill);
-  const Nanos excess = bill.rest - typical.value_or(0);
-  if (bill.kind == CallKind::Launch) {
-    items.book(Cause::FunctionLoad, excess, false);
-  } else if (typical ? excess > *typical : bill.kind == CallKind::GraphLaunch || own_time(items) > excess) {
-    // A lone large allocation or copy is slow by nature, so it takes later ones to call it a stall.
-    items.book(Cause::Unknown, excess, false);
-  }
-  return items;
+// Imports and the like, which every program has and which are not the GPU's doing.
+bool is_plain_start_up(const Bill& bill) {
+  return bill.owner.empty() && bill.leading_cause() == Cause::LibraryInit &&
+         bill.items.of(Cause::DriverInit) == 0;
 }
 
 }  // namespace
 
-bool FirstCalls::observe(const Link& link, Prelude& prelude, const IntervalSet& device_busy,
-                         const Definitions& definitions) {
+void FirstCalls::set_info(const ProcessInfo& info) {
+  holds_compiler_ = !info.fact("compiler").empty();
+  loads_eagerly_ = info.fact("module-loading") == "eager";
+  contexts_ = std::max<uint64_t>(info.devices_with_context().size(), 1);
+}
+
+std::optional<size_t> FirstCalls::observe(const Link& link, const DeviceOp* work) {
   if (link.call.submits_work()) last_work_at_ = std::max(last_work_at_, link.call.end);
-  const Key origin = origin_of(link.call, definitions);
-  if (!prelude.empty() && (!continues(link.call, origin, prelude.back()) ||
-                           prelude.size() >= kLongestPrelude || !bridge_gap(link, prelude.back()))) {
-    flush(prelude);
+  return holdups_.observe(link, work);
+}
+
+void FirstCalls::keep(Bill bill) { bills_.push_back(std::move(bill)); }
+
+void FirstCalls::compact(Nanos warm_since) {
+  if (bills_.size() > kMostBills) fold(warm_since);
+}
+
+FirstCalls::GroupKey FirstCalls::key_of(const Bill& bill, bool after_warmup) const {
+  const Cause cause = bill.leading_cause();
+  const std::string owner(bill.owner);
+  // A framework starts CUDA in calls of its own choosing, which need no finding each.
+  const Site* site = definitions_.find_site(bill.site_stack);
+  const bool starts = bill.items.of(Cause::DriverInit) > 0 || cause == Cause::ContextCreate;
+  if (starts && site != nullptr && !site->via.empty()) return {after_warmup, Cause::DriverInit, "", 0};
+  if (cause == Cause::HostCompile || cause == Cause::Autotune) {
+    // At start-up, one finding for a compiler is enough. Later, each line has a fix of its own.
+    const bool by_line = after_warmup && site != nullptr && groups_.size() < kMostGroups;
+    return {after_warmup, cause, owner,
+            by_line ? make_key(std::hash<std::string>()(site->file), site->line) : 0};
   }
-  if (prelude.empty() && !is_cold(link)) return false;
-
-  Bill bill = itemise(link, device_busy);
-  bill.origin = origin;
-  const bool matters = link.call.has(Call::kFirst) || own_time(bill.items) >= kSmallestStall ||
-                       std::ranges::any_of(prelude, [](const Bill& earlier) {
-                         return own_time(earlier.items) >= kSmallestStall;
-                       });
-  if (may_be_prelude(link.call)) {
-    if (!prelude.empty() && origin != 0 && origin == prelude.back().origin) {
-      absorb({&prelude.back(), 1}, bill);
-      prelude.pop_back();
-    }
-    prelude.push_back(bill);
-  } else if (matters) {
-    if (!prelude.empty()) absorb(prelude, bill);
-    prelude.clear();
-    keep(bill);
-  } else {
-    prelude.clear();  // A program may look its kernel up before every launch.
-  }
-  return matters;
+  const bool loads = cause == Cause::ModuleLoad || cause == Cause::FunctionLoad;
+  if (!owner.empty() && (loads || cause == Cause::LibraryInit))
+    return {after_warmup, Cause::LibraryInit, owner, 0};
+  if (loads || cause == Cause::PtxJit)
+    return {after_warmup, loads ? Cause::ModuleLoad : cause, owner, bill.binary};
+  return {after_warmup, cause, "", cause == Cause::LibraryInit || cause == Cause::GraphSetup ? 0 : bill.api};
 }
 
-void FirstCalls::flush(Prelude& prelude) {
-  for (const Bill& bill : prelude) keep(bill);
-  prelude.clear();
-}
-
-void FirstCalls::keep(const Bill& bill) {
-  if (own_time(bill.items) + bill.rest >= kSmallestStall) bills_.push_back(bill);
-}
-
-void FirstCalls::compact(Nanos steady_since) {
-  if (bills_.size() > kMostBills) fold(steady_since);
-}
-
-void FirstCalls::fold(Nanos steady_since) {
+void FirstCalls::fold(Nanos warm_since) {
   std::vector<Interval> stalls;
-  for (const Bill& bill : bills_) {
-    const Ledger items = settle(bill);
-    const bool is_teardown = bill.interval.start > last_work_at_ && own_time(bill.items) == 0;
-    if (own_time(items) < kSmallestStall || is_teardown) continue;
+  for (Bill& bill : bills_) {
+    if (is_teardown(bill, last_work_at_)) continue;
+    bill.settle();
+    Group held;
+    for (const size_t index : std::exchange(bill.holdups, {})) {
+      const Holdups::Holdup& holdup = holdups_.at(index);
+      const Holdups::Verdict verdict = loads_eagerly_ ? Holdups::Verdict::Ordinary : holdups_.judge(holdup);
+      if (verdict != Holdups::Verdict::Ordinary) {
+        const Nanos time =
+            std::max<Nanos>(holdup.held.end - std::max(holdup.held.start, bill.interval.end), 0);
+        bill.items.book(Cause::FunctionLoad, time, verdict == Holdups::Verdict::Shown);
+        bill.interval.end = std::max(bill.interval.end, holdup.held.end);
+        held.held += time;
+        held.suspected += verdict == Holdups::Verdict::Suspected && holdup.victims.empty() ? time : 0;
+        held.blocker = holdup.blocker;
+      }
+      if (verdict != Holdups::Verdict::Ordinary || holdup.held.length() == 0)
+        held.victims.insert(held.victims.end(), holdup.victims.begin(), holdup.victims.end());
+    }
+    if (bill.own_time() < kSmallestStall) continue;
     stalls.push_back(bill.interval);
-    Cause cause = leading_cause(items);
-    if (cause == Cause::FunctionLoad) cause = Cause::ModuleLoad;
-    const bool by_binary = cause == Cause::ModuleLoad || cause == Cause::PtxJit;
-    Group& group = groups_[{bill.interval.start > steady_since, cause, by_binary ? bill.binary : bill.api}];
-    group.items.add(items);
-    ++group.count;
-    group.first_at = std::min(group.first_at, bill.interval.start);
-    group.jit_compiled = group.jit_compiled || bill.jit_compiled;
-    if (items.total() > group.worst_lost) {
-      group.worst = bill;
-      group.worst_lost = items.total();
+    if (bill.loads_made_code && !bill.tuning) {
+      for (const NameId kernel : std::set(bill.kernels.begin(), bill.kernels.end())) ++compilations_[kernel];
+    }
+
+    Group& group = groups_[key_of(bill, bill.interval.start + bill.interval.length() / 2 > warm_since)];
+    for (const NameId kernel : bill.kernels)
+      group.kernels[kernel] += bill.own_time() / std::ssize(bill.kernels);
+    if (group.victims.size() < kMostListed)
+      group.victims.insert(group.victims.end(), held.victims.begin(), held.victims.end());
+    group.held += held.held;
+    group.suspected += held.suspected;
+    if (held.blocker != 0) group.blocker = held.blocker;
+    if (bill.items.total() > group.worst.items.total()) group.worst = bill;
+    if (group.count++ == 0) {
+      group.all = std::move(bill);
+    } else {
+      group.all.take_in(bill);
     }
   }
   stalls_.add(std::move(stalls));
   bills_.clear();
 }
 
-std::vector<Finding> FirstCalls::findings(Nanos steady_since, const Definitions& definitions) {
-  fold(steady_since);
+FirstCall FirstCalls::detail_of(const Group& group) const {
+  const Bill& all = group.all;
+  FirstCall detail{.owner = std::string(group.worst.owner),
+                   .library = 3 * all.library_time > all.items.of(Cause::LibraryInit) ? all.library : "",
+                   .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
+                   .in_gap = group.worst.is_gap,
+                   .jit_compiled = all.jit_compiled,
+                   .jit_stored = all.jit_stored,
+                   .jit_loaded = all.jit_loaded,
+                   .stack_bytes = all.stack_bytes,
+                   .trials = all.trials,
+                   .compiling_trials = all.compiling_trials,
+                   .held = group.held,
+                   .blocker = definitions_.name(group.blocker)};
+  std::vector<std::pair<NameId, Nanos>> kernels(group.kernels.begin(), group.kernels.end());
+  std::ranges::stable_sort(kernels, std::greater(), &std::pair<NameId, Nanos>::second);
+  detail.kernel_count = kernels.size();
+  for (size_t index = 0; index < std::min(kernels.size(), kMostListed); ++index) {
+    detail.kernels.push_back(definitions_.name(kernels[index].first));
+    const auto found = compilations_.find(kernels[index].first);
+    if (found != compilations_.end() && found->second > contexts_ && found->second > detail.compilations) {
+      detail.recompiled = detail.kernels.back();
+      detail.compilations = found->second;
+    }
+  }
+  for (const auto& [thread, api, kernel, waited] : group.victims)
+    detail.victims.push_back({thread, definitions_.name(api), definitions_.name(kernel), waited});
+  std::ranges::stable_sort(detail.victims, std::greater(), &Victim::waited);
+  return detail;
+}
+
+std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
+  fold(warm_since);
   std::vector<Finding> findings;
   for (const auto& [key, group] : groups_) {
-    const Nanos own = own_time(group.items);
+    const Nanos own = group.all.own_time();
     if (own < kSmallestFinding) continue;
     const bool after_warmup = std::get<bool>(key);
-    const bool serious = own >= (after_warmup ? kWarningAfterWarmup : kWarningAtStart);
     const bool explained = std::get<Cause>(key) != Cause::Unknown;
+    const bool serious =
+        own - group.suspected >= (after_warmup && explained ? kWarningAfterWarmup : kWarningAtStart) &&
+        (after_warmup || !is_plain_start_up(group.all));
+    const Bill& worst = group.worst;
+    FirstCall detail = detail_of(group);
+    if (!after_warmup && group.count == 1) {  // The first compilation is not to blame for later ones.
+      detail.recompiled.clear();
+      detail.compilations = 0;
+    }
+    const std::string kernel = !detail.recompiled.empty() ? detail.recompiled
+                               : worst.kernels.empty()    ? ""
+                                                          : definitions_.name(worst.kernels.front());
     findings.push_back({
-        .detail = FirstCall{definitions.name(group.worst.binary),
-                            group.items.of(Cause::PtxJit) > 0 && !group.jit_compiled},
-        .severity = serious && (explained || own >= kWarningAtStart) ? Severity::Warning : Severity::Info,
-        .api = definitions.call_name(group.worst.api, group.worst.stack),
-        .kernel = definitions.name(group.worst.kernel),
-        .site = definitions.site(group.worst.site_stack),
+        .detail = std::move(detail),
+        .severity = serious ? Severity::Warning : Severity::Info,
+        .api = worst.is_gap ? "" : definitions_.call_name(worst.api, worst.stack),
+        .kernel = kernel,
+        .site = definitions_.site(worst.site_stack),
+        .phase = definitions_.phase(worst.stack != 0 ? worst.stack : worst.site_stack),
         .count = group.count,
-        .lost = group.items.total(),
-        .worst = group.worst.interval.length(),
-        .typical = typical_of(group.worst),
-        .first_at = group.first_at,
+        .lost = group.all.items.total(),
+        .worst = worst.interval.length(),
+        .typical = worst.owner.empty() ? worst.typical() : std::nullopt,
+        .first_at = group.all.interval.start,
         .after_warmup = after_warmup,
-        .causes = group.items.shares(),
+        .causes = group.all.items.shares(),
     });
   }
   return findings;

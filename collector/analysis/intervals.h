@@ -15,15 +15,16 @@ struct Interval {
 // A union of intervals that arrive roughly in order. Only the latest are kept.
 class IntervalSet {
  public:
+  IntervalSet() = default;
   // Holes shorter than `bridge` count as covered.
-  explicit IntervalSet(Nanos bridge = 0) : bridge_(bridge) {}
+  explicit IntervalSet(Nanos bridge) : bridge_(bridge) {}
 
   void add(std::vector<Interval> fresh);
   // How much of `interval` the set covers. Time from before what it remembers counts as covered.
   Nanos covered(Interval interval) const;
 
  private:
-  Nanos bridge_;
+  Nanos bridge_ = 0;
   Nanos forgotten_until_ = 0;
   std::deque<Interval> intervals_;  // sorted and disjoint
 };

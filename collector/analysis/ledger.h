@@ -9,6 +9,7 @@ class Ledger {
  public:
   void book(Cause cause, Nanos time, bool measured);
   void add(const Ledger& other);
+  void strike(Cause cause) { time_[static_cast<size_t>(cause)] = measured_[static_cast<size_t>(cause)] = 0; }
   Nanos total() const;
   Nanos of(Cause cause) const { return time_[static_cast<size_t>(cause)]; }
   // Largest first.

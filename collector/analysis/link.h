@@ -2,6 +2,7 @@
 
 #include "collector/analysis/baseline.h"
 #include "collector/analysis/intervals.h"
+#include "collector/events/batch.h"
 
 namespace coldtrace {
 
@@ -16,6 +17,11 @@ struct Link {
   Interval own_work;   // when the device ran what it submitted, if known
   bool device_known;   // every piece of work that it might wait for has its device times
 
+  const Site* site;       // what its stack tells; null if it has none
+  const Baseline& waits;  // of its thread
+
+  // 0 until the thread has waited often.
+  Nanos usual_wait() const { return waits.settled().value_or(Norm{}).upper_quartile; }
   Interval interval() const { return {call.start, call.end}; }
 };
 

@@ -167,6 +167,7 @@ std::vector<Finding> find_misaligned(const KernelTimes& times, Nanos steady_sinc
         .api = definitions.call_name(example.api, stack),
         .kernel = definitions.name(name),
         .site = definitions.site(stack),
+        .phase = definitions.phase(stack),
         .worst = worst.comparison ? worst.comparison->time : worst.variant->all.quantile(0.5),
         .first_at = kLatestTime};
     double lost = 0;

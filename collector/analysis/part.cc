@@ -30,7 +30,7 @@ Nanos excess_of(const Part& part) {
 }
 
 bool is_pause(const Part& part) {
-  if (!part.place.is_gap || part.exposed < kSmallestSpike) return false;
+  if (!part.place.is_gap || part.cold || part.exposed < kSmallestSpike) return false;
   // A server that launches something after its wait does its idling in the middle of a step.
   return part.between_steps ||
          (part.baseline->octaves().is_scattered() && part.baseline->early().median >= kSmallestSpike);

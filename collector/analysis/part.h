@@ -35,6 +35,7 @@ struct Part {
   std::optional<Norm> norm;              // as it stood then, if it had settled
   const uint64_t* calls_made = nullptr;  // for a call that a step can do without: how often it is made
   const uint64_t* seen_alike = nullptr;  // and how often with the same sizes, before the same launch
+  bool cold = false;                     // a gap that is booked to a first call
   bool between_steps = false;            // a gap that may be idleness
   bool without_device_times = false;     // so `exposed` is all of it
   bool may_be_device = false;            // and the thread may have been waiting for its own work

@@ -16,7 +16,10 @@ constexpr size_t kMostThreads = 1024;
 }  // namespace
 
 void ProcessAnalysis::consume(Batch batch) {
-  if (batch.info) summary_.info = std::move(*batch.info);
+  if (batch.info) {
+    summary_.info = std::move(*batch.info);
+    context_.first_calls.set_info(summary_.info);
+  }
   context_.definitions.add(batch.definitions);
   summary_.state = batch.status.state;
   summary_.emitted = batch.status.emitted;
@@ -148,7 +151,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
-  add(context_.first_calls.findings(steady_since, context_.definitions));
+  add(context_.first_calls.findings(steady_since));
   add(find_spikes(std::move(stalls), {context_.first_calls.stalls(), context_.definitions, steady_since,
                                       summary_.last_at - summary_.first_at}));
   add(find_misaligned(kernel_times_, steady_since, context_.definitions));

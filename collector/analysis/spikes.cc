@@ -56,6 +56,7 @@ Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, con
                   .api = context.definitions.call_name(place.api, place.stack),
                   .kernel = context.definitions.name(place.kernel),
                   .site = context.definitions.site(place.stack),
+                  .phase = context.definitions.phase(place.stack),
                   .count = stalls.size(),
                   .first_at = kLatestTime};
   Ledger ledger;

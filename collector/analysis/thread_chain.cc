@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "collector/analysis/cold_gap.h"
+
 namespace coldtrace {
 namespace {
 
@@ -34,7 +36,9 @@ void WorkDigest::add(const Call& call) {
 }
 
 ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
-    : process_(process), steps_([this](const Step& step) { on_step(step); }) {
+    : process_(process),
+      steps_([this](const Step& step) { on_step(step); }),
+      cold_(process.first_calls, process.definitions, process.device_busy) {
   suspect_.thread = thread;
   suspect_.pauses = pauses_;
 }
@@ -54,7 +58,9 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
                   key,
                   process_.baselines.find_or_add(key),
                   work ? Interval{work->start, work->end} : Interval{},
-                  !process_.without_device_times && process_.unaccounted_work_at <= last_wait_end_};
+                  !process_.without_device_times && process_.unaccounted_work_at <= last_wait_end_,
+                  process_.definitions.find_site(call.stack),
+                  waits_};
   if (process_.without_device_times && call.submits_work()) {
     work_.add(call);
     process_.work.add(call);
@@ -63,17 +69,12 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   if (pauses_->lifetime.start == 0 && (call.submits_work() || call.completes_wait()))
     pauses_->lifetime.start = call.end;
   pauses_->lifetime.end = call.end;
-  const bool cold = process_.first_calls.observe(link, prelude_, process_.device_busy, process_.definitions);
+  const bool cold = cold_.observe(link, work ? &*work : nullptr);
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
   if (work) devices_.insert(work->device);
   if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
   if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);
-  // A first use that was quick is no reason to set its step aside.
-  if (cold && (call.runs_kernels() || call.duration() >= kSmallestSpike)) {
-    process_.cold_calls.insert(call.start);
-    if (process_.cold_calls.size() > kMostUndealt) process_.cold_calls.erase(process_.cold_calls.begin());
-  }
 
   if (call.submits_work()) {
     ++outstanding_;
@@ -84,6 +85,7 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
     work_ = process_.work = {};
     last_wait_end_ = call.end;
     ++process_.waits;
+    waits_.add(call.duration());
     steps_.waited(call.end);
   }
   if (!steps_.has_open_work() || parts_.size() > kMostUndealt) release_parts_before(call.start);
@@ -117,15 +119,17 @@ void ThreadChain::measure_gap(const Link& link) {
 
   const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
   const Nanos exposed = exposed_time(link.gap, false);
-  const Part part{.interval = link.gap,
-                  .place = place_of(link.call, true),
-                  .time = link.gap.length() - tracer,
-                  .exposed = std::max<Nanos>(exposed - tracer, 0),
-                  .tracer = std::min(tracer, exposed),
-                  .tracer_measured = true,
-                  .between_steps = outstanding_ == 0,
-                  .may_be_device = process_.without_device_times && outstanding_ > 0};
-  if (part.exposed >= kSmallestSpike && pauses_->lifetime.start != 0 &&
+  const Part part{
+      .interval = link.gap,
+      .place = place_of(link.call, true),
+      .time = link.gap.length() - tracer,
+      .exposed = std::max<Nanos>(exposed - tracer, 0),
+      .tracer = std::min(tracer, exposed),
+      .tracer_measured = true,
+      .cold = link.gap.length() >= kShortestColdGap && process_.first_calls.was_mostly_cold(link.gap),
+      .between_steps = outstanding_ == 0,
+      .may_be_device = process_.without_device_times && outstanding_ > 0};
+  if (part.exposed >= kSmallestSpike && !part.cold && pauses_->lifetime.start != 0 &&
       link.gap.start >= pauses_->lifetime.start) {
     pauses_->lengths.add(part.exposed);
   }
@@ -204,9 +208,9 @@ void ThreadChain::on_step(const Step& step) {
     Part& part = suspect_.parts.emplace_back(parts_.front());
     if (part.place.is_gap && part.interval.end >= step.interval.end) part.between_steps = true;
   }
-  const auto cold_call = process_.cold_calls.lower_bound(step.interval.start);
-  suspect_.cold = cold_call != process_.cold_calls.end() && *cold_call < step.interval.end;
-  process_.judge.consider(suspect_);
+  suspect_.cold = process_.first_calls.was_cold(step.interval);
+  // An autotuner's trials are no steps of the program's.
+  if (!process_.first_calls.was_tuning(step.interval)) process_.judge.consider(suspect_);
 }
 
 void ThreadChain::release_parts_before(Nanos time) {
@@ -220,7 +224,7 @@ void ThreadChain::release_parts_before(Nanos time) {
 }
 
 void ThreadChain::finish() {
-  process_.first_calls.flush(prelude_);
+  cold_.finish();
   steps_.finish();
   release_parts_before(kLatestTime);
 }

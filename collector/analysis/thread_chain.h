@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/first_calls.h"
+#include "collector/analysis/cold_thread.h"
 #include "collector/analysis/hidden_work.h"
 #include "collector/analysis/step_judge.h"
 
@@ -26,8 +26,7 @@ struct ProcessContext {
   Baselines baselines;
   std::unordered_map<NameId, uint64_t> optional_calls_made;
   std::unordered_map<Key, uint64_t> extra_calls_seen;
-  FirstCalls first_calls;
-  std::set<Nanos> cold_calls;  // when the latest began, on any thread: the others may have waited for it
+  FirstCalls first_calls{definitions};
   StepJudge judge;
   uint64_t waits = 0;
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
@@ -62,7 +61,8 @@ class ThreadChain {
 
   ProcessContext& process_;
   StepFinder steps_;
-  FirstCalls::Prelude prelude_;
+  ColdThread cold_;
+  Baseline waits_;
   std::shared_ptr<Pauses> pauses_ = std::make_shared<Pauses>();
   std::vector<Call> nested_;
   std::vector<Span> spans_;

@@ -17,6 +17,12 @@ void add_record(CLI::App& app, RecordOptions& options) {
   verb->footer("The command comes last: coldtrace record [OPTIONS] -- CMD...");
 }
 
+void add_warmup(CLI::App& verb, std::string& until) {
+  verb.add_option("--warmup-until", until,
+                  "End warm-up this long after the first GPU call, or at this NVTX mark or range")
+      ->type_name("TIME|MARK");
+}
+
 void add_report(CLI::App& app, ReportOptions& options) {
   CLI::App* verb =
       app.add_subcommand("report", "Say what stalled in a trace, what it cost, and what to change");
@@ -25,6 +31,32 @@ void add_report(CLI::App& app, ReportOptions& options) {
       ->type_name("FILE|DIR");
   verb->add_flag("--json", options.json, "Print one JSON object");
   verb->add_flag("--all", options.all, "Show the minor findings too");
+  add_warmup(*verb, options.warmup_until);
+}
+
+void add_check(CLI::App& app, CheckOptions& options) {
+  CLI::App* verb = app.add_subcommand("check", "Fail if a trace has a warning after warm-up: a gate for CI");
+  verb->add_option("files", options.paths, "Trace files, or folders of them")
+      ->required()
+      ->type_name("FILE|DIR");
+  verb->add_option("--fail-on", options.kinds, "Fail only on these kinds of finding, over the whole run")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("KIND,...")
+      ->check(CLI::IsMember({"first-call", "spike", "misaligned", "idle-wake", "hidden-sync"}));
+  verb->add_flag("--after-warmup", options.after_warmup, "With --fail-on, still look only after warm-up");
+  verb->add_option("--max-stall", options.max_stall,
+                   "Forgive findings whose worst case is shorter, such as 5ms")
+      ->type_name("TIME");
+  add_warmup(*verb, options.warmup_until);
+}
+
+void add_compare(CLI::App& app, CompareOptions& options) {
+  CLI::App* verb = app.add_subcommand("compare", "Say what changed between two runs: did the fix work?");
+  verb->add_option("before", options.before, "A trace, or a folder of them")->required();
+  verb->add_option("after", options.after, "Likewise")->required();
+  verb->add_flag("--json", options.json, "Print one JSON object");
+  add_warmup(*verb, options.warmup_until);
 }
 
 // CLI11 would read a word like [a,b] as a list, so the traced command never passes through it.
@@ -51,9 +83,13 @@ int run(int argc, char** argv, std::string_view verb) {
   app.require_subcommand(0, 1);
   RecordOptions record;
   ReportOptions report;
+  CheckOptions check;
+  CompareOptions compare;
   int pid = 0;
   add_record(app, record);
   add_report(app, report);
+  add_check(app, check);
+  add_compare(app, compare);
   app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest")
       ->add_option("pid", pid, "Also look at this process")
       ->check(CLI::PositiveNumber);
@@ -67,6 +103,8 @@ int run(int argc, char** argv, std::string_view verb) {
   }
   if (app.got_subcommand("record")) return run_record(record);
   if (app.got_subcommand("report")) return run_report(report);
+  if (app.got_subcommand("check")) return run_check(check);
+  if (app.got_subcommand("compare")) return run_compare(compare);
   if (app.got_subcommand("doctor")) return run_doctor(pid != 0 ? std::optional(pid) : std::nullopt);
   std::cerr << app.help();
   return kExitBadInput;

@@ -1,6 +1,7 @@
 #include "collector/cli/recording.h"
 
 #include "collector/cli/terminal.h"
+#include "collector/host/persistence.h"
 #include "collector/report/text_report.h"
 
 namespace coldtrace {
@@ -19,7 +20,19 @@ void Recording::guard_writing(const std::function<void()>& write) {
   }
 }
 
+// Asked when the last running process ends, so that NVML disturbs none.
+void Recording::add_persistence_mode(Batch& batch) {
+  if (batch.info) running_[batch.process] = *batch.info;
+  if (batch.status.state == ProcessState::Running) return;
+  auto ended = running_.extract(batch.process);
+  if (!persistence_ && running_.empty()) persistence_ = ask_for_persistence_mode();
+  if (!ended || persistence_.value_or("").empty()) return;
+  batch.info = std::move(ended.mapped());
+  batch.info->facts["persistence"] = *persistence_;
+}
+
 void Recording::consume(Batch batch) {
+  add_persistence_mode(batch);
   if (writer_) {
     guard_writing([&] {
       const bool had_room = !writer_->reached_size_limit();

@@ -25,11 +25,14 @@ class Recording {
   void finish_and_print();
 
  private:
+  void add_persistence_mode(Batch& batch);
   void guard_writing(const std::function<void()>& write);
 
   OutputFile output_;
   std::optional<trace::TraceWriter> writer_;
   Analysis analysis_;
+  std::map<ProcessId, ProcessInfo> running_;
+  std::optional<std::string> persistence_;
 };
 
 }  // namespace coldtrace

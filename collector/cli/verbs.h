@@ -7,6 +7,7 @@
 
 namespace coldtrace {
 
+inline constexpr int kExitFailedCheck = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitOwnFailure = 125;  // of `record`, whose other statuses are its command's
 
@@ -23,8 +24,26 @@ struct ReportOptions {
   std::vector<std::string> paths;
   bool json = false;
   bool all = false;
+  std::string warmup_until;
 };
 int run_report(const ReportOptions& options);
+
+struct CheckOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> kinds;
+  bool after_warmup = false;
+  std::string max_stall;
+  std::string warmup_until;
+};
+int run_check(const CheckOptions& options);
+
+struct CompareOptions {
+  std::string before;
+  std::string after;
+  bool json = false;
+  std::string warmup_until;
+};
+int run_compare(const CompareOptions& options);
 
 int run_doctor(std::optional<int> pid);
 

@@ -17,11 +17,29 @@ std::optional<Site> Definitions::site(StackId id) const {
   return found != sites.end() && !found->second.file.empty() ? std::optional(found->second) : std::nullopt;
 }
 
+const Site* Definitions::find_site(StackId id) const {
+  const auto found = id != 0 ? sites.find(id) : sites.end();
+  return found != sites.end() ? &found->second : nullptr;
+}
+
+std::string Definitions::phase(StackId id) const {
+  const Site* found = find_site(id);
+  return found != nullptr ? found->phase : std::string();
+}
+
 std::string Definitions::call_name(NameId api, StackId stack) const {
   const auto found = sites.find(stack);
   const std::string seen = name(api);
   const bool told = found != sites.end() && !found->second.runtime_call.empty() && !seen.starts_with("cuda");
   return told ? found->second.runtime_call : seen;
+}
+
+std::set<uint32_t> ProcessInfo::devices_with_context() const {
+  std::set<uint32_t> ordinals;
+  for (const Device& device : devices) {
+    if (facts.contains("context." + std::to_string(device.ordinal))) ordinals.insert(device.ordinal);
+  }
+  return ordinals;
 }
 
 std::string ProcessInfo::fact(const std::string& key) const {

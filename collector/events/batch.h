@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "collector/events/events.h"
@@ -33,6 +34,9 @@ struct Definitions {
   // Empty if unknown.
   std::string name(NameId id) const;
   std::optional<Site> site(StackId id) const;
+  // Even if it has no place. Null if there is none; otherwise valid for as long as this is.
+  const Site* find_site(StackId id) const;
+  std::string phase(StackId id) const;
   // The call as the program made it, as far as its stack tells.
   std::string call_name(NameId api, StackId stack) const;
   bool empty() const { return names.empty() && sites.empty(); }
@@ -53,13 +57,14 @@ struct ProcessInfo {
   Nanos started_at_realtime = 0;  // the same moment, since 1970
   std::string level;
   std::vector<Device> devices;
-  // program, script, host, uid, driver, cupti, and allow-listed environment variables
+  // What docs/trace-format.md lists, and allow-listed environment variables
   std::map<std::string, std::string> facts;
   // Each source that the trace lacks, with the reason and the fix.
   std::map<std::string, std::string> unavailable;
 
   // Empty if unknown.
   std::string fact(const std::string& key) const;
+  std::set<uint32_t> devices_with_context() const;
   bool operator==(const ProcessInfo&) const = default;
 };
 

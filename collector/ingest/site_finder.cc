@@ -110,7 +110,7 @@ const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
 // With no symbols, the static runtime's frames look like the program's. But it is linked after the
 // program's own code, and has its entry points far from its start: a long way down is the way out.
 size_t SiteFinder::skip_stripped_runtime(std::span<const StackFrame> stack, size_t innermost) {
-  constexpr int64_t kLongWayDown = 192 << 10;
+  constexpr int64_t kLongWayDown = 64 << 10;
   constexpr int64_t kRuntimeSize = 512 << 10;
   const bool shared_runtime =
       std::ranges::any_of(stack, [](const StackFrame& frame) { return is_runtime(frame.file); });
@@ -119,11 +119,13 @@ size_t SiteFinder::skip_stripped_runtime(std::span<const StackFrame> stack, size
     return static_cast<int64_t>(stack[one].return_address - stack[other].return_address);
   };
   size_t own = innermost;
+  size_t lowest = innermost;
   for (size_t index = innermost + 1;
        index < stack.size() && stack[index].file == stack[innermost].file &&
        above(index - 1, innermost) < kRuntimeSize && above(innermost, index - 1) < kRuntimeSize;
        ++index) {
-    if (above(index - 1, index) >= kLongWayDown) own = index;
+    if (above(lowest, index) >= kLongWayDown) own = index;
+    if (above(lowest, index) > 0) lowest = index;
   }
   return own;
 }
@@ -163,8 +165,10 @@ Site SiteFinder::find(const std::vector<StackFrame>& stack) {
   for (size_t index = 0; index < stack.size(); ++index) {
     const StackFrame& frame = stack[index];
     if (frame.kind == FrameKind::Phase) site.phase = frame.file;
-    if (index >= own || frame.kind > FrameKind::InstalledPython || frame.file == site.file) continue;
-    if (is_native(frame) && is_plumbing(frame.file)) continue;
+    if (index >= own || frame.kind > FrameKind::InstalledPython) continue;
+    if (is_native(frame) &&
+        (is_plumbing(frame.file) || (own < stack.size() && frame.file == stack[own].file)))
+      continue;
     std::string step = is_native(frame) ? base_name(frame.file) : from_package_down(frame.file);
     if (std::ranges::find(site.via, step) == site.via.end()) site.via.push_back(std::move(step));
   }

@@ -62,6 +62,17 @@ Nanos since_start(const Report& report, const ProcessSummary& process, Nanos tim
   return on_wall_clock(process, time) - start;
 }
 
+std::string why_never_warm(const Report& report) {
+  if (report.warmup.after) return "the run ended within its warm-up; run for longer, or lower --warmup-until";
+  if (report.warmup.mark.empty())
+    return "warm-up never ended, since no eight steps in a row were warm; run for longer, or give "
+           "--warmup-until";
+  return fmt::format(
+      "warm-up never ended, since the trace has no NVTX mark or range \"{}\"; give --warmup-until one that "
+      "it has, or a time such as 20s",
+      report.warmup.mark);
+}
+
 std::string process_label(const ProcessSummary& process) {
   std::string name = process.info.fact("program");
   if (name.empty()) name = "a process";

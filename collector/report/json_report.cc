@@ -6,6 +6,7 @@
 
 #include "collector/events/demangle.h"
 #include "collector/report/coverage.h"
+#include "collector/report/first_call_wording.h"
 #include "collector/report/remedies.h"
 #include "collector/report/wording.h"
 
@@ -38,6 +39,8 @@ Json describe(const ProcessSummary& process) {
   set_text(object, "host", info.fact("host"));
   set_text(object, "level", info.level);
   set_text(object, "driver", info.fact("driver"));
+  set_text(object, "module_loading", info.fact("module-loading"));
+  set_text(object, "persistence", info.fact("persistence"));
   object.update({{"state", kStates[static_cast<size_t>(process.state)]},
                  {"events", process.events},
                  {"emitted", process.emitted},
@@ -71,6 +74,8 @@ Json describe_trace(const Report& report) {
     trace["unavailable"].push_back({{"source", source}, {"reason", why}});
   for (const ProcessSummary& process : report.processes) {
     trace["processes"].push_back(describe(process));
+    if (process.warm_since)
+      trace["processes"].back()["warm_at_ms"] = ms(since_start(report, process, *process.warm_since));
     for (const OpenCall& call : process.in_flight) {
       trace["in_flight"].push_back({{"pid", process.info.pid},
                                     {"thread", call.thread},
@@ -82,7 +87,19 @@ Json describe_trace(const Report& report) {
   return trace;
 }
 
-void add_detail(Json& object, const FirstCall& detail) { set_text(object, "binary", detail.binary); }
+void add_detail(Json& object, const FirstCall& detail) {
+  set_text(object, "binary", detail.binary);
+  set_text(object, "library", detail.owner.empty() ? detail.library : detail.owner);
+  for (const std::string& kernel : detail.kernels) object["kernels"].push_back(demangle(kernel));
+  if (detail.compilations != 0) object["compilations"] = detail.compilations;
+  if (detail.stack_bytes != 0) object["stack_bytes"] = detail.stack_bytes;
+  for (const Victim& victim : detail.victims) {
+    Json entry = {{"thread", victim.thread}, {"waited_ms", ms(victim.waited)}};
+    set_text(entry, "api", victim.api);
+    set_text(entry, "kernel", demangle(victim.kernel));
+    object["victims"].push_back(entry);
+  }
+}
 
 void add_detail(Json& object, const Spike& detail) {
   if (!detail.period) return;
@@ -125,7 +142,9 @@ Json describe(const Finding& finding, const Report& report) {
     set_text(object["site"], "function", finding.site->function);
     set_text(object["site"], "file", finding.site->file);
     if (finding.site->line != 0) object["site"]["line"] = finding.site->line;
+    if (finding.site->offset != 0) object["site"]["offset"] = finding.site->offset;
   }
+  set_text(object, "phase", finding.phase);
   object.update({{"count", finding.count}, {"lost_ms", ms(finding.lost)}, {"worst_ms", ms(finding.worst)}});
   if (finding.typical) object["typical_ms"] = ms(*finding.typical);
   object.update({{"first_at_ms", ms(since_start(report, process, finding.first_at))},
@@ -135,10 +154,23 @@ Json describe(const Finding& finding, const Report& report) {
     object["causes"].push_back({{"cause", cause_name(share.cause)},
                                 {"ms", ms(share.time)},
                                 {"basis", share.measured ? "measured" : "inferred"},
-                                {"evidence", evidence_for(finding, share)}});
+                                {"evidence", evidence_for(finding, share, process.info)}});
   }
+  if (finding.has(Cause::PtxJit))
+    set_text(object, "jit_cache",
+             std::string(jit_cache_name(jit_cache_of(std::get<FirstCall>(finding.detail), process.info))));
   std::visit([&object](const auto& detail) { add_detail(object, detail); }, finding.detail);
   return object;
+}
+
+Json describe(const StepSummary& steps, const ProcessSummary& process) {
+  return {{"pid", process.info.pid}, {"count", steps.count},      {"p50_ms", ms(steps.p50)},
+          {"p99_ms", ms(steps.p99)}, {"p999_ms", ms(steps.p999)}, {"worst_ms", ms(steps.worst)}};
+}
+
+// ASCII, so that no control character from a traced program reaches a terminal.
+std::string as_text(const Json& root) {
+  return root.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -149,18 +181,37 @@ std::string json_report(const Report& report) {
                {"steps", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
-    if (const std::optional<StepSummary>& steps = process.steps) {
-      root["steps"].push_back({{"pid", process.info.pid},
-                               {"count", steps->count},
-                               {"p50_ms", ms(steps->p50)},
-                               {"p99_ms", ms(steps->p99)},
-                               {"p999_ms", ms(steps->p999)},
-                               {"worst_ms", ms(steps->worst)}});
-    }
+    if (process.steps) root["steps"].push_back(describe(*process.steps, process));
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));
-  // ASCII, so that no control character from a traced program reaches a terminal.
-  return root.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return as_text(root);
+}
+
+std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison) {
+  constexpr std::array<const char*, 5> kChanges = {"gone", "moved", "new", "changed", "same"};
+  Json root = {{"schema", 1},
+               {"before", describe_trace(before)},
+               {"after", describe_trace(after)},
+               {"findings", Json::array()},
+               {"steps", Json::array()},
+               {"surroundings", Json::array()}};
+  for (const Comparison::Findings& pair : comparison.findings) {
+    Json& entry = root["findings"].emplace_back(Json{{"change", kChanges[static_cast<size_t>(pair.change)]}});
+    if (pair.before != nullptr) entry["before"] = describe(*pair.before, before);
+    if (pair.after != nullptr) entry["after"] = describe(*pair.after, after);
+  }
+  for (const auto& [one, other] : comparison.processes) {
+    Json entry;
+    if (one != nullptr && one->steps) entry["before"] = describe(*one->steps, *one);
+    if (other != nullptr && other->steps) entry["after"] = describe(*other->steps, *other);
+    if (!entry.empty()) root["steps"].push_back(entry);
+  }
+  for (const Comparison::Difference& difference : comparison.surroundings) {
+    Json& entry = root["surroundings"].emplace_back(Json{{"what", difference.what}});
+    set_text(entry, "before", difference.before);
+    set_text(entry, "after", difference.after);
+  }
+  return as_text(root);
 }
 
 }  // namespace coldtrace

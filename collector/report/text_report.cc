@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
@@ -13,96 +12,11 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kWidth = 110;
+using Style = Page::Style;
+
 constexpr size_t kSiteColumn = 80;
 constexpr size_t kMostShown = 6;
 constexpr size_t kMostProcessesShown = 8;
-
-enum class Style { Plain, Strong, Alarm, Faint };
-
-size_t columns(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
-// All text passes through here, so none reaches the terminal raw.
-class Page {
- public:
-  explicit Page(bool colour) : colour_(colour) {}
-
-  Page& put(std::string_view text, Style style = Style::Plain) {
-    constexpr std::array<std::string_view, 4> kCodes = {"", "\033[1m", "\033[1;33m", "\033[2m"};
-    const bool styled = colour_ && style != Style::Plain;
-    text_ += styled ? fmt::format("{}{}\033[0m", kCodes[static_cast<size_t>(style)], printable(text))
-                    : printable(text);
-    return *this;
-  }
-  void end_line() { text_ += '\n'; }
-  void line(std::string_view text, Style style = Style::Plain) { put(text, style).end_line(); }
-
-  // Wraps `text` so that it hangs under the end of `lead`.
-  void paragraph(const std::string& lead, const std::string& text) {
-    std::string row = lead;
-    std::istringstream words(printable(text));
-    bool empty = true;
-    for (std::string word; words >> word; empty = false) {
-      if (!empty && columns(row) + 1 + columns(word) > kWidth) {
-        line(row);
-        row = std::string(columns(lead), ' ') + word;
-      } else {
-        row += (empty ? "" : " ") + word;
-      }
-    }
-    line(row);
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  bool colour_;
-  std::string text_;
-};
-
-void write_caveats(const Report& report, const Coverage& coverage, Page& page) {
-  if (coverage.dropped > 0) {
-    page.line(fmt::format(
-                  "Lost events: {} dropped, so findings may be missing; give the collector a free core, and "
-                  "synchronise before exit.",
-                  format_count(coverage.dropped)),
-              Style::Alarm);
-  }
-  for (const std::string& gap : coverage.gaps) page.line("Incomplete: " + gap + ".", Style::Alarm);
-  for (const ProcessSummary& process : report.processes) {
-    for (const OpenCall& call : process.in_flight) {
-      page.line(fmt::format("In flight: {} on thread {}, for {} when the trace ended.", call.api, call.thread,
-                            format_time(process.last_at - call.since)),
-                Style::Alarm);
-    }
-  }
-  for (const auto& [source, why] : coverage.unavailable) {
-    page.line(fmt::format("Unavailable ({}): {}.", source, why), Style::Alarm);
-    if (source == "device-times") {
-      page.line(
-          "Level full would add kernel and copy times, PTX compilation, and whether the GPU was busy in a "
-          "stall.");
-    }
-  }
-}
-
-std::string headline(const ProcessSummary& process) {
-  std::string text = process_label(process);
-  if (const Device* device = device_of({}, process)) {
-    text += " · " + device->name;
-    if (process.devices_used.size() > 1) text += fmt::format(" and {} more", process.devices_used.size() - 1);
-  }
-  text += fmt::format(" · {} · {}, {} dropped", format_time(process.last_at - process.first_at),
-                      counted(process.events, "event", "events"),
-                      process.dropped == 0 ? "none" : format_count(process.dropped));
-  if (const std::optional<StepSummary>& steps = process.steps) {
-    text += fmt::format(" · typical step {}, p99 {}, worst {}", format_time(steps->p50),
-                        format_time(steps->p99), format_time(steps->worst));
-  }
-  return text;
-}
 
 std::string whereabouts(const Finding& finding, const Report& report) {
   std::string place = place_of(finding);
@@ -110,30 +24,6 @@ std::string whereabouts(const Finding& finding, const Report& report) {
     place += fmt::format("{}pid {}", place.empty() ? "" : ", ", report.processes[finding.process].info.pid);
   }
   return place;
-}
-
-void write_finding(size_t number, const Finding& finding, const Report& report, Page& page) {
-  const bool minor = finding.severity == Severity::Info;
-  const std::string title =
-      printable(fmt::format("{}. {}{}", number, minor ? "(info) " : "", title_of(finding)));
-  page.end_line();
-  page.put(title, minor ? Style::Plain : Style::Strong);
-  if (const std::string place = whereabouts(finding, report); !place.empty()) {
-    page.put(std::string(kSiteColumn - std::min(columns(title), kSiteColumn - 2), ' '))
-        .put(place, Style::Faint);
-  }
-  page.end_line();
-  for (const CauseShare& share : finding.causes) {
-    if (share.cause == Cause::PointerOffset) {
-      page.paragraph("     ", evidence_for(finding, share));
-    } else if (share.time >= finding.lost / 100) {
-      const std::string time = format_time(share.time);
-      const bool guessed = !share.measured && share.cause != Cause::Unknown;
-      page.paragraph(std::string(11 - std::min<size_t>(columns(time), 8), ' ') + time + "  ",
-                     evidence_for(finding, share) + (guessed ? " (inferred)" : ""));
-    }
-  }
-  page.paragraph("   Fix: ", remedy_for(finding, report.processes[finding.process]));
 }
 
 // Warnings come before any note for room on the screen; of the notes, only those that might matter.
@@ -177,6 +67,82 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
 
 }  // namespace
 
+void write_caveats(const Report& report, Page& page) {
+  const Coverage coverage = coverage_of(report);
+  if (coverage.dropped > 0) {
+    page.line(fmt::format(
+                  "Lost events: {} dropped, so findings may be missing; give the collector a free core, and "
+                  "synchronise before exit.",
+                  format_count(coverage.dropped)),
+              Style::Alarm);
+  }
+  for (const std::string& gap : coverage.gaps) page.line("Incomplete: " + gap + ".", Style::Alarm);
+  for (const ProcessSummary& process : report.processes) {
+    for (const OpenCall& call : process.in_flight) {
+      page.line(fmt::format("In flight: {} on thread {}, for {} when the trace ended.", call.api, call.thread,
+                            format_time(process.last_at - call.since)),
+                Style::Alarm);
+    }
+  }
+  for (const auto& [source, why] : coverage.unavailable) {
+    page.line(fmt::format("Unavailable ({}): {}.", source, why), Style::Alarm);
+    if (source == "device-times") {
+      page.line(
+          "Level full would add kernel and copy times, PTX compilation, and whether the GPU was busy in a "
+          "stall.");
+    }
+  }
+}
+
+std::string headline(const ProcessSummary& process) {
+  std::string text = process_label(process);
+  if (const Device* device = device_of({}, process)) {
+    text += " · " + device->name;
+    if (process.devices_used.size() > 1) text += fmt::format(" and {} more", process.devices_used.size() - 1);
+  }
+  text += fmt::format(" · {} · {}, {} dropped", format_time(process.last_at - process.first_at),
+                      counted(process.events, "event", "events"),
+                      process.dropped == 0 ? "none" : format_count(process.dropped));
+  if (const std::optional<StepSummary>& steps = process.steps) {
+    text += fmt::format(" · typical step {}, p99 {}, worst {}", format_time(steps->p50),
+                        format_time(steps->p99), format_time(steps->worst));
+  }
+  return text;
+}
+
+void write_title(const std::string& title, const std::string& place, Style style, Page& page) {
+  constexpr size_t kWidest = 120;
+  page.put(title, style);
+  if (!place.empty()) {
+    const size_t width = columns(printable(title));
+    const size_t column = std::min(kSiteColumn, kWidest - std::min(columns(place), kWidest - 5));
+    const bool fits = width + 2 + columns(place) <= kWidest;
+    if (!fits) page.end_line();
+    page.put(std::string(fits ? std::max(column, width + 2) - width : column, ' ')).put(place, Style::Faint);
+  }
+  page.end_line();
+}
+
+void write_finding(const std::string& lead, const Finding& finding, const Report& report, Page& page) {
+  const ProcessSummary& process = report.processes[finding.process];
+  const bool minor = finding.severity == Severity::Info;
+  page.end_line();
+  write_title(lead + (minor ? "(info) " : "") + title_of(finding), whereabouts(finding, report),
+              minor ? Style::Plain : Style::Strong, page);
+  for (const CauseShare& share : finding.causes) {
+    if (share.cause == Cause::PointerOffset) {
+      page.paragraph("     ", evidence_for(finding, share, process.info));
+    } else if (share.time >= finding.lost / 100) {
+      const std::string time = format_time(share.time);
+      const bool guessed = !share.measured && share.cause != Cause::Unknown;
+      page.paragraph(std::string(11 - std::min<size_t>(columns(time), 8), ' ') + time + "  ",
+                     evidence_for(finding, share, process.info) + (guessed ? " (inferred)" : ""));
+    }
+  }
+  for (const std::string& note : notes_on(finding)) page.paragraph("     ", note);
+  page.paragraph("   Fix: ", remedy_for(finding, process));
+}
+
 std::string text_report(const Report& report, const TextOptions& options) {
   Page page(options.colour);
   const Coverage coverage = coverage_of(report);
@@ -184,8 +150,12 @@ std::string text_report(const Report& report, const TextOptions& options) {
     page.line("No GPU call was seen, so nothing was checked; if the program uses CUDA, run coldtrace doctor.",
               Style::Alarm);
   }
-  write_caveats(report, coverage, page);
+  write_caveats(report, page);
   if (report.processes.empty()) return page.text();
+  if (report.warmup.is_given() && std::ranges::none_of(report.processes, [](const ProcessSummary& process) {
+        return process.warm_since.has_value();
+      }))
+    page.line("Note: " + why_never_warm(report) + ".", Style::Alarm);
 
   const size_t listed =
       options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);
@@ -195,7 +165,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   }
   const std::vector<const Finding*> chosen = choose(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
-    write_finding(index + 1, *chosen[index], report, page);
+    write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
   write_closing(report, coverage, chosen.size(), options, page);
   return page.text();
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "collector/analysis/findings.h"
+#include "collector/report/page.h"
 
 namespace coldtrace {
 
@@ -13,5 +14,11 @@ struct TextOptions {
 };
 
 std::string text_report(const Report& report, const TextOptions& options);
+
+// Its parts, for the other pages.
+void write_caveats(const Report& report, Page& page);
+std::string headline(const ProcessSummary& process);
+void write_title(const std::string& title, const std::string& place, Page::Style style, Page& page);
+void write_finding(const std::string& lead, const Finding& finding, const Report& report, Page& page);
 
 }  // namespace coldtrace

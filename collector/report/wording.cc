@@ -4,25 +4,14 @@
 
 #include <algorithm>
 
+#include "collector/report/first_call_wording.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {
 namespace {
 
-std::string call_name(const Finding& finding) { return finding.api.empty() ? "a call" : finding.api; }
-
 std::string title(const Finding& finding, const FirstCall& detail) {
-  const std::string when = finding.after_warmup ? " after warm-up" : "";
-  const std::string subject =
-      finding.kernel.empty() ? call_name(finding) : "launching " + short_kernel_name(finding.kernel);
-  if (finding.count > 1) {
-    const std::string from = detail.binary.empty() ? "" : " into " + base_name(detail.binary);
-    return fmt::format("First calls{}: {} calls{} took {} in all, the worst {}", when,
-                       format_count(finding.count), from, format_time(finding.lost),
-                       format_time(finding.worst));
-  }
-  const std::string later = finding.typical ? " (later ones " + format_time(*finding.typical) + ")" : "";
-  return fmt::format("First call{}: {} took {}{}", when, subject, format_time(finding.worst), later);
+  return first_call_title(finding, detail);
 }
 
 std::string describe(const Period& period) {
@@ -102,15 +91,6 @@ std::string spike_evidence(const Finding& finding, const Spike& detail) {
              : mostly + "inside " + call_name(finding) + ", with none of its work on the GPU; cause unknown";
 }
 
-std::string load_evidence(const Finding& finding, Cause cause) {
-  const auto* detail = std::get_if<FirstCall>(&finding.detail);
-  const std::string from =
-      detail != nullptr && !detail->binary.empty() ? " from " + base_name(detail->binary) : "";
-  if (cause == Cause::ModuleLoad) return "loading GPU code" + from;
-  return detail != nullptr && detail->jit_cache_hit ? "fetching compiled PTX" + from + " out of the JIT cache"
-                                                    : "compiling PTX" + from + " (not in the JIT cache)";
-}
-
 }  // namespace
 
 std::string_view kind_name(const Finding& finding) {
@@ -125,9 +105,10 @@ std::string_view severity_name(Severity severity) {
 }
 
 std::string_view cause_name(Cause cause) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"driver-init", "context-create", "module-load", "function-load",
-                                       "ptx-jit", "pointer-offset", "tracer", "unknown"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"driver-init", "context-create", "module-load", "function-load", "ptx-jit", "host-compile", "autotune",
+       "library-init", "stack-growth", "device-runtime", "graph-setup", "pointer-offset", "tracer",
+       "unknown"});
   static_assert(kNames.size() == kCauses);
   return kNames[static_cast<size_t>(cause)];
 }
@@ -149,29 +130,20 @@ std::string place_of(const Finding& finding) {
   return place;
 }
 
-std::string evidence_for(const Finding& finding, const CauseShare& share) {
-  switch (share.cause) {
-    case Cause::DriverInit:
-      return "driver initialisation";
-    case Cause::ContextCreate:
-      return "context creation";
-    case Cause::ModuleLoad:
-    case Cause::PtxJit:
-      return load_evidence(finding, share.cause);
-    case Cause::FunctionLoad:
-      return finding.count > 1 ? "readying kernels for their first launch"
-                               : "readying the kernel for its first launch";
-    case Cause::PointerOffset:
-      return pointer_evidence(finding, std::get<Misaligned>(finding.detail));
-    case Cause::Tracer:
-      return "coldtrace's own work, which an untraced run does not have";
-    case Cause::Unknown:
-      break;
-  }
-  const auto* spike = std::get_if<Spike>(&finding.detail);
-  return spike != nullptr ? spike_evidence(finding, *spike)
-                          : "inside " + call_name(finding) + "; cause unknown";
+std::string evidence_for(const Finding& finding, const CauseShare& share, const ProcessInfo& info) {
+  if (share.cause == Cause::Tracer) return "coldtrace's own work, which an untraced run does not have";
+  if (const auto* spike = std::get_if<Spike>(&finding.detail)) return spike_evidence(finding, *spike);
+  if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail))
+    return pointer_evidence(finding, *misaligned);
+  return first_call_evidence(finding, std::get<FirstCall>(finding.detail), share.cause, info);
 }
+
+std::vector<std::string> notes_on(const Finding& finding) {
+  const auto* detail = std::get_if<FirstCall>(&finding.detail);
+  return detail != nullptr ? first_call_notes(*detail) : std::vector<std::string>();
+}
+
+std::string call_name(const Finding& finding) { return finding.api.empty() ? "a call" : finding.api; }
 
 const Device* device_of(const Finding& finding, const ProcessSummary& process) {
   const std::vector<Device>& devices = process.info.devices;

@@ -13,7 +13,11 @@ std::string title_of(const Finding& finding);
 // "main app.cu:41", with the phase if there is one; empty if nothing is known.
 std::string place_of(const Finding& finding);
 // What shows that this cause was at work.
-std::string evidence_for(const Finding& finding, const CauseShare& share);
+std::string evidence_for(const Finding& finding, const CauseShare& share, const ProcessInfo& info);
+// What else the reader should know, a line each.
+std::vector<std::string> notes_on(const Finding& finding);
+
+std::string call_name(const Finding& finding);
 
 // The device that a finding is about, or else the one that its process used; null if unknown.
 const Device* device_of(const Finding& finding, const ProcessSummary& process);

@@ -5,9 +5,7 @@ foreach(name busy_device first_call first_use gather hang harmless_offsets healt
 endforeach()
 
 add_cuda_program(ptx_only ptx_only.cu ARCH -gencode=arch=compute_75,code=compute_75)
-# The same program as its remedy has it built, on the GPUs that the cases were recorded on.
-add_cuda_program(ptx_fixed ptx_only.cu ARCH -gencode=arch=compute_90,code=sm_90)
-set_target_properties(ptx_only ptx_fixed PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+set_target_properties(ptx_only PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
 # The same launches through the shared runtime and the per-thread-stream entry points.
 add_cuda_program(launch_forms_shared launch_forms.cu)

@@ -85,6 +85,7 @@ def matmul():
 def torch_compile():
     torch = warm_torch()
     function = torch.compile(lambda values: (values * 2 + 1).relu(), dynamic=False)
+    print(f"function_line={sys._getframe().f_lineno - 1}")
     inputs = [torch.zeros(1024 * size, device="cuda") for size in (1, 2)]
     measure(lambda step: function(inputs[step // 100]),
             torch.cuda.synchronize, 200, lambda step: step == 100)

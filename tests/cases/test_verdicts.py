@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cases.verdicts import ALL, record
+from cases.case import record
+from cases.verdicts import ALL
 from harness import (CASES, COLDTRACE, LIGHT, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace,
                      report, run, started)
 
@@ -15,7 +16,8 @@ from harness import (CASES, COLDTRACE, LIGHT, PRELOAD, RECORDINGS, calls, compla
 def check(name, path, own):
     result = report(path)
     assert result["trace"]["complete"] and result["trace"]["dropped"] == 0
-    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (["device-times"] if ALL[name].env else [])
+    light = "COLDTRACE_LEVEL" in ALL[name].env
+    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (["device-times"] if light else [])
     (process,) = result["trace"]["processes"]
     assert process["events"] == process["emitted"]
     ALL[name].verdict(result, own)
@@ -29,6 +31,8 @@ def test_recording(name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ALL)
 def test_live(name, tmp_path):
+    if ALL[name].needs and importlib.util.find_spec(ALL[name].needs) is None:
+        pytest.skip(f"needs {ALL[name].needs}")
     check(name, "live.ctrace", record(ALL[name].command, "live.ctrace", tmp_path, ALL[name].env))
 
 
@@ -43,6 +47,18 @@ def test_every_form_of_launch(command, env, tmp_path):
     assert (process["kernels"], process["graphs"]) == ((0, 0) if env else (own["kernels"], own["graphs"]))
     with_pointer = [call for call in events("live.ctrace", "call") if call["pointers"] in ([[0, 0, 4]], [[1, 8, 4]])]
     assert len(with_pointer) == own["kernels"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("mode", ["malloc", "launch"])
+@pytest.mark.parametrize("env", [{}, LIGHT], ids=["full", "light"])
+def test_offset_in_a_stripped_program_leads_to_the_line(mode, env, tmp_path):
+    run("strip", "-o", "stripped", CASES / "first_call")
+    own = record([tmp_path / "stripped", mode], "live.ctrace", tmp_path, env)
+    site = report("live.ctrace")["findings"][0]["site"]
+    assert site["file"].endswith("stripped") and "line" not in site
+    lines = run("addr2line", "--inlines", "-e", CASES / "first_call", hex(site["offset"])).stdout
+    assert f"first_call.cu:{own['line']:.0f}" in lines
 
 
 @pytest.mark.gpu

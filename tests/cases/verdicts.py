@@ -1,66 +1,13 @@
-"""Each case: its command, and its right verdict given what the program measured itself.
-
-A verdict is right when kind, leading cause and place are right, a period is within 2%, and the time
-is within 10% of the program's own figure.
-"""
-from collections import namedtuple
-
+"""Each case: its command, and its right verdict given what the program measured itself."""
 from pytest import approx
 
-from harness import CASES, LIGHT, PRELOAD, TREE, measurements, run
-
-# `brief` is a variant whose trace is small enough to keep.
-Case = namedtuple("Case", "command verdict brief env", defaults=[None, {}])
-
-
-def warnings(report, kind):
-    return [finding for finding in report["findings"] if finding["kind"] == kind and finding["severity"] != "info"]
-
-
-def causes(finding):
-    return [cause["cause"] for cause in finding["causes"]]
-
-
-def assert_at(finding, file, line):
-    assert finding["site"]["file"].endswith(file) and finding["site"]["line"] == line
+from cases.case import Case, assert_at, at_both_levels, causes, warnings
+from cases.first_call_verdicts import FIRST_CALLS
+from harness import TREE
 
 
 def assert_steps(report, own):
     assert report["steps"][0]["count"] == approx(own["steps"], abs=2)
-
-
-def cold_start(api):
-    def verdict(report, own):
-        (finding,) = warnings(report, "first-call")
-        assert finding["api"] == api and not finding["after_warmup"]
-        assert set(causes(finding)[:2]) == {"driver-init", "context-create"}
-        assert finding["lost_ms"] == approx(own["first_ms"], rel=0.1)
-        assert_at(finding, "first_call.cu", own["line"])
-        assert "cudaFree(0)" in finding["remedy"]
-    return verdict
-
-
-def cold_start_moved(report, own):
-    (finding,) = warnings(report, "first-call")
-    assert finding["api"] == "cudaFree" and own["first_ms"] < finding["lost_ms"] / 20
-    assert_at(finding, "first_call.cu", own["early_line"])
-
-
-def ptx_jit(report, own):
-    (finding,) = [finding for finding in warnings(report, "first-call") if causes(finding)[0] == "ptx-jit"]
-    assert finding["kernel"].startswith("sort_slices(")
-    assert finding["lost_ms"] == approx(own["first_ms"], rel=0.1)
-    assert_at(finding, "ptx_only.cu", own["line"])
-    target = int(own["architecture"])
-    assert f"ptx_only with -gencode arch=compute_{target},code=sm_{target}" in finding["remedy"]
-
-
-def slow_load(report, own):
-    """Without CUPTI, a compilation is a slow load, and the report says how to find out."""
-    (finding,) = [finding for finding in warnings(report, "first-call") if causes(finding)[0] == "module-load"]
-    assert finding["binary"].endswith("ptx_only") and "level full" in finding["remedy"]
-    assert finding["lost_ms"] == approx(own["first_ms"], rel=0.1)
-    assert_at(finding, "ptx_only.cu", own["line"])
 
 
 def assert_spikes_add_up(report, own):
@@ -125,13 +72,8 @@ def rival(style):
     return Case(["rival", "periodic", style], periodic_rival, ["rival", "periodic", style, 150_000])
 
 
-ALL = {
+ALL = FIRST_CALLS | at_both_levels({
     "demo": Case([TREE / "bin/coldtrace-demo"], demo),
-    "F1-malloc": Case(["first_call", "malloc"], cold_start("cudaMalloc")),
-    "F1-launch": Case(["first_call", "launch"], cold_start("cudaLaunchKernel")),
-    "F1-fixed": Case(["first_call", "early-free"], cold_start_moved),
-    "F2": Case(["ptx_only"], ptx_jit),
-    "F10": Case(["first_call", "two-iterations"], cold_start("cudaLaunchKernel")),
     "S1": rival("sync"),
     "S1-copy": rival("copy"),
     "S2": Case(["rival", "random", "sync"], random_rival),
@@ -145,15 +87,4 @@ ALL = {
     "C3-kernel": Case(["healthy_loop", "longer-kernel", 4000], healthy),
     "C3-launches": Case(["healthy_loop", "more-launches", 4000], healthy),
     "C6": Case(["harmless_offsets"], healthy),
-}
-
-ALL.update({f"{name}.light": case._replace(env=LIGHT) for name, case in ALL.items()})
-ALL["F2.light"] = Case(["ptx_only"], slow_load, env=LIGHT)
-
-
-def record(command, path, scratch, env=None):
-    """Runs a case under a bare preload, with an empty JIT cache. Returns its own measurements."""
-    result = run(CASES / command[0], *command[1:],
-                 env={**PRELOAD, **(env or {}), "COLDTRACE_OUTPUT": str(path), "CUDA_CACHE_PATH": str(scratch)})
-    assert result.returncode == 0, result.stderr
-    return measurements(result.stdout)
+})

@@ -1,0 +1,72 @@
+#include "agent/recorder/stack_budget.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/clock.h"
+
+namespace coldtrace::agent {
+namespace {
+
+using ring::CallClass;
+
+constexpr uint64_t kSlowCall = 200 * kMicrosecond;
+// After a stack, a thread goes this many times its cost without another, short of a first call.
+constexpr uint64_t kStackRest = 200;
+constexpr uint64_t kDearestStack = 250 * kMicrosecond;  // Any longer, and the thread was preempted.
+
+// Updates the running average, and says whether `time` stood out from it.
+bool stands_out(uint64_t time, uint64_t& usual) {
+  const bool slow = time > kSlowCall && time > 3 * usual;
+  usual = usual - usual / 16 + time / 16;
+  return slow;
+}
+
+}  // namespace
+
+bool StackBudget::pass_if_prompt(CallClass call_class, uint64_t start, uint64_t end) {
+  if (end - start > kSlowCall || start - previous_end_ > kSlowCall) [[unlikely]]
+    return false;
+  stands_out(end - start, usual_duration_[static_cast<size_t>(call_class)]);
+  stands_out(start - previous_end_, usual_gap_);
+  previous_end_ = end;
+  return true;
+}
+
+bool StackBudget::deserves_stack(const ring::CallRecord& call) {
+  const uint64_t duration = call.end - call.start;
+  const uint64_t gap = previous_end_ != 0 && previous_end_ < call.start ? call.start - previous_end_ : 0;
+  previous_end_ = call.end;
+  const bool slow = stands_out(duration, usual_duration_[static_cast<size_t>(call.call_class)]);
+  const bool late = stands_out(gap, usual_gap_);
+  stall_ = std::max(slow ? duration : 0, late ? gap : 0);
+  const bool novel = stall_ > (call.end < familiar_until_ ? familiar_stall_ : 0);
+  const bool first = (call.header.flags & ring::kFirst) != 0;
+  stalled_since_timing_ = stalled_since_timing_ || first || novel;
+
+  // Only its stack tells a library that tries kernels out from a program that times its own.
+  if (call.call_class == CallClass::Timing && call.end >= timing_rests_until_ &&
+      std::exchange(stalled_since_timing_, false))
+    return true;
+  if (first || (ring::is_set_up(call.call_class) && (duration > kSlowCall || gap > kMillisecond)))
+    return true;
+  return novel && call.end >= rests_until_;
+}
+
+void StackBudget::charge(const ring::CallRecord& call, uint64_t done) {
+  const uint64_t rest = kStackRest * std::min(done - call.end, kDearestStack);
+  const bool frequent = call.end < rests_until_ + 2 * rest;
+  if (frequent && stall_ != 0 && std::ranges::find(recent_stacks_, call.stack) != recent_stacks_.end()) {
+    familiar_stall_ = 2 * stall_;
+    familiar_until_ = done + 20 * rest;
+  }
+  recent_stacks_[stacks_taken_++ % recent_stacks_.size()] = call.stack;
+  if (call.call_class == CallClass::Timing) {
+    timing_rests_until_ = done + rest / 10;  // One search may follow hard on another.
+  } else {
+    rests_until_ = done + rest;
+  }
+  previous_end_ = done;
+}
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "proto/ring.h"
+
+namespace coldtrace::agent {
+
+// Decides which of a thread's calls pay for a stack.
+class StackBudget {
+ public:
+  // Takes a call in, if neither it nor the gap before it is long enough to deserve one.
+  bool pass_if_prompt(ring::CallClass call_class, uint64_t start, uint64_t end);
+
+  bool deserves_stack(const ring::CallRecord& call);
+  // For a call that got one, which took until `done`.
+  void charge(const ring::CallRecord& call, uint64_t done);
+
+ private:
+  uint64_t previous_end_ = 0;
+  uint64_t usual_gap_ = 0;
+  std::array<uint64_t, 16> usual_duration_{};  // by class
+
+  uint64_t stall_ = 0;  // the length of the latest call or gap that stood out
+  uint64_t rests_until_ = 0;
+  uint64_t timing_rests_until_ = 0;
+  bool stalled_since_timing_ = false;
+
+  // Stalls that come all the time from known places, such as the gap between steps, are let pass.
+  std::array<ring::DefinitionId, 8> recent_stacks_{};
+  uint32_t stacks_taken_ = 0;
+  uint64_t familiar_stall_ = 0;
+  uint64_t familiar_until_ = 0;
+};
+
+}  // namespace coldtrace::agent

@@ -1,0 +1,50 @@
+#include "collector/analysis/bill.h"
+
+#include <algorithm>
+
+namespace coldtrace {
+
+Cause Bill::leading_cause() const {
+  return own_time() > 0 ? coldtrace::leading_cause(items.shares()) : Cause::Unknown;
+}
+
+std::optional<Nanos> Bill::typical() const {
+  if (baseline == nullptr || baseline->count() == 0) return std::nullopt;
+  return baseline->early().median;
+}
+
+void Bill::settle() {
+  const std::optional<Nanos> usual = typical();
+  const Nanos excess = std::exchange(rest, 0) - usual.value_or(0);
+  // A lone large allocation or copy is slow by nature, so it takes later ones to call it a stall.
+  if (rest_cause != Cause::Unknown || (usual ? excess > *usual : own_time() > excess))
+    items.book(rest_cause, excess, rest_cause == Cause::StackGrowth);
+}
+
+void Bill::take_in(const Bill& other) {
+  constexpr size_t kMostKernels = 256;
+  const bool larger = other.own_time() > own_time() + rest;
+  const auto loads = [](const Bill& bill) {
+    return bill.items.of(Cause::ModuleLoad) + bill.items.of(Cause::PtxJit);
+  };
+  if (other.site_stack != 0 && (larger || site_stack == 0)) site_stack = other.site_stack;
+  if (other.binary != 0 && (binary == 0 || loads(other) > loads(*this))) binary = other.binary;
+  if (other.library_time > library_time) library = other.library;
+  library_time += other.library_time;
+  if (owner.empty() || (larger && !other.owner.empty())) owner = other.owner;
+  if (kernels.size() < kMostKernels)
+    kernels.insert(kernels.end(), other.kernels.begin(), other.kernels.end());
+  holdups.insert(holdups.end(), other.holdups.begin(), other.holdups.end());
+  items.add(other.items);
+  interval = {std::min(interval.start, other.interval.start), std::max(interval.end, other.interval.end)};
+  loads_made_code |= other.loads_made_code;
+  jit_compiled |= other.jit_compiled;
+  jit_stored |= other.jit_stored;
+  jit_loaded |= other.jit_loaded;
+  tuning |= other.tuning;
+  stack_bytes = std::max(stack_bytes, other.stack_bytes);
+  trials += other.trials;
+  compiling_trials += other.compiling_trials;
+}
+
+}  // namespace coldtrace

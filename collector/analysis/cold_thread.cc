@@ -1,0 +1,136 @@
+#include "collector/analysis/cold_thread.h"
+
+#include <algorithm>
+
+#include "collector/analysis/cold_call.h"
+#include "collector/analysis/cold_gap.h"
+#include "collector/analysis/hidden_work.h"
+#include "collector/analysis/part.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kLongestPrelude = 64;
+
+bool is_load(CallKind kind) { return kind == CallKind::ModuleLoad || kind == CallKind::FunctionLoad; }
+
+bool may_be_prelude(const Call& call) {
+  return is_load(call.kind) || call.kind == CallKind::Init || call.kind == CallKind::Context;
+}
+
+Key origin_of(const Site* site) {
+  if (site == nullptr || site->runtime_call.empty()) return 0;
+  return make_key(std::hash<std::string>()(site->line != 0 ? site->file : site->runtime_call), site->line);
+}
+
+// Where no stack settles it: any runtime call may start the driver, but only a launch loads code
+// ahead of itself.
+bool continues(const Call& call, Key origin, const Bill& last) {
+  if (origin != 0 && origin == last.origin) return true;
+  if (last.kind == CallKind::Init) return is_load(call.kind) || call.has(Call::kRuntime);
+  return is_load(last.kind) && (is_load(call.kind) || call.kind == CallKind::Launch);
+}
+
+// Extends the last bill over the gap that follows it, if that is too short for the program to have
+// had a say in it.
+bool bridge_gap(const Link& link, Bill& last) {
+  const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
+  const Nanos other = link.gap.length() - tracer;
+  if (other > (last.kind == CallKind::Init ? 5 * kMillisecond : kMillisecond)) return false;
+  last.items.book(last.leading_cause(), other, false);
+  last.items.book(Cause::Tracer, tracer, true);
+  last.interval.end = link.gap.end;
+  return true;
+}
+
+// No record covers what the driver does in a launch for code that is new to the context.
+Cause cause_of_launch(const Bill& bill, const Link& link) {
+  constexpr Nanos kTooSlowForAKernel = 2 * kMillisecond;
+  const Nanos load = bill.items.of(Cause::ModuleLoad);
+  const bool own_kernel = link.site != nullptr && link.site->via.empty();
+  if (own_kernel && bill.rest >= std::max(kTooSlowForAKernel, 2 * load)) return Cause::DeviceRuntime;
+  return load > 0 ? Cause::ModuleLoad : Cause::FunctionLoad;
+}
+
+}  // namespace
+
+ColdThread::ColdThread(FirstCalls& first_calls, const Definitions& definitions,
+                       const IntervalSet& device_busy)
+    : first_calls_(first_calls),
+      definitions_(definitions),
+      device_busy_(device_busy),
+      episodes_(definitions, device_busy, [this](Bill bill) { first_calls_.keep(std::move(bill)); }) {}
+
+bool ColdThread::observe(const Link& link, const DeviceOp* work) {
+  const std::optional<size_t> holdup = first_calls_.observe(link, work);
+  const Key origin = origin_of(link.site);
+  if (!prelude_.empty() && (!continues(link.call, origin, prelude_.back()) ||
+                            prelude_.size() >= kLongestPrelude || !bridge_gap(link, prelude_.back()))) {
+    flush_prelude();
+  }
+  const Nanos usual = usual_gap(link);
+  episodes_.pass_gap(link, usual);
+  if (prelude_.empty() && link.gap.length() >= kShortestColdGap) observe_gap(link, usual);
+  const bool booked = (!prelude_.empty() || is_cold(link)) && observe_call(link, origin, holdup);
+  episodes_.pass_call(link);
+  if (const std::optional<Interval> tuning = episodes_.tuning()) first_calls_.note_tuning(*tuning);
+  return booked;
+}
+
+Nanos ColdThread::usual_gap(const Link& link) {
+  if (!std::exchange(just_waited_, link.call.completes_wait())) return 0;
+  const std::optional<Norm> norm = link.gap.length() >= kSmallestStall ? pauses_.settled() : std::nullopt;
+  if (link.call.kind != CallKind::ModuleLoad) pauses_.add(link.gap.length());
+  return norm ? norm->median : 0;
+}
+
+void ColdThread::observe_gap(const Link& link, Nanos usual) {
+  for (Bill& bill :
+       itemise_gap(link, {definitions_, first_calls_.cold_calls(), usual, first_calls_.may_compile()})) {
+    first_calls_.note_cold(bill.interval);
+    episodes_.add(std::move(bill));
+  }
+}
+
+bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t> holdup) {
+  const Call& call = link.call;
+  Bill bill = itemise_call(link, device_busy_, definitions_);
+  bill.origin = origin;
+  if (holdup) bill.holdups.push_back(*holdup);
+  const auto is_slow = [](const Bill& one) { return one.own_time() >= kSmallestStall; };
+  const bool matters = call.has(Call::kFirst) || is_slow(bill) || std::ranges::any_of(prelude_, is_slow);
+  if (is_slow(bill)) first_calls_.note_cold_call(link.interval());
+  // A first use that was quick is no reason to set its step aside.
+  if (matters && (call.runs_kernels() || call.duration() >= kSmallestSpike))
+    first_calls_.note_cold(link.interval());
+
+  if (may_be_prelude(call)) {
+    if (!prelude_.empty() && origin != 0 && origin == prelude_.back().origin) {
+      bill.take_in(prelude_.back());
+      prelude_.pop_back();
+    }
+    prelude_.push_back(std::move(bill));
+    return matters;
+  }
+  for (const Bill& earlier : prelude_) bill.take_in(earlier);
+  prelude_.clear();
+  if (bill.rest_cause == Cause::FunctionLoad) bill.rest_cause = cause_of_launch(bill, link);
+  if (matters) pass_on(std::move(bill));  // Or else a program that looks its kernel up before every launch.
+  return matters;
+}
+
+void ColdThread::pass_on(Bill bill) {
+  if (bill.own_time() + bill.rest >= kSmallestStall || !bill.kernels.empty()) episodes_.add(std::move(bill));
+}
+
+void ColdThread::flush_prelude() {
+  for (Bill& bill : prelude_) pass_on(std::move(bill));
+  prelude_.clear();
+}
+
+void ColdThread::finish() {
+  flush_prelude();
+  episodes_.close();
+}
+
+}  // namespace coldtrace

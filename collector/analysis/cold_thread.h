@@ -1,0 +1,37 @@
+#pragma once
+
+#include "collector/analysis/episode.h"
+#include "collector/analysis/first_calls.h"
+
+namespace coldtrace {
+
+// Finds the cold time of one thread, and hands its bills to FirstCalls.
+class ColdThread {
+ public:
+  ColdThread(FirstCalls& first_calls, const Definitions& definitions, const IntervalSet& device_busy);
+  ColdThread(const ColdThread&) = delete;
+  ColdThread& operator=(const ColdThread&) = delete;
+
+  // True if the call is booked here, and so is no stall of another kind.
+  bool observe(const Link& link, const DeviceOp* work);
+  void finish();
+
+ private:
+  Nanos usual_gap(const Link& link);
+  void observe_gap(const Link& link, Nanos usual);
+  bool observe_call(const Link& link, Key origin, std::optional<size_t> holdup);
+  void flush_prelude();
+  void pass_on(Bill bill);
+
+  FirstCalls& first_calls_;
+  const Definitions& definitions_;
+  const IntervalSet& device_busy_;
+  Episodes episodes_;
+  // One call of the program's may reach us as several of the driver's. So cold driver calls wait
+  // here, to join the call that follows at once if they were made on its behalf.
+  std::vector<Bill> prelude_;
+  Baseline pauses_;  // after a wait
+  bool just_waited_ = false;
+};
+
+}  // namespace coldtrace

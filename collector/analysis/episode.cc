@@ -1,0 +1,163 @@
+#include "collector/analysis/episode.h"
+
+#include <algorithm>
+
+#include "collector/analysis/frameworks.h"
+#include "collector/analysis/part.h"
+
+namespace coldtrace {
+namespace {
+
+// Beyond these, the program has gone back to its ordinary work.
+constexpr uint32_t kMostWaitsBetweenTrials = 6;
+constexpr uint32_t kMostSubmissionsBetweenLoads = 16;
+constexpr Nanos kUsualSubmission = 20 * kMicrosecond;
+constexpr Nanos kLongestBlindHole = 20 * kMillisecond;
+constexpr uint32_t kFewestTrials = 2;
+
+bool has_place(const Site* site) { return site != nullptr && !site->file.empty(); }
+
+// An autotuner compiles and loads only because it tunes.
+void book_to_tuning(Bill& bill) {
+  bill.settle();
+  Ledger items;
+  for (const CauseShare& share : bill.items.shares()) {
+    const bool compiling = share.cause == Cause::HostCompile || share.cause == Cause::ModuleLoad ||
+                           share.cause == Cause::FunctionLoad;
+    const bool between_loads =
+        share.cause == Cause::LibraryInit && !share.measured && bill.items.of(Cause::PtxJit) == 0;
+    if (compiling) bill.compiling_trials += share.time;
+    items.book(compiling || between_loads ? Cause::Autotune : share.cause, share.time,
+               share.measured || compiling);
+  }
+  bill.items = items;
+}
+
+}  // namespace
+
+void Episodes::pass_gap(const Link& link, Nanos usual) {
+  if (odd_at_ == 0 && link.gap.length() >= kSmallestSpike + 2 * usual) odd_at_ = link.gap.start + usual;
+  if (!open_) return;
+  for (const Span& span : link.spans) {
+    if (span.kind == SpanKind::Tracer) since_.tracer.add({{span.start, span.end}});
+    if (!span.has_stack() || span.end < open_->interval.end) continue;
+    const Site* site = definitions_.find_site(span.subject);
+    since_.elsewhere |= site != nullptr ? !may_be_same_statement(site, place_) : span.kind == SpanKind::Slept;
+  }
+}
+
+bool Episodes::joins(const Bill& bill) const {
+  const Site* site = definitions_.find_site(bill.site_stack);
+  if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
+  if (open_->tuning || bill.tuning) return true;
+  if (since_.waits > 0 || since_.submissions > kMostSubmissionsBetweenLoads) return false;
+  const bool placed = has_place(site) && has_place(place_);
+  if (!placed && bill.interval.start - open_->interval.end > kLongestBlindHole) return false;
+  if (!open_->owner.empty() && (bill.owner == open_->owner || bill.site_stack == 0)) return true;
+  // A framework starts the driver in many calls, and launches what it has just compiled.
+  const bool in_framework = placed && !site->via.empty() && open_->kernels.empty();
+  return in_framework && (starts_driver_ || bill.owner.empty() || open_->owner.empty());
+}
+
+void Episodes::extend_to(Nanos time) {
+  const Interval hole{open_->interval.end, time};
+  if (hole.length() > 0) {
+    const Nanos tracer = since_.tracer.covered(hole);
+    const Nanos ordinary = open_->tuning ? 0 : kUsualSubmission * since_.submissions;
+    open_->items.book(Cause::Tracer, tracer, true);
+    open_->items.book(open_->tuning ? Cause::Autotune : Cause::LibraryInit,
+                      hole.length() - tracer - since_.ordinary_work.covered(hole) - ordinary, open_->tuning);
+    open_->interval.end = time;
+  }
+  // The tracer's spans are kept, since a bill can come later than the calls that follow it.
+  since_ = {.tracer = std::move(since_.tracer)};
+}
+
+void Episodes::add(Bill bill) {
+  const Site* site = definitions_.find_site(bill.site_stack);
+  const bool starts_driver = bill.items.of(Cause::DriverInit) + bill.items.of(Cause::ContextCreate) > 0;
+  if (open_ && joins(bill)) {
+    extend_to(bill.interval.start);
+    for (Bill* part : {&*open_, &bill}) {
+      if (part->rest_cause == Cause::Unknown) part->rest_cause = Cause::LibraryInit;
+      part->settle();
+      part->baseline = nullptr;
+    }
+    // It is named for its launch, or else for its longest call.
+    if (!bill.is_gap && (open_->is_gap || !bill.kernels.empty() || bill.own_time() > open_->own_time()))
+      std::swap(*open_, bill);
+    open_->take_in(bill);
+  } else {
+    close();
+    open_ = std::move(bill);
+  }
+  if (has_place(site)) place_ = site;
+  starts_driver_ |= starts_driver;
+}
+
+void Episodes::note_timing(const Link& link) {
+  const Doing doing = what_is_doing(link.site);
+  const Key trial = std::exchange(trial_, 0);
+  if (doing.may_tune) {
+    if (open_ && (since_.elsewhere || !may_be_same_statement(link.site, place_))) close();
+    if (!open_) {
+      const auto* odd = std::ranges::find_if(run_up_, [](Nanos time) { return time != 0; });
+      const Nanos start = odd != run_up_.end() ? *odd : link.call.start;
+      open_ = Bill{.interval = {start, start},
+                   .api = link.call.api,
+                   .stack = link.call.stack,
+                   .site_stack = link.call.stack};
+      place_ = link.site;
+    }
+    if (open_->owner.empty()) open_->owner = doing.owner();
+    open_->tuning = true;
+  } else if (!open_ || !open_->tuning || link.site != nullptr || trials_.contains(trial)) {
+    return;  // The program's own timing, which comes round again and again.
+  }
+  if (trial != 0) trials_.insert(trial);
+  if (trial != 0 || doing.tuning) ++open_->trials;
+  extend_to(link.call.end);
+}
+
+void Episodes::pass_call(const Link& link) {
+  const Call& call = link.call;
+  if (call.runs_kernels())
+    trial_ = make_key(trial_, call.subject, call.shape.grid[0], call.shape.grid[1], call.shape.block[0]);
+  if (odd_at_ == 0 && call.kind == CallKind::Alloc) odd_at_ = call.start;
+  if (call.completes_wait()) run_up_ = {run_up_[1], run_up_[2], std::exchange(odd_at_, 0)};
+  if (call.kind == CallKind::Timing) note_timing(link);
+  if (!open_ || call.end <= open_->interval.end) return;
+
+  if (!may_be_same_statement(link.site, place_)) since_.elsewhere = true;
+  const bool tidies_up = call.kind == CallKind::Alloc || call.kind == CallKind::Other;
+  if (open_->tuning && tidies_up && !since_.elsewhere && since_.submissions == 0 &&
+      link.gap.length() < kMillisecond)
+    return extend_to(call.end);
+  if (call.submits_work()) ++since_.submissions;
+  if (call.completes_wait()) ++since_.waits;
+  if (may_wait_for_device(call) && !open_->tuning && since_.waits <= 1)
+    since_.ordinary_work.add({{call.start, call.start + device_busy_.covered(link.interval())}});
+  constexpr uint32_t kMostSubmissions = 100'000;
+  if (since_.waits > kMostWaitsBetweenTrials || since_.submissions > kMostSubmissions) close();
+}
+
+void Episodes::close() {
+  if (!open_) return;
+  if (open_->tuning && open_->trials >= kFewestTrials) book_to_tuning(*open_);
+  // A library that times one kernel is measuring, not choosing.
+  if (open_->trials < kFewestTrials) open_->items.strike(Cause::Autotune);
+  emit_(std::move(*open_));
+  open_.reset();
+  place_ = nullptr;
+  starts_driver_ = false;
+  since_ = {};
+  run_up_ = {};
+  odd_at_ = 0;
+  trials_.clear();
+}
+
+std::optional<Interval> Episodes::tuning() const {
+  return open_ && open_->tuning ? std::optional(open_->interval) : std::nullopt;
+}
+
+}  // namespace coldtrace

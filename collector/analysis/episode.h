@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "collector/analysis/bill.h"
+#include "collector/analysis/link.h"
+
+namespace coldtrace {
+
+// One statement of the program's can be cold many times over: a library loads, computes, allocates
+// and loads again, or an autotuner tries kernel after kernel. This joins such bills of one thread,
+// with the time between them, into one.
+class Episodes {
+ public:
+  Episodes(const Definitions& definitions, const IntervalSet& device_busy, std::function<void(Bill)> emit)
+      : definitions_(definitions), device_busy_(device_busy), emit_(std::move(emit)) {}
+
+  // Give it each link's gap, then the bills that are ready, then the link's call.
+  void pass_gap(const Link& link, Nanos usual);
+  void add(Bill bill);
+  void pass_call(const Link& link);
+  void close();
+
+  // The stretch in which an autotuner ran kernels so far, if one is at work.
+  std::optional<Interval> tuning() const;
+
+ private:
+  // What has happened since the open episode's end.
+  struct Since {
+    uint32_t waits = 0;
+    uint32_t submissions = 0;
+    bool elsewhere = false;  // the thread was seen in another statement
+    IntervalSet tracer;
+    IntervalSet ordinary_work;  // waits for the device before any trial
+  };
+
+  bool joins(const Bill& bill) const;
+  void extend_to(Nanos time);
+  void note_timing(const Link& link);
+
+  const Definitions& definitions_;
+  const IntervalSet& device_busy_;
+  std::function<void(Bill)> emit_;
+  std::optional<Bill> open_;
+  const Site* place_ = nullptr;  // of its latest part that has one
+  bool starts_driver_ = false;
+  Since since_;
+
+  // For each of the last few waits, when something odd first happened on the way to it.
+  std::array<Nanos, 3> run_up_{};
+  Nanos odd_at_ = 0;
+  Key trial_ = 0;  // a digest of the launches since the last timing
+  std::set<Key> trials_;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,27 @@
+// What the libraries and Python files on the way to a call say of the work behind it.
+#pragma once
+
+#include <string_view>
+
+#include "collector/events/batch.h"
+
+namespace coldtrace {
+
+struct Doing {
+  std::string_view compiler;      // that is at work, such as "Triton"
+  std::string_view library;       // the GPU library that made the call, such as "cuBLAS"
+  bool library_compiles = false;  // the code that this part of it loads was made just now
+  bool tuning = false;            // an autotuner is at work
+  bool may_tune = false;          // if the call times a kernel, that is not the program's own idea
+  std::string imported;           // the package that Python is importing
+
+  std::string_view owner() const { return compiler.empty() ? library : compiler; }
+};
+
+// Null stands for no stack.
+Doing what_is_doing(const Site* site);
+
+// False if both have a known place, and those differ.
+bool may_be_same_statement(const Site* left, const Site* right);
+
+}  // namespace coldtrace

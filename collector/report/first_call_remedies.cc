@@ -1,0 +1,259 @@
+#include "collector/report/first_call_remedies.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "collector/report/first_call_wording.h"
+#include "collector/report/plain_text.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kLongEnoughForJit = 100 * kMillisecond;
+constexpr const char* kOnlyMoves = " This moves the cost; it does not remove it.";
+
+struct Case {
+  const Finding& finding;
+  const FirstCall& detail;
+  const ProcessSummary& process;
+
+  std::string fact(const std::string& key) const { return process.info.fact(key); }
+  bool in_python() const {
+    return finding.site ? finding.site->file.ends_with(".py") : fact("program").starts_with("python");
+  }
+  // Only then can the program name the kernel in a call.
+  bool launches_own_kernel() const {
+    return !in_python() && detail.owner.empty() && (!finding.site || finding.site->via.empty());
+  }
+  bool uses_runtime() const { return finding.api.starts_with("cuda"); }
+};
+
+std::string device_advice(const Case& given) {
+  const ProcessSummary& process = given.process;
+  const std::set<uint32_t> with_context = process.info.devices_with_context();
+  const std::set<uint32_t>& used = process.devices_used.empty() ? with_context : process.devices_used;
+  if (used.empty() || used.size() >= process.info.devices.size()) return {};
+  std::string text;
+  for (const uint32_t device : with_context) {
+    if (!used.contains(device) && text.empty())
+      text = fmt::format(" GPU {} got a context, which takes time and memory, and no work.", device);
+  }
+  // The ordinals count within the variable's present value.
+  std::vector<std::string> visible;
+  const std::string setting = given.fact("CUDA_VISIBLE_DEVICES");
+  for (size_t at = 0; at < setting.size();) {
+    const size_t end = std::min(setting.find(',', at), setting.size());
+    visible.push_back(setting.substr(at, end - at));
+    at = end + 1;
+  }
+  std::string list;
+  for (const uint32_t device : used)
+    list += (list.empty() ? "" : ",") + (device < visible.size() ? visible[device] : std::to_string(device));
+  return text + fmt::format(
+                    " The driver started {} GPUs and the program used {}: CUDA_VISIBLE_DEVICES={} skips the "
+                    "rest, and numbers those left from 0.",
+                    process.info.devices.size(), used.size(), shell_word(list));
+}
+
+std::string start_up_remedy(const Case& given) {
+  const std::string& api = given.finding.api;
+  const bool asked_for =
+      !given.uses_runtime() || api == "cudaFree" || api == "cudaSetDevice" || api == "cudaInitDevice";
+  std::string text =
+      given.in_python()
+          ? std::string("run one small GPU operation at start-up, outside the timed path.") + kOnlyMoves
+      : asked_for ? "keep this call at start-up, outside the timed path; every process pays for it once."
+                  : std::string("call cudaFree(0) at start-up, outside the timed path.") + kOnlyMoves;
+  if (given.fact("persistence") == "off" && given.finding.has(Cause::DriverInit))
+    text +=
+        " Persistence mode is off, so the GPU is set up anew for each process: nvidia-smi -pm 1, as root, "
+        "ends that for a little idle power.";
+  if (given.fact("CUDA_MODULE_LOADING") == "EAGER")
+    text +=
+        " CUDA_MODULE_LOADING=EAGER adds the loading of every kernel; without it, each loads at its first "
+        "launch.";
+  return text + device_advice(given);
+}
+
+std::string cache_advice(const Case& given) {
+  switch (jit_cache_of(given.detail, given.process.info)) {
+    case JitCache::Disabled:
+      return "unset CUDA_CACHE_DISABLE";
+    case JitCache::Unwritable:
+      return "set CUDA_CACHE_PATH to a folder that can be written";
+    case JitCache::TooSmall:
+      return "raise CUDA_CACHE_MAXSIZE (bytes, up to 4 GiB)";
+    case JitCache::Hit:
+      return {};
+    default:
+      return "keep " + (given.fact("jit-cache").empty() ? "the JIT cache" : given.fact("jit-cache")) +
+             " between runs";
+  }
+}
+
+std::string jit_remedy(const Case& given) {
+  if (given.fact("CUDA_FORCE_PTX_JIT") == "1") {
+    return "unset CUDA_FORCE_PTX_JIT, which makes the driver ignore the machine code in every binary.";
+  }
+  const Device* device = device_of(given.finding, given.process);
+  const std::string target = device != nullptr ? fmt::format("{}{}", device->major, device->minor) : "XX";
+  const std::string binary = base_name(given.detail.binary);
+  const bool installed =
+      !given.detail.owner.empty() || given.detail.binary.find("-packages/") != std::string::npos;
+  std::string text =
+      installed ? fmt::format("install a build of {} that has machine code for sm_{}, if there is one.",
+                              binary.empty() ? given.detail.owner : binary, target)
+      : binary.empty()
+          ? fmt::format("this PTX is made or read at run time; load a cubin for sm_{} instead.", target)
+          : fmt::format(
+                "build {0} with -gencode arch=compute_{1},code=sm_{1}, so that it holds machine code for "
+                "this GPU; it grows by that much.",
+                binary, target);
+  if (const std::string advice = cache_advice(given); !advice.empty())
+    text += " Or " + advice + ", so that only the first run pays.";
+  return text;
+}
+
+// "cudaFuncGetAttributes on a, b and 3 more kernels"
+std::string load_ahead(const Case& given) {
+  constexpr size_t kMostNamed = 3;
+  std::string names;
+  const size_t named = std::min(given.detail.kernels.size(), kMostNamed);
+  for (size_t index = 0; index < named; ++index) {
+    const std::string name = short_kernel_name(given.detail.kernels[index]);
+    names += (index == 0 ? "" : ", ") + name.substr(0, name.find('('));
+  }
+  if (given.detail.kernel_count > named)
+    names += fmt::format(" and {} more", format_count(given.detail.kernel_count - named));
+  return (given.uses_runtime() ? "cudaFuncGetAttributes on " : "cuFuncLoad on ") + names;
+}
+
+bool loads_eagerly(const Case& given) {
+  return given.fact("module-loading") == "eager" || given.fact("CUDA_MODULE_LOADING") == "EAGER";
+}
+
+std::string load_remedy(const Case& given) {
+  const FirstCall& detail = given.detail;
+  if (given.process.info.level == "light" && given.finding.worst > kLongEnoughForJit && detail.held == 0 &&
+      detail.owner.empty() && given.finding.count == 1) {
+    return "run this work once at start-up. A load this slow may be PTX compilation: level full would tell, "
+           "and name the flag that removes it.";
+  }
+  if (detail.kernels.empty() && !given.uses_runtime() && detail.owner.empty())
+    return std::string("load this code once, at start-up, outside the timed path.") + kOnlyMoves;
+  if (!given.launches_own_kernel() || detail.kernels.empty() || loads_eagerly(given)) {
+    // Eager loading of a framework's tens of thousands of kernels would cost far more than it saves.
+    return std::string("run this work once at start-up, with the shapes and types that it will meet.") +
+           kOnlyMoves;
+  }
+  const std::string setting = given.fact("CUDA_MODULE_LOADING");
+  return fmt::format(
+      "at start-up, before the GPU is busy, call {}. Or set CUDA_MODULE_LOADING=EAGER (it was {}), which "
+      "loads every kernel at start-up, and so takes longer there and uses more GPU memory.",
+      load_ahead(given), setting.empty() ? "unset, so lazy" : setting);
+}
+
+std::string stack_remedy(const Case& given) {
+  const uint32_t bytes = given.detail.stack_bytes;
+  const std::string call = given.uses_runtime()
+                               ? fmt::format("cudaDeviceSetLimit(cudaLimitStackSize, {})", bytes)
+                               : fmt::format("cuCtxSetLimit(CU_LIMIT_STACK_SIZE, {})", bytes);
+  // Once the stack is there, the kernel's own load would wait for the GPU in just the same way.
+  const std::string load = loads_eagerly(given) || given.detail.kernels.empty() ? ""
+                           : given.launches_own_kernel()                        ? ", and " + load_ahead(given)
+                                                                                : ", and run the kernel once";
+  return fmt::format(
+      "at start-up, call {}{}. The GPU then holds that stack for every thread that it can run, as it does "
+      "from this launch on anyway. A smaller local array avoids both.",
+      call, load);
+}
+
+struct CompilerAdvice {
+  std::string_view compiler;
+  std::string_view against_variants;
+  std::string_view cache;
+};
+
+constexpr auto kCompilerAdvice = std::to_array<CompilerAdvice>({
+    {"Triton", "pass what changes as an ordinary argument, not a constexpr, and list it in do_not_specialize",
+     "TRITON_CACHE_DIR"},
+    {"torch.compile",
+     "mark the sizes that change with torch._dynamo.mark_dynamic (TORCH_LOGS=recompiles names them)",
+     "TORCHINDUCTOR_CACHE_DIR"},
+    {"XLA", "pad inputs to a few fixed shapes (JAX_EXPLAIN_CACHE_MISSES=1 says what changed)",
+     "JAX_COMPILATION_CACHE_DIR"},
+    {"cuDNN", "pad inputs to a few fixed shapes, since cuDNN builds a plan for each", ""},
+    {"CuPy", "pass what changes as an argument, not in the source", "CUPY_CACHE_DIR"},
+});
+
+std::string compile_remedy(const Case& given) {
+  const auto* found = std::ranges::find(kCompilerAdvice, given.detail.owner, &CompilerAdvice::compiler);
+  const CompilerAdvice advice =
+      found != kCompilerAdvice.end()
+          ? *found
+          : CompilerAdvice{"", "pass what changes as an argument, not in the source", ""};
+  if (!given.detail.recompiled.empty() || (given.finding.after_warmup && given.finding.count > 1)) {
+    return fmt::format("{}; the kernel may then run a little slower. Or run every variant once at start-up.",
+                       advice.against_variants);
+  }
+  std::string text =
+      std::string("run this work once at start-up, with the shapes and types that it will meet.") +
+      kOnlyMoves;
+  if (!advice.cache.empty())
+    text += fmt::format(" Later runs pay less if {} names a folder that is kept.", advice.cache);
+  return text;
+}
+
+std::string tuning_remedy(const Case& given) {
+  const std::string& owner = given.detail.owner;
+  const bool by_cudnn = owner == "cuDNN" || (owner.empty() && given.in_python());
+  const std::string off = by_cudnn && given.in_python() ? "set torch.backends.cudnn.benchmark = False"
+                          : owner == "Triton"           ? "keep sizes that change out of the autotuner's key"
+                                                        : "turn the autotuner off";
+  return "each new shape is tuned. Pad inputs to a few shapes and run those at start-up; or " + off +
+         ", which may pick slower kernels.";
+}
+
+}  // namespace
+
+std::string first_call_remedy(const Finding& finding, const FirstCall& detail,
+                              const ProcessSummary& process) {
+  const Case given{finding, detail, process};
+  switch (finding.leading_cause()) {
+    case Cause::DriverInit:
+    case Cause::ContextCreate:
+      return start_up_remedy(given);
+    case Cause::PtxJit:
+      return jit_remedy(given);
+    case Cause::ModuleLoad:
+    case Cause::FunctionLoad:
+      return load_remedy(given);
+    case Cause::HostCompile:
+      return compile_remedy(given);
+    case Cause::Autotune:
+      return tuning_remedy(given);
+    case Cause::StackGrowth:
+      return stack_remedy(given);
+    case Cause::DeviceRuntime:
+      return std::string(
+                 "launch the kernel once at start-up, with nothing to do; eager loading does not cover "
+                 "this.") +
+             kOnlyMoves + (given.finding.has(Cause::PtxJit) ? " For the PTX, " + jit_remedy(given) : "");
+    case Cause::GraphSetup:
+      return std::string(
+                 "instantiate each graph at start-up, and call cudaGraphUpload on it or launch it once.") +
+             kOnlyMoves;
+    case Cause::LibraryInit:
+      if (finding.starts_cuda()) return start_up_remedy(given);
+      if (detail.owner.empty() && !detail.library.empty())
+        return "load " + detail.library + " at start-up, outside the timed path." + kOnlyMoves;
+      return std::string("run this work once at start-up, and keep the handles and plans that it makes.") +
+             kOnlyMoves;
+    default:
+      return std::string("make this call once at start-up, outside the timed path.") + kOnlyMoves;
+  }
+}
+
+}  // namespace coldtrace

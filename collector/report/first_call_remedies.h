@@ -1,0 +1,9 @@
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+std::string first_call_remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process);
+
+}  // namespace coldtrace

@@ -1,0 +1,20 @@
+// The words for findings of the kind `first-call`.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+enum class JitCache { Unused, Hit, Disabled, Unwritable, TooSmall, Empty, Missed };
+
+// What became of the driver's look-up of PTX that it had compiled before. Unused if that is not known.
+JitCache jit_cache_of(const FirstCall& detail, const ProcessInfo& info);
+std::string_view jit_cache_name(JitCache state);
+
+std::string first_call_title(const Finding& finding, const FirstCall& detail);
+std::string first_call_evidence(const Finding& finding, const FirstCall& detail, Cause cause,
+                                const ProcessInfo& info);
+// What else the reader should know: who had to wait, and which kernels were new.
+std::vector<std::string> first_call_notes(const FirstCall& detail);
+
+}  // namespace coldtrace
