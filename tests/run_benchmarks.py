@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [profile] [torch]"""
+"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [memory] [profile] [torch]"""
 import importlib.util
 import os
 import random
@@ -68,12 +68,20 @@ def bench_launches(generations=13):
                  ("Resident memory, MB", 0, results["memory"])])
     for level in "light", "full":
         print(f"\n`{level}` adds to start-up: {cell(statistics.median, results[level], 1)} ms")
-    with generation({"full": MODES["full"]}, [TOOLS / "bench_launches"], one_by_one=True) as (workers, _):
-        sizes = []
-        for _ in range(4):
-            take_turns(workers, "launch", 75)
-            sizes.append(f"{workers['full'].megabytes():.1f}")
-    print(f"\nResident memory at `full` after each 300,000 launches: {', '.join(sizes)} MB")
+
+
+def bench_memory():
+    """Long enough to go round CUPTI's buffers many times."""
+    modes = {level: MODES[level] for level in ("light", "full")}
+    print("\n| Resident memory, MB | light | full |\n|---|---|---|")
+    with generation(modes, [TOOLS / "bench_launches"], one_by_one=True) as (workers, folder):
+        for title, workload, rounds in [
+                ("After 1 million launches", "launch", 250), ("After 4 million", "launch", 750),
+                ("After a first graph", "graph", 1), ("After 1 million more", "launch", 250)]:
+            take_turns(workers, workload, rounds)
+            print(f"| {title} |", " | ".join(f"{workers[mode].megabytes():.1f}" for mode in modes), "|")
+        (process,) = report(next(Path(folder).glob("full.*.ctrace")))["trace"]["processes"]
+    print(f"\nAt full, so far: {process['launches']} launches, {process['kernels']} timed, {process['dropped']} dropped")
 
 
 def bench_torch(generations=2, copies=4):
@@ -129,9 +137,9 @@ def bench_cpu():
 
 
 sys.stdout.reconfigure(line_buffering=True)
-for part in sys.argv[1:] or ["cpu", "launches", "profile", "torch"]:
+for part in sys.argv[1:] or ["cpu", "launches", "memory", "profile", "torch"]:
     if f"bench_{part}" not in globals():
-        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, profile and torch.")
+        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, memory, profile and torch.")
     if part != "cpu" and not has_gpu() or part == "torch" and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if part == "torch" else "."))
     else:

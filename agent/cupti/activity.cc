@@ -17,6 +17,7 @@ namespace {
 // Room for 10,000 records. The launch that fills one pauses, with no overhead record, for a time that
 // grows with its size: 0.4 ms at CUPTI's usual ten times this.
 constexpr size_t kDeviceBufferBytes = 320'000;
+constexpr size_t kMostDeviceBuffers = 2500;  // as much room in all as CUPTI allows itself
 
 constexpr std::array kLesserKinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                      CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_JIT,
@@ -24,6 +25,7 @@ constexpr std::array kLesserKinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_
 
 BufferPool* pool = nullptr;
 size_t usual_device_buffer = 0;
+size_t usual_device_buffers = 0;
 
 template <typename Value>
 void set_attribute(CUpti_ActivityAttribute attribute, Value value) {
@@ -71,8 +73,12 @@ CUptiResult start_activity() {
   set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, uint8_t{1});
   size_t size = sizeof usual_device_buffer;
   library.get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, &size, &usual_device_buffer);
+  library.get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &usual_device_buffers);
   // A graph traced by node may need room for very many records at once.
-  if (!wants_graph_nodes()) set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, kDeviceBufferBytes);
+  if (!wants_graph_nodes()) {
+    set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, kDeviceBufferBytes);
+    set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, kMostDeviceBuffers);
+  }
   library.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   CUptiResult result = library.register_buffers(on_buffer_wanted, on_buffer_done);
   if (result == CUPTI_SUCCESS) result = library.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
@@ -96,6 +102,8 @@ void stop_activity() {
   library.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, uint8_t{0});
   if (usual_device_buffer != 0) set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, usual_device_buffer);
+  if (usual_device_buffers != 0)
+    set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, usual_device_buffers);
   library.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
 }
 

@@ -78,8 +78,8 @@ class Scan {
         sum_of_sums += (sum += high);
       }
     }
-    for (int lane = 0; lane < 4; ++lane) digest += weigh(mix(sum[lane]) + sum_of_sums[lane], lane);
-    return digest;
+    const Lanes lanes = sum_of_sums + (sum << 23) + (sum >> 41);
+    return digest + weigh(lanes[0], 0) + weigh(lanes[1], 8) + weigh(lanes[2], 16) + weigh(lanes[3], 24);
   }
 
   // By value, so that the caller's copy can stay in registers.

@@ -42,7 +42,9 @@ bool StackBudget::deserves_stack(const ring::CallRecord& call) {
   stall_ = std::max(slow ? duration : 0, late ? gap : 0);
   const bool novel = stall_ > (call.end < familiar_until_ ? familiar_stall_ : 0);
   const bool first = (call.header.flags & ring::kFirst) != 0;
-  stalled_since_timing_ = stalled_since_timing_ || first || novel;
+  stalled_since_timing_ = stalled_since_timing_ || first || novel ||
+                          call.call_class == CallClass::ModuleLoad ||
+                          (slow && call.call_class == CallClass::Alloc);
 
   // Only its stack tells a library that tries kernels out from a program that times its own.
   if (call.call_class == CallClass::Timing && call.end >= timing_rests_until_ &&
@@ -55,8 +57,10 @@ bool StackBudget::deserves_stack(const ring::CallRecord& call) {
 
 void StackBudget::charge(const ring::CallRecord& call, uint64_t done) {
   const uint64_t rest = kStackRest * std::min(done - call.end, kDearestStack);
-  const bool frequent = call.end < rests_until_ + 2 * rest;
-  if (frequent && stall_ != 0 && std::ranges::find(recent_stacks_, call.stack) != recent_stacks_.end()) {
+  const bool frequent = call.end < std::max(rests_until_, familiar_until_) + 2 * rest &&
+                        !ring::is_set_up(call.call_class) && (call.header.flags & ring::kFirst) == 0;
+  if (frequent && stall_ != 0 && stall_ < rest / 2 &&
+      std::ranges::find(recent_stacks_, call.stack) != recent_stacks_.end()) {
     familiar_stall_ = 2 * stall_;
     familiar_until_ = done + 20 * rest;
   }

@@ -29,6 +29,7 @@ void Bill::take_in(const Bill& other) {
   };
   if (other.site_stack != 0 && (larger || site_stack == 0)) site_stack = other.site_stack;
   if (other.binary != 0 && (binary == 0 || loads(other) > loads(*this))) binary = other.binary;
+  if (other.items.of(Cause::PtxJit) > items.of(Cause::PtxJit)) jit_binary = other.jit_binary;
   if (other.library_time > library_time) library = other.library;
   library_time += other.library_time;
   if (owner.empty() || (larger && !other.owner.empty())) owner = other.owner;

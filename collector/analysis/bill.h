@@ -24,6 +24,7 @@ struct Bill {
   std::string library;           // the one that was opened or imported
   Nanos library_time = 0;        // that those took
   NameId binary = 0;             // whose GPU code was loaded
+  NameId jit_binary = 0;         // and whose was compiled from PTX
   std::vector<NameId> kernels;   // launched for the first time
   bool loads_made_code = false;  // code that is in no binary
   bool jit_compiled = false;

@@ -124,6 +124,7 @@ Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Defini
     const bool serves_jit =
         cause == Cause::ModuleLoad && compiles_within(link, {part.start, part.end}, definitions);
     bill.items.book(serves_jit ? Cause::PtxJit : *cause, claims.claim({part.start, part.end}), !serves_jit);
+    if (serves_jit) bill.jit_binary = part.subject;
     if (part.kind == CallKind::ModuleLoad && part.subject != 0 && part.duration() > longest_load) {
       longest_load = part.duration();
       bill.binary = part.subject;
@@ -133,7 +134,8 @@ Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Defini
   book_call(call);
 
   // Under CUDA_LAUNCH_BLOCKING a launch waits for its kernel.
-  if (link.own_work.end <= call.end) claims.claim(link.own_work);
+  if (call.kind != CallKind::GraphLaunch) claims.claim(link.own_work);
+  if (bill.jit_binary == 0 && bill.items.of(Cause::PtxJit) > 0) bill.jit_binary = bill.binary;
   bill.rest = claims.claim(link.interval());
   if (may_wait_for_device(call)) {
     bill.rest =

@@ -63,7 +63,7 @@ Change change_of(const Finding& before, const Finding& after) {
       return Change::Moved;
   }
   const auto [less, more] = std::minmax(before.lost, after.lost);
-  return before.severity != after.severity || more - less > std::max(kNoise, less / 3) ? Change::Changed
+  return before.severity != after.severity || more - less > std::max(kNoise, less / 2) ? Change::Changed
                                                                                        : Change::Same;
 }
 
@@ -125,6 +125,7 @@ std::map<std::string, std::string> surroundings_of(const ProcessInfo& info) {
   std::map<std::string, std::string> facts = info.facts;
   std::erase_if(
       facts, [](const auto& fact) { return fact.first.starts_with("context.") || fact.first == "compiler"; });
+  facts.erase("CUDA_CACHE_PATH");  // "jit-cache" says the same.
   facts["level"] = info.level;
   for (const Device& device : info.devices) facts["gpus"] += (device.ordinal == 0 ? "" : ", ") + device.name;
   return facts;
@@ -133,6 +134,7 @@ std::map<std::string, std::string> surroundings_of(const ProcessInfo& info) {
 }  // namespace
 
 Comparison compare(const Report& before, const Report& after) {
+  if (before.processes.empty() || after.processes.empty()) return {};  // Seeing nothing cures nothing.
   Comparison comparison{pair_findings(before, after), pair_processes(before, after)};
   for (const auto& [one, other] : comparison.processes) {
     if (one == nullptr || other == nullptr) continue;

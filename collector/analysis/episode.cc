@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "collector/analysis/frameworks.h"
-#include "collector/analysis/part.h"
 
 namespace coldtrace {
 namespace {
 
-// Beyond these, the program has gone back to its ordinary work.
-constexpr uint32_t kMostWaitsBetweenTrials = 6;
 constexpr uint32_t kMostSubmissionsBetweenLoads = 16;
 constexpr Nanos kUsualSubmission = 20 * kMicrosecond;
 constexpr Nanos kLongestBlindHole = 20 * kMillisecond;
@@ -36,7 +33,7 @@ void book_to_tuning(Bill& bill) {
 }  // namespace
 
 void Episodes::pass_gap(const Link& link, Nanos usual) {
-  if (odd_at_ == 0 && link.gap.length() >= kSmallestSpike + 2 * usual) odd_at_ = link.gap.start + usual;
+  run_up_.observe(link, usual);
   if (!open_) return;
   for (const Span& span : link.spans) {
     if (span.kind == SpanKind::Tracer) since_.tracer.add({{span.start, span.end}});
@@ -48,9 +45,12 @@ void Episodes::pass_gap(const Link& link, Nanos usual) {
 
 bool Episodes::joins(const Bill& bill) const {
   const Site* site = definitions_.find_site(bill.site_stack);
+  if (bill.tuning && !bill.owner.empty() && bill.owner == open_->owner) return true;
   if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
   if (open_->tuning || bill.tuning) return true;
-  if (since_.waits > 0 || since_.submissions > kMostSubmissionsBetweenLoads) return false;
+  // A library may wait before it tries its new kernels out.
+  const uint32_t most_waits = !open_->owner.empty() && !bill.is_gap && !bill.loads_made_code ? 2 : 0;
+  if (since_.waits > most_waits || since_.submissions > kMostSubmissionsBetweenLoads) return false;
   const bool placed = has_place(site) && has_place(place_);
   if (!placed && bill.interval.start - open_->interval.end > kLongestBlindHole) return false;
   if (!open_->owner.empty() && (bill.owner == open_->owner || bill.site_stack == 0)) return true;
@@ -74,6 +74,7 @@ void Episodes::extend_to(Nanos time) {
 }
 
 void Episodes::add(Bill bill) {
+  if (bill.tuning) book_to_tuning(bill);
   const Site* site = definitions_.find_site(bill.site_stack);
   const bool starts_driver = bill.items.of(Cause::DriverInit) + bill.items.of(Cause::ContextCreate) > 0;
   if (open_ && joins(bill)) {
@@ -99,10 +100,10 @@ void Episodes::note_timing(const Link& link) {
   const Doing doing = what_is_doing(link.site);
   const Key trial = std::exchange(trial_, 0);
   if (doing.may_tune) {
-    if (open_ && (since_.elsewhere || !may_be_same_statement(link.site, place_))) close();
+    const bool same_tuner = doing.tuning && open_ && open_->owner == doing.owner();
+    if (open_ && !same_tuner && (since_.elsewhere || !may_be_same_statement(link.site, place_))) close();
     if (!open_) {
-      const auto* odd = std::ranges::find_if(run_up_, [](Nanos time) { return time != 0; });
-      const Nanos start = odd != run_up_.end() ? *odd : link.call.start;
+      const Nanos start = std::min(std::max(run_up_.start_of_trials(), last_end_), link.call.start);
       open_ = Bill{.interval = {start, start},
                    .api = link.call.api,
                    .stack = link.call.stack,
@@ -111,11 +112,12 @@ void Episodes::note_timing(const Link& link) {
     }
     if (open_->owner.empty()) open_->owner = doing.owner();
     open_->tuning = true;
+    library_tunes_ |= !doing.tuning;
   } else if (!open_ || !open_->tuning || link.site != nullptr || trials_.contains(trial)) {
     return;  // The program's own timing, which comes round again and again.
   }
   if (trial != 0) trials_.insert(trial);
-  if (trial != 0 || doing.tuning) ++open_->trials;
+  if (trial != 0) ++open_->trials;
   extend_to(link.call.end);
 }
 
@@ -123,8 +125,7 @@ void Episodes::pass_call(const Link& link) {
   const Call& call = link.call;
   if (call.runs_kernels())
     trial_ = make_key(trial_, call.subject, call.shape.grid[0], call.shape.grid[1], call.shape.block[0]);
-  if (odd_at_ == 0 && call.kind == CallKind::Alloc) odd_at_ = call.start;
-  if (call.completes_wait()) run_up_ = {run_up_[1], run_up_[2], std::exchange(odd_at_, 0)};
+
   if (call.kind == CallKind::Timing) note_timing(link);
   if (!open_ || call.end <= open_->interval.end) return;
 
@@ -143,16 +144,18 @@ void Episodes::pass_call(const Link& link) {
 
 void Episodes::close() {
   if (!open_) return;
-  if (open_->tuning && open_->trials >= kFewestTrials) book_to_tuning(*open_);
-  // A library that times one kernel is measuring, not choosing.
-  if (open_->trials < kFewestTrials) open_->items.strike(Cause::Autotune);
+  if (library_tunes_ && open_->trials >= kFewestTrials) {
+    book_to_tuning(*open_);
+  } else if (library_tunes_) {  // A library that times one kernel is measuring, not choosing.
+    open_->items.strike(Cause::Autotune);
+  }
+  last_end_ = open_->interval.end;
   emit_(std::move(*open_));
   open_.reset();
   place_ = nullptr;
   starts_driver_ = false;
   since_ = {};
-  run_up_ = {};
-  odd_at_ = 0;
+  library_tunes_ = false;
   trials_.clear();
 }
 

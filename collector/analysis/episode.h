@@ -4,7 +4,7 @@
 #include <set>
 
 #include "collector/analysis/bill.h"
-#include "collector/analysis/link.h"
+#include "collector/analysis/run_up.h"
 
 namespace coldtrace {
 
@@ -47,9 +47,10 @@ class Episodes {
   bool starts_driver_ = false;
   Since since_;
 
-  // For each of the last few waits, when something odd first happened on the way to it.
-  std::array<Nanos, 3> run_up_{};
-  Nanos odd_at_ = 0;
+  Nanos last_end_ = 0;  // of the episode before
+
+  bool library_tunes_ = false;  // only its timing of kernels shows it, and not its stack
+  RunUp run_up_;
   Key trial_ = 0;  // a digest of the launches since the last timing
   std::set<Key> trials_;
 };

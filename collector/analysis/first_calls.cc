@@ -8,6 +8,7 @@ namespace {
 constexpr Nanos kSmallestFinding = 500 * kMicrosecond;
 constexpr Nanos kWarningAtStart = 5 * kMillisecond;
 constexpr Nanos kWarningAfterWarmup = kMillisecond;
+constexpr Nanos kDoubt = 5;  // With no cause known, it takes this many times as much.
 constexpr size_t kMostBills = 16384;
 constexpr size_t kMostGroups = 4096;
 constexpr size_t kMostListed = 32;
@@ -114,6 +115,7 @@ FirstCall FirstCalls::detail_of(const Group& group) const {
   FirstCall detail{.owner = std::string(group.worst.owner),
                    .library = 3 * all.library_time > all.items.of(Cause::LibraryInit) ? all.library : "",
                    .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
+                   .jit_binary = definitions_.name(all.jit_binary),
                    .in_gap = group.worst.is_gap,
                    .jit_compiled = all.jit_compiled,
                    .jit_stored = all.jit_stored,
@@ -148,9 +150,9 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
     if (own < kSmallestFinding) continue;
     const bool after_warmup = std::get<bool>(key);
     const bool explained = std::get<Cause>(key) != Cause::Unknown;
-    const bool serious =
-        own - group.suspected >= (after_warmup && explained ? kWarningAfterWarmup : kWarningAtStart) &&
-        (after_warmup || !is_plain_start_up(group.all));
+    const bool serious = own - group.suspected >= (after_warmup ? kWarningAfterWarmup : kWarningAtStart) *
+                                                      (explained ? 1 : kDoubt) &&
+                         (after_warmup || !is_plain_start_up(group.all));
     const Bill& worst = group.worst;
     FirstCall detail = detail_of(group);
     if (!after_warmup && group.count == 1) {  // The first compilation is not to blame for later ones.

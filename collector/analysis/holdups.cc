@@ -94,10 +94,11 @@ bool Holdups::blame(Holdup& holdup, const Delay& delay) {
   return caught;
 }
 
-// Another thread's call that ends with a slow cold one was waiting for it.
+// Another thread's call that fills most of a slow cold one was waiting for it.
 void Holdups::blame(Holdup& holdup, const LongCall& call) {
   if (call.who.thread != holdup.thread && holdup.launch.length() >= kShortestHoldup &&
-      std::abs(call.interval.end - holdup.launch.end) <= kAtOnce &&
+      call.interval.end <= holdup.launch.end + kAtOnce &&
+      2 * call.interval.length() >= holdup.launch.length() &&
       call.interval.start >= holdup.launch.start - kAtOnce) {
     add_victim(holdup, call.who);
   }

@@ -120,12 +120,11 @@ size_t SiteFinder::skip_stripped_runtime(std::span<const StackFrame> stack, size
   };
   size_t own = innermost;
   size_t lowest = innermost;
-  for (size_t index = innermost + 1;
-       index < stack.size() && stack[index].file == stack[innermost].file &&
-       above(index - 1, innermost) < kRuntimeSize && above(innermost, index - 1) < kRuntimeSize;
-       ++index) {
+  for (size_t index = innermost + 1; index < stack.size(); ++index) {
+    if (stack[index].file != stack[innermost].file) continue;  // such as pthread_once
     if (above(lowest, index) >= kLongWayDown) own = index;
     if (above(lowest, index) > 0) lowest = index;
+    if (std::abs(above(index, innermost)) >= kRuntimeSize) break;
   }
   return own;
 }

@@ -68,8 +68,8 @@ std::string why_never_warm(const Report& report) {
     return "warm-up never ended, since no eight steps in a row were warm; run for longer, or give "
            "--warmup-until";
   return fmt::format(
-      "warm-up never ended, since the trace has no NVTX mark or range \"{}\"; give --warmup-until one that "
-      "it has, or a time such as 20s",
+      "warm-up never ended, since no GPU call follows an NVTX mark or range \"{}\"; give --warmup-until "
+      "another, or a time such as 20s",
       report.warmup.mark);
 }
 

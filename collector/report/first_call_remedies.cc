@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collector/report/first_call_wording.h"
+#include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
 
@@ -99,9 +100,9 @@ std::string jit_remedy(const Case& given) {
   }
   const Device* device = device_of(given.finding, given.process);
   const std::string target = device != nullptr ? fmt::format("{}{}", device->major, device->minor) : "XX";
-  const std::string binary = base_name(given.detail.binary);
+  const std::string binary = base_name(given.detail.jit_binary);
   const bool installed =
-      !given.detail.owner.empty() || given.detail.binary.find("-packages/") != std::string::npos;
+      !given.detail.owner.empty() || given.detail.jit_binary.find("-packages/") != std::string::npos;
   std::string text =
       installed ? fmt::format("install a build of {} that has machine code for sm_{}, if there is one.",
                               binary.empty() ? given.detail.owner : binary, target)

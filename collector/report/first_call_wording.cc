@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
 namespace {
 
-std::string from_binary(const FirstCall& detail) {
-  if (!detail.binary.empty()) return " from " + base_name(detail.binary);
+std::string from_binary(const std::string& binary, const FirstCall& detail) {
+  if (!binary.empty()) return " from " + base_name(binary);
   return detail.owner.empty() ? "" : " for " + detail.owner;
 }
 
@@ -35,8 +36,9 @@ std::string cache_story(JitCache state, const ProcessInfo& info) {
 std::string jit_evidence(const FirstCall& detail, const ProcessInfo& info) {
   const JitCache state = jit_cache_of(detail, info);
   const std::string limit = info.fact("CUDA_CACHE_MAXSIZE");
-  if (state == JitCache::Hit) return "fetching compiled PTX" + from_binary(detail) + " out of the JIT cache";
-  return "compiling PTX" + from_binary(detail) + "; " + cache_story(state, info) +
+  if (state == JitCache::Hit)
+    return "fetching compiled PTX" + from_binary(detail.jit_binary, detail) + " out of the JIT cache";
+  return "compiling PTX" + from_binary(detail.jit_binary, detail) + "; " + cache_story(state, info) +
          (limit.empty() ? "" : " (CUDA_CACHE_MAXSIZE limits it to " + limit + " bytes)");
 }
 
@@ -124,7 +126,7 @@ std::string first_call_evidence(const Finding& finding, const FirstCall& detail,
                  ? "context creation, which loads all GPU code under eager loading"
                  : "context creation";
     case Cause::ModuleLoad:
-      return "loading GPU code" + from_binary(detail);
+      return "loading GPU code" + from_binary(detail.binary, detail);
     case Cause::FunctionLoad:
       return function_evidence(finding, detail);
     case Cause::PtxJit:

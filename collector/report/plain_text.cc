@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "collector/events/demangle.h"
-
 namespace coldtrace {
 namespace {
 
@@ -24,23 +22,6 @@ size_t printable_length(std::string_view text) {
   const bool reorders_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
   return code >= kLowest[length] && code <= 0x10ffff && !reorders_text && !surrogate ? length : 0;
-}
-
-// Empties every outermost pair of brackets.
-std::string elide(std::string_view text, char open, char close) {
-  std::string result;
-  int depth = 0;
-  for (const char letter : text) {
-    if (letter == close && depth > 0 && --depth == 0) result += "…";
-    if (depth == 0) result += letter;
-    if (letter == open) ++depth;
-  }
-  return result;
-}
-
-void erase_all(std::string& text, std::string_view part) {
-  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at))
-    text.erase(at, part.size());
 }
 
 }  // namespace
@@ -90,18 +71,5 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
 }
 
 std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
-
-std::string short_kernel_name(const std::string& name) {
-  constexpr size_t kLongest = 72;
-  std::string text = demangle(name);
-  if (text.starts_with("void ")) text.erase(0, 5);
-  erase_all(text, "(anonymous namespace)::");
-  if (text.size() > kLongest) text = elide(text, '(', ')');
-  if (text.size() > kLongest) text = elide(text, '<', '>');
-  if (text.size() <= kLongest) return text;
-  size_t cut = kLongest;
-  while (cut > 0 && (text[cut] & 0xc0) == 0x80) --cut;
-  return text.substr(0, cut) + "…";
-}
 
 }  // namespace coldtrace

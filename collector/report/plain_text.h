@@ -22,7 +22,5 @@ std::string format_count(uint64_t count);
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
 
 std::string base_name(std::string_view path);
-// A kernel's name, demangled and cut down to fit a line.
-std::string short_kernel_name(const std::string& name);
 
 }  // namespace coldtrace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collector/report/first_call_wording.h"
+#include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {

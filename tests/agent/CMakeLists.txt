@@ -19,6 +19,13 @@ set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13 LI
 target_link_libraries(standin_cupti PRIVATE standin_driver)
 target_link_options(standin_cupti PRIVATE LINKER:-Bsymbolic)
 
+add_library(standin_nvml SHARED standin/nvml.cc)
+set_target_properties(standin_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${standin_folder})
+
+add_library(slow_plugin SHARED slow_plugin.cc)
+set_target_properties(slow_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 add_library(loader_plugin SHARED loader_plugin.cc)
 set_target_properties(loader_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_libraries(loader_plugin PRIVATE -Wl,--no-as-needed standin_driver)

@@ -87,7 +87,7 @@ int main() {
   std::vector<cudaStream_t> streams(8);
   for (cudaStream_t& stream : streams) stream = new_stream();
   cudaStream_t stream = streams[0];
-  cudaGraphExec_t graph = make_graph(memory, stream);
+  cudaGraphExec_t graph = nullptr;
   cpu_set_t cpus;
   CHECK(sched_getaffinity(0, sizeof cpus, &cpus));
   pin_to_last(cpus);
@@ -96,6 +96,7 @@ int main() {
     Samples samples = {static_cast<double>(getpid())};  // for any other name
     if (name == "launch") samples = time_launches(memory, stream, 20);
     if (name == "threads") samples = time_threads(memory, streams, cpus);
+    if (name == "graph" && graph == nullptr) graph = make_graph(memory, stream);
     if (name == "graph") samples = time_steps(200, stream, [&] { CHECK(cudaGraphLaunch(graph, stream)); });
     if (name == "loop" || name == "long-loop") {
       samples = time_steps(name == "loop" ? 1500 : 30000, stream, [&] {

@@ -105,7 +105,7 @@ def in_python(library, first, later=None, **fields):
         if later:
             finding = led_by(report, later, after_warmup=True)
             assert finding in here and {name: finding.get(name) for name in fields} == fields
-            assert_explains([finding for finding in here if finding["after_warmup"]], own["later_ms"])
+            assert_explains([finding], own["later_ms"])
             assert finding["site"]["file"].endswith("cold_python.py")
             assert finding["site"]["line"] in (own["line"], own.get("function_line"))
         assert report["steps"][0]["count"] == approx(own["steps"], rel=0.1)

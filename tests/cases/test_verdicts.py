@@ -57,8 +57,9 @@ def test_offset_in_a_stripped_program_leads_to_the_line(mode, env, tmp_path):
     own = record([tmp_path / "stripped", mode], "live.ctrace", tmp_path, env)
     site = report("live.ctrace")["findings"][0]["site"]
     assert site["file"].endswith("stripped") and "line" not in site
-    lines = run("addr2line", "--inlines", "-e", CASES / "first_call", hex(site["offset"])).stdout
-    assert f"first_call.cu:{own['line']:.0f}" in lines
+    lines = run("addr2line", "--inlines", "--functions", "-e", CASES / "first_call", hex(site["offset"])).stdout
+    # A launch goes through a stub that the compiler writes, unless it is inlined.
+    assert f"first_call.cu:{own['line']:.0f}" in lines or mode == "launch" and "__device_stub__Z7nothingv" in lines
 
 
 @pytest.mark.gpu

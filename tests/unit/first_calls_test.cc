@@ -61,6 +61,20 @@ TEST_CASE("a compilation names the binary, and the flag for the GPU") {
             .find("libmine.so with -gencode arch=compute_86,code=sm_86") != std::string::npos);
 }
 
+TEST_CASE("GPUs that were started and not used are named, as the variable counts them") {
+  Script script;
+  script.events.info =
+      ProcessInfo{.devices = {{0}, {1}, {2}},
+                  .facts = {{"CUDA_VISIBLE_DEVICES", "4,5,6"}, {"context.0", "yes"}, {"context.1", "yes"}}};
+  script.call("cuInit", CallKind::Init, ms(900));
+  script.step();
+  for (DeviceOp& op : script.events.device_ops) op.device = 1;
+  const Report report = script.analyse();
+  const std::string remedy = remedy_for(report.findings.at(0), report.processes[0]);
+  CHECK(remedy.find("GPU 0 got a context") != std::string::npos);
+  CHECK(remedy.find("CUDA_VISIBLE_DEVICES=5 ") != std::string::npos);
+}
+
 TEST_CASE("loads fold by binary, and those after warm-up stand apart and are no spikes") {
   Script script;
   for (int kernel = 0; kernel < 200; ++kernel) {

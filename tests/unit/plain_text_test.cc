@@ -1,5 +1,6 @@
 #include "collector/report/plain_text.h"
 
+#include "collector/report/kernel_name.h"
 #include "tests/unit/catch.h"
 
 namespace coldtrace {
@@ -31,6 +32,16 @@ TEST_CASE("a kernel's name fits a line") {
   CHECK(short_kernel_name("_Z6gatherP6float4PKS_") == "gather(float4*, float4 const*)");
   CHECK(short_kernel_name("void cutlass::Kernel<" + std::string(200, 'x') + "<int> >(Params)") ==
         "cutlass::Kernel<…>(…)");
+  CHECK(short_kernel_name(
+            "void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float>, "
+            "std::array<char*, 1ul> >(int, at::native::FillFunctor<float>, std::array<char*, 1ul>)") ==
+        "at::vectorized_elementwise_kernel<4, FillFunctor<…>, array<…> >(…)");
+  CHECK(
+      short_kernel_name(
+          "void "
+          "cub::CUB_300001_SM_900::detail::for_each::static_kernel<cub::CUB_300001_SM_900::detail::for_each::"
+          "policy_500_t, long, thrust::cuda_cub::__fill::functor<thrust::device_ptr<int>, int> >(long)") ==
+      "cub::static_kernel<policy_500_t, long, functor<device_ptr<…>, int> >(…)");
   CHECK(short_kernel_name(std::string(500, 'k')).size() < 80);
 }
 

@@ -59,6 +59,12 @@ class Script {
     events.spans.push_back({start, end, on, kind});
   }
 
+  StackId place(uint32_t line, std::vector<std::string> via) {
+    const auto id = static_cast<StackId>(events.definitions.sites.size() + 1);
+    events.definitions.sites[id] = {.file = "app.py", .line = line, .via = std::move(via)};
+    return id;
+  }
+
   NameId name(const std::string& text) {
     const NameId id = ids_.try_emplace(text, ids_.size() + 1).first->second;
     events.definitions.names.emplace(id, text);

@@ -68,6 +68,9 @@ CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute /*unused*/, CUdevice /*unused*/) {
   return answer(value, 1);
 }
+CUresult cuCtxGetLimit(size_t* value, CUlimit /*unused*/) {
+  return answer<size_t>(value, strcmp(only_kernel.name, "deep") == 0 ? 32768 : 1024);
+}
 CUresult cuCtxSetCurrent(CUcontext /*unused*/) { return CUDA_SUCCESS; }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*unused*/) {

@@ -1,0 +1,90 @@
+"""Places, phases, and the evidence for stalls that hold no call."""
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PRELOAD, calls, complaints, events, measurements, only_trace,
+                     report, run)
+
+RANGE, MARK, RAN, SLEPT, LIBRARY_LOAD, STACK_GROWTH = range(8, 14)
+
+
+def spans(kind):
+    return [span for span in events(only_trace(), "span") if span["kind"] == kind]
+
+
+def find_python(version):
+    """COLDTRACE_PYTHONS names more folders to look in."""
+    if version == "{}.{}".format(*sys.version_info):
+        return sys.executable
+    path = shutil.which(f"python{version}", path=os.environ.get("COLDTRACE_PYTHONS", "") + os.pathsep + os.defpath)
+    return path or pytest.skip(f"needs Python {version}")
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("level", [{}, LIGHT], ids=["full", "light"])
+def test_python_lines(driver, version, level):
+    shutil.copy(Path(__file__).with_name("python_program.py"), "программа.py")
+    result = run(find_python(version), "программа.py", env={**driver, **PRELOAD, **level})
+    assert (result.returncode, complaints(result)) == (0, [])
+    lines = measurements(result.stdout)
+    for name, api, function in [("context", "cuDevicePrimaryCtxRetain", "<module>"), ("allocation", "cuMemAlloc", "größe"),
+                                ("free", "cuMemFree", "<module>"), ("wait", "cuCtxSynchronize", "wait_on_thread")]:
+        (call,) = calls(only_trace(), api)
+        assert (Path(call["file"]).name, call["function"], call["line"]) == ("программа.py", function, lines[name])
+    assert calls(only_trace(), "cuMemFree")[0]["via"][-1] == "torch/memory.py"
+    assert lines["sleep"] in [span["line"] for span in spans(SLEPT)]
+
+
+def test_an_installed_program_is_its_own_code(standin):
+    folder = Path("site-packages/server")
+    folder.mkdir(parents=True)
+    program = shutil.copy(Path(__file__).with_name("python_program.py"), folder)
+    lines = measurements(run(sys.executable, Path(program).resolve(), env={**standin, **PRELOAD}).stdout)
+    assert calls(only_trace(), "cuMemFree")[0]["line"] == lines["free"]
+
+
+def test_a_stripped_program_gives_an_offset(standin):
+    run("strip", "-o", "stripped", HAZARDS / "links_driver")
+    result = run("./stripped", env={**standin, **PRELOAD})
+    site = report(".")["findings"][0]["site"]
+    assert set(site) == {"file", "offset"} and f"stripped+{site['offset']:#x}" in result.stderr
+    assert "links_driver.cc" in run("addr2line", "-e", HAZARDS / "links_driver", hex(site["offset"])).stdout
+
+
+@pytest.mark.parametrize("level", [{}, LIGHT], ids=["full", "light"])
+def test_nvtx_names_the_phase(driver, level):
+    result = run(HAZARDS / "names_phases", env={**driver, **PRELOAD, **level})
+    assert result.returncode == 0 and 'in "start-up"' in result.stderr
+    assert [calls(only_trace(), api)[0]["phase"] for api in ("cuInit", "cuLaunchKernel", "cuStreamSynchronize")] == [
+        "start-up", "wide", "request"]
+    ranges = [span["subject"] for span in spans(RANGE)]
+    assert ranges[:4] == ["start-up", "wide", "request", "step 0"] and len(ranges) == 10003 and ranges[-1] == "step #"
+    assert [span["subject"] for span in spans(MARK)][-2:] == ["ready", "for ever"]
+    for mark in "ready", "for ever":
+        assert "warm_at_ms" in report(".", "--warmup-until", mark)["trace"]["processes"][0]
+
+
+def test_another_tool_keeps_nvtx():
+    for env, wanted in ({}, str(AGENT)), ({"NVTX_INJECTION64_PATH": "theirs"}, "theirs"):
+        assert run("printenv", "NVTX_INJECTION64_PATH", env={**PRELOAD, **env}).stdout == wanted + "\n"
+
+
+@pytest.mark.parametrize("level", [{}, LIGHT], ids=["full", "light"])
+def test_stalls_with_no_call_in_them(standin, level):
+    result = run(HAZARDS / "loads_late", HAZARDS / "libslow_plugin.so", env={**standin, **PRELOAD, **level})
+    assert result.returncode == 0, result.stderr
+    late = {finding["causes"][0]["cause"]: finding for finding in report(".")["findings"]
+            if finding["kind"] == "first-call" and finding["after_warmup"]}
+    assert late["library-init"]["library"] == "libslow_plugin.so" and late["library-init"]["lost_ms"] >= 60
+    assert "host-compile" in late and spans(RAN) + spans(SLEPT)
+    assert [span["subject"] for span in spans(STACK_GROWTH)] == [32768]
+    assert run(COLDTRACE, "check", ".").returncode == 1
+
+
+def test_persistence_mode_is_named_when_it_is_off(standin):
+    assert "nvidia-smi -pm 1" in " ".join(run(COLDTRACE, "record", HAZARDS / "steady", env=standin).stderr.split())
+    assert report(".")["trace"]["processes"][0]["persistence"] == "off"

@@ -1,0 +1,68 @@
+"""`check`, on real recordings."""
+from pathlib import Path
+
+import pytest
+
+from harness import COLDTRACE, RECORDINGS, run
+
+
+def check(name, *options):
+    result = run(COLDTRACE, "check", *options, RECORDINGS / f"{name}.ctrace")
+    assert result.stderr == "" and result.stdout.splitlines()[-1].startswith("Failed" if result.returncode else "Passed")
+    return result
+
+
+@pytest.mark.parametrize("name, options, status", [
+    ("C2", [], 0),
+    ("F9-matmul", [], 0),
+    ("F5", [], 1),
+    ("F5-loaded", ["--fail-on", "first-call", "--after-warmup"], 0),
+    ("F7", [], 1),
+    ("F7", ["--max-stall", "1s"], 0),
+    ("F7", ["--max-stall", "5ms"], 1),
+    ("C2", ["--fail-on", "first-call"], 1),
+    ("C2", ["--fail-on", "misaligned,idle-wake"], 0),
+    ("S1", ["--fail-on", "first-call", "--after-warmup"], 0),
+    ("S1", ["--fail-on", "first-call,spike", "--after-warmup"], 1),
+    ("F9-matmul", ["--warmup-until", "1ms"], 1),
+    ("F9-graph", ["--warmup-until", "serving"], 1),
+    ("F9-graph", ["--warmup-until", "serving", "--max-stall", "0.1s"], 0)])
+def test_verdict(name, options, status):
+    assert check(name, *options).returncode == status
+
+
+def test_failure_shows_only_what_failed_and_its_fix():
+    text = check("F7").stdout
+    assert "Recompilation after warm-up" in text and "constexpr" in text and "starting CUDA" not in text
+
+
+def test_a_mark_moves_the_end_of_warm_up():
+    assert "cudaMalloc" not in check("F9-graph", "--warmup-until", "serving").stdout
+    assert "cudaMalloc" in check("F9-graph", "--warmup-until", "set-up").stdout
+
+
+@pytest.mark.parametrize("name, options, words", [
+    ("F10", [], "no eight steps in a row"),
+    ("C2", ["--warmup-until", "2h"], "ended within its warm-up"),
+    ("C2", ["--warmup-until", "20"], 'an NVTX mark or range "20"')])
+def test_a_run_that_never_got_warm_does_not_pass(name, options, words):
+    result = check(name, *options)
+    assert result.returncode == 1 and words in result.stdout
+
+
+def test_a_cut_or_empty_trace_does_not_pass():
+    whole = (RECORDINGS / "C2.ctrace").read_bytes()
+    Path("cut.ctrace").write_bytes(whole[:len(whole) // 2])
+    run(COLDTRACE, "record", "-o", "empty.ctrace", "true")
+    for path, words in ("cut.ctrace", "not in the trace"), ("empty.ctrace", "no GPU call"):
+        result = run(COLDTRACE, "check", "--fail-on", "misaligned", path)
+        assert result.returncode == 1 and words in result.stdout
+
+
+@pytest.mark.parametrize("options, words", [
+    (["--max-stall", "5"], "such as 5ms"), (["--max-stall=-1ms"], "such as 5ms"), (["--fail-on", "spikes"], "first-call"),
+    (["missing.ctrace"], "does not exist")])
+def test_bad_usage_gets_one_line(options, words):
+    result = run(COLDTRACE, "check", RECORDINGS / "C2.ctrace", *options)
+    (line,) = result.stderr.splitlines()
+    assert (result.returncode, result.stdout) == (2, "") and words in line

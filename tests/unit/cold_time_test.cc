@@ -1,0 +1,161 @@
+// Cold time outside any one call: compilers, libraries, autotuners, and other streams.
+#include "tests/unit/catch.h"
+#include "tests/unit/script.h"
+
+namespace coldtrace {
+namespace {
+
+void run_steps(Script& script, int count, Nanos pause = 0) {
+  for (int step = 0; step < count; ++step) {
+    script.step();
+    script.pass(pause);
+  }
+}
+
+// Passes time, with a sample every 100 ms.
+void spend(Script& script, Nanos time, SpanKind kind, StackId stack) {
+  for (; time >= ms(100); time -= ms(100)) {
+    script.events.spans.push_back({script.now, script.now + ms(100), script.thread, kind, stack});
+    script.pass(ms(100));
+  }
+  script.pass(time);
+}
+
+void load_and_launch(Script& script, StackId stack, const std::string& kernel = "made") {
+  script.call("cuModuleLoadData", CallKind::ModuleLoad, us(150)).stack = stack;
+  Call& launch = script.launch(kernel, us(5));
+  launch.flags |= Call::kFirst;
+  launch.stack = stack;
+}
+
+std::vector<Finding> first_calls(const Script& script) {
+  std::vector<Finding> found = script.analyse().findings;
+  std::erase_if(found,
+                [](const Finding& finding) { return !std::holds_alternative<FirstCall>(finding.detail); });
+  return found;
+}
+
+TEST_CASE("a server's usual pause is no part of the compilation that follows it") {
+  Script script;
+  const StackId triton = script.place(7, {"triton/compiler/compiler.py"});
+  for (int variant = 0; variant < 3; ++variant) {
+    run_steps(script, 50, ms(30));
+    script.pass(ms(50));
+    load_and_launch(script, triton);
+  }
+  run_steps(script, 50, ms(30));
+  const Report report = script.analyse();
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].leading_cause() == Cause::HostCompile);
+  CHECK(in_ms(report.findings[0].lost) == Approx(150).epsilon(0.01));
+  CHECK(std::get<FirstCall>(report.findings[0].detail).compilations == 3);
+}
+
+TEST_CASE("samples tell a long wait for a request from the compilation after it") {
+  Script script;
+  const bool in_python = GENERATE(true, false);
+  const StackId compiler = script.place(7, {in_python ? "cupy/cuda/compiler.py" : "libmine.so"});
+  run_steps(script, 50);
+  spend(script, ms(100), SpanKind::Slept, in_python ? script.place(3, {"socket.py"}) : 0);
+  script.pass(ms(5000));
+  spend(script, ms(400), SpanKind::Ran, in_python ? compiler : 0);
+  load_and_launch(script, compiler);
+  CHECK(in_ms(first_calls(script).at(0).lost) == Approx(400).epsilon(0.01));
+}
+
+TEST_CASE("the program's own work before a library's first call, or before a load at start-up, is not cold") {
+  Script script;
+  const StackId stack = GENERATE(true, false) ? script.place(7, {"libcublas.so.13"}) : script.place(7, {});
+  script.call("cuMemAlloc", CallKind::Alloc, us(50));
+  spend(script, ms(2050), SpanKind::Ran, 0);
+  load_and_launch(script, stack);
+  run_steps(script, 50);
+  CHECK(first_calls(script).empty());
+}
+
+TEST_CASE("a library's loads, and the time between them, make one stall") {
+  Script script;
+  const StackId cublas = script.place(7, {"libcublasLt.so.13"});
+  run_steps(script, 2);
+  for (int load = 0; load < 5; ++load) {
+    script.call("cuLibraryLoadData", CallKind::ModuleLoad, ms(4)).stack = cublas;
+    script.pass(ms(3));
+    script.call("cudaMalloc", CallKind::Alloc, ms(1));
+    script.pass(ms(30));
+  }
+  load_and_launch(script, cublas);
+  const std::vector<Finding> found = first_calls(script);
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].count == 1);
+  CHECK(in_ms(found[0].lost) == Approx(190).epsilon(0.01));
+  CHECK(std::get<FirstCall>(found[0].detail).owner == "cuBLAS");
+}
+
+TEST_CASE("compiled code that passes through torch.compile's wrappers is not compiling") {
+  Script script;
+  run_steps(script, 50);
+  spend(script, ms(500), SpanKind::Ran,
+        script.place(7, {"torchinductor", "torch/_inductor/output_code.py", "torch/_dynamo/eval_frame.py"}));
+  run_steps(script, 50);
+  CHECK(first_calls(script).empty());
+}
+
+TEST_CASE("timing kernels is autotuning only where a library does it") {
+  const bool by_library = GENERATE(true, false);
+  Script script;
+  const StackId stack = script.place(7, {by_library ? "libcudnn_cnn.so.9" : "torch/cuda/streams.py"});
+  for (int trial = 0; trial < 8; ++trial) script.launch("candidate" + std::to_string(trial), us(5));
+  run_steps(script, 100);
+  const Nanos start = script.now;
+  script.call("cudaMalloc", CallKind::Alloc, us(100));
+  for (int trial = 0; trial < 8; ++trial) {
+    script.launch("candidate" + std::to_string(trial), ms(2));
+    script.sync();
+    script.call("cuEventElapsedTime", CallKind::Timing, us(1)).stack = trial == 0 ? stack : 0;
+  }
+  const Nanos search = script.now - start;
+  for (int step = 0; step < 1000; ++step) {  // The program then times its own steps.
+    script.step();
+    script.call("cuEventElapsedTime", CallKind::Timing, us(1));
+  }
+  const std::vector<Finding> found = first_calls(script);
+  REQUIRE(found.size() == (by_library ? 1 : 0));
+  if (!by_library) return;
+  CHECK(found[0].leading_cause() == Cause::Autotune);
+  CHECK(in_ms(found[0].lost) == Approx(in_ms(search)).epsilon(0.01));
+}
+
+// A launch on stream 2 while a 50 ms kernel runs on stream 1, which it waits for or not.
+void launch_beside_long_kernel(Script& script, bool waits) {
+  script.launch("long", ms(50));
+  DeviceOp blocker = script.events.device_ops.back();
+  script.events.device_ops.back().stream = 1;
+  const Nanos launched = script.launch("beside", us(5)).end;
+  DeviceOp& own = script.events.device_ops.back();
+  own.stream = 2;
+  own.start = (waits ? blocker.end : launched) + us(5);
+  own.end = own.start + us(5);
+  script.sync();
+}
+
+TEST_CASE("a first launch that waits for another stream is a stall, unless its later launches wait too") {
+  Script script;
+  run_steps(script, 20);
+  launch_beside_long_kernel(script, true);
+  SECTION("with no later launch, it is a suspicion") {
+    CHECK(first_calls(script).at(0).severity == Severity::Info);
+  }
+  SECTION("they run at once") {
+    launch_beside_long_kernel(script, false);
+    const Finding finding = first_calls(script).at(0);
+    CHECK(finding.severity == Severity::Warning);
+    CHECK(in_ms(finding.lost) == Approx(50).epsilon(0.01));
+  }
+  SECTION("they wait, so the stream was told to") {
+    launch_beside_long_kernel(script, true);
+    CHECK(first_calls(script).empty());
+  }
+}
+
+}  // namespace
+}  // namespace coldtrace
