@@ -91,6 +91,7 @@ class GapBills {
               .site_stack = verdict.stack,
               .owner = verdict.doing.owner(),
               .library = verdict.doing.imported,
+              .loads_made_code = verdict.cause == Cause::HostCompile,
               .tuning = verdict.doing.tuning};
     const auto claim = [&](const Span& span) {
       return claims_.claim({std::max(span.start, interval.start), std::min(span.end, interval.end)});

@@ -120,12 +120,18 @@ bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t
 }
 
 void ColdThread::pass_on(Bill bill) {
-  if (bill.own_time() + bill.rest >= kSmallestStall || !bill.kernels.empty()) episodes_.add(std::move(bill));
+  if (bill.own_time() + bill.rest >= kSmallestStall || !bill.kernels.empty() || bill.loads_made_code)
+    episodes_.add(std::move(bill));
 }
 
 void ColdThread::flush_prelude() {
   for (Bill& bill : prelude_) pass_on(std::move(bill));
   prelude_.clear();
+}
+
+bool ColdThread::is_programs_own(const Step& step) const {
+  return !first_calls_.was_tuning(step.interval) &&
+         (step.style == StepStyle::Repeats || !episodes_.is_tuners_thread());
 }
 
 void ColdThread::finish() {

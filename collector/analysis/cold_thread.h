@@ -2,6 +2,7 @@
 
 #include "collector/analysis/episode.h"
 #include "collector/analysis/first_calls.h"
+#include "collector/analysis/step_finder.h"
 
 namespace coldtrace {
 
@@ -15,6 +16,8 @@ class ColdThread {
   // True if the call is booked here, and so is no stall of another kind.
   bool observe(const Link& link, const DeviceOp* work);
   void finish();
+  // False for an autotuner's trials.
+  bool is_programs_own(const Step& step) const;
 
  private:
   Nanos usual_gap(const Link& link);

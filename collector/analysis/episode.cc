@@ -47,7 +47,8 @@ bool Episodes::joins(const Bill& bill) const {
   const Site* site = definitions_.find_site(bill.site_stack);
   if (bill.tuning && !bill.owner.empty() && bill.owner == open_->owner) return true;
   if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
-  if (open_->tuning || bill.tuning) return true;
+  if (open_->tuning || bill.tuning || (open_->is_gap && bill.interval.start == open_->interval.end))
+    return true;
   // A library may wait before it tries its new kernels out.
   const uint32_t most_waits = !open_->owner.empty() && !bill.is_gap && !bill.loads_made_code ? 2 : 0;
   if (since_.waits > most_waits || since_.submissions > kMostSubmissionsBetweenLoads) return false;
@@ -56,7 +57,8 @@ bool Episodes::joins(const Bill& bill) const {
   if (!open_->owner.empty() && (bill.owner == open_->owner || bill.site_stack == 0)) return true;
   // A framework starts the driver in many calls, and launches what it has just compiled.
   const bool in_framework = placed && !site->via.empty() && open_->kernels.empty();
-  return in_framework && (starts_driver_ || bill.owner.empty() || open_->owner.empty());
+  return (in_framework || (open_->loads_made_code && open_->kernels.empty() && !bill.is_gap)) &&
+         (starts_driver_ || bill.owner.empty() || open_->owner.empty());
 }
 
 void Episodes::extend_to(Nanos time) {
@@ -113,6 +115,7 @@ void Episodes::note_timing(const Link& link) {
     if (open_->owner.empty()) open_->owner = doing.owner();
     open_->tuning = true;
     library_tunes_ |= !doing.tuning;
+    is_tuners_thread_ |= !has_place(link.site);
   } else if (!open_ || !open_->tuning || link.site != nullptr || trials_.contains(trial)) {
     return;  // The program's own timing, which comes round again and again.
   }

@@ -25,6 +25,9 @@ class Episodes {
   // The stretch in which an autotuner ran kernels so far, if one is at work.
   std::optional<Interval> tuning() const;
 
+  // True for a thread with none of the program's own code, on which a library has timed kernels.
+  bool is_tuners_thread() const { return is_tuners_thread_; }
+
  private:
   // What has happened since the open episode's end.
   struct Since {
@@ -50,6 +53,7 @@ class Episodes {
   Nanos last_end_ = 0;  // of the episode before
 
   bool library_tunes_ = false;  // only its timing of kernels shows it, and not its stack
+  bool is_tuners_thread_ = false;
   RunUp run_up_;
   Key trial_ = 0;  // a digest of the launches since the last timing
   std::set<Key> trials_;

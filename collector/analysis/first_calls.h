@@ -26,6 +26,7 @@ class FirstCalls {
   void note_tuning(Interval interval) {
     tuning_.add({interval});
     note_cold(interval);
+    note_cold_call(interval);
   }
   bool was_tuning(Interval step) const { return step.length() > 0 && tuning_.covered(step) == step.length(); }
   void note_cold_call(Interval interval) { cold_calls_.add({interval}); }

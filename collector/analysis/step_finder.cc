@@ -75,9 +75,18 @@ void StepFinder::finish() {
   cut_segments(0);
 }
 
-bool StepFinder::holds_most_work(size_t marks) const {
+bool StepFinder::holds_much_work(size_t marks) const {
   constexpr size_t kShortestLoop = 16;
-  return marks >= kShortestLoop && 2 * marks > submissions_;
+  return marks >= kShortestLoop && 8 * marks > submissions_;
+}
+
+// A loop that never waits may still be broken by a few waits, as when it recompiles.
+bool StepFinder::is_loop(const std::deque<Mark>& marks) const {
+  constexpr size_t kManyRepeats = 64;
+  if (2 * marks.size() > submissions_) return true;
+  const std::deque<Mark> later(marks.begin() + std::ssize(marks) / 4, marks.end());
+  const size_t length = find_repeat(later);
+  return length != 0 && run_length(later, length, later.size()) >= kManyRepeats * length;
 }
 
 void StepFinder::close_segment(Nanos end) {
@@ -87,18 +96,20 @@ void StepFinder::close_segment(Nanos end) {
   const Mark& leader = kernel != marks_.end() ? *kernel : marks_.front();
   Segment& segment =
       segments_.emplace_back(Segment{{marks_.front().interval.start, end}, leader.key, leader.is_kernel});
-  if (holds_most_work(marks_.size())) segment.marks.assign(marks_.begin(), marks_.end());
+  if (holds_much_work(marks_.size())) segment.marks.assign(marks_.begin(), marks_.end());
   marks_.clear();
   cut_segments(kLongestGroup * kGroupRepeats);
 }
 
 void StepFinder::cut_segments(size_t keep) {
   while (segments_.size() > keep) {
-    if (holds_most_work(segments_.front().marks.size())) {
+    if (holds_much_work(segments_.front().marks.size())) {
       std::deque<Mark> marks(segments_.front().marks.begin(), segments_.front().marks.end());
-      cut_marks(marks, 0);
-      segments_.pop_front();
-      continue;
+      if (is_loop(marks)) {
+        cut_marks(marks, 0);
+        segments_.pop_front();
+        continue;
+      }
     }
     if (!starts_with(segments_, segment_cycle_)) {
       size_t length = 1;

@@ -50,7 +50,8 @@ class StepFinder {
   void cut_segments(size_t keep);
   void cut_marks(std::deque<Mark>& marks, size_t keep);
   size_t find_repeat(const std::deque<Mark>& marks) const;
-  bool holds_most_work(size_t marks) const;
+  bool holds_much_work(size_t marks) const;
+  bool is_loop(const std::deque<Mark>& marks) const;
 
   std::function<void(const Step&)> emit_;
   std::deque<Mark> marks_;  // since the last wait

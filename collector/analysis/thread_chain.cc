@@ -209,8 +209,7 @@ void ThreadChain::on_step(const Step& step) {
     if (part.place.is_gap && part.interval.end >= step.interval.end) part.between_steps = true;
   }
   suspect_.cold = process_.first_calls.was_cold(step.interval);
-  // An autotuner's trials are no steps of the program's.
-  if (!process_.first_calls.was_tuning(step.interval)) process_.judge.consider(suspect_);
+  if (cold_.is_programs_own(step)) process_.judge.consider(suspect_);
 }
 
 void ThreadChain::release_parts_before(Nanos time) {

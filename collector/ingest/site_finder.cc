@@ -120,10 +120,12 @@ size_t SiteFinder::skip_stripped_runtime(std::span<const StackFrame> stack, size
   };
   size_t own = innermost;
   size_t lowest = innermost;
+  size_t inner = innermost;
   for (size_t index = innermost + 1; index < stack.size(); ++index) {
     if (stack[index].file != stack[innermost].file) continue;  // such as pthread_once
-    if (above(lowest, index) >= kLongWayDown) own = index;
+    if (above(lowest, index) > 0 && above(inner, index) >= kLongWayDown) own = index;
     if (above(lowest, index) > 0) lowest = index;
+    inner = index;
     if (std::abs(above(index, innermost)) >= kRuntimeSize) break;
   }
   return own;

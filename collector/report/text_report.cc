@@ -26,22 +26,21 @@ std::string whereabouts(const Finding& finding, const Report& report) {
   return place;
 }
 
-// Warnings come before any note for room on the screen; of the notes, only those that might matter.
+// For room on the screen: some warnings after warm-up, the largest warnings, and notes that might matter.
 std::vector<const Finding*> choose(const Report& report, bool all) {
-  std::vector<const Finding*> chosen;
-  for (const bool notes : {false, true}) {
+  std::set<const Finding*> chosen;
+  const auto fill = [&](size_t room, auto wanted) {
     for (const Finding& finding : report.findings) {
-      if ((finding.severity == Severity::Info) != notes) continue;
-      const bool ours = !finding.causes.empty() && finding.causes[0].cause == Cause::Tracer;
-      const bool might_matter =
-          std::holds_alternative<Misaligned>(finding.detail) || (finding.worst >= 2 * kMillisecond && !ours);
-      if (all || (notes ? might_matter && chosen.size() < kMostShown / 2 : chosen.size() < kMostShown)) {
-        chosen.push_back(&finding);
-      }
+      if (all || (chosen.size() < room && wanted(finding))) chosen.insert(&finding);
     }
-  }
-  std::ranges::sort(chosen);
-  return chosen;
+  };
+  fill(kMostShown / 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
+  fill(kMostShown, [](const Finding& one) { return one.severity != Severity::Info; });
+  fill(kMostShown / 2, [](const Finding& one) {
+    const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
+    return std::holds_alternative<Misaligned>(one.detail) || (one.worst >= 2 * kMillisecond && !ours);
+  });
+  return {chosen.begin(), chosen.end()};
 }
 
 void write_closing(const Report& report, const Coverage& coverage, size_t shown, const TextOptions& options,

@@ -95,5 +95,15 @@ TEST_CASE("idleness is left out of a step's time") {
   CHECK(report.processes[0].steps.value().p99 < us(60));
 }
 
+TEST_CASE("a loop that waits only a few times is still cut where it repeats") {
+  Script script;
+  for (int step = 0; step < 600; ++step) {
+    script.launch("a", us(2));
+    script.launch("b", us(2));
+    if (step % 200 == 199) script.sync();
+  }
+  CHECK(script.analyse().processes[0].steps.value().count == 600);
+}
+
 }  // namespace
 }  // namespace coldtrace
