@@ -12,6 +12,9 @@ constexpr size_t kLongestSequence = 2048;  // submissions in a step that has no 
 constexpr size_t kMarkWindow = 8 * kLongestSequence;
 // A sequence that repeats this often is the loop. One that repeats less may be a model's layers.
 constexpr size_t kConvincingRepeats = 128;
+// This often will do, if what lies around it comes only a few times.
+constexpr size_t kManyRepeats = 64;
+constexpr size_t kFewRepeats = 8;
 
 // How many units from the front follow a cycle of `length`, looking no further than `limit`.
 template <typename Units>
@@ -82,7 +85,6 @@ bool StepFinder::holds_much_work(size_t marks) const {
 
 // A loop that never waits may still be broken by a few waits, as when it recompiles.
 bool StepFinder::is_loop(const std::deque<Mark>& marks) const {
-  constexpr size_t kManyRepeats = 64;
   if (2 * marks.size() > submissions_) return true;
   const std::deque<Mark> later(marks.begin() + std::ssize(marks) / 4, marks.end());
   const size_t length = find_repeat(later);
@@ -146,6 +148,7 @@ size_t StepFinder::find_repeat(const std::deque<Mark>& marks) const {
   for (size_t length = 1; length <= std::min(kLongestSequence, marks.size() / kFewestRepeats); ++length) {
     const size_t run = run_length(marks, length, marks.size());
     if (run < length * kFewestRepeats || run <= best_run) continue;
+    if (run < length * kFewRepeats && best_length != 0 && best_run >= best_length * kManyRepeats) continue;
     best_length = length;
     best_run = run;
     if (run >= length * kConvincingRepeats || run == marks.size()) break;

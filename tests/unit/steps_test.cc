@@ -95,12 +95,14 @@ TEST_CASE("idleness is left out of a step's time") {
   CHECK(report.processes[0].steps.value().p99 < us(60));
 }
 
-TEST_CASE("a loop that waits only a few times is still cut where it repeats") {
+TEST_CASE("a loop that is broken only a few times is still cut where it repeats") {
+  const bool waits = GENERATE(true, false);
   Script script;
   for (int step = 0; step < 600; ++step) {
     script.launch("a", us(2));
     script.launch("b", us(2));
-    if (step % 200 == 199) script.sync();
+    if (step % 100 == 99 && waits) script.sync();
+    if (step % 100 == 99 && !waits) script.copy(us(2));
   }
   CHECK(script.analyse().processes[0].steps.value().count == 600);
 }
