@@ -4,7 +4,7 @@ add_library(coldtrace_agent SHARED
   agent.cc calls.cc driver.cc gap_sampler.cc housekeeper.cc manners.cc session.cc surroundings.cc
   link/collector_link.cc link/spawn.cc
   nvtx/ranges.cc
-  python/frames.cc python/line_table.cc
+  python/frames.cc 
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc
   recorder/kernels.cc recorder/region.cc recorder/stack_budget.cc recorder/stack_limit.cc
   recorder/stacks.cc recorder/this_thread.cc 

@@ -1,9 +1,6 @@
 #include "agent/gap_sampler.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cstdio>
+#include <sys/resource.h>
 
 #include "agent/clock.h"
 #include "agent/recorder/region.h"
@@ -25,25 +22,41 @@ struct Reading {
 };
 std::array<Reading, ring::kWriters> readings;
 
-uint64_t processor_time_of(uint32_t thread) {
-  constexpr uint32_t kThreadScheduleClock = 6;  // The kernel's encoding of another thread's clock.
+// Of the whole process, since a compiler may work on other threads or in a child.
+struct Usage {
+  uint64_t time;
+  uint64_t own;
+  uint64_t children;
+  uint64_t disk_reads;
+};
+// Each is rewritten only long after readers have moved on from it.
+std::array<Usage, 8> usages;
+std::atomic<uint32_t> rounds;
+
+uint64_t read_clock(clockid_t clock) {
   timespec time{};
-  clock_gettime(static_cast<clockid_t>(~thread << 3 | kThreadScheduleClock), &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
-// Such as a compiler that it waits for.
-bool has_child(uint32_t thread) {
-  std::array<char, 64> path{};
-  snprintf(path.data(), path.size(), "/proc/self/task/%u/children", thread);
-  const int file = open(path.data(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool found = read(file, path.data(), 1) == 1;
-  close(file);
-  return found;
+uint64_t processor_time_of(uint32_t thread) {
+  constexpr uint32_t kThreadScheduleClock = 6;  // The kernel's encoding of another thread's clock.
+  return read_clock(static_cast<clockid_t>(~thread << 3 | kThreadScheduleClock));
 }
 
-void sample(size_t index, ThreadRecorder& sampler) {
+Usage read_usage() {
+  rusage own{};
+  rusage children{};
+  getrusage(RUSAGE_SELF, &own);
+  getrusage(RUSAGE_CHILDREN, &children);
+  const auto total = [](const rusage& usage) -> uint64_t {
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * kMicrosecond;
+  };
+  return {now(), total(own), total(children), static_cast<uint64_t>(own.ru_majflt + own.ru_inblock)};
+}
+
+void sample(size_t index, bool read_disk, ThreadRecorder& sampler) {
   const ring::Writer& writer = shared_region->writers[index];
   const uint32_t thread = writer.thread;
   const uint64_t last_call = writer.in_flight_since;
@@ -54,23 +67,41 @@ void sample(size_t index, ThreadRecorder& sampler) {
   if (ran == 0 && before.sampled_after == last_call) return;  // It is where it was.
   reading.sampled_after = last_call;
 
-  const uintptr_t python_state = recorder_at(index).python_state();
-  const uint64_t start = std::max(before.time, last_call);
-  const bool busy = 2 * ran >= reading.time - start || (python_state == 0 && has_child(thread));
-  sampler.record_span(busy ? ring::SpanKind::Ran : ring::SpanKind::Slept, start, reading.time, thread,
-                      define_python_stack(python_state));
+  // A thread that pages a library in runs little, but it does run.
+  const uint64_t length = reading.time - before.time;
+  const bool busy = ran >= length / (read_disk ? 50 : 2);
+  sampler.record_span(busy ? ring::SpanKind::Ran : ring::SpanKind::Slept, std::max(before.time, last_call),
+                      reading.time, thread, define_python_stack(recorder_at(index).python_state()));
 }
 
 }  // namespace
 
 void sample_gaps() {
+  const uint64_t earlier_reads = usages[rounds % usages.size()].disk_reads;
+  const Usage& usage = usages[(rounds + 1) % usages.size()] = read_usage();
+  ++rounds;
   const ThisThread sampler;
   int sampled = 0;
   for (size_t index = 0; sampler && index < ring::kWriters && sampled < kMostThreads; ++index) {
     const ring::Writer& writer = shared_region->writers[index];
     if (writer.state != ring::WriterState::Active || writer.in_flight_since == 0) continue;
-    sample(index, *sampler);
+    sample(index, usage.disk_reads != earlier_reads, *sampler);
     ++sampled;
+  }
+}
+
+void sample_end_of_gap(ThreadRecorder& thread, uint64_t start, uint64_t end) {
+  const Usage before = usages[rounds % usages.size()];
+  if (end - start < kLongGap || before.time == 0 || before.time >= end) return;
+  const Usage usage = read_usage();
+  const uint64_t from = std::max(start, before.time);
+  const uint64_t children = usage.children - before.children;
+  const uint64_t busy = usage.own - before.own + children;
+  // A child's time is all counted at its end, so it tells of earlier rounds too.
+  if (children > end - from) {
+    thread.record_span(ring::SpanKind::Ran, end - std::min(children, end - start), end, thread.thread());
+  } else if (2 * busy < end - from && usage.disk_reads == before.disk_reads) {
+    thread.record_span(ring::SpanKind::Slept, from, end - busy, thread.thread());
   }
 }
 

@@ -51,6 +51,7 @@ void* keep_house(void* /*unused*/) {
   hold_lifeline();
   announce(kRunning);
   prefault_region();
+  sample_gaps();
   for (fast_clock.calibrate(); !wait_out(kRunning, kFlushInterval); fast_clock.calibrate()) {
     sample_gaps();
     cupti::flush(cupti::Flush::Finished);

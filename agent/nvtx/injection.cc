@@ -2,6 +2,7 @@
 // the library named by NVTX_INJECTION64_PATH and has it fill in tables of functions.
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/single_threaded.h>
 
 #include <algorithm>
 #include <cstring>
@@ -24,23 +25,23 @@ char ignored_domain;
 
 bool is_recorded(nvtxDomainHandle_t domain) { return static_cast<void*>(domain) != &ignored_domain; }
 
-Label label_of(const char* text) { return text != nullptr ? label_for(text) : 0; }
+Label label_of(const char* text, Use use) { return text != nullptr ? label_for(text, use) : 0; }
 
-Label label_of(const wchar_t* text) {
+Label label_of(const wchar_t* text, Use use) {
   std::array<char, 128> narrow{};
   for (size_t index = 0; text != nullptr && text[index] != 0 && index + 1 < narrow.size(); ++index)
     narrow[index] = text[index] < 0x80 ? static_cast<char>(text[index]) : '?';
-  return label_of(narrow.data());
+  return label_of(narrow.data(), use);
 }
 
-Label label_of(const nvtxEventAttributes_t* event) {
+Label label_of(const nvtxEventAttributes_t* event, Use use) {
   if (event == nullptr || event->size < offsetof(nvtxEventAttributes_t, message) + sizeof event->message)
     return 0;
   switch (event->messageType) {
     case NVTX_MESSAGE_TYPE_ASCII:
-      return label_of(event->message.ascii);
+      return label_of(event->message.ascii, use);
     case NVTX_MESSAGE_TYPE_UNICODE:
-      return label_of(event->message.unicode);
+      return label_of(event->message.unicode, use);
     case NVTX_MESSAGE_TYPE_REGISTERED:
       return static_cast<Label>(reinterpret_cast<uintptr_t>(event->message.registered));
     default:
@@ -50,18 +51,18 @@ Label label_of(const nvtxEventAttributes_t* event) {
 
 template <typename Message>
 void on_mark(const Message* message) {
-  mark(label_of(message));
+  mark(label_of(message, Use::Mark));
 }
 
 template <typename Message>
 nvtxRangeId_t on_start(const Message* message) {
-  return start(label_of(message));
+  return start(label_of(message, Use::Range));
 }
 
 // These two answer as NVTX does with no tool.
 template <typename Message>
 int on_push(const Message* message) {
-  push(label_of(message));
+  push(label_of(message, Use::Range));
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -78,7 +79,8 @@ auto in_domain(nvtxDomainHandle_t domain, Arguments... arguments) {
 
 template <typename Letter>
 nvtxStringHandle_t on_register(nvtxDomainHandle_t domain, const Letter* text) {
-  return reinterpret_cast<nvtxStringHandle_t>(uintptr_t{is_recorded(domain) ? label_of(text) : 0});
+  return reinterpret_cast<nvtxStringHandle_t>(
+      uintptr_t{is_recorded(domain) ? label_of(text, Use::Range) : 0});
 }
 
 void* on_domain(const char* name) {
@@ -131,9 +133,11 @@ void fill_tables(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, on_register<wchar_t>);
 }
 
-// Now, because a range may open before CUDA starts, and setenv is not safe once there are threads.
+// Now, because a range may open before CUDA starts. Loaded late, we go without: setenv is not safe
+// once there are threads.
 // Another tool's setting stands. Shells have a setenv of their own, which is not ready yet.
 __attribute__((constructor)) void offer_ourselves() {
+  if (__libc_single_threaded == 0) return;
   Dl_info self{};
   auto* set = reinterpret_cast<int (*)(const char*, const char*, int)>(real_dlsym(RTLD_NEXT, "setenv"));
   if (set != nullptr && dladdr(&recorded_domain, &self) != 0) set("NVTX_INJECTION64_PATH", self.dli_fname, 0);

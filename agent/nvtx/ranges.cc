@@ -30,6 +30,7 @@ std::array<std::atomic<Label>, size_t{4} * kLabels> labels_by_hash;
 thread_local std::array<uint64_t, kDeepest> pushed_at;
 thread_local std::array<uint16_t, kDeepest> pushed_labels;
 thread_local uint32_t depth = 0;
+thread_local uint64_t spent_until = 0;
 
 struct Started {
   std::atomic<uint64_t> id;  // 0 once it has ended
@@ -61,25 +62,48 @@ ring::DefinitionId definition_of(Label label) {
   return name.defined.load(std::memory_order_relaxed);
 }
 
-// False if there is no trace.
-bool record(ring::SpanKind kind, Label label, uint64_t start, uint64_t end) {
-  if (label == 0) return false;
-  const ThisThread thread;
-  if (thread) thread->record_span(kind, start, std::max(start, end), thread->thread(), definition_of(label));
-  return static_cast<bool>(thread);
+// Keeps a flood of ranges from crowding the GPU's events out of the rings.
+bool within_budget(uint64_t time) {
+  constexpr uint64_t kSpacing = 5 * kMicrosecond;
+  constexpr uint64_t kBurst = 20'000 * kSpacing;
+  if (spent_until > time + kBurst) {
+    static std::atomic<bool> told{false};
+    if (!told.load(std::memory_order_relaxed) && !told.exchange(true))
+      define_unavailable("nvtx-ranges",
+                         "a thread made over 200,000 a second, so some were left out; annotate less");
+    return false;
+  }
+  spent_until = std::max(spent_until, time) + kSpacing;
+  return true;
 }
 
-// A range is recorded when it ends, which a phase may never do. So its first opening is marked too.
+// Only on threads that use the GPU: others must not use up the rings.
+void record(ring::SpanKind kind, Label label, uint64_t start, uint64_t end) {
+  const KeepErrno keep;
+  if (const SeasonedThread thread; thread && label != 0 && within_budget(end))
+    thread->record_span(kind, start, std::max(start, end), thread->thread(), definition_of(label));
+}
+
+// A name's first use is always recorded, since warm-up may end there. True if this was it.
+bool mark_first_use(Label label, uint64_t time) {
+  if (label == 0 || names[label].marked.load(std::memory_order_relaxed)) return false;
+  const ThisThread thread;
+  if (!thread) return false;
+  thread->record_span(ring::SpanKind::Mark, time, time, thread->thread(), definition_of(label));
+  names[label].marked = true;
+  return true;
+}
+
+// A range is recorded when it ends, which a phase may never do. So its first opening is marked.
 uint64_t open(Label label) {
   const uint64_t time = fast_clock.read();
-  if (!names[label].marked.load(std::memory_order_relaxed) && record(ring::SpanKind::Mark, label, time, time))
-    names[label].marked = true;
+  mark_first_use(label, time);
   return time;
 }
 
 }  // namespace
 
-Label label_for(std::string_view text) {
+Label label_for(std::string_view text, Use use) {
   if (text.empty()) return 0;
   text = {text.data(), std::min(text.size(), kLongestText)};
   if (const Label label = find_or_add(text, kLabels / 2)) return label;
@@ -89,12 +113,12 @@ Label label_for(std::string_view text) {
     const bool digit = letter >= '0' && letter <= '9';
     if (!digit || size == 0 || pattern[size - 1] != '#') pattern[size++] = digit ? '#' : letter;
   }
-  return find_or_add({pattern.data(), size}, kLabels);
+  return find_or_add({pattern.data(), size}, use == Use::Mark ? kLabels : kLabels - kLabels / 8);
 }
 
 void mark(Label label) {
   const uint64_t time = fast_clock.read();
-  record(ring::SpanKind::Mark, label % kLabels, time, time);
+  if (!mark_first_use(label % kLabels, time)) record(ring::SpanKind::Mark, label % kLabels, time, time);
 }
 
 void push(Label label) {

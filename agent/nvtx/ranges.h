@@ -10,8 +10,10 @@ namespace coldtrace::agent::nvtx {
 
 using Label = uint32_t;  // 0 means none
 
-// Equal text gets the same label. When labels run low, runs of digits become '#'.
-Label label_for(std::string_view text);
+enum class Use { Range, Mark };
+
+// Equal text gets the same label. When labels run low, runs of digits become '#'; the last are for marks.
+Label label_for(std::string_view text, Use use);
 
 void mark(Label label);
 void push(Label label);

@@ -30,8 +30,10 @@ struct Interpreter {
 template <size_t Size>
 class Copy {
  public:
-  explicit Copy(uintptr_t address, size_t size = Size) {
-    const iovec to{bytes_.data(), std::min(size, Size)};
+  explicit Copy(uintptr_t address) { read(address); }
+
+  void read(uintptr_t address) {
+    const iovec to{bytes_.data(), Size};
     const iovec from{reinterpret_cast<void*>(address), to.iov_len};
     if (address != 0) size_ = std::max<ssize_t>(process_vm_readv(interpreter.pid, &to, 1, &from, 1, 0), 0);
   }
@@ -42,7 +44,7 @@ class Copy {
     if (offset + sizeof value <= size_) std::memcpy(&value, &bytes_[offset], sizeof value);
     return value;
   }
-  std::span<const uint8_t> bytes() const { return {bytes_.data(), size_}; }
+  bool empty() const { return size_ == 0; }
 
  private:
   std::array<uint8_t, Size> bytes_;
@@ -54,14 +56,15 @@ using Code = Copy<144>;
 // A Python string as UTF-8, cut short if need be.
 class Text {
  public:
-  explicit Text(uintptr_t address) {
-    const Copy<72 + 4 * kLongest> string(address);
+  [[gnu::noinline]] explicit Text(uintptr_t address) {
+    const Copy<kMostRead> string(address);
     const auto state = string.at<uint8_t>(kStringState);
     const size_t width = (state >> 2) & 7;
     const bool compact = (state & 0x20) != 0;
     if (string.at(kObjectType) != interpreter.string_type || !compact) return;
     size_t offset = (state & 0x40) != 0 ? interpreter.layout->ascii_text : interpreter.layout->other_text;
-    for (size_t left = string.at(kObjectLength); left > 0 && size_ + 4 <= kLongest; --left, offset += width) {
+    for (size_t left = string.at(kObjectLength);
+         left > 0 && size_ + 4 <= kLongest && offset + width <= kMostRead; --left, offset += width) {
       append(width == 1   ? string.at<uint8_t>(offset)
              : width == 2 ? string.at<uint16_t>(offset)
                           : string.at<uint32_t>(offset));
@@ -72,6 +75,7 @@ class Text {
 
  private:
   static constexpr size_t kLongest = 400;
+  static constexpr size_t kMostRead = 640;
 
   void append(uint32_t letter) {
     int more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
@@ -90,13 +94,35 @@ bool is_installed(std::string_view file) {
          has("/torchinductor_");
 }
 
-uint32_t line_of(const Code& code, int64_t instruction) {
-  constexpr size_t kLongestTable = 8192;  // It lies on the stack of a thread that may have little.
+// A bytes object, read a piece at a time: it may be long, and the thread may have little stack.
+class Bytes {
+ public:
+  explicit Bytes(uintptr_t address)
+      : data_(address + kBytesData),
+        size_(std::min<size_t>(Copy<kBytesData>(address).at(kObjectLength), kLongest)) {}
+
+  size_t size() const { return size_; }
+  uint8_t operator[](size_t index) {
+    if (index - start_ >= kPiece) piece_.read(data_ + (start_ = index));
+    return piece_.at<uint8_t>(index - start_);
+  }
+
+ private:
+  static constexpr size_t kPiece = 1024;
+  static constexpr size_t kLongest = 1U << 20;
+
+  uintptr_t data_;
+  size_t size_;
+  size_t start_ = 0;
+  Copy<kPiece> piece_{data_};
+};
+
+[[gnu::noinline]] uint32_t line_of(const Code& code, int64_t instruction) {
   const Layout& layout = *interpreter.layout;
-  const uintptr_t bytes = code.at(layout.code_line_table);
-  const Copy<kLongestTable> table(bytes + kBytesData, Copy<kBytesData>(bytes).at(kObjectLength));
-  return (layout.minor == 10 ? line_in_3_10 : line_since_3_11)(
-      table.bytes(), code.at<int32_t>(layout.code_first_line), instruction);
+  Bytes table(code.at(layout.code_line_table));
+  const auto first_line = code.at<int32_t>(layout.code_first_line);
+  return layout.minor == 10 ? line_in_3_10(table, first_line, instruction)
+                            : line_since_3_11(table, first_line, instruction);
 }
 
 uint32_t minor_version() {
@@ -119,7 +145,7 @@ void find_interpreter() {
         kSourceName, "this Python is not one that coldtrace can read; use 3.10 to 3.14, with the GIL");
   }
   interpreter.pid = getpid();
-  if (Copy<8>(reinterpret_cast<uintptr_t>(&interpreter)).bytes().empty()) {
+  if (Copy<8>(reinterpret_cast<uintptr_t>(&interpreter)).empty()) {
     return define_unavailable(kSourceName, "the sandbox denies process_vm_readv; allow that system call");
   }
   interpreter.code_type = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "PyCode_Type"));

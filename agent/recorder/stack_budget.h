@@ -10,6 +10,7 @@ class StackBudget {
   // Takes a call in, if neither it nor the gap before it is long enough to deserve one.
   bool pass_if_prompt(ring::CallClass call_class, uint64_t start, uint64_t end);
 
+  uint64_t previous_end() const { return previous_end_; }
   bool deserves_stack(const ring::CallRecord& call);
   // For a call that got one, which took until `done`.
   void charge(const ring::CallRecord& call, uint64_t done);

@@ -6,6 +6,7 @@
 
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 
 #include "agent/clock.h"
@@ -14,7 +15,6 @@
 #include "agent/python/frames.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
-#include "agent/wrap/loader.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -52,11 +52,15 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
   return trace.count < ring::kMaxNativeFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+// The collector has another working directory. Apart, for the room that this takes on the stack.
+[[gnu::noinline]] ring::DefinitionId define_absolute_path(const char* path) {
+  std::array<char, PATH_MAX> absolute{};
+  return define_name(realpath(path, absolute.data()) != nullptr ? absolute.data() : path);
+}
+
 ring::DefinitionId define_path(const char* path) {
   if (path[0] == '\0') return program_path;
-  // The collector has another working directory.
-  std::array<char, PATH_MAX> absolute{};
-  return define_name(path[0] != '/' && realpath(path, absolute.data()) != nullptr ? absolute.data() : path);
+  return path[0] == '/' ? define_name(path) : define_absolute_path(path);
 }
 
 int place_in_binary(dl_phdr_info* binary, size_t /*size*/, void* data) {
@@ -113,7 +117,10 @@ ring::DefinitionId define_python_stack(uintptr_t python_state) {
 
 bool is_loaded(const char* part) {
   const Walk walk;
-  return Walk::allowed() && find_loaded(part)[0] != '\0';
+  const auto holds = [](dl_phdr_info* binary, size_t /*size*/, void* data) -> int {
+    return std::strstr(binary->dlpi_name, *static_cast<const char**>(data)) != nullptr;
+  };
+  return Walk::allowed() && dl_iterate_phdr(holds, &part) != 0;
 }
 
 ring::DefinitionId define_binary_at(uintptr_t address) {

@@ -34,7 +34,7 @@ class ThisThread {
   ThreadRecorder* recorder_ = nullptr;
 };
 
-// The same for a routine launch: also empty if the thread has no recorder yet, and errno is not kept.
+// The same, but also empty if the thread has no recorder yet, and errno is not kept.
 class SeasonedThread {
  public:
   SeasonedThread();

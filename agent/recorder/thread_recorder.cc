@@ -2,6 +2,7 @@
 
 #include "agent/clock.h"
 #include "agent/driver.h"
+#include "agent/gap_sampler.h"
 #include "agent/python/frames.h"
 #include "agent/recorder/allocations.h"
 #include "agent/recorder/argument_scan.h"
@@ -193,8 +194,11 @@ void ThreadRecorder::finish_outermost(Api& api) {
   ring::CallRecord& call = outermost_.call;
   if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
     call.header.flags |= ring::kFirst;
+  const uint64_t gap_start = stacks_.previous_end();
   const bool with_stack = stacks_.deserves_stack(call);
   if (with_stack) {
+    const bool cold = ring::is_set_up(call.call_class) || (call.header.flags & ring::kFirst) != 0;
+    if (cold && gap_start != 0 && gap_start < call.start) sample_end_of_gap(*this, gap_start, call.start);
     __atomic_store_n(&python_state_, python::this_thread_state(), __ATOMIC_RELAXED);
     call.stack = define_current_stack(python_state_);
   }

@@ -20,6 +20,7 @@ constexpr uint64_t kShortestLoad = 200 * kMicrosecond;
 struct Opening {
   uint64_t name_hash;
   uint64_t start;
+  uint64_t loaded_before;
 };
 thread_local std::array<Opening, 4> openings;
 thread_local uint8_t latest = 0;
@@ -27,6 +28,16 @@ thread_local uint8_t latest = 0;
 std::string_view file_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
   return path;
+}
+
+uint64_t binaries_ever_loaded() {
+  uint64_t count = 0;
+  const auto read = [](dl_phdr_info* binary, size_t /*size*/, void* data) {
+    *static_cast<uint64_t*>(data) = binary->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(read, &count);
+  return count;
 }
 
 uint64_t hash_of(std::string_view name) { return hash_bytes(name.data(), name.size()); }
@@ -39,7 +50,7 @@ void note_dlopen(const char* path) {
   for (Opening& opening : openings) {
     if (opening.name_hash == hash) opening = {};
   }
-  openings[++latest % openings.size()] = {hash, now()};
+  openings[++latest % openings.size()] = {hash, now(), binaries_ever_loaded()};
 }
 
 void note_dlsym(void* handle) {
@@ -48,10 +59,11 @@ void note_dlsym(void* handle) {
   const uint64_t hash = hash_of(name);
   for (Opening& opening : openings) {
     if (opening.name_hash != hash || opening.start == 0) continue;
-    const uint64_t start = std::exchange(opening, {}).start;
+    const auto [name_hash, start, loaded_before] = std::exchange(opening, {});
     const uint64_t end = now();
     // A thread that makes no GPU calls has no stalls, and need not use up a ring.
-    if (const SeasonedThread thread; thread && end - start >= kShortestLoad)
+    if (const SeasonedThread thread;
+        thread && end - start >= kShortestLoad && binaries_ever_loaded() != loaded_before)
       thread->record_span(ring::SpanKind::LibraryLoad, start, end, thread->thread(), define_name(name));
   }
 }

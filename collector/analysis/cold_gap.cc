@@ -65,16 +65,20 @@ std::string_view innermost_python(const Site& site) {
   return step != site.via.end() ? *step : std::string_view();
 }
 
-Verdict judge_sample(const Span& sample, const Site* site, const Link& link, const Verdict& by_call) {
-  if (site == nullptr) {  // Native code, of which only the processor time is known.
+Verdict judge_sample(const Span& sample, const Site* site, const Link& link, const Verdict& by_call,
+                     const Verdict& before) {
+  if (site == nullptr) {  // Only the processor time is known.
+    // A compiler that is seen at work may be waiting for processes of its own.
+    if (before.measured && before.cause == Cause::HostCompile)
+      return {before.cause, before.doing, before.stack};
     return sample.kind == SpanKind::Ran && by_call.cause == Cause::HostCompile ? by_call : Verdict{};
   }
   const Doing doing = what_is_doing(site);
   if (!doing.imported.empty()) return {Cause::LibraryInit, doing, sample.subject, true};
   if (!doing.compiler.empty()) return {Cause::HostCompile, doing, sample.subject, true};
   const bool same_operation =
-      link.site != nullptr && may_be_same_statement(site, link.site) &&
-      (by_call.cause == Cause::HostCompile || innermost_python(*site) == innermost_python(*link.site));
+      sample.kind == SpanKind::Ran && link.site != nullptr && may_be_same_statement(site, link.site) &&
+      (!by_call.doing.compiler.empty() || innermost_python(*site) == innermost_python(*link.site));
   return same_operation ? by_call : Verdict{};
 }
 
@@ -115,7 +119,8 @@ class GapBills {
 
   std::vector<Bill> finish() {
     for (const Span& span : link_.spans) {
-      if (span.kind == SpanKind::LibraryLoad && span.start >= link_.gap.start && span.end <= link_.gap.end)
+      if (span.kind == SpanKind::LibraryLoad && span.start >= link_.gap.start && span.end <= link_.gap.end &&
+          !ran_python_within(span))
         book({span.start, span.end}, {Cause::LibraryInit, {}, link_.call.stack, true});
     }
     std::ranges::stable_sort(bills_, {}, [](const Bill& bill) { return bill.interval.start; });
@@ -123,6 +128,15 @@ class GapBills {
   }
 
  private:
+  // With ctypes, the first symbol may be asked for long after the library has loaded.
+  bool ran_python_within(const Span& load) const {
+    return std::ranges::any_of(link_.spans, [&](const Span& span) {
+      const Site* site = span.has_stack() ? context_.definitions.find_site(span.subject) : nullptr;
+      return site != nullptr && span.end > load.start && span.end < load.end &&
+             !what_is_doing(site).opens_library;
+    });
+  }
+
   const Link& link_;
   const GapContext& context_;
   Claims claims_;
@@ -138,7 +152,7 @@ std::vector<Bill> itemise_gap(const Link& link, const GapContext& context) {
   Verdict last;
   for (auto [interval, sample] : stretches_of(link)) {
     if (sample != nullptr) {
-      last = judge_sample(*sample, context.definitions.find_site(sample->subject), link, by_call);
+      last = judge_sample(*sample, context.definitions.find_site(sample->subject), link, by_call, last);
     } else if (by_call.cause == Cause::HostCompile ||
                (by_call.cause != Cause::Unknown &&
                 (last.cause != Cause::Unknown || interval.length() <= kShortLeadIn))) {

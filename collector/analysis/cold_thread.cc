@@ -131,7 +131,7 @@ void ColdThread::flush_prelude() {
 
 bool ColdThread::is_programs_own(const Step& step) const {
   return !first_calls_.was_tuning(step.interval) &&
-         (step.style == StepStyle::Repeats || !episodes_.is_tuners_thread());
+         (step.style == StepStyle::Repeats || step.interval.start > episodes_.worked_for_tuner_until());
 }
 
 void ColdThread::finish() {

@@ -55,7 +55,7 @@ Change change_of(const Finding& before, const Finding& after) {
   const Cause family = family_of(before.leading_cause());
   if (10 * time_of_family(after, family) < time_of_family(before, family) &&
       time_of_family(after, family) < kMillisecond)
-    return Change::Gone;
+    return 2 * (before.lost - after.lost) > time_of_family(before, family) ? Change::Gone : Change::Changed;
   if (std::holds_alternative<FirstCall>(before.detail)) {
     const bool elsewhere = before.site && after.site && !same_line(before, after) &&
                            (before.api != after.api || !same_function(before, after));
@@ -86,6 +86,17 @@ std::vector<Comparison::Processes> pair_processes(const Report& before, const Re
   return pairs;
 }
 
+// A finding on the same line that has grown by much of what this one lost: the cause has only been renamed.
+const Finding* heir_of(const Finding& gone, const Report& after,
+                       const std::vector<Comparison::Findings>& pairs) {
+  for (const Finding& other : after.findings) {
+    if (!same_line(gone, other) || gone.after_warmup != other.after_warmup) continue;
+    const auto pair = std::ranges::find(pairs, &other, &Comparison::Findings::after);
+    if (2 * (other.lost - (pair != pairs.end() ? pair->before->lost : 0)) > gone.lost) return &other;
+  }
+  return nullptr;
+}
+
 std::vector<Comparison::Findings> pair_findings(const Report& before, const Report& after) {
   struct Candidate {
     int likeness;
@@ -110,7 +121,10 @@ std::vector<Comparison::Findings> pair_findings(const Report& before, const Repo
     pairs.push_back({change_of(*one, *other), one, other});
   }
   for (const Finding& one : before.findings) {
-    if (!taken.contains(&one)) pairs.push_back({Change::Gone, &one, nullptr});
+    if (taken.contains(&one)) continue;
+    const Finding* heir = heir_of(one, after, pairs);
+    pairs.push_back({heir != nullptr ? Change::Changed : Change::Gone, &one, heir});
+    taken.insert(heir);
   }
   for (const Finding& other : after.findings) {
     if (!taken.contains(&other)) pairs.push_back({Change::New, nullptr, &other});

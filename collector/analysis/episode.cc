@@ -39,12 +39,17 @@ void Episodes::pass_gap(const Link& link, Nanos usual) {
     if (span.kind == SpanKind::Tracer) since_.tracer.add({{span.start, span.end}});
     if (!span.has_stack() || span.end < open_->interval.end) continue;
     const Site* site = definitions_.find_site(span.subject);
-    since_.elsewhere |= site != nullptr ? !may_be_same_statement(site, place_) : span.kind == SpanKind::Slept;
+    const Doing doing = what_is_doing(site);
+    since_.elsewhere |= !may_be_same_statement(site, place_);
+    // While the driver starts, the work may be on other threads.
+    since_.slept |= span.kind == SpanKind::Slept && span.end - span.start > kLongestBlindHole &&
+                    doing.compiler.empty() && doing.imported.empty() && !starts_driver_;
   }
 }
 
 bool Episodes::joins(const Bill& bill) const {
   const Site* site = definitions_.find_site(bill.site_stack);
+  if (since_.slept) return false;
   if (bill.tuning && !bill.owner.empty() && bill.owner == open_->owner) return true;
   if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
   if (open_->tuning || bill.tuning || (open_->is_gap && bill.interval.start == open_->interval.end))
@@ -53,7 +58,11 @@ bool Episodes::joins(const Bill& bill) const {
   const uint32_t most_waits = !open_->owner.empty() && !bill.is_gap && !bill.loads_made_code ? 2 : 0;
   if (since_.waits > most_waits || since_.submissions > kMostSubmissionsBetweenLoads) return false;
   const bool placed = has_place(site) && has_place(place_);
-  if (!placed && bill.interval.start - open_->interval.end > kLongestBlindHole) return false;
+  // Once it has launched or waited, the statement may have returned, and come round again.
+  const bool unfinished = placed && since_.waits == 0 && since_.submissions == 0 && open_->kernels.empty();
+  if (!unfinished && bill.interval.start - open_->interval.end >
+                         (since_.waits > 0 ? kLongestBlindHole / 4 : kLongestBlindHole))
+    return false;
   if (!open_->owner.empty() && (bill.owner == open_->owner || bill.site_stack == 0)) return true;
   // A framework starts the driver in many calls, and launches what it has just compiled.
   const bool in_framework = placed && !site->via.empty() && open_->kernels.empty();
@@ -103,7 +112,9 @@ void Episodes::note_timing(const Link& link) {
   const Key trial = std::exchange(trial_, 0);
   if (doing.may_tune) {
     const bool same_tuner = doing.tuning && open_ && open_->owner == doing.owner();
-    if (open_ && !same_tuner && (since_.elsewhere || !may_be_same_statement(link.site, place_))) close();
+    if (open_ &&
+        (since_.slept || (!same_tuner && (since_.elsewhere || !may_be_same_statement(link.site, place_)))))
+      close();
     if (!open_) {
       const Nanos start = std::min(std::max(run_up_.start_of_trials(), last_end_), link.call.start);
       open_ = Bill{.interval = {start, start},
@@ -115,13 +126,14 @@ void Episodes::note_timing(const Link& link) {
     if (open_->owner.empty()) open_->owner = doing.owner();
     open_->tuning = true;
     library_tunes_ |= !doing.tuning;
-    is_tuners_thread_ |= !has_place(link.site);
-  } else if (!open_ || !open_->tuning || link.site != nullptr || trials_.contains(trial)) {
+    in_worker_ = !has_place(link.site);
+  } else if (!open_ || !open_->tuning || since_.slept || link.site != nullptr || trials_.contains(trial)) {
     return;  // The program's own timing, which comes round again and again.
   }
   if (trial != 0) trials_.insert(trial);
   if (trial != 0) ++open_->trials;
   extend_to(link.call.end);
+  if (in_worker_) worked_for_tuner_until_ = link.call.end;
 }
 
 void Episodes::pass_call(const Link& link) {

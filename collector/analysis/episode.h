@@ -25,8 +25,8 @@ class Episodes {
   // The stretch in which an autotuner ran kernels so far, if one is at work.
   std::optional<Interval> tuning() const;
 
-  // True for a thread with none of the program's own code, on which a library has timed kernels.
-  bool is_tuners_thread() const { return is_tuners_thread_; }
+  // When a library last timed kernels here, if this thread has none of the program's own code; or 0.
+  Nanos worked_for_tuner_until() const { return worked_for_tuner_until_; }
 
  private:
   // What has happened since the open episode's end.
@@ -34,6 +34,7 @@ class Episodes {
     uint32_t waits = 0;
     uint32_t submissions = 0;
     bool elsewhere = false;  // the thread was seen in another statement
+    bool slept = false;
     IntervalSet tracer;
     IntervalSet ordinary_work;  // waits for the device before any trial
   };
@@ -53,7 +54,8 @@ class Episodes {
   Nanos last_end_ = 0;  // of the episode before
 
   bool library_tunes_ = false;  // only its timing of kernels shows it, and not its stack
-  bool is_tuners_thread_ = false;
+  bool in_worker_ = false;
+  Nanos worked_for_tuner_until_ = 0;
   RunUp run_up_;
   Key trial_ = 0;  // a digest of the launches since the last timing
   std::set<Key> trials_;

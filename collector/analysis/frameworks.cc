@@ -95,6 +95,8 @@ Doing what_is_doing(const Site* site) {
               .library = library != kLibraries.end() ? library->name : "",
               .library_compiles = passes_any(*site, kCompilingLibraries),
               .tuning = passes_any(*site, kTuners) && passes_any(*site, kBenchmarks),
+              .opens_library = passes(*site, "ctypes/") || passes(*site, "<frozen importlib") ||
+                               passes(*site, "jaxlib/xla_client.py"),
               .imported = imported_in(*site)};
   if (doing.tuning && doing.compiler.empty())
     doing.compiler = passes(*site, "torch/_inductor/") ? "torch.compile" : "Triton";

@@ -13,6 +13,7 @@ struct Doing {
   bool library_compiles = false;  // the code that this part of it loads was made just now
   bool tuning = false;            // an autotuner is at work
   bool may_tune = false;          // if the call times a kernel, that is not the program's own idea
+  bool opens_library = false;     // Python is in the middle of loading one
   std::string imported;           // the package that Python is importing
 
   std::string_view owner() const { return compiler.empty() ? library : compiler; }

@@ -25,6 +25,17 @@ size_t run_length(const Units& units, size_t length, size_t limit) {
   return end;
 }
 
+// True if the middle of the first `length` units is a short cycle that comes very many times.
+template <typename Units>
+bool is_mostly_inner_loop(const Units& units, size_t length) {
+  const auto quarter = static_cast<ptrdiff_t>(length / 4);
+  const Units middle(units.begin() + quarter, units.begin() + 3 * quarter);
+  for (size_t inner = 1; inner * kManyRepeats <= length; ++inner) {
+    if (run_length(middle, inner, middle.size()) == middle.size()) return true;
+  }
+  return false;
+}
+
 template <typename Units>
 bool starts_with(const Units& units, const std::vector<Key>& cycle) {
   return !cycle.empty() && units.size() >= cycle.size() &&
@@ -148,7 +159,7 @@ size_t StepFinder::find_repeat(const std::deque<Mark>& marks) const {
   for (size_t length = 1; length <= std::min(kLongestSequence, marks.size() / kFewestRepeats); ++length) {
     const size_t run = run_length(marks, length, marks.size());
     if (run < length * kFewestRepeats || run <= best_run) continue;
-    if (run < length * kFewRepeats && best_length != 0 && best_run >= best_length * kManyRepeats) continue;
+    if (run < length * kFewRepeats && is_mostly_inner_loop(marks, length)) break;
     best_length = length;
     best_run = run;
     if (run >= length * kConvincingRepeats || run == marks.size()) break;

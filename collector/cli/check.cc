@@ -6,6 +6,7 @@
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
 #include "collector/report/gate.h"
+#include "collector/report/plain_text.h"
 
 namespace coldtrace {
 
@@ -15,10 +16,22 @@ int run_check(const CheckOptions& options) {
     throw std::runtime_error("--max-stall " + options.max_stall +
                              " is not a time; give one with its unit, such as 5ms");
   const GateRule rule{options.kinds, options.kinds.empty() || options.after_warmup, *max_stall};
-  const Report report = analyse(options.paths, options.warmup_until);
-  const GateResult result = apply_gate(report, rule);
-  print(gate_text(report, rule, result, wants_colour(STDOUT_FILENO)));
-  return result.passed() ? 0 : kExitFailedCheck;
+  // Each is a run of its own, so that a good one cannot vouch for one that proves nothing.
+  std::string text;
+  size_t failed = 0;
+  for (const std::string& path : options.paths) {
+    const Report report = analyse({path}, options.warmup_until);
+    const GateResult result = apply_gate(report, rule);
+    if (options.paths.size() > 1) text += printable(path) + ":\n";
+    text +=
+        gate_text(report, rule, result, wants_colour(STDOUT_FILENO)) + (options.paths.size() > 1 ? "\n" : "");
+    failed += result.passed() ? 0 : 1;
+  }
+  if (options.paths.size() > 1)
+    text += (failed > 0 ? "Failed: " + std::to_string(failed) + " of " : "Passed: all ") +
+            std::to_string(options.paths.size()) + " runs.\n";
+  print(text);
+  return failed == 0 ? 0 : kExitFailedCheck;
 }
 
 }  // namespace coldtrace

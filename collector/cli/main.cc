@@ -43,7 +43,7 @@ void add_check(CLI::App& app, CheckOptions& options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("KIND,...")
-      ->check(CLI::IsMember({"first-call", "spike", "misaligned", "idle-wake", "hidden-sync"}));
+      ->check(CLI::IsMember({"first-call", "spike", "misaligned"}));
   verb->add_flag("--after-warmup", options.after_warmup, "With --fail-on, still look only after warm-up");
   verb->add_option("--max-stall", options.max_stall,
                    "Forgive findings whose worst case is shorter, such as 5ms")

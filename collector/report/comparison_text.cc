@@ -93,6 +93,7 @@ void write_side(std::string_view side, const Report& report, Page& page) {
               (others == 0 ? "" : ", and " + counted(others, "more process", "more processes")));
   }
   write_caveats(report, page);
+  write_warmup_note(report, page);
 }
 
 }  // namespace

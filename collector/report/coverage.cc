@@ -62,6 +62,11 @@ Nanos since_start(const Report& report, const ProcessSummary& process, Nanos tim
   return on_wall_clock(process, time) - start;
 }
 
+bool is_never_warm(const Report& report) {
+  return std::ranges::none_of(report.processes,
+                              [](const ProcessSummary& process) { return process.warm_since.has_value(); });
+}
+
 std::string why_never_warm(const Report& report) {
   if (report.warmup.after) return "the run ended within its warm-up; run for longer, or lower --warmup-until";
   if (report.warmup.mark.empty())

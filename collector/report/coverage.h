@@ -19,7 +19,9 @@ Coverage coverage_of(const Report& report);
 // The time from the start of the whole trace, across processes that may be on different hosts.
 Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time);
 
-// For a report in which no process got past warm-up: why, and what to do.
+// True if no process got past warm-up.
+bool is_never_warm(const Report& report);
+// Why one did not, and what to do.
 std::string why_never_warm(const Report& report);
 
 // "app (pid 4121)"

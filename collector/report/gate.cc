@@ -25,9 +25,17 @@ std::vector<std::string> doubts_about(const Report& report, const GateRule& rule
       })) {
     doubts.emplace_back("part of the run is not in the trace; record it again");
   }
-  if (rule.after_warmup_only &&
-      !any_process([](const ProcessSummary& process) { return process.warm_since.has_value(); }))
+  if (!rule.after_warmup_only) return doubts;
+  if (is_never_warm(report)) {
     doubts.push_back(why_never_warm(report));
+    return doubts;
+  }
+  // Helpers that hardly use the GPU need no warm-up.
+  const uint64_t most = std::ranges::max(report.processes, {}, &ProcessSummary::launches).launches;
+  for (const ProcessSummary& process : report.processes) {
+    if (!process.warm_since && process.launches > most / 100)
+      doubts.push_back("in " + process_label(process) + ", " + why_never_warm(report));
+  }
   return doubts;
 }
 

@@ -93,6 +93,11 @@ void write_caveats(const Report& report, Page& page) {
   }
 }
 
+void write_warmup_note(const Report& report, Page& page) {
+  if (report.warmup.is_given() && is_never_warm(report))
+    page.line("Note: " + why_never_warm(report) + ".", Style::Alarm);
+}
+
 std::string headline(const ProcessSummary& process) {
   std::string text = process_label(process);
   if (const Device* device = device_of({}, process)) {
@@ -151,10 +156,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   }
   write_caveats(report, page);
   if (report.processes.empty()) return page.text();
-  if (report.warmup.is_given() && std::ranges::none_of(report.processes, [](const ProcessSummary& process) {
-        return process.warm_since.has_value();
-      }))
-    page.line("Note: " + why_never_warm(report) + ".", Style::Alarm);
+  write_warmup_note(report, page);
 
   const size_t listed =
       options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);

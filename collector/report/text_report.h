@@ -17,6 +17,7 @@ std::string text_report(const Report& report, const TextOptions& options);
 
 // Its parts, for the other pages.
 void write_caveats(const Report& report, Page& page);
+void write_warmup_note(const Report& report, Page& page);
 std::string headline(const ProcessSummary& process);
 void write_title(const std::string& title, const std::string& place, Page::Style style, Page& page);
 void write_finding(const std::string& lead, const Finding& finding, const Report& report, Page& page);

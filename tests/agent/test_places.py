@@ -39,6 +39,13 @@ def test_python_lines(driver, version, level):
     assert lines["sleep"] in [span["line"] for span in spans(SLEPT)]
 
 
+def test_a_line_far_down_a_long_script(standin):
+    padding = "len(str(dict(first=1, second=[2, 3], third=(4, 5))))\n" * 2000
+    Path("long.py").write_text(f"import ctypes\n{padding}ctypes.CDLL('libcuda.so.1').cuInit(0)\n")
+    run(sys.executable, "long.py", env={**standin, **PRELOAD})
+    assert calls(only_trace(), "cuInit")[0]["line"] == 2002
+
+
 def test_an_installed_program_is_its_own_code(standin):
     folder = Path("site-packages/server")
     folder.mkdir(parents=True)
@@ -62,8 +69,8 @@ def test_nvtx_names_the_phase(driver, level):
     assert [calls(only_trace(), api)[0]["phase"] for api in ("cuInit", "cuLaunchKernel", "cuStreamSynchronize")] == [
         "start-up", "wide", "request"]
     ranges = [span["subject"] for span in spans(RANGE)]
-    assert ranges[:4] == ["start-up", "wide", "request", "step 0"] and len(ranges) == 10003 and ranges[-1] == "step #"
-    assert [span["subject"] for span in spans(MARK)][-2:] == ["ready", "for ever"]
+    assert ranges[:4] == ["start-up", "wide", "request", "step 0"] and ranges[10002] == "step #"
+    assert spans(MARK)[-1]["subject"] == "ready"
     for mark in "ready", "for ever":
         assert "warm_at_ms" in report(".", "--warmup-until", mark)["trace"]["processes"][0]
 
@@ -83,6 +90,18 @@ def test_stalls_with_no_call_in_them(standin, level):
     assert "host-compile" in late and spans(RAN) + spans(SLEPT)
     assert [span["subject"] for span in spans(STACK_GROWTH)] == [32768]
     assert run(COLDTRACE, "check", ".").returncode == 1
+
+
+def test_sleep_is_neither_loading_nor_compiling(standin):
+    assert run(HAZARDS / "idles_then_loads", env={**standin, **PRELOAD}).returncode == 0
+    assert spans(LIBRARY_LOAD) == [] and spans(RAN) == []
+    assert [finding["title"] for finding in report(".")["findings"]
+            if finding["kind"] == "first-call" and finding["after_warmup"] and finding["lost_ms"] > 150] == []
+
+
+def test_loaded_late_it_leaves_the_environment_alone(standin):
+    result = run(HAZARDS / "reads_environment", env={**standin, "CUDA_INJECTION64_PATH": str(AGENT)})
+    assert result.returncode == 0, result.stderr
 
 
 def test_persistence_mode_is_named_when_it_is_off(standin):

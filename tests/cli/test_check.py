@@ -1,4 +1,5 @@
 """`check`, on real recordings."""
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,8 @@ def check(name, *options):
     ("F7", ["--max-stall", "1s"], 0),
     ("F7", ["--max-stall", "5ms"], 1),
     ("C2", ["--fail-on", "first-call"], 1),
-    ("C2", ["--fail-on", "misaligned,idle-wake"], 0),
+    ("C2", ["--fail-on", "misaligned"], 0),
+    ("A1", ["--fail-on", "misaligned"], 1),
     ("S1", ["--fail-on", "first-call", "--after-warmup"], 0),
     ("S1", ["--fail-on", "first-call,spike", "--after-warmup"], 1),
     ("F9-matmul", ["--warmup-until", "1ms"], 1),
@@ -48,6 +50,20 @@ def test_a_mark_moves_the_end_of_warm_up():
 def test_a_run_that_never_got_warm_does_not_pass(name, options, words):
     result = check(name, *options)
     assert result.returncode == 1 and words in result.stdout
+
+
+def test_a_good_run_does_not_vouch_for_another():
+    good, never_warm = RECORDINGS / "C2.ctrace", RECORDINGS / "F10.ctrace"
+    assert run(COLDTRACE, "check", good, good).stdout.endswith("Passed: all 2 runs.\n")
+    result = run(COLDTRACE, "check", never_warm, good)
+    assert result.returncode == 1 and result.stdout.endswith("Failed: 1 of 2 runs.\n")
+
+
+def test_every_busy_process_of_a_run_must_get_warm():
+    for name in "F9-graph", "C2":
+        shutil.copy(RECORDINGS / f"{name}.ctrace", ".")
+    result = run(COLDTRACE, "check", "--warmup-until", "serving", "--max-stall", "1s", ".")
+    assert result.returncode == 1 and "Failed: in healthy_loop" in result.stdout
 
 
 def test_a_cut_or_empty_trace_does_not_pass():

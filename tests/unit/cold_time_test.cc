@@ -91,6 +91,28 @@ TEST_CASE("a library's loads, and the time between them, make one stall") {
   CHECK(std::get<FirstCall>(found[0].detail).owner == "cuBLAS");
 }
 
+TEST_CASE("the program's own time between two of a library's first launches is not the library's") {
+  Script script;
+  const StackId cublas = script.place(7, {"libcublas.so.13"});
+  const bool waits = GENERATE(true, false);
+  for (const char* kernel : {"small", "large"}) {
+    script.launch(kernel, us(5), ms(1)).stack = cublas;
+    if (waits) script.sync();
+    spend(script, ms(1080), SpanKind::Ran, 0);
+  }
+  CHECK(in_ms(first_calls(script).at(0).lost) < 3);
+}
+
+TEST_CASE("a server that sleeps under the same line as it later compiles is not compiling meanwhile") {
+  Script script;
+  const StackId serve = script.place(7, {"server/loop.py"});
+  run_steps(script, 50);
+  spend(script, ms(2000), SpanKind::Slept, serve);
+  script.pass(ms(30));
+  load_and_launch(script, serve);
+  CHECK(in_ms(first_calls(script).at(0).lost) == Approx(30).epsilon(0.02));
+}
+
 TEST_CASE("compiled code that passes through torch.compile's wrappers is not compiling") {
   Script script;
   run_steps(script, 50);

@@ -30,7 +30,8 @@ TEST_CASE("a finding is followed through edits and noise") {
   CHECK(changes({load}, {stall(Cause::FunctionLoad, 23, 14, true)}) == std::vector{Same});
   CHECK(changes({load}, {stall(Cause::ModuleLoad, 60, 10, true)}) == std::vector{Changed});
   CHECK(changes({load}, {stall(Cause::ModuleLoad, 20, 3, false)}) == std::vector{Moved});
-  CHECK(changes({load}, {stall(Cause::HostCompile, 20, 10, true)}) == std::vector{Gone, New});
+  CHECK(changes({load}, {stall(Cause::HostCompile, 20, 30, true)}) == std::vector{Gone, New});
+  CHECK(changes({load}, {stall(Cause::HostCompile, 20, 10, true)}) == std::vector{Changed});
   const Finding at_start = stall(Cause::ModuleLoad, 20, 3, false);
   CHECK(changes({load, at_start}, {at_start}) == std::vector{Gone, Same});
 }

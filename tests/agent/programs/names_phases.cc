@@ -32,13 +32,23 @@ int main() {
   REQUIRE(Gpu::wait() == CUDA_SUCCESS);
   nvtxDomainRangePop(own);
 
+  nvtxRangePushA("for ever");
   for (int depth = 0; depth < 100; ++depth) nvtxRangePushA(nullptr);
   for (int depth = 0; depth < 100; ++depth) nvtxRangePop();
   for (int step = 0; step < 10000; ++step) {
     nvtxRangePushA(("step " + std::to_string(step)).c_str());
     nvtxRangePop();
   }
+  for (int name = 0; name < 4096; ++name) {
+    nvtxRangePushA(std::string{static_cast<char>('a' + name % 26), static_cast<char>('a' + name / 26 % 26),
+                               static_cast<char>('a' + name / 676)}
+                       .c_str());
+    nvtxRangePop();
+  }
+  for (int flood = 0; flood < 2'000'000; ++flood) {
+    nvtxRangePushA("start-up");
+    nvtxRangePop();
+  }
   nvtxMarkA("ready");
-  nvtxRangePushA("for ever");
   gpu.run_steps(1);
 }
