@@ -18,7 +18,7 @@ struct Reading {
   uint32_t thread;
   uint64_t time;
   uint64_t processor_time;
-  uint64_t sampled_after;  // the start of the last call before the gap that was last sampled
+  uint64_t asleep_after;  // the start of the last call, if the thread has been found asleep since
 };
 std::array<Reading, ring::kWriters> readings;
 
@@ -61,15 +61,15 @@ void sample(size_t index, bool read_disk, ThreadRecorder& sampler) {
   const uint32_t thread = writer.thread;
   const uint64_t last_call = writer.in_flight_since;
   const Reading before = readings[index];
-  Reading& reading = readings[index] = {thread, now(), processor_time_of(thread), before.sampled_after};
+  Reading& reading = readings[index] = {thread, now(), processor_time_of(thread), before.asleep_after};
   if (before.thread != thread || writer.in_flight_api != 0 || last_call + kLongGap > reading.time) return;
   const uint64_t ran = reading.processor_time - before.processor_time;
-  if (ran == 0 && before.sampled_after == last_call) return;  // It is where it was.
-  reading.sampled_after = last_call;
+  if (ran == 0 && before.asleep_after == last_call) return;  // It is where it was.
 
   // A thread that pages a library in runs little, but it does run.
   const uint64_t length = reading.time - before.time;
   const bool busy = ran >= length / (read_disk ? 50 : 2);
+  reading.asleep_after = busy ? 0 : last_call;
   sampler.record_span(busy ? ring::SpanKind::Ran : ring::SpanKind::Slept, std::max(before.time, last_call),
                       reading.time, thread, define_python_stack(recorder_at(index).python_state()));
 }

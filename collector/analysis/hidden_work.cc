@@ -19,7 +19,8 @@ void HiddenWork::add(const Span& span) {
   }
   if (span.kind == SpanKind::TracerFlush || span.kind == SpanKind::Range || span.kind == SpanKind::Mark)
     return;
-  by_thread_[span.thread].emplace(span.start, span);
+  // A sample may begin within the call before its gap.
+  by_thread_[span.thread].emplace(span.has_stack() ? span.end : span.start, span);
   if (++kept_ < kMostKept) return;
 
   // The tracer's own threads make no calls, so nothing ever takes their spans.

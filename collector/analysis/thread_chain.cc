@@ -202,14 +202,16 @@ void ThreadChain::keep_if_odd(Part part, Baseline& baseline) {
 void ThreadChain::on_step(const Step& step) {
   release_parts_before(step.interval.start);
   suspect_.step = step;
-  suspect_.step_index = step_count_++;
+  suspect_.step_index = step_count_;
   suspect_.parts.clear();
   for (; !parts_.empty() && parts_.front().interval.start < step.interval.end; parts_.pop_front()) {
     Part& part = suspect_.parts.emplace_back(parts_.front());
     if (part.place.is_gap && part.interval.end >= step.interval.end) part.between_steps = true;
   }
   suspect_.cold = process_.first_calls.was_cold(step.interval);
-  if (cold_.is_programs_own(step)) process_.judge.consider(suspect_);
+  if (!cold_.is_programs_own(step)) return;
+  ++step_count_;
+  process_.judge.consider(suspect_);
 }
 
 void ThreadChain::release_parts_before(Nanos time) {

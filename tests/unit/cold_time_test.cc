@@ -15,7 +15,8 @@ void run_steps(Script& script, int count, Nanos pause = 0) {
 // Passes time, with a sample every 100 ms.
 void spend(Script& script, Nanos time, SpanKind kind, StackId stack) {
   for (; time >= ms(100); time -= ms(100)) {
-    script.events.spans.push_back({script.now, script.now + ms(100), script.thread, kind, stack});
+    // As the agent's do, the first begins within the call before.
+    script.events.spans.push_back({script.now - us(1), script.now + ms(100), script.thread, kind, stack});
     script.pass(ms(100));
   }
   script.pass(time);
