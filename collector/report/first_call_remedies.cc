@@ -101,17 +101,23 @@ std::string jit_remedy(const Case& given) {
   const Device* device = device_of(given.finding, given.process);
   const std::string target = device != nullptr ? fmt::format("{}{}", device->major, device->minor) : "XX";
   const std::string binary = base_name(given.detail.jit_binary);
-  const bool installed =
-      !given.detail.owner.empty() || given.detail.jit_binary.find("-packages/") != std::string::npos;
-  std::string text =
-      installed ? fmt::format("install a build of {} that has machine code for sm_{}, if there is one.",
-                              binary.empty() ? given.detail.owner : binary, target)
-      : binary.empty()
-          ? fmt::format("this PTX is made or read at run time; load a cubin for sm_{} instead.", target)
-          : fmt::format(
-                "build {0} with -gencode arch=compute_{1},code=sm_{1}, so that it holds machine code for "
-                "this GPU; it grows by that much.",
-                binary, target);
+  const std::string& owner = given.detail.owner;
+  std::string text;
+  if (!owner.empty()) {
+    text = owner +
+           " compiles this when it first needs it: do the work once at start-up, in every size that it will "
+           "meet.";
+  } else if (binary.empty()) {
+    text = fmt::format("this PTX is made or read at run time; load a cubin for sm_{} instead.", target);
+  } else if (given.detail.jit_binary.find("-packages/") != std::string::npos) {
+    text = fmt::format("install a build of {} that has machine code for sm_{}, if there is one.", binary,
+                       target);
+  } else {
+    text = fmt::format(
+        "build {0} with -gencode arch=compute_{1},code=sm_{1}, so that it holds machine code for this GPU; "
+        "it grows by that much.",
+        binary, target);
+  }
   if (const std::string advice = cache_advice(given); !advice.empty())
     text += " Or " + advice + ", so that only the first run pays.";
   return text;
