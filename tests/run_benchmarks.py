@@ -81,7 +81,7 @@ def bench_memory():
             take_turns(workers, workload, rounds)
             print(f"| {title} |", " | ".join(f"{workers[mode].megabytes():.1f}" for mode in modes), "|")
         (process,) = report(next(Path(folder).glob("full.*.ctrace")))["trace"]["processes"]
-    print(f"\nAt full, so far: {process['launches']} launches, {process['kernels']} timed, {process['dropped']} dropped")
+    print(f"\nAt full: {process['launches']} launches, {process['kernels']} timed, {process['dropped']} dropped")
 
 
 def bench_torch(generations=2, copies=4):

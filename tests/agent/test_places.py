@@ -31,8 +31,9 @@ def test_python_lines(driver, version, level):
     result = run(find_python(version), "программа.py", env={**driver, **PRELOAD, **level})
     assert (result.returncode, complaints(result)) == (0, [])
     lines = measurements(result.stdout)
-    for name, api, function in [("context", "cuDevicePrimaryCtxRetain", "<module>"), ("allocation", "cuMemAlloc", "größe"),
-                                ("free", "cuMemFree", "<module>"), ("wait", "cuCtxSynchronize", "wait_on_thread")]:
+    for name, api, function in [
+            ("context", "cuDevicePrimaryCtxRetain", "<module>"), ("allocation", "cuMemAlloc", "größe"),
+            ("free", "cuMemFree", "<module>"), ("wait", "cuCtxSynchronize", "wait_on_thread")]:
         (call,) = calls(only_trace(), api)
         assert (Path(call["file"]).name, call["function"], call["line"]) == ("программа.py", function, lines[name])
     assert calls(only_trace(), "cuMemFree")[0]["via"][-1] == "torch/memory.py"

@@ -9,7 +9,8 @@ from harness import COLDTRACE, RECORDINGS, run
 
 def check(name, *options):
     result = run(COLDTRACE, "check", *options, RECORDINGS / f"{name}.ctrace")
-    assert result.stderr == "" and result.stdout.splitlines()[-1].startswith("Failed" if result.returncode else "Passed")
+    assert result.stderr == ""
+    assert result.stdout.splitlines()[-1].startswith("Failed" if result.returncode else "Passed")
     return result
 
 
@@ -76,8 +77,8 @@ def test_a_cut_or_empty_trace_does_not_pass():
 
 
 @pytest.mark.parametrize("options, words", [
-    (["--max-stall", "5"], "such as 5ms"), (["--max-stall=-1ms"], "such as 5ms"), (["--fail-on", "spikes"], "first-call"),
-    (["missing.ctrace"], "does not exist")])
+    (["--max-stall", "5"], "such as 5ms"), (["--max-stall=-1ms"], "such as 5ms"),
+    (["--fail-on", "spikes"], "first-call"), (["missing.ctrace"], "does not exist")])
 def test_bad_usage_gets_one_line(options, words):
     result = run(COLDTRACE, "check", RECORDINGS / "C2.ctrace", *options)
     (line,) = result.stderr.splitlines()

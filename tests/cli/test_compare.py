@@ -75,4 +75,5 @@ def test_a_run_that_saw_nothing_cures_nothing(tmp_path):
     run(COLDTRACE, "record", "-o", "empty.ctrace", "true")
     text = run(COLDTRACE, "compare", RECORDINGS / "F5.ctrace", "empty.ctrace").stdout
     assert "no GPU call was seen" in text and "Gone" not in text
-    assert json.loads(run(COLDTRACE, "compare", "--json", RECORDINGS / "F5.ctrace", "empty.ctrace").stdout)["findings"] == []
+    as_json = run(COLDTRACE, "compare", "--json", RECORDINGS / "F5.ctrace", "empty.ctrace").stdout
+    assert json.loads(as_json)["findings"] == []
