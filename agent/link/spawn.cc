@@ -40,7 +40,7 @@ struct Plan {
   int exec_error;
   std::atomic<int> outcome;  // kUndecided, 0 or an errno
 };
-Plan plan;
+constinit Plan plan{};
 
 struct alignas(16) Stack {
   std::array<char, 32768> bytes;

@@ -23,7 +23,7 @@ struct Name {
   std::string_view view() const { return {text.data(), size}; }
 };
 
-std::array<Name, kLabels> names;
+constinit std::array<Name, kLabels> names{};  // or loading the agent would touch every page
 std::atomic<Label> last_label;
 std::array<std::atomic<Label>, size_t{4} * kLabels> labels_by_hash;
 

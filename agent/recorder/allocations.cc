@@ -38,10 +38,10 @@ ring::Allocation* claim_entry(uint64_t base) {
 
 void note_allocation(uint64_t base, uint64_t bytes) {
   if (base == 0 || bytes == 0) return;
-  for (uint64_t low = lowest_allocated; base < low && !lowest_allocated.compare_exchange_weak(low, base);) {
+  for (uint64_t low = allocated.lowest; base < low && !allocated.lowest.compare_exchange_weak(low, base);) {
   }
-  for (uint64_t end = end_of_allocated;
-       base + bytes > end && !end_of_allocated.compare_exchange_weak(end, base + bytes);) {
+  for (uint64_t end = allocated.end;
+       base + bytes > end && !allocated.end.compare_exchange_weak(end, base + bytes);) {
   }
   const uint64_t last = std::min((base + bytes - 1) >> kStretchShift, kStretches - 1);
   for (uint64_t stretch = base >> kStretchShift; stretch <= last; ++stretch) {

@@ -18,12 +18,16 @@ struct AllocatedRange {
   uint64_t length = 0;
   bool contains(uint64_t word) const { return word - lowest < length; }
 };
-COLDTRACE_HOT_DATA(lowest) inline std::atomic<uint64_t> lowest_allocated{UINT64_MAX};
-COLDTRACE_HOT_DATA(end) inline std::atomic<uint64_t> end_of_allocated{0};
+
+struct AllocatedBounds {
+  std::atomic<uint64_t> lowest{UINT64_MAX};
+  std::atomic<uint64_t> end{0};
+};
+COLDTRACE_HOT_DATA(bounds) inline AllocatedBounds allocated;
 
 inline AllocatedRange allocated_range() {
-  const uint64_t lowest = lowest_allocated.load(std::memory_order_relaxed);
-  return {lowest, end_of_allocated.load(std::memory_order_relaxed) - lowest};
+  const uint64_t lowest = allocated.lowest.load(std::memory_order_relaxed);
+  return {lowest, allocated.end.load(std::memory_order_relaxed) - lowest};
 }
 
 // One bit for each 256 MB stretch of the 47-bit address space that has ever held an allocation. It

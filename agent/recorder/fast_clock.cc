@@ -5,7 +5,11 @@
 
 #include <string_view>
 
+#include "agent/hot.h"
+
 namespace coldtrace::agent {
+
+COLDTRACE_HOT_DATA(clock) constinit FastClock fast_clock;
 
 void FastClock::enable_if_trusted() {
   const int file =

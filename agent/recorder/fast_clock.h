@@ -8,7 +8,6 @@
 #include <atomic>
 
 #include "agent/clock.h"
-#include "agent/hot.h"
 
 namespace coldtrace::agent {
 
@@ -42,11 +41,11 @@ class FastClock {
   };
 
   // A line is rewritten only long after readers have moved on from it.
-  std::array<Line, 16> lines_;
-  std::atomic<uint32_t> current_;
-  bool enabled_;
+  std::array<Line, 16> lines_{};
+  std::atomic<uint32_t> current_{0};
+  bool enabled_ = false;
 };
 
-COLDTRACE_HOT_DATA(clock) inline FastClock fast_clock;
+extern FastClock fast_clock;
 
 }  // namespace coldtrace::agent

@@ -16,8 +16,8 @@ constexpr size_t kWords = 215;  // cuBLAS's argument: 26 whole blocks, and a res
 
 ring::LaunchRecord scan_struct(std::vector<uint64_t> words) {
   [[maybe_unused]] static const bool prepared = (prepare_argument_scan(), true);
-  lowest_allocated = kBase;
-  end_of_allocated = kBase + (1ULL << 32);
+  allocated.lowest = kBase;
+  allocated.end = kBase + (1ULL << 32);
   allocated_stretches[(kBase >> kStretchShift) / 64] = 1;
   const Parameter parameter{0, kWords * 8};
   const Kernel kernel{nullptr, nullptr, 0, true, {&parameter, 1}};
