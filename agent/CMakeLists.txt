@@ -4,12 +4,11 @@ add_library(coldtrace_agent SHARED
   agent.cc calls.cc driver.cc gap_sampler.cc housekeeper.cc manners.cc session.cc surroundings.cc
   link/collector_link.cc link/spawn.cc
   nvtx/ranges.cc
-  python/frames.cc 
+  python/collections.cc python/frames.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc
   recorder/kernels.cc recorder/region.cc recorder/stack_budget.cc recorder/stack_limit.cc
-  recorder/stacks.cc recorder/this_thread.cc 
-  recorder/thread_recorder.cc
-  wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc 
+  recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
+  wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
   wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

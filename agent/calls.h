@@ -130,7 +130,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuMemsetD2D32Async", Fill},
 
     {"cuMemAlloc_v2", Alloc, A::Allocate},
-    {"cuMemAllocManaged", Alloc, A::Allocate},
+    {"cuMemAllocManaged", Alloc, A::Allocate, ring::kManaged},
     {"cuMemAllocHost_v2", Alloc, A::Allocate},
     {"cuMemHostAlloc", Alloc, A::Allocate},
     {"cuMemAllocAsync", Alloc, A::Allocate},
@@ -153,6 +153,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuStreamQuery", Poll},
     {"cuEventQuery", Poll},
     {"cuEventElapsedTime_v2", Timing},
+    {"cuMemGetInfo_v2", Query},
 });
 
 // Runtime calls only lend their name and extent to the driver calls inside them. For the most
@@ -203,6 +204,8 @@ inline constexpr auto kRuntime = std::to_array<TracedCall>({
     {"cudaDeviceSynchronize", Sync},
     {"cudaStreamSynchronize", Sync},
     {"cudaEventSynchronize", Sync},
+    {"cudaMemGetInfo", Query},
+    {"cudaGetDeviceProperties", Query},
     frequent("cudaStreamQuery", Poll),
     frequent("cudaEventQuery", Poll),
 });

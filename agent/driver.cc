@@ -28,6 +28,7 @@ void find_driver_queries() {
   find(driver.loading_mode, "cuModuleGetLoadingMode");
   find(driver.device_count, "cuDeviceGetCount");
   find(driver.device_name, "cuDeviceGetName");
+  find(driver.device_address, "cuDeviceGetPCIBusId");
   find(driver.device_attribute, "cuDeviceGetAttribute");
   find(driver.current_context, "cuCtxGetCurrent");
   find(driver.current_device, "cuCtxGetDevice");
@@ -44,7 +45,9 @@ void describe_context(int device) {
   if (device < 64 && (described.fetch_or(1ULL << device) >> device & 1) != 0) return;
   std::array<char, 32> key{};
   snprintf(key.data(), key.size(), "context.%d", device);
-  define_fact(key.data(), "yes");
+  std::array<char, 32> address{"unknown"};
+  if (driver.device_address != nullptr) driver.device_address(address.data(), address.size() - 1, device);
+  define_fact(key.data(), address.data());
 }
 
 void describe_devices() {

@@ -17,6 +17,7 @@ struct Driver {
   int (*loading_mode)(int* mode) = nullptr;
   int (*device_count)(int* count) = nullptr;
   int (*device_name)(char* name, int size, int device) = nullptr;
+  int (*device_address)(char* address, int size, int device) = nullptr;
   int (*device_attribute)(int* value, int attribute, int device) = nullptr;
   int (*current_context)(void** context) = nullptr;
   int (*current_device)(int* device) = nullptr;
@@ -36,7 +37,8 @@ void find_driver_queries();
 
 // Records the driver's version and devices. Only for after cuInit has returned.
 void describe_devices();
-// Records that a device has a context. A negative one stands for that of the current context.
+// Records that a device has a context, and its PCI address. A negative one stands for that of the current
+// context.
 void describe_context(int device);
 
 }  // namespace coldtrace::agent

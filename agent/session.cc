@@ -12,6 +12,7 @@
 #include "agent/driver.h"
 #include "agent/housekeeper.h"
 #include "agent/link/collector_link.h"
+#include "agent/python/collections.h"
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
@@ -91,6 +92,7 @@ void begin(DriverStart driver_start) {
   find_driver_queries();
   set_level(Level::Light);
   record_driver_start(driver_start);
+  python::watch_collections();
   if (driver_start.end != 0) describe_devices();
 
   if (level == Level::Light) {

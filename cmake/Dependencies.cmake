@@ -15,7 +15,7 @@ function(add_static_dependency name)
 endfunction()
 
 add_static_dependency(static_zstd zstd)
-add_static_dependency(static_libdw dw elf z zstd)
+add_static_dependency(static_libdw dw elf z zstd lzma bz2)
 
 # Distributions ship no static archives of these two.
 find_path(COLDTRACE_SPDLOG_INCLUDE spdlog/spdlog.h REQUIRED)

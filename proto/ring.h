@@ -88,7 +88,7 @@ struct Device {
 
 // ---- Records: multiples of 8 bytes that never span chunks.
 
-enum class RecordType : uint8_t { Call = 1, Launch, DeviceOp, Span };
+enum class RecordType : uint8_t { Call = 1, Launch, DeviceOp, Span, Usage };
 
 enum class CallClass : uint8_t {
   Other,
@@ -105,6 +105,7 @@ enum class CallClass : uint8_t {
   Poll,
   GraphSetup,
   Timing,
+  Query,
 };
 
 inline bool is_set_up(CallClass call_class) {
@@ -113,11 +114,12 @@ inline bool is_set_up(CallClass call_class) {
 }
 
 enum CallFlag : uint8_t {
-  kNested = 1,            // made inside the thread's next call that lacks this flag
-  kRuntime = 2,           // a runtime call, not a driver call
-  kBlocking = 4,          // a copy that waits for the device
-  kFirst = 8,             // the first launch of this kernel or graph here, or first use of this call
-  kArgumentsChecked = 16  // the pointer list is meaningful
+  kNested = 1,             // made inside the thread's next call that lacks this flag
+  kRuntime = 2,            // a runtime call, not a driver call
+  kBlocking = 4,           // a copy that waits for the device
+  kFirst = 8,              // the first launch of this kernel or graph here, or first use of this call
+  kArgumentsChecked = 16,  // the pointer list is meaningful
+  kManaged = 32,           // an allocation of managed memory
 };
 
 struct RecordHeader {
@@ -159,6 +161,8 @@ struct LaunchRecord {
 
 enum class DeviceOpKind : uint32_t { Kernel, Copy, Fill, Graph };
 
+enum DeviceOpFlag : uint8_t { kPageable = 1 };  // a copy to or from host memory that is not pinned
+
 struct DeviceOpRecord {
   RecordHeader header;
   DeviceOpKind kind;
@@ -186,6 +190,7 @@ enum class SpanKind : uint32_t {
   Slept,        // subject: a stack
   LibraryLoad,  // subject: its name
   StackGrowth,  // subject: bytes
+  PythonGc,     // subject: the generation
 };
 
 struct SpanRecord {
@@ -195,6 +200,18 @@ struct SpanRecord {
   uint64_t end;
   uint32_t thread;
   uint32_t subject;
+};
+
+// How the writing thread fared on its CPU since its last such record.
+struct UsageRecord {
+  RecordHeader header;
+  uint32_t unused;
+  uint64_t start;
+  uint64_t end;
+  uint64_t absent;  // the time that its processor clock missed
+  uint64_t in_kernel;
+  uint32_t sleeps;
+  uint32_t preemptions;
 };
 
 // ---- Rings.
@@ -269,6 +286,7 @@ static_assert(sizeof(Hello) == 16 && sizeof(Definition) == kDefinitionUnit);
 static_assert(sizeof(Frame) == 16 && sizeof(Device) == 16);
 static_assert(sizeof(CallRecord) == 48 && offsetof(LaunchRecord, pointers) == 80);
 static_assert(sizeof(PointerCandidate) == 16 && sizeof(DeviceOpRecord) == 48 && sizeof(SpanRecord) == 32);
+static_assert(sizeof(UsageRecord) == 48);
 static_assert(sizeof(Chunk) == kChunkBytes && sizeof(Writer) == 128 && sizeof(Allocation) == 24);
 static_assert(sizeof(Header) == 256 && offsetof(Region, chunks) == 929792);
 

@@ -67,8 +67,12 @@ class Translator {
         return device_op(kernel, DeviceOpKind::Kernel, kernel.name != nullptr ? define_name(kernel.name) : 0,
                          0);
       }
-      case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return transfer(as<CUpti_ActivityMemcpy5>(record), DeviceOpKind::Copy);
+      case CUPTI_ACTIVITY_KIND_MEMCPY: {
+        const auto& copy = as<CUpti_ActivityMemcpy5>(record);
+        const bool pageable = copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+                              copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+        return device_op(copy, DeviceOpKind::Copy, 0, copy.bytes, pageable ? ring::kPageable : 0);
+      }
       case CUPTI_ACTIVITY_KIND_MEMCPY2:
         return transfer(as<CUpti_ActivityMemcpyPtoP4>(record), DeviceOpKind::Copy);
       case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -93,12 +97,13 @@ class Translator {
   }
 
   template <typename Record>
-  void device_op(const Record& record, DeviceOpKind kind, ring::DefinitionId name, uint64_t bytes) {
+  void device_op(const Record& record, DeviceOpKind kind, ring::DefinitionId name, uint64_t bytes,
+                 uint8_t flags = 0) {
     if (record.start == 0 || record.end < record.start) {  // It had not finished at exit.
       ++shared_region->header.dropped_by_source;
       return;
     }
-    thread_.record_device_op({{},
+    thread_.record_device_op({{.flags = flags},
                               kind,
                               record.start - offset_,
                               record.end - offset_,

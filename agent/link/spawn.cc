@@ -71,8 +71,14 @@ void plan_path() {
 
 // Just what the collector reads. Above all it must not inherit the preload.
 void plan_environment() {
-  constexpr std::array<std::string_view, 4> kPassed = {"COLDTRACE_", "TMPDIR=", "NO_COLOR=", "TERM="};
+  constexpr std::array<std::string_view, 5> kPassed = {"COLDTRACE_", "TZ=", "TMPDIR=", "NO_COLOR=", "TERM="};
   size_t count = 0;
+  // It finds NVML there, but must not get its C library from there.
+  static std::array<char, PATH_MAX> library_path;
+  if (const char* path = getenv("LD_LIBRARY_PATH")) {
+    snprintf(library_path.data(), library_path.size(), "COLDTRACE_LIBRARY_PATH=%s", path);
+    plan.environment[count++] = library_path.data();
+  }
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (count + 1 < plan.environment.size() &&

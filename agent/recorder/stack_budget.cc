@@ -1,16 +1,14 @@
 #include "agent/recorder/stack_budget.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
-
-#include "agent/clock.h"
 
 namespace coldtrace::agent {
 namespace {
 
 using ring::CallClass;
 
-constexpr uint64_t kSlowCall = 200 * kMicrosecond;
 // After a stack, a thread goes this many times its cost without another, short of a first call.
 constexpr uint64_t kStackRest = 200;
 constexpr uint64_t kDearestStack = 250 * kMicrosecond;  // Any longer, and the thread was preempted.
@@ -52,7 +50,19 @@ bool StackBudget::deserves_stack(const ring::CallRecord& call) {
     return true;
   if (first || (ring::is_set_up(call.call_class) && (duration > kSlowCall || gap > kMillisecond)))
     return true;
-  return novel && call.end >= rests_until_;
+  return is_due_as_habit(call) || (novel && call.end >= rests_until_);
+}
+
+// A call that blocks in every step never stands out, but its finding needs a place. So a few in a row
+// get one, each time that their number has doubled.
+bool StackBudget::is_due_as_habit(const ring::CallRecord& call) {
+  constexpr uint64_t kCostly = 20 * kMicrosecond;
+  constexpr uint32_t kInARow = 4;
+  const bool may_block = call.call_class == CallClass::Copy || call.call_class == CallClass::Fill ||
+                         call.call_class == CallClass::Alloc || call.call_class == CallClass::Query;
+  if (!may_block || call.end - call.start < kCostly) return false;
+  const uint32_t round = ++costly_calls_[static_cast<size_t>(call.call_class)] / kInARow;
+  return round >= 2 && std::has_single_bit(round);
 }
 
 void StackBudget::charge(const ring::CallRecord& call, uint64_t done) {

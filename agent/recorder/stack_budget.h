@@ -1,8 +1,11 @@
 #pragma once
 
+#include "agent/clock.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent {
+
+inline constexpr uint64_t kSlowCall = 200 * kMicrosecond;
 
 // Decides which of a thread's calls pay for a stack.
 class StackBudget {
@@ -16,6 +19,8 @@ class StackBudget {
   void charge(const ring::CallRecord& call, uint64_t done);
 
  private:
+  bool is_due_as_habit(const ring::CallRecord& call);
+
   uint64_t previous_end_ = 0;
   uint64_t usual_gap_ = 0;
   std::array<uint64_t, 16> usual_duration_{};  // by class
@@ -30,6 +35,8 @@ class StackBudget {
   uint32_t stacks_taken_ = 0;
   uint64_t familiar_stall_ = 0;
   uint64_t familiar_until_ = 0;
+
+  std::array<uint32_t, 16> costly_calls_{};  // by class
 };
 
 }  // namespace coldtrace::agent

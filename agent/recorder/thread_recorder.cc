@@ -196,6 +196,8 @@ void ThreadRecorder::finish_outermost(Api& api) {
     call.header.flags |= ring::kFirst;
   const uint64_t gap_start = stacks_.previous_end();
   const bool with_stack = stacks_.deserves_stack(call);
+  const bool slow = call.end - call.start > kSlowCall || call.start > gap_start + kSlowCall;
+  if (slow) usage_.read(ring_);
   if (with_stack) {
     const bool cold = ring::is_set_up(call.call_class) || (call.header.flags & ring::kFirst) != 0;
     if (cold && gap_start != 0 && gap_start < call.start) sample_end_of_gap(*this, gap_start, call.start);
@@ -204,10 +206,12 @@ void ThreadRecorder::finish_outermost(Api& api) {
   }
   ring_.write(&outermost_, call.header.size);
   ring_.end_call();
-  if (!with_stack) return;
+  if (!with_stack && !slow) return;
+  constexpr uint64_t kWorthBooking = 5 * kMicrosecond;
   const uint64_t done = std::max(call.end, now());
-  stacks_.charge(call, done);
-  record_span(ring::SpanKind::Tracer, call.end, done, thread_);
+  if (with_stack) stacks_.charge(call, done);
+  if (with_stack || done - call.end >= kWorthBooking)
+    record_span(ring::SpanKind::Tracer, call.end, done, thread_);
 }
 
 void ThreadRecorder::abandon_open_calls() {
@@ -226,7 +230,7 @@ void ThreadRecorder::record_own_cost(uint64_t start) {
 }
 
 void ThreadRecorder::record_device_op(ring::DeviceOpRecord op) {
-  op.header = {sizeof op, ring::RecordType::DeviceOp, 0};
+  op.header = {sizeof op, ring::RecordType::DeviceOp, op.header.flags};
   ring_.write(&op, sizeof op);
 }
 

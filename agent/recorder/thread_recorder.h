@@ -5,6 +5,7 @@
 #include "agent/recorder/kernels.h"
 #include "agent/recorder/ring_writer.h"
 #include "agent/recorder/stack_budget.h"
+#include "agent/recorder/usage_meter.h"
 
 namespace coldtrace::agent {
 
@@ -68,6 +69,7 @@ class ThreadRecorder {
   ring::LaunchRecord outermost_{};
   ring::CallRecord nested_{};
   uintptr_t python_state_ = 0;
+  UsageMeter usage_;
 };
 
 }  // namespace coldtrace::agent

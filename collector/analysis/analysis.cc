@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "collector/analysis/peers.h"
 #include "collector/analysis/process_analysis.h"
 
 namespace coldtrace {
@@ -26,12 +27,13 @@ void order_processes(Report& report) {
 
 }  // namespace
 
-Analysis::Analysis(WarmupRule warmup) { report_.warmup = std::move(warmup); }
+Analysis::Analysis(WarmupRule warmup, std::optional<Nanos> deadline)
+    : report_{.warmup = std::move(warmup), .deadline = deadline} {}
 Analysis::~Analysis() = default;
 
 void Analysis::consume(Batch batch) {
   const auto [entry, is_new] = processes_.try_emplace(batch.process);
-  if (is_new) entry->second = std::make_unique<ProcessAnalysis>(report_.warmup);
+  if (is_new) entry->second = std::make_unique<ProcessAnalysis>(report_.warmup, report_.deadline);
   if (entry->second == nullptr) return;
   // An ended process is concluded, to free its memory, once its closing checkpoint has gone by.
   if (just_ended_ && just_ended_ != batch.process) {
@@ -55,6 +57,7 @@ Report Analysis::finish() {
     if (process != nullptr) conclude(*process);
   }
   order_processes(report_);
+  find_late_peers(report_);
   std::ranges::stable_sort(report_.findings, std::greater(), [](const Finding& finding) {
     const auto* misaligned = std::get_if<Misaligned>(&finding.detail);
     return std::tuple(finding.lost, misaligned != nullptr ? misaligned->share : 0, -finding.first_at);

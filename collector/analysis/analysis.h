@@ -12,7 +12,7 @@ class ProcessAnalysis;
 // same batches give the same report, live or from a file.
 class Analysis {
  public:
-  explicit Analysis(WarmupRule warmup = {});
+  explicit Analysis(WarmupRule warmup = {}, std::optional<Nanos> deadline = std::nullopt);
   ~Analysis();
 
   void consume(Batch batch);

@@ -46,6 +46,10 @@ double Octaves::time_not_far_below(Nanos time) const {
   return std::accumulate(times_.begin() + std::max(octave_of(time) - 4, 0), times_.end(), 0.0);
 }
 
+double Octaves::time_far_above(Nanos time) const {
+  return std::accumulate(times_.begin() + std::min(octave_of(time) + 2, kOctaves), times_.end(), 0.0);
+}
+
 uint64_t Octaves::count_near(Nanos time) const {
   const int centre = octave_of(time);
   return std::accumulate(counts_.begin() + std::max(centre - 2, 0),

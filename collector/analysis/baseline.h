@@ -26,6 +26,8 @@ class Octaves {
   double time_near(Nanos time) const;
   // The sum of the samples that are at least about a sixteenth as long as `time`.
   double time_not_far_below(Nanos time) const;
+  // The sum of the samples that are several times as long as `time`.
+  double time_far_above(Nanos time) const;
   // How many samples lie within about a factor of four of `time`.
   uint64_t count_near(Nanos time) const;
   // True if the samples have no usual length, as with random arrivals.

@@ -53,7 +53,8 @@ Verdict judge_by_call(const Link& link, bool may_compile) {
                            (doing.library.empty() ? may_compile && call.stack != 0 : doing.library_compiles);
   if ((made && by_compiler) || (call.kind == CallKind::ModuleLoad && !doing.compiler.empty())) {
     verdict.cause = Cause::HostCompile;
-  } else if (!doing.library.empty() && call.kind != CallKind::Other && is_cold(link)) {
+  } else if (!doing.library.empty() && call.kind != CallKind::Other && call.kind != CallKind::Query &&
+             is_cold(link)) {
     verdict.cause = Cause::LibraryInit;
   }
   return verdict;

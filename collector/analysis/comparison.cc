@@ -41,7 +41,9 @@ int likeness(const Finding& before, const Finding& after) {
   } else if (const auto* spike = std::get_if<Spike>(&before.detail)) {
     const auto& other = std::get<Spike>(after.detail);
     same_subject = same_family && spike->period.has_value() == other.period.has_value() &&
-                   spike->extra_call == other.extra_call;
+                   spike->shift.has_value() == other.shift.has_value();
+  } else if (!std::holds_alternative<Misaligned>(before.detail)) {
+    same_subject = same_family;
   }
   if (!same_subject) return 0;
   const auto points = [](bool holds, int worth) { return holds ? worth : 0; };
@@ -137,8 +139,9 @@ std::vector<Comparison::Findings> pair_findings(const Report& before, const Repo
 
 std::map<std::string, std::string> surroundings_of(const ProcessInfo& info) {
   std::map<std::string, std::string> facts = info.facts;
-  std::erase_if(
-      facts, [](const auto& fact) { return fact.first.starts_with("context.") || fact.first == "compiler"; });
+  std::erase_if(facts, [](const auto& fact) {
+    return fact.first.starts_with("context.") || fact.first == "compiler" || fact.first == "python-gc";
+  });
   facts.erase("CUDA_CACHE_PATH");  // "jit-cache" says the same.
   facts["level"] = info.level;
   for (const Device& device : info.devices) facts["gpus"] += (device.ordinal == 0 ? "" : ", ") + device.name;

@@ -5,6 +5,8 @@
 #include <set>
 #include <variant>
 
+#include "collector/analysis/clues.h"
+#include "collector/analysis/intervals.h"
 #include "collector/analysis/warmup.h"
 #include "collector/events/batch.h"
 
@@ -24,6 +26,24 @@ enum class Cause {
   StackGrowth,
   DeviceRuntime,
   GraphSetup,
+  Preempted,
+  Interrupts,
+  CpuQuota,
+  PageFaults,
+  PythonGc,
+  HostBusy,
+  HostBlocked,
+  HostCold,
+  Allocation,
+  PageableCopy,
+  QueueFull,
+  OtherThread,
+  SlowCall,
+  GpuShared,
+  GpuClocks,
+  ManagedMemory,
+  PeerWait,
+  DeviceSlow,
   PointerOffset,
   Tracer,
   Unknown
@@ -78,12 +98,62 @@ struct Period {
   std::optional<double> steps;
 };
 
+// Clues, with what their ids stand for.
+struct Evidence {
+  Clues clues;
+  std::string rival_name;
+  std::string allowed_cpus;
+  std::optional<Site> where;
+  std::string library;  // that the thread was in, there
+  std::string other_api;
+  std::optional<Site> other_site;
+};
+Evidence resolve(const Clues& clues, const Definitions& definitions);
+
 struct Spike {
+  struct Shifted {
+    Nanos level = 0;  // the typical step since
+    Nanos lasted = 0;
+    uint64_t times = 0;
+    bool to_the_end = false;
+  };
+  struct Peer {
+    uint32_t pid = 0;
+    std::string rank;
+  };
+
   std::optional<Period> period;
   bool in_steps = false;       // or else in calls outside any loop
   bool between_calls = false;  // most of the time went just before the finding's call, not inside it
   bool extra_call = false;     // the call is one that the typical step lacks
   bool without_device_times = false;
+  std::optional<Shifted> shift;  // if all the steps in some time were slow
+  Evidence evidence;
+  std::vector<Interval> moments;  // of the worst stalls, or of the shifts
+  std::optional<Peer> late_peer;  // whose stalls these waited for
+  uint64_t peers_held = 0;
+};
+
+struct IdleWake {
+  struct Point {
+    Nanos pause = 0;
+    uint64_t count = 0;
+    Nanos call = 0;    // the step's first submission
+    Nanos device = 0;  // its work's delay and run
+  };
+
+  Nanos threshold = 0;  // the shortest pause that hurts
+  bool on_device = false;
+  std::vector<Point> curve;  // medians, the warm steps first
+  std::optional<reading::GpuState> gpu;
+};
+
+struct HiddenSync {
+  CallKind kind = CallKind::Other;
+  double share = 0;  // of the step
+  uint64_t bytes = 0;
+  Nanos waited = 0;  // in each step, for earlier work
+  std::vector<std::string> other_apis;
 };
 
 struct AlignmentClass {
@@ -104,7 +174,7 @@ struct Misaligned {
 };
 
 struct Finding {
-  std::variant<FirstCall, Spike, Misaligned> detail;
+  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync> detail;
   Severity severity = Severity::Info;
   size_t process = 0;  // an index into Report::processes
   std::optional<uint32_t> device;
@@ -125,12 +195,22 @@ struct Finding {
   Cause leading_cause() const { return coldtrace::leading_cause(causes); }
 };
 
+struct DeadlineMiss {
+  Interval step;
+  ThreadId thread = 0;
+  Nanos time = 0;  // less idleness
+  Nanos idle_before = 0;
+  Cause cause = Cause::Unknown;
+};
+
 struct StepSummary {
   uint64_t count = 0;
   Nanos p50 = 0;
   Nanos p99 = 0;
   Nanos p999 = 0;
   Nanos worst = 0;
+  uint64_t missed = 0;               // the deadline
+  std::vector<DeadlineMiss> misses;  // the latest of those, if there are very many
 };
 
 struct OpenCall {
@@ -158,10 +238,15 @@ struct ProcessSummary {
   std::optional<Nanos> warm_since;  // when warm-up ended, if it did
 };
 
+inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {
+  return miss.step.start >= process.warm_since.value_or(kLatestTime);
+}
+
 struct Report {
   std::vector<ProcessSummary> processes;
   std::vector<Finding> findings;  // by time lost
   WarmupRule warmup;
+  std::optional<Nanos> deadline;
   std::vector<std::string> file_flaws;  // set by whoever read the file
 };
 

@@ -87,6 +87,7 @@ void FirstCalls::fold(Nanos warm_since) {
     }
     if (bill.own_time() < kSmallestStall) continue;
     stalls.push_back(bill.interval);
+    stalls_by_cause_[bill.leading_cause()].add({bill.interval});
     if (bill.loads_made_code && !bill.tuning) {
       for (const NameId kernel : std::set(bill.kernels.begin(), bill.kernels.end())) ++compilations_[kernel];
     }
@@ -108,6 +109,14 @@ void FirstCalls::fold(Nanos warm_since) {
   }
   stalls_.add(std::move(stalls));
   bills_.clear();
+}
+
+CauseShare FirstCalls::main_cause_in(Interval interval) const {
+  CauseShare most;
+  for (const auto& [cause, stalls] : stalls_by_cause_) {
+    if (const Nanos time = stalls.covered(interval); time > most.time) most = {cause, time};
+  }
+  return most;
 }
 
 FirstCall FirstCalls::detail_of(const Group& group) const {

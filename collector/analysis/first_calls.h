@@ -39,6 +39,9 @@ class FirstCalls {
   // Where the stalls were, once `findings` has run.
   const IntervalSet& stalls() const { return stalls_; }
 
+  // Likewise: the cause that took most of that time, and how much.
+  CauseShare main_cause_in(Interval interval) const;
+
   std::vector<Finding> findings(Nanos warm_since);
 
  private:
@@ -68,6 +71,7 @@ class FirstCalls {
   IntervalSet tuning_;
   IntervalSet cold_calls_;
   IntervalSet stalls_;
+  std::map<Cause, IntervalSet> stalls_by_cause_;
   Nanos last_work_at_ = 0;
   bool holds_compiler_ = false;
   bool loads_eagerly_ = false;

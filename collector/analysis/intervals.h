@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 
 #include "collector/events/events.h"
@@ -11,6 +12,10 @@ struct Interval {
   Nanos end = 0;
   Nanos length() const { return end - start; }
 };
+
+inline Nanos overlap(Interval one, Interval other) {
+  return std::max<Nanos>(std::min(one.end, other.end) - std::max(one.start, other.start), 0);
+}
 
 // A union of intervals that arrive roughly in order. Only the latest are kept.
 class IntervalSet {

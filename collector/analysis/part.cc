@@ -15,6 +15,13 @@ constexpr uint64_t kHabit = 3;  // pauses
 
 }  // namespace
 
+void locate(Finding& finding, const Place& place, const Definitions& definitions) {
+  finding.api = definitions.call_name(place.api, place.stack);
+  finding.kernel = definitions.name(place.kernel);
+  finding.site = definitions.site(place.stack);
+  finding.phase = definitions.phase(place.stack);
+}
+
 Nanos excess_of(const Part& part) {
   if (part.baseline == nullptr || part.baseline->count() < kFewestCalls) return 0;
   const Norm norm = part.norm ? *part.norm : part.baseline->early();
@@ -30,9 +37,11 @@ Nanos excess_of(const Part& part) {
 }
 
 bool is_pause(const Part& part) {
-  if (!part.place.is_gap || part.cold || part.exposed < kSmallestSpike) return false;
-  // A server that launches something after its wait does its idling in the middle of a step.
-  return part.between_steps ||
+  if (!part.place.is_gap || part.cold || part.exposed < kSmallestSpike || part.spent == Spent::Held)
+    return false;
+  // A server may poll for its requests, or launch something after its wait and so idle in the middle of a
+  // step.
+  return (part.between_steps && part.spent != Spent::Working) ||
          (part.baseline->octaves().is_scattered() && part.baseline->early().median >= kSmallestSpike);
 }
 
@@ -45,6 +54,8 @@ Pause judge_pause(const Part& part, const Pauses& pauses) {
   if (pauses.lengths.time_near(part.exposed) >= most && pauses.lengths.count_near(part.exposed) >= kHabit) {
     return Pause::Idleness;
   }
+  // Where the thread sleeps most of its time away, a shorter sleep is more of the same.
+  if (part.spent == Spent::Asleep && there.time_far_above(part.time) >= most / 2) return Pause::Idleness;
   // In a thread that mostly idles, an odd pause may be a stall or just a lull.
   return pauses.lengths.time_not_far_below(part.exposed) >= most ? Pause::Doubtful : Pause::Stall;
 }

@@ -1,8 +1,10 @@
 // A call or a gap that was long enough to deserve a second look, and how it is judged.
 #pragma once
 
+#include <memory>
+
 #include "collector/analysis/baseline.h"
-#include "collector/analysis/intervals.h"
+#include "collector/analysis/blame.h"
 
 namespace coldtrace {
 
@@ -17,6 +19,11 @@ struct Place {
   bool is_gap = false;
   auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
+
+void locate(Finding& finding, const Place& place, const Definitions& definitions);
+
+// How a thread spent a gap. `Held` is by a child, a lock, the disk, or a write that could not go on.
+enum class Spent : uint8_t { Unknown, Working, Held, Asleep };
 
 // The gaps of one thread in which the GPU had nothing to do.
 struct Pauses {
@@ -40,6 +47,11 @@ struct Part {
   bool without_device_times = false;     // so `exposed` is all of it
   bool may_be_device = false;            // and the thread may have been waiting for its own work
   const Baseline* same_work = nullptr;   // waits for the very same work, when few had been seen
+  Spent spent = Spent::Unknown;
+  Nanos woken_late = 0;     // a gap's wait for a CPU, which is never idleness
+  Interval on_device;       // for a launch whose kernel ran long: when
+  Nanos device_excess = 0;  // and by how much
+  std::shared_ptr<const Blame> blame;
 };
 
 // Its time beyond what is usual, as far as that starved the GPU; 0 if it is usual or there is no telling.

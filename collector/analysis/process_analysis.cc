@@ -2,16 +2,31 @@
 
 #include <algorithm>
 
+#include "collector/analysis/deadline.h"
 #include "collector/analysis/misaligned.h"
+#include "collector/analysis/shift_findings.h"
 #include "collector/analysis/spikes.h"
 
 namespace coldtrace {
 namespace {
 
 constexpr Nanos kReorderWindow = 2 * kSecond;
+constexpr Nanos kLongestLookBack = 30 * kSecond;
 constexpr size_t kMostHeldCalls = 300'000;
 constexpr size_t kMostUnmatched = 65536;
 constexpr size_t kMostThreads = 1024;
+
+// A finding about every step, or every pause, has booked the worse ones among them too.
+bool is_booked_to(const Finding& habit, const Stall& stall) {
+  const Cause cause = stall.cause();
+  if (const auto* wake = std::get_if<IdleWake>(&habit.detail)) {
+    const bool on_device = cause == Cause::DeviceSlow || cause == Cause::GpuClocks;
+    return stall.blame != nullptr && stall.blame->idle_before >= wake->threshold &&
+           stall.lost() <= 2 * habit.worst &&
+           (wake->on_device ? on_device : cause == Cause::SlowCall || cause == Cause::Unknown);
+  }
+  return cause == habit.leading_cause() && cause != Cause::SlowCall && stall.interval.end > habit.first_at;
+}
 
 }  // namespace
 
@@ -32,10 +47,16 @@ void ProcessAnalysis::consume(Batch batch) {
   for (const Span& span : batch.spans) {
     warmup_.observe(span);
     context_.hidden_work.add(span);
+    if (span.kind == SpanKind::PythonGc) context_.host.add_collection(span);
+  }
+  for (const Reading& reading : batch.readings) {
+    summary_.events += reading.kind == ReadingKind::Usage ? 1 : 0;  // The agent emits no other kind.
+    reading.kind == ReadingKind::GpuState ? context_.gpus.add(reading) : context_.host.add(reading);
   }
   for (const Call& call : batch.calls) {
     summary_.events += call.repeats;
     note_extent(call.start, call.end);
+    context_.long_calls.add(call);
   }
   if (!batch.calls.empty()) {
     held_calls_ += batch.calls.size();
@@ -100,6 +121,7 @@ void ProcessAnalysis::release_oldest() {
     chain_of(call.thread).observe(call, work);
   }
   context_.first_calls.compact(warm_since());
+  context_.host.forget_before(released_until_ - kLongestLookBack);
 }
 
 std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
@@ -146,16 +168,28 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   if (summary_.first_at > summary_.last_at) summary_.first_at = summary_.last_at = summary_.info.started_at;
 
   std::vector<Stall> stalls = context_.judge.finish();
+  summary_.steps = context_.judge.tally().summary();
   const Nanos steady_since = warm_since();
   if (steady_since <= summary_.last_at) summary_.warm_since = steady_since;
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
   add(context_.first_calls.findings(steady_since));
-  add(find_spikes(std::move(stalls), {context_.first_calls.stalls(), context_.definitions, steady_since,
-                                      summary_.last_at - summary_.first_at}));
+  const SpikeContext spikes{context_.first_calls.stalls(), context_.definitions, steady_since,
+                            summary_.last_at - summary_.first_at, context_.gpus};
+  stalls = settle(std::move(stalls), spikes);
+  const size_t first_standing = findings.size();
+  add(context_.idle_wakes.findings(context_.gpus, context_.definitions, steady_since));
+  add(context_.hidden_syncs.findings(context_.judge.tally().copies_are_the_loop(), context_.definitions,
+                                     steady_since));
+  for (const Finding& habit : std::span(findings).subspan(first_standing))
+    std::erase_if(stalls, [&](const Stall& stall) { return is_booked_to(habit, stall); });
+  add(explain_shifts(context_.judge.shifts(), stalls, spikes));
+  if (summary_.steps)
+    explain_misses(summary_.steps->misses, stalls, context_.first_calls,
+                   std::span(findings).subspan(first_standing));
+  add(find_spikes(std::move(stalls), spikes));
   add(find_misaligned(kernel_times_, steady_since, context_.definitions));
-  summary_.steps = context_.judge.tally().summary();
   summary_.spikes_left_out = context_.judge.stalls_left_out();
   return summary_;
 }

@@ -10,7 +10,9 @@ namespace coldtrace {
 // that explain them have had time to arrive.
 class ProcessAnalysis {
  public:
-  explicit ProcessAnalysis(WarmupRule warmup) : warmup_(std::move(warmup)) {}
+  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline) : warmup_(std::move(warmup)) {
+    if (deadline) context_.judge.set_deadline(*deadline);
+  }
 
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.

@@ -74,24 +74,42 @@ void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>
 }
 
 // Small spikes are plentiful and would drown large ones, so ever larger sizes get a search of their own.
-std::optional<Candidate> best_candidate(const std::vector<Stall>& stalls) {
-  // Unmerged, the slices of one long disturbance look like a beat, so it takes many to convince.
-  constexpr size_t kFewestBursts = 4;
-  constexpr size_t kFewestSlices = 16;
+std::optional<Candidate> search_by_size(const std::vector<Stall>& stalls, std::vector<Burst> bursts,
+                                        size_t fewest_beats) {
   std::optional<Candidate> best;
-  for (const bool merge : {true, false}) {
-    std::vector<Burst> bursts = bursts_of(stalls, merge);
-    const bool nothing_merged = merge && bursts.size() == stalls.size();
-    size_t searched = 0;
-    for (Nanos floor = kSmallestSpike; floor < kLatestTime; floor *= 3) {
-      std::erase_if(bursts, [floor](const Burst& burst) { return burst.largest < floor; });
-      if (bursts.empty()) break;
-      if (std::exchange(searched, bursts.size()) == bursts.size()) continue;
-      search_both_ways(stalls, bursts, merge ? kFewestBursts : kFewestSlices, best);
-    }
-    if (nothing_merged) break;
+  size_t searched = 0;
+  for (Nanos floor = kSmallestSpike; floor < kLatestTime; floor *= 3) {
+    std::erase_if(bursts, [floor](const Burst& burst) { return burst.largest < floor; });
+    if (bursts.empty()) break;
+    if (std::exchange(searched, bursts.size()) != bursts.size())
+      search_both_ways(stalls, bursts, fewest_beats, best);
   }
   return best;
+}
+
+std::optional<Candidate> best_candidate(const std::vector<Stall>& stalls) {
+  constexpr size_t kFewestBursts = 4;
+  if (stalls.empty()) return std::nullopt;
+  std::vector<Burst> bursts = bursts_of(stalls, true);
+  const bool nothing_merged = bursts.size() == stalls.size();
+  std::optional<Candidate> merged = search_by_size(stalls, std::move(bursts), kFewestBursts);
+  if (nothing_merged) return merged;
+
+  // The slices in which a scheduler serves one rival look like a beat, so it takes many to convince.
+  constexpr size_t kFewestSlices = 16;
+  constexpr Nanos kLongerThanAVisit = 250 * kMillisecond;
+  const Cause cause = stalls.front().cause();
+  const bool sliced = cause == Cause::Preempted || cause == Cause::GpuShared || cause == Cause::Unknown;
+  if (sliced && merged) return merged;
+  std::optional<Candidate> single =
+      search_by_size(stalls, bursts_of(stalls, false), sliced ? kFewestSlices : kFewestBursts);
+  if (!single || (merged && merged->train.evidence >= single->train.evidence)) return merged;
+  const auto time_of = [&](const Beat& beat) {
+    return stalls[single->bursts[beat.point].first].interval.start;
+  };
+  const std::vector<Beat>& beats = single->train.beats;
+  return !sliced || time_of(beats.back()) - time_of(beats.front()) >= kLongerThanAVisit ? single
+                                                                                        : std::nullopt;
 }
 
 struct Fit {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/step_judge.h"
+#include "collector/analysis/stall.h"
 
 namespace coldtrace {
 

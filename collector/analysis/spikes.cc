@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/analysis/causes/device_slow.h"
+#include "collector/analysis/spike_finding.h"
 #include "collector/analysis/spike_trains.h"
 
 namespace coldtrace {
@@ -13,6 +15,22 @@ constexpr Nanos kSeriousAlone = 5 * kMillisecond;
 constexpr size_t kSeriousCount = 3;
 constexpr Nanos kSeriousShareOfRun = 1000;  // one part in
 
+// A thread that waits for a stalled one spins or sleeps, and its work starts late. No waiting looks like
+// these.
+bool is_root_cause(Cause cause) {
+  return cause == Cause::Preempted || cause == Cause::CpuQuota || cause == Cause::PythonGc ||
+         cause == Cause::PageFaults || cause == Cause::Interrupts || cause == Cause::ManagedMemory ||
+         cause == Cause::OtherThread || cause == Cause::GpuShared;
+}
+
+void take_cause_of_echo(Stall& stall, const Stall& echo) {
+  if (!is_root_cause(echo.cause()) || is_root_cause(stall.cause())) return;
+  stall.causes = echo.causes;
+  stall.blame = echo.blame;
+  stall.may_be_device = false;
+  stall.fit_causes();
+}
+
 // When one thread stalls, those that wait for it stall too. The time is lost only once.
 std::vector<Stall> without_echoes(std::vector<Stall> stalls, const IntervalSet& first_calls) {
   std::erase_if(stalls,
@@ -20,60 +38,21 @@ std::vector<Stall> without_echoes(std::vector<Stall> stalls, const IntervalSet& 
   std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
   // A call is a better witness than a gap, but only a step has a number to find periods by.
   const auto standing = [](const Stall& stall) {
-    return std::tuple(stall.step_index.has_value(), !stall.doubtful, !stall.place.is_gap, stall.lost());
+    return std::tuple(stall.cause() != Cause::QueueFull, stall.step_index.has_value(), !stall.doubtful,
+                      !stall.place.is_gap, stall.lost());
   };
   std::vector<Stall> kept;
-  for (const Stall& stall : stalls) {
+  for (Stall& stall : stalls) {
     const Nanos overlap =
         kept.empty() ? 0 : std::min(kept.back().interval.end, stall.interval.end) - stall.interval.start;
     if (overlap <= 0 || 2 * overlap < std::min(kept.back().interval.length(), stall.interval.length())) {
       kept.push_back(stall);
-    } else if (standing(stall) > standing(kept.back())) {
-      kept.back() = stall;
+    } else {
+      if (standing(stall) > standing(kept.back())) std::swap(stall, kept.back());
+      take_cause_of_echo(kept.back(), stall);
     }
   }
   return kept;
-}
-
-// The place where most of the time went, among those with a known site if there are any.
-Place main_place(const std::vector<Stall>& stalls, const Definitions& definitions) {
-  std::map<Place, double> lost;
-  for (const Stall& stall : stalls) lost[stall.place] += static_cast<double>(stall.lost());
-  return std::ranges::max_element(lost, {},
-                                  [&](const auto& entry) {
-                                    return std::pair(definitions.site(entry.first.stack).has_value(),
-                                                     entry.second);
-                                  })
-      ->first;
-}
-
-Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, const SpikeContext& context) {
-  const Place place = main_place(stalls, context.definitions);
-  const bool in_steps =
-      std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step_index.has_value(); });
-  Finding finding{.detail = Spike{period, in_steps, place.is_gap, stalls.front().extra_call,
-                                  std::ranges::any_of(stalls, &Stall::without_device_times)},
-                  .api = context.definitions.call_name(place.api, place.stack),
-                  .kernel = context.definitions.name(place.kernel),
-                  .site = context.definitions.site(place.stack),
-                  .phase = context.definitions.phase(place.stack),
-                  .count = stalls.size(),
-                  .first_at = kLatestTime};
-  Ledger ledger;
-  std::vector<Nanos> typical;
-  for (const Stall& stall : stalls) {
-    ledger.book(Cause::Unknown, stall.excess, false);
-    ledger.book(Cause::Tracer, stall.tracer, stall.tracer_measured);
-    if (stall.step_index.has_value() == in_steps) typical.push_back(stall.typical);
-    finding.worst = std::max(finding.worst, stall.time);
-    finding.first_at = std::min(finding.first_at, stall.interval.start);
-    finding.after_warmup = finding.after_warmup || stall.interval.start > context.steady_since;
-  }
-  std::ranges::sort(typical);
-  finding.typical = typical[typical.size() / 2];
-  finding.lost = ledger.total();
-  finding.causes = ledger.shares();
-  return finding;
 }
 
 // A program that is setting itself up does all sorts of things between calls.
@@ -106,35 +85,102 @@ bool is_serious(const std::vector<Stall>& stalls, const Finding& finding, Nanos 
   return stalls.size() >= kSeriousCount && finding.lost >= run_length / kSeriousShareOfRun;
 }
 
+// These are the doing of one place in the program. The rest strike wherever the thread happens to be.
+bool has_a_place(Cause cause) {
+  return cause == Cause::HostBusy || cause == Cause::HostBlocked || cause == Cause::PageFaults ||
+         cause == Cause::PageableCopy;
+}
+
+// A kernel that runs long for no known reason may have had more to do.
+bool is_only_a_note(const Stall& stall) {
+  return stall.cause() == Cause::Tracer || stall.cause() == Cause::QueueFull ||
+         (stall.cause() == Cause::DeviceSlow && stall.clues().ran_long);
+}
+
+class SpikeFinder {
+ public:
+  explicit SpikeFinder(const SpikeContext& context) : context_(context) {}
+
+  void take_group(Cause cause, std::vector<Stall> stalls) {
+    if (is_only_a_note(stalls.front())) return take_notes(cause, std::move(stalls));
+    if (has_a_place(cause)) stalls = take_by_place(std::move(stalls));
+    take_periodic(stalls);
+    std::vector<Stall> sporadic;
+    for (Stall& stall : stalls) (stands_out(stall) ? sporadic : minor_).push_back(std::move(stall));
+    if (!sporadic.empty()) add_sporadic(sporadic);
+  }
+
+  std::vector<Finding> finish() {
+    if (!minor_.empty()) findings_.push_back(fold(minor_, std::nullopt, context_));
+    return std::move(findings_);
+  }
+
+ private:
+  void take_notes(Cause cause, std::vector<Stall> stalls) {
+    // Work that is heavier in every so many steps is the program's plan.
+    for (const SpikeTrain& train :
+         cause == Cause::DeviceSlow ? take_trains(stalls) : std::vector<SpikeTrain>()) {
+      if (!train.period.steps) findings_.push_back(fold(train.stalls, train.period, context_));
+    }
+    if (!stalls.empty()) findings_.push_back(fold(stalls, std::nullopt, context_));
+  }
+
+  void take_periodic(std::vector<Stall>& stalls) {
+    for (const SpikeTrain& train : take_trains(stalls)) {
+      Finding& finding = findings_.emplace_back(fold(train.stalls, train.period, context_));
+      if (is_serious(train, finding, context_.run_length)) finding.severity = Severity::Warning;
+    }
+  }
+
+  void add_sporadic(const std::vector<Stall>& stalls) {
+    Finding& finding = findings_.emplace_back(fold(stalls, std::nullopt, context_));
+    if (is_serious(stalls, finding, context_.run_length)) finding.severity = Severity::Warning;
+  }
+
+  // Returns what no one place accounts for, in order.
+  std::vector<Stall> take_by_place(std::vector<Stall> stalls) {
+    constexpr size_t kMostPlaces = 4;
+    std::map<Place, std::vector<Stall>> places;
+    for (Stall& stall : stalls)
+      places[{stall.place.api, stall.place.kernel, 0, stall.place.is_gap}].push_back(std::move(stall));
+    std::vector<Stall> rest;
+    for (auto& [place, there] : places) {
+      // A timer's handler strikes everywhere, and its beat shows only in all of them together.
+      if (places.size() > 1 && places.size() <= kMostPlaces) take_periodic(there);
+      std::ranges::move(there, std::back_inserter(rest));
+    }
+    std::ranges::stable_sort(rest, {}, [](const Stall& stall) { return stall.interval.start; });
+    return rest;
+  }
+
+  const SpikeContext& context_;
+  std::vector<Finding> findings_;
+  std::vector<Stall> minor_;
+};
+
 }  // namespace
 
+std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context) {
+  for (Stall& stall : stalls) {
+    const auto share = std::ranges::find(stall.causes, Cause::DeviceSlow, &CauseShare::cause);
+    if (share == stall.causes.end() || stall.blame == nullptr) continue;
+    Blame blame = *stall.blame;
+    share->cause = causes::why_device_was_slow(context.gpus, stall.interval, blame.clues);
+    share->measured = share->cause == Cause::DeviceSlow;
+    stall.blame = std::make_shared<const Blame>(std::move(blame));
+  }
+  return without_echoes(std::move(stalls), context.first_calls);
+}
+
 std::vector<Finding> find_spikes(std::vector<Stall> stalls, const SpikeContext& context) {
-  // By what little is known of the cause: each kind of extra call, and all the rest.
-  std::map<NameId, std::vector<Stall>> groups;
-  std::vector<Stall> ours;
-  for (const Stall& stall : without_echoes(std::move(stalls), context.first_calls)) {
-    if (is_set_up(stall, context.steady_since)) continue;
-    (stall.excess < stall.tracer ? ours : groups[stall.extra_call ? stall.place.api : 0]).push_back(stall);
+  std::map<std::pair<Cause, bool>, std::vector<Stall>> groups;
+  for (Stall& stall : stalls) {
+    if (!is_set_up(stall, context.steady_since))
+      groups[{stall.cause(), is_only_a_note(stall)}].push_back(std::move(stall));
   }
-
-  std::vector<Finding> findings;
-  std::vector<Stall> minor;
-  for (auto& [api, group] : groups) {
-    for (const SpikeTrain& train : take_trains(group)) {
-      Finding& finding = findings.emplace_back(fold(train.stalls, train.period, context));
-      if (is_serious(train, finding, context.run_length)) finding.severity = Severity::Warning;
-    }
-    std::vector<Stall> sporadic;
-    for (const Stall& stall : group) (stands_out(stall) ? sporadic : minor).push_back(stall);
-    if (sporadic.empty()) continue;
-    Finding& finding = findings.emplace_back(fold(sporadic, std::nullopt, context));
-    if (is_serious(sporadic, finding, context.run_length)) finding.severity = Severity::Warning;
-  }
-  if (!ours.empty()) findings.push_back(fold(ours, std::nullopt, context));
-
-  for (Stall& stall : minor) stall.extra_call = false;  // They are a mixed lot.
-  if (!minor.empty()) findings.push_back(fold(minor, std::nullopt, context));
-  return findings;
+  SpikeFinder finder(context);
+  for (auto& [key, group] : groups) finder.take_group(key.first, std::move(group));
+  return finder.finish();
 }
 
 }  // namespace coldtrace

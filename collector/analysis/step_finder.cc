@@ -53,24 +53,30 @@ template <typename Units>
 Step take_step(Units& units, size_t length, StepStyle style) {
   const auto end = units.begin() + static_cast<ptrdiff_t>(length);
   const auto kernel = std::find_if(units.begin(), end, [](const auto& unit) { return unit.is_kernel; });
-  const Step step{{units.front().interval.start, std::prev(end)->interval.end},
-                  make_key((kernel != end ? kernel : units.begin())->key, length),
-                  kernel != end ? style : StepStyle::CopiesOnly};
-  for (; length > 0; --length) units.pop_front();
+  const auto leader = kernel != end ? kernel : units.begin();
+  Step step{{units.front().interval.start, std::prev(end)->interval.end},
+            make_key(leader->key, length),
+            kernel != end ? style : StepStyle::CopiesOnly,
+            leader->place};
+  for (; length > 0; --length, units.pop_front()) step.load.add(units.front().load);
   return step;
 }
 
 }  // namespace
 
-void StepFinder::submitted(const Call& call, uint64_t waits_so_far) {
+void StepFinder::submitted(const Call& call, const Load& load, uint64_t waits_so_far) {
   if (waited_until_ != 0) {
     close_segment(call.start);
   } else if (!marks_.empty()) {
     marks_.back().interval.end = call.start;
   }
   ++submissions_;
-  marks_.push_back(
-      {{call.start, call.end}, make_key(call.kind, call.subject), call.runs_kernels(), waits_so_far});
+  marks_.push_back({{call.start, call.end},
+                    make_key(call.kind, call.subject),
+                    call.runs_kernels(),
+                    waits_so_far,
+                    {call.api, call.runs_kernels() ? call.subject : 0, call.stack},
+                    load});
   if (marks_.size() >= kMarkWindow) {
     cut_segments(0);
     cutting_marks_ = true;
@@ -107,8 +113,9 @@ void StepFinder::close_segment(Nanos end) {
   if (std::exchange(cutting_marks_, false)) return cut_marks(marks_, 0);
   const auto kernel = std::ranges::find(marks_, true, &Mark::is_kernel);
   const Mark& leader = kernel != marks_.end() ? *kernel : marks_.front();
-  Segment& segment =
-      segments_.emplace_back(Segment{{marks_.front().interval.start, end}, leader.key, leader.is_kernel});
+  Segment& segment = segments_.emplace_back(
+      Segment{{marks_.front().interval.start, end}, leader.key, leader.is_kernel, leader.place});
+  for (const Mark& mark : marks_) segment.load.add(mark.load);
   if (holds_much_work(marks_.size())) segment.marks.assign(marks_.begin(), marks_.end());
   marks_.clear();
   cut_segments(kLongestGroup * kGroupRepeats);

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "collector/analysis/intervals.h"
-#include "collector/analysis/key.h"
+#include "collector/analysis/load.h"
+#include "collector/analysis/part.h"
 
 namespace coldtrace {
 
@@ -13,6 +13,8 @@ struct Step {
   Interval interval;  // from its first submission to the next step's
   Key key = 0;        // alike for alike steps
   StepStyle style = StepStyle::Waits;
+  Place place;  // of its first kernel
+  Load load;
 };
 
 // Finds the steps of one thread, with no annotation.
@@ -25,7 +27,7 @@ class StepFinder {
   explicit StepFinder(std::function<void(const Step&)> emit) : emit_(std::move(emit)) {}
 
   // `waits_so_far` counts the completed waits of every thread in the process.
-  void submitted(const Call& call, uint64_t waits_so_far);
+  void submitted(const Call& call, const Load& load, uint64_t waits_so_far);
   void waited(Nanos end);
   void finish();
 
@@ -38,11 +40,15 @@ class StepFinder {
     Key key;
     bool is_kernel;
     uint64_t waits_so_far;
+    Place place;
+    Load load;
   };
   struct Segment {
     Interval interval;
     Key key;  // of its first kernel, or failing that its first copy
     bool is_kernel;
+    Place place;
+    Load load;
     std::vector<Mark> marks;  // kept only while it might prove to be the loop itself
   };
 

@@ -17,39 +17,68 @@ Nanos working_time(const Suspect& suspect, const Step& step) {
 
 // True if no later knowledge could make the part count for anything but idleness.
 bool is_cleared(const Part& part, const Suspect& suspect) {
-  if (!part.norm || part.calls_made != nullptr || part.tracer > kShortestPart) return false;
+  if (!part.norm || part.calls_made != nullptr || part.tracer > kShortestPart || part.woken_late > 0)
+    return false;
   constexpr uint64_t kWellKnown = 256;
   return excess_of(part) == 0 || (is_pause(part) && part.baseline->count() >= kWellKnown &&
                                   judge_pause(part, *suspect.pauses) == Pause::Idleness);
 }
 
+// Deals a part's excess out to the claims on it.
+void book(const Part& part, Nanos excess, Ledger& ledger) {
+  if (part.blame != nullptr) {
+    for (const CauseShare& claim : part.blame->claims) {
+      ledger.book(claim.cause, std::min(claim.time, excess), claim.measured);
+      excess -= std::min(claim.time, excess);
+    }
+  }
+  ledger.book(Cause::Unknown, excess, false);
+}
+
+void take_causes(Ledger ledger, Stall& stall) {
+  const Nanos ours = ledger.of(Cause::Tracer);
+  stall.tracer += ours;
+  stall.excess -= ours;
+  if (2 * ours > stall.tracer)
+    stall.tracer_measured = std::ranges::any_of(ledger.shares(), [](const CauseShare& share) {
+      return share.cause == Cause::Tracer && share.measured;
+    });
+  ledger.strike(Cause::Tracer);
+  stall.causes = ledger.shares();
+  const Cause cause = stall.cause();
+  if (cause != Cause::Unknown && cause != Cause::OtherThread && cause != Cause::Allocation &&
+      cause != Cause::PageableCopy)
+    stall.may_be_device = false;
+}
+
 }  // namespace
 
-void StepJudge::consider(Suspect& suspect) {
+Nanos StepJudge::consider(Suspect& suspect) {
   Nanos at_most = 0;
   for (const Part& part : suspect.parts)
-    at_most += is_cleared(part, suspect) ? 0 : part.exposed + part.tracer;
+    at_most += is_cleared(part, suspect) ? 0 : part.exposed + part.tracer + part.device_excess;
   const bool doubt_remains =
       at_most >= kSmallestSpike && (!suspect.cold || tally_.is_steady(*suspect.step, suspect.thread));
 
   Baseline* baseline = nullptr;
   std::optional<Norm> norm;
+  Nanos time = 0;
   if (suspect.step) {
     const Step& step = *suspect.step;
-    const Nanos time = working_time(suspect, step);
-    // Start-up would swamp the percentiles; a first call after warm-up belongs in them.
-    if (!doubt_remains && (!suspect.cold || tally_.is_steady(step, suspect.thread))) {
-      tally_.add_time(step, suspect.thread, time);
-    }
+    time = working_time(suspect, step);
+    if (!doubt_remains)
+      tally_.add_time(step, suspect.thread, time, suspect.cold && !tally_.is_steady(step, suspect.thread));
+    if (!suspect.cold) shifts_.observe(step, time);
     tally_.count(step, suspect.thread, suspect.cold);
     baseline = step_baselines_.find_or_add(step.key);
     if (baseline != nullptr && doubt_remains) norm = baseline->settled();
     if (baseline != nullptr && !suspect.cold) baseline->add(time);
   }
-  if (!doubt_remains) return;
+  if (!doubt_remains) return time;
   waiting_parts_ += suspect.parts.size();
   waiting_.push_back({suspect, baseline, norm});
   if (waiting_parts_ > kMostWaitingParts) judge_all();
+  return time;
 }
 
 // All the time of a call that the typical step lacks is excess, however usual it is for that call.
@@ -65,16 +94,23 @@ void StepJudge::judge(const Waiting& waiting) {
   Nanos stalled_pauses = 0;
   Nanos doubtful_pauses = 0;
   Nanos worst = 0;
+  Nanos on_device = 0;
+  Ledger ledger;
   for (const Part& part : suspect.parts) {
-    const Pause pause = is_pause(part) ? judge_pause(part, *suspect.pauses) : Pause::Stall;
+    Pause pause = is_pause(part) ? judge_pause(part, *suspect.pauses) : Pause::Stall;
     const Nanos extra = extra_time(part, suspect);
-    const Nanos excess = pause == Pause::Idleness ? 0 : std::max(extra, excess_of(part));
+    const Nanos excess =
+        pause == Pause::Idleness ? part.woken_late : std::max({extra, excess_of(part), part.device_excess});
+    if (2 * part.woken_late > excess) pause = Pause::Stall;
+    book(part, excess, ledger);
+    on_device += part.device_excess;
     if (is_pause(part)) (pause == Pause::Doubtful ? doubtful_pauses : stalled_pauses) += excess;
     stall.excess += excess;
     stall.tracer += part.tracer;
     if (excess + part.tracer <= worst) continue;
     worst = excess + part.tracer;
-    stall.interval = part.interval;
+    stall.interval = part.device_excess > 0 ? part.on_device : part.interval;
+    stall.blame = part.blame;
     stall.place = part.place;
     stall.tracer_measured = part.tracer_measured;
     stall.extra_call = extra > 0;
@@ -85,22 +121,28 @@ void StepJudge::judge(const Waiting& waiting) {
     stall.may_be_device = part.may_be_device;
   }
 
+  take_causes(ledger, stall);
   stall.time = stall.interval.length();
   stall.typical = stall.time - stall.lost();
   if (suspect.step) {
     const Nanos sure_time = working_time(suspect, *suspect.step) + stalled_pauses;
-    tally_.add_time(*suspect.step, suspect.thread, sure_time);
+    tally_.add_time(*suspect.step, suspect.thread, sure_time, false);
+    stall.step_start = suspect.step->interval.start;
     stall.step_index = suspect.step_index;
     stall.time = sure_time + doubtful_pauses;
     stall.typical = stall.time - stall.lost();
     if (const Baseline* baseline = waiting.step_baseline; baseline != nullptr && baseline->count() > 2) {
       // A part that is slow once in every step stands out among its key, but costs the step nothing.
       stall.typical = (waiting.step_norm ? *waiting.step_norm : baseline->early()).median;
+      // When the host runs ahead, a kernel that runs long holds up some later step.
+      stall.time = std::max(stall.time, stall.typical + on_device);
       stall.tracer = std::clamp<Nanos>(stall.time - stall.typical, 0, stall.tracer);
       stall.excess = std::clamp<Nanos>(stall.time - stall.typical - stall.tracer, 0, stall.excess);
     }
   }
-  if (stall.lost() >= std::max(kSmallestSpike, (stall.time - stall.lost()) / 4)) stalls_.push_back(stall);
+  stall.fit_causes();
+  if (stall.lost() >= std::max(kSmallestSpike, (stall.time - stall.lost()) / 4))
+    stalls_.push_back(std::move(stall));
 }
 
 void StepJudge::judge_all() {

@@ -3,7 +3,8 @@
 #include <memory>
 
 #include "collector/analysis/ledger.h"
-#include "collector/analysis/part.h"
+#include "collector/analysis/shifts.h"
+#include "collector/analysis/stall.h"
 #include "collector/analysis/step_tally.h"
 
 namespace coldtrace {
@@ -18,32 +19,16 @@ struct Suspect {
   std::shared_ptr<const Pauses> pauses;
 };
 
-// One step, or lone call, that took much longer than it should.
-struct Stall {
-  Interval interval;  // of its worst part
-  Place place;        // likewise
-  ThreadId thread = 0;
-  std::optional<uint64_t> step_index;
-  Nanos time = 0;     // of the whole step
-  Nanos typical = 0;  // likewise
-  Nanos excess = 0;
-  Nanos tracer = 0;  // on top of the excess
-  bool tracer_measured = false;
-  bool extra_call = false;
-  bool doubtful = false;  // it may have been idleness
-  bool without_device_times = false;
-  bool may_be_device = false;  // it may have been a wait for ordinary device work
-
-  Nanos lost() const { return excess + tracer; }
-};
-
 // Works out each step's idleness and excess. A step that the baselines cannot yet clear waits for
 // the end of the run, when they know best.
 class StepJudge {
  public:
-  void consider(Suspect& suspect);
+  void set_deadline(Nanos deadline) { tally_.set_deadline(deadline); }
+  // Returns the time of its step, less any pauses.
+  Nanos consider(Suspect& suspect);
   // Judges all that is still waiting.
   std::vector<Stall> finish();
+  std::vector<Shift> shifts() { return shifts_.finish(); }
 
   const StepTally& tally() const { return tally_; }
   // Stalls that were too many to keep, which are always the smallest.
@@ -61,6 +46,7 @@ class StepJudge {
   void judge_all();
 
   StepTally tally_;
+  ShiftFinder shifts_;
   Baselines step_baselines_;
   std::vector<Waiting> waiting_;
   size_t waiting_parts_ = 0;

@@ -25,6 +25,16 @@ void StepTally::count(const Step& step, ThreadId thread, bool cold) {
     tally.steady_since = std::min(tally.steady_since, tally.streak_start);
 }
 
+void StepTally::add_time(const Step& step, ThreadId thread, Nanos time, bool is_start_up) {
+  constexpr size_t kMostMisses = 100'000;
+  Tally& tally = tally_of(step, thread);
+  if (!is_start_up) tally.times.add(time);
+  if (time <= deadline_) return;
+  ++tally.missed;
+  tally.misses.push_back({step.interval, thread, time, step.load.idle_before});
+  if (tally.misses.size() > kMostMisses) tally.misses.pop_front();
+}
+
 // Styles are not added up: a helper thread's repeats are parts of the steps of the thread that
 // waits, and copies alone are mostly the loading of weights.
 const StepTally::Tally& StepTally::main_tally() const {
@@ -39,8 +49,13 @@ const StepTally::Tally& StepTally::main_tally() const {
 std::optional<StepSummary> StepTally::summary() const {
   const Tally& tally = main_tally();
   if (tally.count < 2 || tally.times.worst() == 0) return std::nullopt;
-  return StepSummary{tally.count, tally.times.at(0.5), tally.times.at(0.99), tally.times.at(0.999),
-                     tally.times.worst()};
+  return StepSummary{tally.count,
+                     tally.times.at(0.5),
+                     tally.times.at(0.99),
+                     tally.times.at(0.999),
+                     tally.times.worst(),
+                     tally.missed,
+                     {tally.misses.begin(), tally.misses.end()}};
 }
 
 }  // namespace coldtrace

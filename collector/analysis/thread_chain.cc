@@ -25,15 +25,14 @@ bool is_optional(const Call& call) {
   return call.kind == CallKind::Alloc || call.kind == CallKind::GraphSetup || call.kind == CallKind::Other;
 }
 
-}  // namespace
-
-void WorkDigest::add(const Call& call) {
+Load digest_of(const Call& call, Key key) {
   const auto& [grid, block, shared_bytes] = call.shape;
-  Key shape = make_key(key_of(call), grid[0], grid[1], grid[2], block[0]);
+  Key shape = make_key(key, grid[0], grid[1], grid[2], block[0]);
   for (const PointerArgument& pointer : call.pointers) shape = make_key(shape, pointer.alignment());
-  shapes += shape;
-  with_scalars += make_key(shape, call.scalars);
+  return {shape, make_key(shape, call.scalars)};
 }
+
+}  // namespace
 
 ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
     : process_(process),
@@ -48,6 +47,10 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
     if (nested_.size() < kMostNested) nested_.push_back(std::move(call));
     return;
   }
+  process_.has_managed_memory = process_.has_managed_memory || call.has(Call::kManaged);
+  // Once the loop runs, an allocation is as slow the first time as any other.
+  if (call.kind == CallKind::Alloc && nested_.empty() && process_.judge.tally().steady_since() != kLatestTime)
+    call.flags &= ~Call::kFirst;
   process_.hidden_work.take(call.thread, call.end, spans_);
   const Key key = key_of(call);
   const Interval gap{previous_end_ != 0 ? std::min(previous_end_, call.start) : call.start, call.start};
@@ -58,13 +61,10 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
                   key,
                   process_.baselines.find_or_add(key),
                   work ? Interval{work->start, work->end} : Interval{},
-                  !process_.without_device_times && process_.unaccounted_work_at <= last_wait_end_,
+                  !process_.without_device_times && process_.unaccounted_work_at <= queue_.last_wait_end,
                   process_.definitions.find_site(call.stack),
-                  waits_};
-  if (process_.without_device_times && call.submits_work()) {
-    work_.add(call);
-    process_.work.add(call);
-  }
+                  waits_,
+                  work && work->pageable};
 
   if (pauses_->lifetime.start == 0 && (call.submits_work() || call.completes_wait()))
     pauses_->lifetime.start = call.end;
@@ -72,26 +72,54 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   const bool cold = cold_.observe(link, work ? &*work : nullptr);
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
-  if (work) devices_.insert(work->device);
+  follow_work(link, work ? &*work : nullptr, cold);
   if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
   if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);
 
-  if (call.submits_work()) {
-    ++outstanding_;
-    steps_.submitted(call, process_.waits);
-  }
-  if (call.completes_wait()) {
-    outstanding_ = 0;
-    work_ = process_.work = {};
-    last_wait_end_ = call.end;
-    ++process_.waits;
-    waits_.add(call.duration());
-    steps_.waited(call.end);
-  }
   if (!steps_.has_open_work() || parts_.size() > kMostUndealt) release_parts_before(call.start);
   previous_end_ = call.end;
   previous_key_ = key;
   nested_.clear();
+}
+
+void ThreadChain::follow_work(const Link& link, const DeviceOp* work, bool cold) {
+  const Call& call = link.call;
+  Load load;
+  Nanos longer = 0;
+  if (call.submits_work()) {
+    load = digest_of(call, link.key);
+    load.preempted = std::exchange(preempted_, 0);
+    load.idle_before = habits_.idle_before();
+  }
+  if (work != nullptr) {
+    load.run = work->end - work->start;
+    load.delay = std::max<Nanos>(work->start - std::max(call.end, process_.work_ends_at), 0);
+    std::optional<Part> ran_long;
+    if (!cold) longer = investigator_.time_work(link, load, load.idle_before, ran_long);
+    if (ran_long) parts_.push_back(std::move(*ran_long));
+  }
+  habits_.observe(link, work, load, longer, cold);
+
+  if (work != nullptr) {
+    queue_.devices.insert(work->device);
+    queue_.ends_at = std::max(queue_.ends_at, work->end);
+    process_.work_ends_at = std::max(process_.work_ends_at, work->end);
+  }
+  if (call.submits_work()) {
+    ++queue_.outstanding;
+    queue_.load.add(load);
+    if (process_.without_device_times) process_.work.add(load);
+    steps_.submitted(call, load, process_.waits);
+  }
+  if (!call.completes_wait()) return;
+  if (queue_.last_wait_end != 0 && call.end - queue_.last_wait_end >= kMillisecond)
+    preempted_ = process_.host.preempted_time(call.thread, {queue_.last_wait_end, call.end});
+  queue_.outstanding = 0;
+  queue_.load = process_.work = {};
+  queue_.last_wait_end = call.end;
+  ++process_.waits;
+  waits_.add(call.duration());
+  steps_.waited(call.end);
 }
 
 void ThreadChain::note_what_follows_extra_calls(const Call& launch) {
@@ -104,40 +132,33 @@ void ThreadChain::note_what_follows_extra_calls(const Call& launch) {
     part->seen_alike = &seen;
 }
 
-// A wait may be for any device's work, but a stall starves the device that the thread feeds.
-Nanos ThreadChain::exposed_time(Interval interval, bool on_any_device) const {
-  const bool own_device = !on_any_device && devices_.size() == 1;
-  return interval.length() -
-         (own_device ? process_.busy_by_device.at(*devices_.begin()) : process_.device_busy)
-             .covered(interval);
-}
-
 void ThreadChain::measure_gap(const Link& link) {
   Baseline* baseline = process_.baselines.find_or_add(make_key(previous_key_, link.key));
   if (baseline == nullptr) return;
   if (link.gap.length() < kShortestPart) return baseline->add(link.gap.length());
 
   const Nanos tracer = time_in(link.spans, SpanKind::Tracer, link.gap);
-  const Nanos exposed = exposed_time(link.gap, false);
-  const Part part{
-      .interval = link.gap,
-      .place = place_of(link.call, true),
-      .time = link.gap.length() - tracer,
-      .exposed = std::max<Nanos>(exposed - tracer, 0),
-      .tracer = std::min(tracer, exposed),
-      .tracer_measured = true,
-      .cold = link.gap.length() >= kShortestColdGap && process_.first_calls.was_mostly_cold(link.gap),
-      .between_steps = outstanding_ == 0,
-      .may_be_device = process_.without_device_times && outstanding_ > 0};
-  if (part.exposed >= kSmallestSpike && !part.cold && pauses_->lifetime.start != 0 &&
-      link.gap.start >= pauses_->lifetime.start) {
+  const Nanos exposed = queue_.exposed_time(process_, link.gap, false);
+  Part part{.interval = link.gap,
+            .place = place_of(link.call, true),
+            .time = link.gap.length() - tracer,
+            .exposed = std::max<Nanos>(exposed - tracer, 0),
+            .tracer = std::min(tracer, exposed),
+            .tracer_measured = true,
+            .cold = link.gap.length() >= kShortestColdGap && process_.first_calls.was_mostly_cold(link.gap),
+            .between_steps = queue_.outstanding == 0,
+            .may_be_device = process_.without_device_times && queue_.outstanding > 0};
+  investigator_.weigh(link, part);
+  const bool may_be_idle = part.exposed >= kSmallestSpike && !part.cold && part.spent != Spent::Working;
+  if (may_be_idle && queue_.outstanding == 0) habits_.note_pause(part.exposed);
+  if (may_be_idle && pauses_->lifetime.start != 0 && link.gap.start >= pauses_->lifetime.start) {
     pauses_->lengths.add(part.exposed);
   }
-  if (outstanding_ > 0 && process_.unaccounted_work_at > last_wait_end_ &&
+  if (queue_.outstanding > 0 && process_.unaccounted_work_at > queue_.last_wait_end &&
       process_.unaccounted_work_at < link.gap.end) {
     return baseline->add(part.time);
   }
-  keep_if_odd(part, *baseline);
+  keep_if_odd(link, part, *baseline);
 }
 
 void ThreadChain::measure_call(const Link& link) {
@@ -148,8 +169,9 @@ void ThreadChain::measure_call(const Link& link) {
     // The gaps between folded polls were short, and a long one must be seen against them.
     if (Baseline* between = process_.baselines.find_or_add(make_key(link.key, link.key))) between->add(0);
   }
-  const bool waits_blindly =
-      !link.device_known && may_wait_for_device(call) && (work_.shapes | process_.work.shapes) != 0;
+  const bool waits_blindly = !link.device_known && may_wait_for_device(call) &&
+                             (call.submits_work() || (queue_.load.shapes | process_.work.shapes) != 0) &&
+                             process_.without_device_times;
   if (call.duration() < kShortestPart) {
     return waits_blindly ? measure_wait_without_device_times(link, {.time = call.duration()})
                          : link.baseline->add(call.duration());
@@ -159,33 +181,35 @@ void ThreadChain::measure_call(const Link& link) {
 
   const Nanos measured = time_in(link.spans, SpanKind::Tracer, link.interval());
   const Nanos tracer = std::max(measured, process_.hidden_work.held_up(link.interval(), call.thread));
-  const Nanos exposed = exposed_time(link.interval(), may_wait_for_device(call));
+  const Nanos exposed = queue_.exposed_time(process_, link.interval(), may_wait_for_device(call));
   const Nanos own_exposed = std::max<Nanos>(exposed - tracer, 0);
-  const Part part{
-      .interval = link.interval(),
-      .place = place_of(call, false),
-      .time = may_wait_for_device(call) ? own_exposed : call.duration() - tracer,
-      .exposed = own_exposed,
-      .tracer = std::min(tracer, exposed),
-      .tracer_measured = tracer == measured,
-      .calls_made = calls_made,
-      .may_be_device = process_.without_device_times && (waits_blindly || outstanding_ >= kQueueMayBeFull)};
+  Part part{.interval = link.interval(),
+            .place = place_of(call, false),
+            .time = may_wait_for_device(call) ? own_exposed : call.duration() - tracer,
+            .exposed = own_exposed,
+            .tracer = std::min(tracer, exposed),
+            .tracer_measured = tracer == measured,
+            .calls_made = calls_made,
+            .may_be_device =
+                process_.without_device_times && (waits_blindly || queue_.outstanding >= kQueueMayBeFull)};
+  investigator_.weigh(link, part);
   if (waits_blindly) return measure_wait_without_device_times(link, part);
-  keep_if_odd(part, *link.baseline);
+  keep_if_odd(link, part, *link.baseline);
 }
 
 void ThreadChain::measure_wait_without_device_times(const Link& link, Part part) {
-  const WorkDigest& work = work_.shapes != 0 ? work_ : process_.work;
+  Load work = queue_.load.shapes != 0 ? queue_.load : process_.work;
+  if (link.call.submits_work()) work.add(digest_of(link.call, link.key));
   Baseline* similar = process_.baselines.find_or_add(make_key(link.key, work.shapes));
   Baseline* same = process_.same_work_baselines.find_or_add(make_key(link.key, work.with_scalars));
   constexpr uint64_t kEnough = 16;
-  if (same != nullptr && same->count() >= kEnough) return keep_if_odd(part, *same);
+  if (same != nullptr && same->count() >= kEnough) return keep_if_odd(link, part, *same);
   if (same != nullptr) same->add(part.time);
   part.same_work = same;
-  if (similar != nullptr) keep_if_odd(part, *similar);
+  if (similar != nullptr) keep_if_odd(link, part, *similar);
 }
 
-void ThreadChain::keep_if_odd(Part part, Baseline& baseline) {
+void ThreadChain::keep_if_odd(const Link& link, Part part, Baseline& baseline) {
   if (part.exposed + part.tracer >= kShortestPart) {
     part.baseline = &baseline;
     part.without_device_times = process_.without_device_times;
@@ -193,6 +217,7 @@ void ThreadChain::keep_if_odd(Part part, Baseline& baseline) {
     const bool may_be_idleness = part.place.is_gap && part.exposed >= kSmallestSpike;
     if (!part.norm || excess_of(part) > 0 || part.tracer > 0 || part.calls_made != nullptr ||
         may_be_idleness) {
+      investigator_.blame(link, part, habits_.idle_before());
       parts_.push_back(part);
     }
   }
@@ -211,7 +236,7 @@ void ThreadChain::on_step(const Step& step) {
   suspect_.cold = process_.first_calls.was_cold(step.interval);
   if (!cold_.is_programs_own(step)) return;
   ++step_count_;
-  process_.judge.consider(suspect_);
+  habits_.on_step(step, process_.judge.consider(suspect_), suspect_.cold);
 }
 
 void ThreadChain::release_parts_before(Nanos time) {

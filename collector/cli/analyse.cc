@@ -62,8 +62,6 @@ class Progress {
   int shown_ = -1;
 };
 
-}  // namespace
-
 std::optional<Nanos> parse_time(std::string_view text) {
   const std::map<std::string_view, Nanos> units = {
       {"ns", 1},      {"us", kMicrosecond}, {"µs", kMicrosecond},  {"ms", kMillisecond},
@@ -78,10 +76,20 @@ std::optional<Nanos> parse_time(std::string_view text) {
                                                                   : std::nullopt;
 }
 
-Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until) {
+}  // namespace
+
+std::optional<Nanos> time_option(const std::string& name, const std::string& text) {
+  const std::optional<Nanos> time = parse_time(text);
+  if (!time && !text.empty())
+    throw std::runtime_error(name + " " + text + " is not a time; give one with its unit, such as 5ms");
+  return time;
+}
+
+Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until,
+               std::optional<Nanos> deadline) {
   const std::vector<std::string> files = trace_files(paths);
   const std::optional<Nanos> time = parse_time(warmup_until);
-  Analysis analysis({time, time ? "" : warmup_until});
+  Analysis analysis({time, time ? "" : warmup_until}, deadline);
   std::vector<std::string> flaws;
   // A process is read from the first file that has it, so that a copy does not count twice.
   std::map<ProcessId, const std::string*> homes;

@@ -6,10 +6,11 @@
 namespace coldtrace {
 
 // A folder stands for the traces in it. `warmup_until` is a time, an NVTX name, or empty.
-Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until);
+Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until,
+               std::optional<Nanos> deadline = std::nullopt);
 
-// "5ms", "1.5s": empty if it is no such thing.
-std::optional<Nanos> parse_time(std::string_view text);
+// The value of an option such as "5ms"; empty if it was not given. Throws if it is no time.
+std::optional<Nanos> time_option(const std::string& name, const std::string& text);
 
 void print(std::string_view text);
 

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <stdexcept>
-
 #include "collector/cli/analyse.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
@@ -11,16 +9,14 @@
 namespace coldtrace {
 
 int run_check(const CheckOptions& options) {
-  const std::optional<Nanos> max_stall = options.max_stall.empty() ? 0 : parse_time(options.max_stall);
-  if (!max_stall)
-    throw std::runtime_error("--max-stall " + options.max_stall +
-                             " is not a time; give one with its unit, such as 5ms");
-  const GateRule rule{options.kinds, options.kinds.empty() || options.after_warmup, *max_stall};
+  const std::optional<Nanos> deadline = time_option("--deadline", options.deadline);
+  const GateRule rule{options.kinds, options.kinds.empty() || options.after_warmup,
+                      time_option("--max-stall", options.max_stall).value_or(0)};
   // Each is a run of its own, so that a good one cannot vouch for one that proves nothing.
   std::string text;
   size_t failed = 0;
   for (const std::string& path : options.paths) {
-    const Report report = analyse({path}, options.warmup_until);
+    const Report report = analyse({path}, options.warmup_until, deadline);
     const GateResult result = apply_gate(report, rule);
     if (options.paths.size() > 1) text += printable(path) + ":\n";
     text +=

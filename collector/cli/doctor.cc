@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <sys/wait.h>
 
 #include <fstream>
@@ -7,6 +8,7 @@
 #include "collector/cli/terminal.h"
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
+#include "collector/host/host_watch.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {
@@ -67,13 +69,32 @@ bool check_tracing() {
     verdict(true, "GPU " + std::to_string(device.ordinal) + ": " + device.name + ", sm_" +
                       std::to_string(device.major) + std::to_string(device.minor));
   }
-  for (const auto& [source, why] : process.info.unavailable)
-    verdict(false, std::string(source).append(": ").append(why));
+  for (const auto& [source, why] : process.info.unavailable) {
+    if (source != "context-switches" && source != "nvml")
+      verdict(false, std::string(source).append(": ").append(why));
+  }
   if (process.info.level != "full") return verdict(true, "level light: calls, with no device times");
   return process.devices_used.empty()
              ? verdict(false,
                        "device times: CUPTI gave none; set COLDTRACE_CUPTI to one that matches the driver")
              : verdict(true, "level full: calls and device times, CUPTI API " + process.info.fact("cupti"));
+}
+
+// What tells the causes of spikes. None of it needs a GPU but NVML.
+void check_evidence() {
+  const PerfRing switches(open_event(software_event(PERF_COUNT_SW_DUMMY), 0, -1));
+  const int refusal = errno;
+  verdict(static_cast<bool>(switches), "context-switches: " + (switches ? "preemption and sleep are measured"
+                                                                        : explain_perf_refusal(refusal)));
+  const bool sees_all =
+      static_cast<bool>(open_event(software_event(PERF_COUNT_SW_DUMMY), -1, std::max(sched_getcpu(), 0)));
+  verdict(sees_all, sees_all ? "rivals: the task that took a CPU is measured"
+                             : "rivals: the task that took a CPU is only inferred; to measure it, run with "
+                               "CAP_PERFMON or set kernel.perf_event_paranoid to 0");
+  const Nvml nvml;
+  verdict(
+      nvml.trouble().empty(),
+      "nvml: " + (nvml.trouble().empty() ? "a GPU's clocks and other processes are known" : nvml.trouble()));
 }
 
 void check_output() {
@@ -112,6 +133,7 @@ int run_doctor(std::optional<int> pid) {
                              "; find its pid with ps or nvidia-smi");
   }
   const bool can_trace = check_agent() && check_tracing();
+  check_evidence();
   check_output();
   if (pid) check_process(*pid);
   std::cout << (can_trace ? "\nReady to trace.\n"

@@ -2,6 +2,7 @@
 
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
+#include "collector/report/wording.h"
 
 namespace coldtrace {
 namespace {
@@ -31,6 +32,8 @@ void add_report(CLI::App& app, ReportOptions& options) {
       ->type_name("FILE|DIR");
   verb->add_flag("--json", options.json, "Print one JSON object");
   verb->add_flag("--all", options.all, "Show the minor findings too");
+  verb->add_option("--deadline", options.deadline, "List every step that took longer, such as 1ms")
+      ->type_name("TIME");
   add_warmup(*verb, options.warmup_until);
 }
 
@@ -43,10 +46,12 @@ void add_check(CLI::App& app, CheckOptions& options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("KIND,...")
-      ->check(CLI::IsMember({"first-call", "spike", "misaligned"}));
+      ->check(CLI::IsMember(std::vector<std::string>(kKindNames.begin(), kKindNames.end())));
   verb->add_flag("--after-warmup", options.after_warmup, "With --fail-on, still look only after warm-up");
   verb->add_option("--max-stall", options.max_stall,
                    "Forgive findings whose worst case is shorter, such as 5ms")
+      ->type_name("TIME");
+  verb->add_option("--deadline", options.deadline, "Also fail if a step took longer, such as 1ms")
       ->type_name("TIME");
   add_warmup(*verb, options.warmup_until);
 }

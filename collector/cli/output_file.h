@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "collector/ingest/descriptor.h"
+#include "collector/host/descriptor.h"
 
 namespace coldtrace {
 

@@ -1,7 +1,7 @@
 #include "collector/cli/recording.h"
 
 #include "collector/cli/terminal.h"
-#include "collector/host/persistence.h"
+#include "collector/host/nvml.h"
 #include "collector/report/text_report.h"
 
 namespace coldtrace {
@@ -20,12 +20,12 @@ void Recording::guard_writing(const std::function<void()>& write) {
   }
 }
 
-// Asked when the last running process ends, so that NVML disturbs none.
+// Asked when the last running process ends, so that a short run is never disturbed by NVML.
 void Recording::add_persistence_mode(Batch& batch) {
   if (batch.info) running_[batch.process] = *batch.info;
   if (batch.status.state == ProcessState::Running) return;
   auto ended = running_.extract(batch.process);
-  if (!persistence_ && running_.empty()) persistence_ = ask_for_persistence_mode();
+  if (!persistence_ && running_.empty()) persistence_ = Nvml().persistence_mode();
   if (!ended || persistence_.value_or("").empty()) return;
   batch.info = std::move(ended.mapped());
   batch.info->facts["persistence"] = *persistence_;

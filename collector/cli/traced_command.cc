@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "collector/cli/terminal.h"
+#include "collector/host/cpu_load.h"
 
 namespace coldtrace {
 namespace {
@@ -46,6 +47,7 @@ int TracedCommand::start(const std::vector<std::string>& command) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   const int error = posix_spawnp(&child_, arguments[0], nullptr, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
+  step_aside();  // Only now: the command is to inherit what the user set.
   return error;
 }
 

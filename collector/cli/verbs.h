@@ -24,6 +24,7 @@ struct ReportOptions {
   std::vector<std::string> paths;
   bool json = false;
   bool all = false;
+  std::string deadline;
   std::string warmup_until;
 };
 int run_report(const ReportOptions& options);
@@ -33,6 +34,7 @@ struct CheckOptions {
   std::vector<std::string> kinds;
   bool after_warmup = false;
   std::string max_stall;
+  std::string deadline;
   std::string warmup_until;
 };
 int run_check(const CheckOptions& options);

@@ -1,5 +1,7 @@
 #include "collector/events/batch.h"
 
+#include <algorithm>
+
 namespace coldtrace {
 
 void Definitions::add(const Definitions& more) {
@@ -40,6 +42,10 @@ std::set<uint32_t> ProcessInfo::devices_with_context() const {
     if (facts.contains("context." + std::to_string(device.ordinal))) ordinals.insert(device.ordinal);
   }
   return ordinals;
+}
+
+Nanos ProcessInfo::time_of_day(Nanos time) const {
+  return std::clamp<Nanos>(started_at_realtime, 0, 4 * kLatestTime) + time - started_at;
 }
 
 std::string ProcessInfo::fact(const std::string& key) const {

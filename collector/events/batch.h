@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "collector/events/events.h"
+#include "collector/events/readings.h"
 
 namespace coldtrace {
 
@@ -65,6 +65,8 @@ struct ProcessInfo {
   // Empty if unknown.
   std::string fact(const std::string& key) const;
   std::set<uint32_t> devices_with_context() const;
+  // Since 1970.
+  Nanos time_of_day(Nanos time) const;
   bool operator==(const ProcessInfo&) const = default;
 };
 
@@ -101,7 +103,9 @@ struct Batch {
   std::vector<Call> calls;          // in order of their end within each thread
   std::vector<DeviceOp> device_ops;
   std::vector<Span> spans;
+  std::vector<Reading> readings;  // roughly in order
 
+  // Without the readings, most of which are not the agent's.
   size_t size() const { return calls.size() + device_ops.size() + spans.size(); }
   bool operator==(const Batch&) const = default;
 };

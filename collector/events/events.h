@@ -37,7 +37,8 @@ enum class CallKind : uint8_t {
   Poll,
   GraphSetup,
   Timing,  // reads the time between two events
-  Last = Timing,
+  Query,   // asks the driver for something that it may be slow to find
+  Last = Query,
 };
 
 struct LaunchShape {
@@ -61,11 +62,12 @@ struct PointerArgument {
 
 struct Call {
   enum Flag : uint8_t {
-    kNested = 1,            // made inside the thread's next call that lacks this flag
-    kRuntime = 2,           // a call of the runtime, which the driver's calls serve
-    kBlocking = 4,          // a copy that waits for the device
-    kFirst = 8,             // the first launch of this kernel in its context, or first use of this call
-    kArgumentsChecked = 16  // `pointers` and `scalars` are meaningful
+    kNested = 1,             // made inside the thread's next call that lacks this flag
+    kRuntime = 2,            // a call of the runtime, which the driver's calls serve
+    kBlocking = 4,           // a copy that waits for the device
+    kFirst = 8,              // the first launch of this kernel in its context, or first use of this call
+    kArgumentsChecked = 16,  // `pointers` and `scalars` are meaningful
+    kManaged = 32,           // an allocation of managed memory
   };
 
   Nanos start = 0;
@@ -107,6 +109,7 @@ struct DeviceOp {
   uint32_t device = 0;
   uint32_t stream = 0;
   uint64_t bytes = 0;
+  bool pageable = false;  // a copy to or from host memory that is not pinned
   bool operator==(const DeviceOp&) const = default;
 };
 
@@ -125,7 +128,8 @@ enum class SpanKind : uint8_t {
   Slept,        // or mostly did not; it stayed so until its next call, or span of these two kinds
   LibraryLoad,  // dlopen; the subject is the library's name
   StackGrowth,  // a launch raised the stack limit; the subject is the new one, in bytes
-  Last = StackGrowth,
+  PythonGc,     // a garbage collection; the subject is its generation
+  Last = PythonGc,
 };
 
 // What went on inside or between a thread's calls.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collector/events/batch.h"
-#include "collector/ingest/descriptor.h"
+#include "collector/host/descriptor.h"
 
 struct Dwarf;
 struct Elf;

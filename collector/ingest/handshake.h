@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "collector/ingest/descriptor.h"
+#include "collector/host/descriptor.h"
 #include "proto/ring.h"
 
 namespace coldtrace {

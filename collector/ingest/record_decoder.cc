@@ -12,13 +12,14 @@ constexpr bool same_value(Left left, Right right) {
 }
 
 // Kinds and flags pass from the ring to the model by value.
-static_assert(same_value(ring::CallClass::Timing, CallKind::Last));
+static_assert(same_value(ring::CallClass::Query, CallKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
-static_assert(same_value(ring::SpanKind::StackGrowth, SpanKind::Last));
+static_assert(same_value(ring::SpanKind::PythonGc, SpanKind::Last));
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
-              same_value(ring::kArgumentsChecked, Call::kArgumentsChecked));
+              same_value(ring::kArgumentsChecked, Call::kArgumentsChecked) &&
+              same_value(ring::kManaged, Call::kManaged));
 static_assert(ring::kFullAlignment == kFullAlignment);
 
 // Copied before it is checked: the program can change shared memory at any moment.
@@ -53,6 +54,16 @@ bool fold_poll(const Call& poll, Call& previous) {
   return true;
 }
 
+bool decode_usage(ThreadId thread, std::span<const std::byte> record, Batch& batch) {
+  const auto given = copy_of<ring::UsageRecord>(record);
+  if (record.size() != sizeof given || given.start > given.end || given.end > kLatestTime) return false;
+  const auto in_us = [](uint64_t time) { return static_cast<int64_t>(time / kMicrosecond); };
+  batch.readings.push_back(Reading::of(
+      static_cast<Nanos>(given.start), static_cast<Nanos>(given.end), thread,
+      reading::Usage{in_us(given.absent), in_us(given.in_kernel), given.sleeps, given.preemptions}));
+  return true;
+}
+
 }  // namespace
 
 bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, Batch& batch) {
@@ -66,7 +77,8 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
                   .name = given.name,
                   .device = given.device,
                   .stream = given.stream,
-                  .bytes = given.bytes};
+                  .bytes = given.bytes,
+                  .pageable = (given.header.flags & ring::kPageable) != 0};
       if (record.size() != sizeof given || !read_basics<DeviceOpKind>(given, given.kind, op)) return false;
       definitions_.share_name(op.name, batch.definitions);
       batch.device_ops.push_back(op);
@@ -81,6 +93,8 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
       batch.spans.push_back(span);
       return true;
     }
+    case ring::RecordType::Usage:
+      return decode_usage(thread, record, batch);
   }
   return false;
 }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "collector/host/system.h"
 #include "collector/ingest/handshake.h"
 #include "collector/ingest/record_decoder.h"
 #include "collector/ingest/ring_reader.h"
 
 namespace coldtrace {
 
-Nanos monotonic_now();
+class HostWatch;
 
 // One agent, as a source of batches.
 class TracedProcess {
@@ -16,6 +17,7 @@ class TracedProcess {
   enum class ReadUntil { Goodbye, Death };
 
   TracedProcess(AgentLink link, Symbolizer& symbolizer, ReadUntil until);
+  ~TracedProcess();
 
   // Empties the rings. Call every few milliseconds. Returns a batch when one is due.
   std::optional<Batch> poll();
@@ -32,7 +34,9 @@ class TracedProcess {
   ProcessState check_state() const;
   void read_rings();
   void read_info();
-  void read_calls_in_flight();
+  void read_threads();
+  void note_new_calls(size_t first);
+  void take_host_news();
   Batch take_batch();
 
   AgentLink link_;
@@ -41,6 +45,9 @@ class TracedProcess {
   RingReader rings_;
   DefinitionReader definitions_;
   RecordDecoder decoder_;
+  std::unique_ptr<HostWatch> host_;
+  Nanos last_cold_call_at_ = 0;
+  Nanos host_news_at_ = 0;
   ProcessInfo info_;
   Batch batch_;
   ProcessStatus last_status_;

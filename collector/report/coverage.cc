@@ -9,11 +9,6 @@
 namespace coldtrace {
 namespace {
 
-Nanos on_wall_clock(const ProcessSummary& process, Nanos time) {
-  return std::clamp<Nanos>(process.info.started_at_realtime, 0, 4 * kLatestTime) + time -
-         process.info.started_at;
-}
-
 std::string describe_end(const ProcessSummary& process) {
   switch (process.state) {
     case ProcessState::Running:
@@ -56,10 +51,10 @@ Coverage coverage_of(const Report& report) {
 }
 
 Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time) {
-  Nanos start = on_wall_clock(process, process.first_at);
+  Nanos start = process.info.time_of_day(process.first_at);
   for (const ProcessSummary& other : report.processes)
-    start = std::min(start, on_wall_clock(other, other.first_at));
-  return on_wall_clock(process, time) - start;
+    start = std::min(start, other.info.time_of_day(other.first_at));
+  return process.info.time_of_day(time) - start;
 }
 
 bool is_never_warm(const Report& report) {

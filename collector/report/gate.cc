@@ -25,6 +25,9 @@ std::vector<std::string> doubts_about(const Report& report, const GateRule& rule
       })) {
     doubts.emplace_back("part of the run is not in the trace; record it again");
   }
+  if (report.deadline &&
+      !any_process([](const ProcessSummary& process) { return process.steps.has_value(); }))
+    doubts.emplace_back("no steps were found to hold against the deadline; run the loop for longer");
   if (!rule.after_warmup_only) return doubts;
   if (is_never_warm(report)) {
     doubts.push_back(why_never_warm(report));
@@ -54,6 +57,12 @@ GateResult apply_gate(const Report& report, const GateRule& rule) {
       result.failures.push_back(&finding);
     }
   }
+  for (const ProcessSummary& process : report.processes) {
+    if (!process.steps) continue;
+    result.misses += std::ranges::count_if(process.steps->misses, [&](const DeadlineMiss& miss) {
+      return !rule.after_warmup_only || is_after_warmup(miss, process);
+    });
+  }
   return result;
 }
 
@@ -68,7 +77,8 @@ std::string gate_text(const Report& report, const GateRule& rule, const GateResu
   }
   for (size_t index = 0; index < result.failures.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *result.failures[index], report, page);
-  if (!result.failures.empty()) page.end_line();
+  write_misses(report, rule.after_warmup_only, page);
+  if (!result.failures.empty() || report.deadline) page.end_line();
 
   const std::string scope =
       (rule.kinds.empty() ? "" : fmt::format(" of kind {}", fmt::join(rule.kinds, " or "))) +
@@ -77,6 +87,11 @@ std::string gate_text(const Report& report, const GateRule& rule, const GateResu
                                                     : fmt::format(" ({} under {} forgiven)", result.forgiven,
                                                                   format_time(rule.forgiven_below));
   for (const std::string& doubt : result.doubts) page.line("Failed: " + doubt + ".", Page::Style::Alarm);
+  if (result.misses > 0) {
+    page.line("Failed: " + counted(result.misses, "step", "steps") + " missed the deadline" +
+                  (rule.after_warmup_only ? " after warm-up." : "."),
+              Page::Style::Alarm);
+  }
   if (!result.failures.empty()) {
     page.line("Failed: " + counted(result.failures.size(), "warning", "warnings") + scope + forgiven + ".",
               Page::Style::Alarm);

@@ -15,8 +15,9 @@ struct GateResult {
   std::vector<std::string> doubts;  // why the run proves nothing, each with its fix
   std::vector<const Finding*> failures;
   size_t forgiven = 0;
+  size_t misses = 0;  // of the deadline
 
-  bool passed() const { return doubts.empty() && failures.empty(); }
+  bool passed() const { return doubts.empty() && failures.empty() && misses == 0; }
 };
 
 GateResult apply_gate(const Report& report, const GateRule& rule);

@@ -7,6 +7,7 @@
 #include "collector/events/demangle.h"
 #include "collector/report/coverage.h"
 #include "collector/report/first_call_wording.h"
+#include "collector/report/plain_text.h"
 #include "collector/report/remedies.h"
 #include "collector/report/wording.h"
 
@@ -101,11 +102,58 @@ void add_detail(Json& object, const FirstCall& detail) {
   }
 }
 
+Json describe(const Site& site) {
+  Json object;
+  set_text(object, "function", site.function);
+  set_text(object, "file", site.file);
+  if (site.line != 0) object["line"] = site.line;
+  if (site.offset != 0) object["offset"] = site.offset;
+  return object;
+}
+
+void add_evidence(Json& object, const Evidence& evidence, Cause cause) {
+  const Clues& clues = evidence.clues;
+  if (cause == Cause::Preempted) {
+    if (clues.cpu) object["cpu"] = *clues.cpu;
+    set_text(object, "affinity", evidence.allowed_cpus);
+    if (clues.rival && clues.rival->pid != 0) {
+      object["rival"] = {{"pid", clues.rival->pid},
+                         {"name", evidence.rival_name},
+                         {"basis", clues.rival->measured != 0 ? "measured" : "inferred"}};
+    }
+  }
+  if (cause == Cause::CpuQuota && clues.quota)
+    object["quota"] = {{"ms", ms(clues.quota->quota)},
+                       {"period_ms", ms(clues.quota->period)},
+                       {"cgroup_version", clues.quota->version}};
+  if (cause == Cause::OtherThread) {
+    object["held_by"] = {{"thread", clues.other_thread}, {"api", evidence.other_api}};
+    if (evidence.other_site) object["held_by"]["site"] = describe(*evidence.other_site);
+  }
+  if (evidence.where &&
+      (cause == Cause::HostBusy || cause == Cause::HostBlocked || cause == Cause::PageFaults))
+    object["stalled_in"] = describe(*evidence.where);
+}
+
 void add_detail(Json& object, const Spike& detail) {
+  if (detail.shift)
+    object["shift"] = {{"step_ms", ms(detail.shift->level)}, {"lasted_ms", ms(detail.shift->lasted)}};
+  if (detail.late_peer) object["late_pid"] = detail.late_peer->pid;
   if (!detail.period) return;
   if (detail.period->time) object["period"]["ms"] = ms(*detail.period->time);
   if (detail.period->steps) object["period"]["steps"] = rounded(*detail.period->steps);
 }
+
+void add_detail(Json& object, const IdleWake& detail) {
+  object["idle_ms"] = ms(detail.threshold);
+  for (const IdleWake::Point& point : detail.curve) {
+    Json row = {{"idle_ms", ms(point.pause)}, {"count", point.count}, {"host_ms", ms(point.call)}};
+    if (point.device != 0) row["device_ms"] = ms(point.device);
+    object["wakes"].push_back(row);
+  }
+}
+
+void add_detail(Json& object, const HiddenSync& detail) { object["share"] = rounded(detail.share); }
 
 void add_detail(Json& object, const Misaligned& detail) {
   for (const PointerArgument& pointer : detail.pointers) {
@@ -138,12 +186,7 @@ Json describe(const Finding& finding, const Report& report) {
   }
   set_text(object, "api", finding.api);
   set_text(object, "kernel", demangle(finding.kernel));
-  if (finding.site) {
-    set_text(object["site"], "function", finding.site->function);
-    set_text(object["site"], "file", finding.site->file);
-    if (finding.site->line != 0) object["site"]["line"] = finding.site->line;
-    if (finding.site->offset != 0) object["site"]["offset"] = finding.site->offset;
-  }
+  if (finding.site) object["site"] = describe(*finding.site);
   set_text(object, "phase", finding.phase);
   object.update({{"count", finding.count}, {"lost_ms", ms(finding.lost)}, {"worst_ms", ms(finding.worst)}});
   if (finding.typical) object["typical_ms"] = ms(*finding.typical);
@@ -159,6 +202,8 @@ Json describe(const Finding& finding, const Report& report) {
   if (finding.has(Cause::PtxJit))
     set_text(object, "jit_cache",
              std::string(jit_cache_name(jit_cache_of(std::get<FirstCall>(finding.detail), process.info))));
+  if (const auto* spike = std::get_if<Spike>(&finding.detail))
+    add_evidence(object, spike->evidence, finding.leading_cause());
   std::visit([&object](const auto& detail) { add_detail(object, detail); }, finding.detail);
   return object;
 }
@@ -166,6 +211,18 @@ Json describe(const Finding& finding, const Report& report) {
 Json describe(const StepSummary& steps, const ProcessSummary& process) {
   return {{"pid", process.info.pid}, {"count", steps.count},      {"p50_ms", ms(steps.p50)},
           {"p99_ms", ms(steps.p99)}, {"p999_ms", ms(steps.p999)}, {"worst_ms", ms(steps.worst)}};
+}
+
+void add_misses(Json& object, const StepSummary& steps, const Report& report, const ProcessSummary& process) {
+  object["missed"] = steps.missed;
+  Json& misses = object["deadline_misses"] = Json::array();
+  for (const DeadlineMiss& miss : steps.misses) {
+    misses.push_back({{"at_ms", ms(since_start(report, process, miss.step.start))},
+                      {"time", format_utc(process.info.time_of_day(miss.step.start))},
+                      {"ms", ms(miss.time)},
+                      {"cause", cause_name(miss.cause)},
+                      {"after_warmup", is_after_warmup(miss, process)}});
+  }
 }
 
 // ASCII, so that no control character from a traced program reaches a terminal.
@@ -181,7 +238,9 @@ std::string json_report(const Report& report) {
                {"steps", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
-    if (process.steps) root["steps"].push_back(describe(*process.steps, process));
+    if (!process.steps) continue;
+    Json& steps = root["steps"].emplace_back(describe(*process.steps, process));
+    if (report.deadline) add_misses(steps, *process.steps, report, process);
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));
   return as_text(root);

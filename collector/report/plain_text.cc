@@ -1,5 +1,6 @@
 #include "collector/report/plain_text.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -71,5 +72,15 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
 }
 
 std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string format_time_of_day(Nanos time) {
+  time = std::max<Nanos>(time, 0);
+  return fmt::format("{:%T}.{:03}", fmt::localtime(time / kSecond), time % kSecond / kMillisecond);
+}
+
+std::string format_utc(Nanos time) {
+  time = std::max<Nanos>(time, 0);
+  return fmt::format("{:%FT%T}.{:06}Z", fmt::gmtime(time / kSecond), time % kSecond / kMicrosecond);
+}
 
 }  // namespace coldtrace

@@ -14,6 +14,10 @@ std::string shell_word(std::string_view text);
 
 // "40 µs", "13.4 ms", "6.2 s": at most three significant digits.
 std::string format_time(Nanos time);
+// "14:03:07.251" in the local zone, of a time since 1970.
+std::string format_time_of_day(Nanos time);
+// "2026-03-01T14:03:07.251400Z"
+std::string format_utc(Nanos time);
 // "2.6", "120": likewise.
 std::string format_number(double value);
 // "56,406"

@@ -38,7 +38,8 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
   fill(kMostShown, [](const Finding& one) { return one.severity != Severity::Info; });
   fill(kMostShown / 2, [](const Finding& one) {
     const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
-    return std::holds_alternative<Misaligned>(one.detail) || (one.worst >= 2 * kMillisecond && !ours);
+    return std::holds_alternative<Misaligned>(one.detail) || std::holds_alternative<IdleWake>(one.detail) ||
+           (one.worst >= 2 * kMillisecond && !ours);
   });
   return {chosen.begin(), chosen.end()};
 }
@@ -143,8 +144,35 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
                      evidence_for(finding, share, process.info) + (guessed ? " (inferred)" : ""));
     }
   }
-  for (const std::string& note : notes_on(finding)) page.paragraph("     ", note);
+  for (const std::string& note : notes_on(finding, process)) page.paragraph("     ", note);
   page.paragraph("   Fix: ", remedy_for(finding, process));
+}
+
+void write_misses(const Report& report, bool after_warmup_only, Page& page) {
+  if (!report.deadline) return;
+  for (const ProcessSummary& process : report.processes) {
+    page.end_line();
+    const std::string lead = "Deadline " + format_time(*report.deadline) +
+                             (report.processes.size() > 1 ? ", " + process_label(process) : "");
+    if (!process.steps) {
+      page.line(lead + ": no steps were found, so it was not checked.", Style::Alarm);
+      continue;
+    }
+    const StepSummary& steps = *process.steps;
+    page.line(fmt::format("{}: {} of {} missed it{}.", lead, format_count(steps.missed),
+                          counted(steps.count, "step", "steps"),
+                          steps.missed > steps.misses.size()
+                              ? "; the last " + format_count(steps.misses.size()) + " are listed"
+                              : ""),
+              Style::Strong);
+    for (const DeadlineMiss& miss : steps.misses) {
+      const bool warm = is_after_warmup(miss, process);
+      if (!warm && after_warmup_only) continue;
+      page.line(fmt::format("  {}  {:>9}  {}{}",
+                            format_time_of_day(process.info.time_of_day(miss.step.start)),
+                            format_time(miss.time), cause_name(miss.cause), warm ? "" : " (warm-up)"));
+    }
+  }
 }
 
 std::string text_report(const Report& report, const TextOptions& options) {
@@ -167,6 +195,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   const std::vector<const Finding*> chosen = choose(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
+  write_misses(report, false, page);
   write_closing(report, coverage, chosen.size(), options, page);
   return page.text();
 }

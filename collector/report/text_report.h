@@ -20,6 +20,8 @@ void write_caveats(const Report& report, Page& page);
 void write_warmup_note(const Report& report, Page& page);
 std::string headline(const ProcessSummary& process);
 void write_title(const std::string& title, const std::string& place, Page::Style style, Page& page);
+// Nothing if no deadline was given.
+void write_misses(const Report& report, bool after_warmup_only, Page& page);
 void write_finding(const std::string& lead, const Finding& finding, const Report& report, Page& page);
 
 }  // namespace coldtrace

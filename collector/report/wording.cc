@@ -7,28 +7,13 @@
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
+#include "collector/report/spike_wording.h"
 
 namespace coldtrace {
 namespace {
 
 std::string title(const Finding& finding, const FirstCall& detail) {
   return first_call_title(finding, detail);
-}
-
-std::string describe(const Period& period) {
-  std::string steps = period.steps ? format_number(*period.steps) + " steps" : "";
-  if (!period.time) return steps;
-  return format_time(*period.time) + (period.steps ? " (" + steps + ")" : "");
-}
-
-std::string title(const Finding& finding, const Spike& detail) {
-  const std::string what =
-      detail.in_steps ? counted(finding.count, "step", "steps") : counted(finding.count, "call", "calls");
-  const std::string story = fmt::format("{} took {}{} instead of {}", what, finding.count > 1 ? "up to " : "",
-                                        format_time(finding.worst), format_time(finding.typical.value_or(0)));
-  if (detail.period) return fmt::format("Periodic spike: {}, every {}", story, describe(*detail.period));
-  if (!finding.causes.empty() && finding.causes[0].cause == Cause::Tracer) return "Tracing cost: " + story;
-  return finding.count > 1 ? "Spikes: " + story + ", with no period" : "Spike: " + story;
 }
 
 std::string title(const Finding& finding, const Misaligned& detail) {
@@ -80,24 +65,11 @@ std::string pointer_evidence(const Finding& finding, const Misaligned& detail) {
   return text;
 }
 
-std::string spike_evidence(const Finding& finding, const Spike& detail) {
-  if (detail.extra_call) return "in " + call_name(finding) + ", which the typical step does not call";
-  const std::string mostly = finding.count > 1 ? "mostly " : "";
-  if (detail.without_device_times) {
-    return mostly + (detail.between_calls ? "on the host before " : "inside ") + call_name(finding) +
-           "; cause unknown, and level full would tell whether the GPU was busy";
-  }
-  return detail.between_calls
-             ? mostly + "on the host before " + call_name(finding) + ", with the GPU idle; cause unknown"
-             : mostly + "inside " + call_name(finding) + ", with none of its work on the GPU; cause unknown";
-}
-
 }  // namespace
 
 std::string_view kind_name(const Finding& finding) {
-  constexpr std::array<std::string_view, 3> kNames = {"first-call", "spike", "misaligned"};
-  static_assert(kNames.size() == std::variant_size_v<decltype(finding.detail)>);
-  return kNames[finding.detail.index()];
+  static_assert(kKindNames.size() == std::variant_size_v<decltype(finding.detail)>);
+  return kKindNames[finding.detail.index()];
 }
 
 std::string_view severity_name(Severity severity) {
@@ -107,9 +79,12 @@ std::string_view severity_name(Severity severity) {
 
 std::string_view cause_name(Cause cause) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"driver-init", "context-create", "module-load", "function-load", "ptx-jit", "host-compile", "autotune",
-       "library-init", "stack-growth", "device-runtime", "graph-setup", "pointer-offset", "tracer",
-       "unknown"});
+      {"driver-init", "context-create", "module-load",    "function-load",  "ptx-jit",      "host-compile",
+       "autotune",    "library-init",   "stack-growth",   "device-runtime", "graph-setup",  "preempted",
+       "interrupts",  "cpu-quota",      "page-faults",    "python-gc",      "host-busy",    "host-blocked",
+       "host-cold",   "allocation",     "pageable-copy",  "queue-full",     "other-thread", "slow-call",
+       "gpu-shared",  "gpu-clocks",     "managed-memory", "peer-wait",      "device-slow",  "pointer-offset",
+       "tracer",      "unknown"});
   static_assert(kNames.size() == kCauses);
   return kNames[static_cast<size_t>(cause)];
 }
@@ -118,28 +93,35 @@ std::string title_of(const Finding& finding) {
   return std::visit([&](const auto& detail) { return title(finding, detail); }, finding.detail);
 }
 
-std::string place_of(const Finding& finding) {
+std::string place_of(const Site& site) {
   std::string place;
-  if (const std::optional<Site>& site = finding.site) {
-    if (!site->function.empty() && site->function != "<module>")
-      place = short_kernel_name(site->function) + " ";
-    place += base_name(site->file);
-    if (site->line != 0 || site->offset != 0)
-      place += site->line != 0 ? fmt::format(":{}", site->line) : fmt::format("+{:#x}", site->offset);
-  }
+  if (!site.function.empty() && site.function != "<module>") place = short_kernel_name(site.function) + " ";
+  place += base_name(site.file);
+  if (site.line != 0 || site.offset != 0)
+    place += site.line != 0 ? fmt::format(":{}", site.line) : fmt::format("+{:#x}", site.offset);
+  return place;
+}
+
+std::string place_of(const Finding& finding) {
+  std::string place = finding.site ? place_of(*finding.site) : "";
   if (!finding.phase.empty()) place += fmt::format("{}in \"{}\"", place.empty() ? "" : ", ", finding.phase);
   return place;
 }
 
 std::string evidence_for(const Finding& finding, const CauseShare& share, const ProcessInfo& info) {
   if (share.cause == Cause::Tracer) return "coldtrace's own work, which an untraced run does not have";
-  if (const auto* spike = std::get_if<Spike>(&finding.detail)) return spike_evidence(finding, *spike);
+  if (const auto* spike = std::get_if<Spike>(&finding.detail)) return evidence(finding, *spike, share.cause);
+  if (const auto* wake = std::get_if<IdleWake>(&finding.detail)) return evidence(finding, *wake, share.cause);
+  if (const auto* sync = std::get_if<HiddenSync>(&finding.detail))
+    return evidence(finding, *sync, share.cause);
   if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail))
     return pointer_evidence(finding, *misaligned);
   return first_call_evidence(finding, std::get<FirstCall>(finding.detail), share.cause, info);
 }
 
-std::vector<std::string> notes_on(const Finding& finding) {
+std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& process) {
+  if (const auto* spike = std::get_if<Spike>(&finding.detail)) return notes(finding, *spike, process);
+  if (const auto* wake = std::get_if<IdleWake>(&finding.detail)) return notes(*wake);
   const auto* detail = std::get_if<FirstCall>(&finding.detail);
   return detail != nullptr ? first_call_notes(*detail) : std::vector<std::string>();
 }

@@ -5,17 +5,22 @@
 
 namespace coldtrace {
 
+inline constexpr auto kKindNames =
+    std::to_array<std::string_view>({"first-call", "spike", "misaligned", "idle-wake", "hidden-sync"});
+
 std::string_view kind_name(const Finding& finding);
 std::string_view severity_name(Severity severity);
 std::string_view cause_name(Cause cause);
 
 std::string title_of(const Finding& finding);
-// "main app.cu:41", with the phase if there is one; empty if nothing is known.
+// "main app.cu:41"
+std::string place_of(const Site& site);
+// The same with the phase, if there is one; empty if nothing is known.
 std::string place_of(const Finding& finding);
 // What shows that this cause was at work.
 std::string evidence_for(const Finding& finding, const CauseShare& share, const ProcessInfo& info);
 // What else the reader should know, a line each.
-std::vector<std::string> notes_on(const Finding& finding);
+std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& process);
 
 std::string call_name(const Finding& finding);
 

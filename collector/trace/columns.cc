@@ -44,12 +44,23 @@ void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
   COLUMN(device, device, kPlain);
   COLUMN(stream, stream, kPlain);
   COLUMN(bytes, bytes, kPlain);
+  COLUMN(pageable, pageable, kPlain);
 }
 
 void for_each_column(const stored::Spans& /*tag*/, auto code) {
   COLUMN(thread_delta, thread, kDelta);
   COLUMN(kind, kind, kPlain);
   COLUMN(subject, subject, kPlain);
+}
+
+void for_each_column(const stored::Readings& /*tag*/, auto code) {
+  COLUMN(thread_delta, thread, kDelta);
+  COLUMN(kind, kind, kPlain);
+  COLUMN(value_0, values[0], kPlain);
+  COLUMN(value_1, values[1], kPlain);
+  COLUMN(value_2, values[2], kPlain);
+  COLUMN(value_3, values[3], kPlain);
+  COLUMN(value_4, values[4], kPlain);
 }
 
 #undef COLUMN
@@ -134,6 +145,11 @@ bool decode_pointers(const stored::Calls& columns, std::vector<Call>& calls) {
   return true;
 }
 
+bool is_in_range(const Reading& reading) {
+  return std::ranges::all_of(reading.values,
+                             [](int64_t value) { return value >= 0 && value <= kLatestTime; });
+}
+
 }  // namespace
 
 void encode_events(const Batch& batch, stored::Block& block) {
@@ -141,11 +157,13 @@ void encode_events(const Batch& batch, stored::Block& block) {
   encode_pointers(batch.calls, *block.mutable_calls());
   encode(batch.device_ops, *block.mutable_device_ops());
   encode(batch.spans, *block.mutable_spans());
+  encode(batch.readings, *block.mutable_readings());
 }
 
 bool decode_events(const stored::Block& block, Batch& batch) {
   return decode(block.calls(), batch.calls) && decode_pointers(block.calls(), batch.calls) &&
-         decode(block.device_ops(), batch.device_ops) && decode(block.spans(), batch.spans);
+         decode(block.device_ops(), batch.device_ops) && decode(block.spans(), batch.spans) &&
+         decode(block.readings(), batch.readings) && std::ranges::all_of(batch.readings, is_in_range);
 }
 
 }  // namespace coldtrace::trace

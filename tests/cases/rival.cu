@@ -1,6 +1,7 @@
 // A loop that shares its core with another process.
 //   rival periodic|random sync|copy|poll|flag|split|never [ROUNDS]
-// ROUNDS lengthens each step, which keeps a recording of several seconds small.
+// ROUNDS lengthens each step, which keeps a recording of several seconds small. RIVAL_CPU pins the
+// rival alone, and leaves the loop where it was started.
 #include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -31,6 +32,7 @@ int start_rival(int cpu, bool periodic) {
   CHECK(pipe(orders));
   if (fork() != 0) return orders[1];
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "hog");
   close(orders[1]);
   pin_to(cpu);
   char milliseconds = 0;
@@ -112,12 +114,13 @@ class Loop {
 
 int main(int argc, char** argv) {
   const bool periodic = argument(argc, argv, 1, "periodic") == "periodic";
-  const int cpu = sched_getcpu();
+  const char* rival_cpu = getenv("RIVAL_CPU");
+  const int cpu = rival_cpu != nullptr ? atoi(rival_cpu) : sched_getcpu();
   const int orders = start_rival(cpu, periodic);
   Loop loop(argument(argc, argv, 2, "sync"), std::stoi(argument(argc, argv, 3, "0")));
   std::vector<double> times(1 << 21);
   loop.step(0);
-  pin_to(cpu);
+  if (rival_cpu == nullptr) pin_to(cpu);
 
   std::mt19937 random(std::random_device{}());
   std::vector<int> rival_steps = {1};
@@ -147,6 +150,7 @@ int main(int argc, char** argv) {
     lost += time - typical;
     ++spikes;
   }
+  tell("cpu", cpu);
   tell("steps", steps + 1);
   tell("typical_ms", typical);
   tell("worst_ms", *std::max_element(times.begin(), times.end()));

@@ -1,39 +1,62 @@
 """Every case gets its verdict: from its real recording anywhere, and live where there is a GPU."""
 import importlib.util
 import json
+import os
+import re
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from cases.case import record
-from cases.verdicts import ALL
+from cases.case import causes, record, record_case, warnings
+from cases.verdicts import ALL, KEPT
 from harness import (CASES, COLDTRACE, LIGHT, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace,
                      report, run, started)
+from privileges import Unavailable, can_run
 
 
 def check(name, path, own):
     result = report(path)
     assert result["trace"]["complete"] and result["trace"]["dropped"] == 0
     light = "COLDTRACE_LEVEL" in ALL[name].env
-    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (["device-times"] if light else [])
+    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
+        ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light)
     (process,) = result["trace"]["processes"]
     assert process["events"] == process["emitted"]
     ALL[name].verdict(result, own)
 
 
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", KEPT)
 def test_recording(name):
     check(name, RECORDINGS / f"{name}.ctrace", json.loads((RECORDINGS / f"{name}.json").read_text()))
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ALL)
-def test_live(name, tmp_path):
+def test_live(name):
     if ALL[name].needs and importlib.util.find_spec(ALL[name].needs) is None:
         pytest.skip(f"needs {ALL[name].needs}")
-    check(name, "live.ctrace", record(ALL[name].command, "live.ctrace", tmp_path, ALL[name].env))
+    if not can_run(ALL[name].way, COLDTRACE):
+        pytest.skip("needs a build tree that another user can read")
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            own = record_case(ALL[name], Path(scratch, "live.ctrace"), scratch)
+        except Unavailable as why:
+            pytest.skip(str(why))
+        check(name, Path(scratch, "live.ctrace"), own)
+
+
+@pytest.mark.gpu
+def test_the_remedy_for_preemption_works(tmp_path):
+    cpu = str(min(os.sched_getaffinity(0)))
+    before = record(["rival"], "before.ctrace", tmp_path, {"RIVAL_CPU": cpu}, ["taskset", "-c", cpu])
+    remedy = re.search(r"taskset -c \d+", warnings(report("before.ctrace"), "spike")[0]["remedy"])[0]
+    after = record(["rival"], "after.ctrace", tmp_path, {"RIVAL_CPU": cpu}, remedy.split())
+    assert after["lost_ms"] < before["lost_ms"] / 5
+    assert not any("period" in finding or causes(finding)[0] == "preempted"
+                   for finding in warnings(report("after.ctrace"), "spike"))
 
 
 @pytest.mark.gpu

@@ -1,36 +1,10 @@
 """Each case: its command, and its right verdict given what the program measured itself."""
 from pytest import approx
 
-from cases.case import Case, assert_at, at_both_levels, causes, warnings
+from cases.case import Case, assert_at, at_both_levels, causes, warnings, with_fewer_rights
 from cases.first_call_verdicts import FIRST_CALLS
+from cases.stall_verdicts import STALLS, assert_steps, torch_loop
 from harness import TREE
-
-
-def assert_steps(report, own):
-    assert report["steps"][0]["count"] == approx(own["steps"], abs=2)
-
-
-def assert_spikes_add_up(report, own):
-    # The program counts every step over 0.5 ms, whether the rival or the machine caused it.
-    spikes = [finding for finding in report["findings"] if finding["kind"] == "spike" and finding["worst_ms"] > 0.5]
-    assert sum(finding["lost_ms"] for finding in warnings(report, "spike")) < 1.1 * own["lost_ms"]
-    assert sum(finding["lost_ms"] for finding in spikes) > 0.9 * own["lost_ms"]
-    assert_steps(report, own)
-
-
-def periodic_rival(report, own):
-    (finding,) = [finding for finding in report["findings"] if "period" in finding]
-    assert finding["severity"] == "warning" and finding["period"] == {"ms": approx(500, rel=0.02)}
-    assert finding["count"] >= 8 and finding["lost_ms"] > 0.75 * own["lost_ms"]
-    assert finding["site"]["file"].endswith("rival.cu")
-    assert_spikes_add_up(report, own)
-
-
-def random_rival(report, own):
-    (finding,) = warnings(report, "spike")
-    assert not any("period" in finding for finding in report["findings"])
-    assert finding["count"] == approx(own["spikes"], abs=1)
-    assert_spikes_add_up(report, own)
 
 
 def misaligned_gather(report, own):
@@ -49,6 +23,12 @@ def healthy(report, own):
     assert warnings(report, "misaligned") == []
 
 
+def healthy_framework(report, _):
+    """Its first use of each kernel is cold wherever it comes, and a true finding."""
+    assert [finding["title"] for finding in report["findings"]
+            if "period" in finding or finding["severity"] != "info" and finding["kind"] != "first-call"] == []
+
+
 def long_healthy(report, own):
     """A long run meets real stalls of the machine. None may be ours, or have a period."""
     assert_steps(report, own)
@@ -63,28 +43,28 @@ def demo(report, own):
     misaligned, = warnings(report, "misaligned")
     assert first_call["api"] == "cudaMalloc" and first_call["site"]["function"] == "main"
     assert spike["period"] == {"ms": approx(250, rel=0.02)} and spike["site"]["function"] == "control_loop"
+    assert causes(spike)[0] == "host-blocked"
     assert spike["lost_ms"] == approx(9 * 13, rel=0.1)
     assert misaligned["slowdown"] > 1.5 and misaligned["count"] == 20
     assert misaligned["site"]["function"] == "shuffle_tables"
 
 
-def rival(style):
-    return Case(["rival", "periodic", style], periodic_rival, ["rival", "periodic", style, 150_000])
-
-
-ALL = FIRST_CALLS | at_both_levels({
-    "demo": Case([TREE / "bin/coldtrace-demo"], demo),
-    "S1": rival("sync"),
-    "S1-copy": rival("copy"),
-    "S2": Case(["rival", "random", "sync"], random_rival),
-    "L1-poll": rival("poll"),
-    "L1-flag": rival("flag"),
-    "L2-split": rival("split"),
-    "L2-never": Case(["rival", "periodic", "never"], periodic_rival, ["rival", "periodic", "never", 75_000]),
-    "A1": Case(["gather"], misaligned_gather),
+HEALTHY = {
     "C1": Case(["healthy_loop", "plain", 1_000_000], long_healthy, ["healthy_loop", "plain", 20_000]),
     "C2": Case(["healthy_loop", "server", 1000], healthy),
     "C3-kernel": Case(["healthy_loop", "longer-kernel", 4000], healthy),
     "C3-launches": Case(["healthy_loop", "more-launches", 4000], healthy),
+    "C4": torch_loop("train", healthy_framework),
+    "C5": torch_loop("generate", healthy_framework),
+    "C5-graphs": torch_loop("generate-graphs", healthy_framework),
+}
+
+WITH_OWN_RIGHTS = FIRST_CALLS | at_both_levels(STALLS | HEALTHY | {
+    "demo": Case([TREE / "bin/coldtrace-demo"], demo),
+    "A1": Case(["gather"], misaligned_gather),
     "C6": Case(["harmless_offsets"], healthy),
 })
+ALL = WITH_OWN_RIGHTS | with_fewer_rights(STALLS | HEALTHY)
+
+# Those with a recording. Of the rest, a few stand for each way to lose evidence.
+KEPT = [*WITH_OWN_RIGHTS, "S1.user", "S1.no-perf", "S3.no-perf", "S5.no-perf", "S10-managed.no-perf", "C2.no-perf"]

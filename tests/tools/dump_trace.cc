@@ -52,6 +52,7 @@ void dump(const Batch& batch, const Definitions& known) {
            {"kind", op.kind},
            {"name", known.name(op.name)},
            {"stream", op.stream},
+           {"pageable", op.pageable},
            {"correlation", op.correlation}});
   }
   for (const Span& span : batch.spans) {
@@ -65,6 +66,14 @@ void dump(const Batch& batch, const Definitions& known) {
            {"file", site.file},
            {"line", site.line},
            {"via", site.via}});
+  }
+  for (const Reading& one : batch.readings) {
+    print({{"type", "reading"},
+           {"start", one.start},
+           {"ns", one.end - one.start},
+           {"kind", one.kind},
+           {"thread", one.thread},
+           {"values", one.values}});
   }
   print({{"type", "batch"},
          {"start", batch.complete_until},

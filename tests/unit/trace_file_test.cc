@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "collector/ingest/descriptor.h"
+#include "collector/host/descriptor.h"
 #include "collector/trace/trace_reader.h"
 #include "collector/trace/trace_writer.h"
 #include "tests/unit/catch.h"

@@ -78,6 +78,11 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice /*unused*/) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetPCIBusId(char* address, int size, CUdevice /*unused*/) {
+  snprintf(address, size, "0000:2A:00.0");
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, succeed);
 }

@@ -1,0 +1,98 @@
+#include "collector/analysis/shift_findings.h"
+
+#include "collector/analysis/causes/device_slow.h"
+
+namespace coldtrace {
+namespace {
+
+struct Explained {
+  Cause cause = Cause::Unknown;
+  Clues clues;
+};
+
+// Empty if the steps simply did more work.
+std::optional<Explained> explain(const Shift& shift, const std::vector<Stall>& within,
+                                 const GpuRecord& gpus) {
+  const auto explains = [&](Nanos Load::*part) {
+    return 2 * shift.beyond(shift.load.*part, shift.usual.*part) > shift.lost();
+  };
+  const bool same_work =
+      2 * shift.with_same_shapes > shift.steps && 2 * shift.with_other_scalars < shift.steps;
+  Explained result;
+  if (explains(&Load::preempted)) {
+    const bool throttled =
+        std::ranges::any_of(within, [](const Stall& stall) { return stall.cause() == Cause::CpuQuota; });
+    return Explained{throttled ? Cause::CpuQuota : Cause::Preempted};
+  }
+  const Nanos on_device =
+      shift.beyond(shift.load.run + shift.load.delay, shift.usual.run + shift.usual.delay);
+  const bool timed = shift.load.run != 0;
+  if (!same_work && !explains(&Load::delay)) return std::nullopt;
+  if (timed && 2 * on_device <= shift.lost()) return result;
+
+  result.clues.ran_long = !explains(&Load::delay);
+  result.cause = causes::why_device_was_slow(gpus, shift.interval, result.clues);
+  if (!timed && result.cause == Cause::DeviceSlow) result.cause = Cause::Unknown;
+  return result;
+}
+
+bool is_part_of(const Stall& stall, const Shift& shift, Cause cause) {
+  const bool same_cause =
+      stall.cause() == cause || (cause == Cause::GpuShared && stall.cause() == Cause::DeviceSlow);
+  return (same_cause && cause != Cause::Unknown) || stall.time <= 2 * shift.after;
+}
+
+}  // namespace
+
+std::vector<Finding> explain_shifts(const std::vector<Shift>& shifts, std::vector<Stall>& stalls,
+                                    const SpikeContext& context) {
+  std::map<Cause, Finding> by_cause;
+  for (const Shift& shift : shifts) {
+    const auto lies_within = [&](const Stall& stall) { return overlap(stall.interval, shift.interval) > 0; };
+    std::vector<Stall> within;
+    std::ranges::copy_if(stalls, std::back_inserter(within), lies_within);
+    std::optional<Explained> why = explain(shift, within, context.gpus);
+    if (!why) continue;
+    std::erase_if(stalls, [&](const Stall& stall) {
+      return lies_within(stall) && is_part_of(stall, shift, why->cause);
+    });
+    Nanos lost = shift.lost();
+    for (const Stall& stall : within) {
+      if (!is_part_of(stall, shift, why->cause)) lost -= std::min(stall.lost(), lost);
+      if (stall.cause() == why->cause && !why->clues.gpu) why->clues = stall.clues();
+    }
+    if (lost == 0) continue;
+
+    const auto [entry, is_new] = by_cause.try_emplace(why->cause);
+    Finding& finding = entry->second;
+    if (is_new) {
+      const bool explained = why->cause != Cause::Unknown && why->cause != Cause::DeviceSlow;
+      finding = {.detail = Spike{.in_steps = true,
+                                 .without_device_times = shift.load.run == 0,
+                                 .shift = Spike::Shifted{shift.after},
+                                 .evidence = resolve(why->clues, context.definitions)},
+                 .severity = explained ? Severity::Warning : Severity::Info,
+                 .typical = shift.before,
+                 .first_at = shift.interval.start,
+                 .causes = {{why->cause, 0, why->cause == Cause::DeviceSlow}}};
+      locate(finding, shift.place, context.definitions);
+    }
+    auto& spike = std::get<Spike>(finding.detail);
+    Spike::Shifted shifted = spike.shift.value_or(Spike::Shifted{});
+    shifted.lasted += shift.interval.length();
+    shifted.to_the_end = shift.lasted_to_end;
+    ++shifted.times;
+    spike.shift = shifted;
+    spike.moments.push_back(shift.interval);
+    finding.count += shift.steps;
+    finding.causes[0].time = finding.lost = std::min(finding.lost + lost, kLatestTime);
+    finding.worst = std::max(finding.worst, shift.worst);
+    finding.after_warmup = finding.after_warmup || shift.interval.end > context.steady_since;
+  }
+  std::vector<Finding> findings;
+  findings.reserve(by_cause.size());
+  for (auto& [cause, finding] : by_cause) findings.push_back(std::move(finding));
+  return findings;
+}
+
+}  // namespace coldtrace

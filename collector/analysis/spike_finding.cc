@@ -1,0 +1,126 @@
+#include "collector/analysis/spike_finding.h"
+
+#include "collector/analysis/ledger.h"
+
+namespace coldtrace {
+namespace {
+
+// Of the stalls for which `value_of` has an answer, the worst of those that agree on the costliest one.
+const Stall* elect(const std::vector<Stall>& stalls, auto value_of) {
+  using Value = typename decltype(value_of(stalls.front()))::value_type;
+  std::map<Value, std::pair<double, const Stall*>> votes;
+  for (const Stall& stall : stalls) {
+    const std::optional<Value> value = value_of(stall);
+    if (!value) continue;
+    auto& [lost, worst] = votes[*value];
+    lost += static_cast<double>(stall.lost());
+    if (worst == nullptr || stall.lost() > worst->lost()) worst = &stall;
+  }
+  if (votes.empty()) return nullptr;
+  return std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second.first; })
+      ->second.second;
+}
+
+// The place where most of the time went, among those with a known site if there are any.
+Place main_place(const std::vector<Stall>& stalls, const Definitions& definitions) {
+  const Stall* placed = elect(stalls, [&](const Stall& stall) {
+    return definitions.site(stall.place.stack) ? std::optional(stall.place) : std::nullopt;
+  });
+  if (placed == nullptr)
+    placed = elect(stalls, [](const Stall& stall) { return std::optional(stall.place); });
+  return placed->place;
+}
+
+Clues pool_clues(const std::vector<Stall>& stalls, const Definitions& definitions) {
+  const auto most = [&](auto value_of) {
+    const Stall* chosen = elect(stalls, [&](const Stall& stall) { return value_of(stall.clues()); });
+    return chosen != nullptr ? chosen->clues() : Clues{};
+  };
+  const auto unless_zero = [](auto value) {
+    return value != decltype(value){} ? std::optional(value) : std::nullopt;
+  };
+  Clues clues = std::ranges::max_element(stalls, {}, &Stall::lost)->clues();
+  // A rival that runs from a timer may be a new process each time.
+  const Clues rival =
+      most([&](const Clues& one) { return one.rival ? std::optional(one.rival->name) : std::nullopt; });
+  if (rival.rival) {
+    clues.rival = rival.rival;
+    clues.cpu = rival.cpu;
+  }
+  clues.placement = most([&](const Clues& one) {
+                      return one.placement
+                                 ? unless_zero(one.placement->has_spare * (one.placement->spare + 1))
+                                 : std::nullopt;
+                    }).placement;
+  if (!clues.placement)
+    clues.placement = most([&](const Clues& one) {
+                        return one.placement ? std::optional(one.placement->allowed) : std::nullopt;
+                      }).placement;
+  clues.wait = most([&](const Clues& one) { return unless_zero(one.wait); }).wait;
+  clues.where = most([&](const Clues& one) {
+                  const std::optional<Site> site = definitions.site(one.where);
+                  return site ? std::optional(site->function + site->file) : std::nullopt;
+                }).where;
+  if (clues.where == 0) clues.where = most([&](const Clues& one) { return unless_zero(one.where); }).where;
+  if (const Clues other = most([&](const Clues& one) { return unless_zero(one.other_stack); });
+      other.other_api == clues.other_api)
+    clues.other_stack = other.other_stack;
+  return clues;
+}
+
+std::vector<Interval> worst_moments(std::vector<Stall> stalls) {
+  constexpr size_t kMostMoments = 64;
+  std::ranges::stable_sort(stalls, std::greater(), &Stall::lost);
+  std::vector<Interval> moments;
+  for (size_t index = 0; index < std::min(stalls.size(), kMostMoments); ++index)
+    moments.push_back(stalls[index].interval);
+  return moments;
+}
+
+}  // namespace
+
+Evidence resolve(const Clues& clues, const Definitions& definitions) {
+  Evidence evidence{clues};
+  if (clues.rival) evidence.rival_name = definitions.name(clues.rival->name);
+  if (clues.placement) evidence.allowed_cpus = definitions.name(clues.placement->allowed);
+  evidence.where = definitions.site(clues.where);
+  if (const Site* site = definitions.find_site(clues.where); site != nullptr && !site->via.empty())
+    evidence.library = site->via.front();
+  evidence.other_api = definitions.call_name(clues.other_api, clues.other_stack);
+  evidence.other_site = definitions.site(clues.other_stack);
+  return evidence;
+}
+
+Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, const SpikeContext& context) {
+  const Place place = main_place(stalls, context.definitions);
+  const bool in_steps =
+      std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step_index.has_value(); });
+  Finding finding{
+      .detail = Spike{.period = period,
+                      .in_steps = in_steps,
+                      .between_calls = place.is_gap,
+                      .extra_call = std::ranges::all_of(stalls, &Stall::extra_call),
+                      .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
+                      .evidence = resolve(pool_clues(stalls, context.definitions), context.definitions),
+                      .moments = worst_moments(stalls)},
+      .count = stalls.size(),
+      .first_at = kLatestTime};
+  locate(finding, place, context.definitions);
+  Ledger ledger;
+  std::vector<Nanos> typical;
+  for (const Stall& stall : stalls) {
+    for (const CauseShare& share : stall.causes) ledger.book(share.cause, share.time, share.measured);
+    ledger.book(Cause::Tracer, stall.tracer, stall.tracer_measured);
+    if (stall.step_index.has_value() == in_steps) typical.push_back(stall.typical);
+    finding.worst = std::max(finding.worst, stall.time);
+    finding.first_at = std::min(finding.first_at, stall.interval.start);
+    finding.after_warmup = finding.after_warmup || stall.interval.start > context.steady_since;
+  }
+  std::ranges::sort(typical);
+  finding.typical = typical[typical.size() / 2];
+  finding.lost = ledger.total();
+  finding.causes = ledger.shares();
+  return finding;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,161 @@
+// What the kernel and NVML say of a thread, its CPU or a GPU, over some time.
+// The kinds, and the order of each one's fields, are stored in trace files. Add to them; change none.
+#pragma once
+
+#include <cstring>
+
+#include "collector/events/events.h"
+
+namespace coldtrace {
+
+enum class ReadingKind : uint8_t {
+  Watched,
+  Preempted,
+  Blocked,
+  RunDelay,
+  Usage,
+  Faults,
+  Whereabouts,
+  Rival,
+  Placement,
+  Throttled,
+  CpuLoad,
+  GpuQuery,
+  GpuState,
+  Last = GpuState,
+};
+
+struct Reading {
+  Nanos start = 0;
+  Nanos end = 0;
+  ThreadId thread = 0;  // 0 if it is about no one thread
+  ReadingKind kind = ReadingKind::Watched;
+  std::array<int64_t, 5> values{};  // one of the structs below, each field within [0, kLatestTime]
+
+  template <typename Content>
+  static Reading of(Nanos start, Nanos end, ThreadId thread, const Content& content) {
+    static_assert(sizeof content <= sizeof values);
+    Reading reading{start, end, thread, Content::kKind};
+    if constexpr (!std::is_empty_v<Content>) std::memcpy(reading.values.data(), &content, sizeof content);
+    return reading;
+  }
+
+  template <typename Content>
+  Content as() const {
+    Content content;
+    std::memcpy(static_cast<void*>(&content), values.data(), sizeof content);
+    return content;
+  }
+  bool operator==(const Reading&) const = default;
+};
+
+// Shorter spells off the CPU are not recorded.
+inline constexpr Nanos kShortestAbsence = 30 * kMicrosecond;
+
+// What a blocked thread was waiting for.
+enum class Wait : uint8_t { None, Unknown, Timer, Signal, Input, Output, Lock, Child, Disk, Last = Disk };
+
+namespace reading {
+
+// In this time, the lack of a RunDelay or Faults reading means that there was nothing to tell.
+struct Watched {
+  static constexpr ReadingKind kKind = ReadingKind::Watched;
+  int64_t with_switches = 0;  // and so does the lack of Preempted and Blocked
+};
+
+// Off the CPU, though it could have run.
+struct Preempted {
+  static constexpr ReadingKind kKind = ReadingKind::Preempted;
+  int64_t cpu = 0;
+};
+
+// From when it gave up the CPU until it ran again.
+struct Blocked {
+  static constexpr ReadingKind kKind = ReadingKind::Blocked;
+};
+
+// The waits for a CPU that ended in this time. They may have begun before it.
+struct RunDelay {
+  static constexpr ReadingKind kKind = ReadingKind::RunDelay;
+  Nanos delay = 0;
+  int64_t cpu = 0;
+};
+
+// From one call that was slow, or came after a long gap, to the next. The agent takes these.
+struct Usage {
+  static constexpr ReadingKind kKind = ReadingKind::Usage;
+  int64_t absent_us = 0;  // what the thread's processor clock missed, which includes stolen time
+  int64_t kernel_us = 0;  // only as fine as the scheduler's tick
+  int64_t sleeps = 0;
+  int64_t preemptions = 0;
+};
+
+struct Faults {
+  static constexpr ReadingKind kKind = ReadingKind::Faults;
+  int64_t minor = 0;
+  int64_t major = 0;
+  int64_t huge = 0;     // of the minor ones, estimated from samples
+  int64_t managed = 0;  // likewise: in CUDA's managed memory
+  Nanos cost = 0;       // of a fault on this machine
+};
+
+// Where a thread was at one moment of a long gap.
+struct Whereabouts {
+  static constexpr ReadingKind kKind = ReadingKind::Whereabouts;
+  int64_t stack = 0;
+  int64_t wait = 0;
+};
+
+// Who had the CPU while the thread waited for it.
+struct Rival {
+  static constexpr ReadingKind kKind = ReadingKind::Rival;
+  int64_t pid = 0;
+  int64_t name = 0;
+  int64_t measured = 0;
+  int64_t is_tracer = 0;
+  int64_t is_own = 0;  // another thread of the traced process
+};
+
+// Taken after a preemption.
+struct Placement {
+  static constexpr ReadingKind kKind = ReadingKind::Placement;
+  int64_t allowed = 0;  // the name of its affinity mask, such as "0-3,8"
+  int64_t has_spare = 0;
+  int64_t spare = 0;  // the idlest CPU, if one was mostly idle
+};
+
+// A cgroup of the process ran out of its CPU quota.
+struct Throttled {
+  static constexpr ReadingKind kKind = ReadingKind::Throttled;
+  Nanos time = 0;  // summed over CPUs
+  Nanos quota = 0;
+  Nanos period = 0;
+  int64_t version = 0;  // of the cgroup
+};
+
+// Of the CPU that a thread was on, when something stood out.
+struct CpuLoad {
+  static constexpr ReadingKind kKind = ReadingKind::CpuLoad;
+  int64_t cpu = 0;
+  Nanos stolen = 0;
+  Nanos in_interrupts = 0;
+  int64_t interrupts = 0;
+  int64_t usual_interrupts = 0;  // in as much time
+};
+
+// The collector was inside NVML.
+struct GpuQuery {
+  static constexpr ReadingKind kKind = ReadingKind::GpuQuery;
+};
+
+struct GpuState {
+  static constexpr ReadingKind kKind = ReadingKind::GpuState;
+  int64_t device = 0;
+  int64_t processes = 0;  // 0 if NVML does not list them
+  int64_t clock_mhz = 0;
+  int64_t top_clock_mhz = 0;
+  int64_t slowed_by = 0;  // NVML's mask of clock event reasons
+};
+
+}  // namespace reading
+}  // namespace coldtrace

@@ -1,0 +1,38 @@
+#include "collector/host/gpu_watch.h"
+
+namespace coldtrace {
+
+bool GpuWatch::is_due(const Progress& progress, Nanos now) {
+  if (progress.devices.empty()) return false;
+  if (first_context_at_ == 0) first_context_at_ = now;
+  if (now > paced_at_ + 150 * kMillisecond) {
+    pace_ = static_cast<double>(progress.events - std::exchange(events_, progress.events)) /
+            static_cast<double>(now - std::exchange(paced_at_, now));
+  }
+  // Opening NVML would add to the cold start that we are there to measure.
+  if (!nvml_)
+    return now > progress.last_cold_call_at + 300 * kMillisecond || now > first_context_at_ + 10 * kSecond;
+  const bool changed = pace_ > 1.4 * pace_when_asked_ || pace_when_asked_ > 1.4 * pace_;
+  return nvml_->trouble().empty() && now > asked_at_ + (changed ? 1 : 5) * kSecond;
+}
+
+void GpuWatch::look(const Progress& progress, NewsDesk& desk) {
+  const Nanos start = monotonic_now();
+  if (!is_due(progress, start)) return;
+  const Nvml& nvml = nvml_ ? *nvml_ : nvml_.emplace();
+  const std::string loss = "a GPU's clocks and its other processes are not known, since ";
+  if (!nvml.trouble().empty()) return desk.lack("nvml", loss + nvml.trouble());
+  for (const auto& [device, address] : progress.devices) {
+    if (const std::optional<reading::GpuState> state = nvml.state_of(device, address)) {
+      const Nanos now = monotonic_now();
+      desk.add(Reading::of(now, now, 0, *state));
+    } else {
+      desk.lack("nvml", loss + "NVML does not list the GPU; check nvidia-smi");
+    }
+  }
+  asked_at_ = monotonic_now();
+  pace_when_asked_ = pace_;
+  desk.add(Reading::of(start, asked_at_, 0, reading::GpuQuery{}));
+}
+
+}  // namespace coldtrace

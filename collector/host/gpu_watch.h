@@ -1,0 +1,32 @@
+#pragma once
+
+#include "collector/host/host_news.h"
+#include "collector/host/nvml.h"
+
+namespace coldtrace {
+
+// How far a process has got.
+struct Progress {
+  uint64_t events = 0;
+  Nanos last_cold_call_at = 0;
+  std::map<uint32_t, std::string> devices;  // the PCI address of each that has a context
+};
+
+// Asks NVML about a process's GPUs: every few seconds, or sooner when the process changes pace.
+class GpuWatch {
+ public:
+  void look(const Progress& progress, NewsDesk& desk);
+
+ private:
+  bool is_due(const Progress& progress, Nanos now);
+
+  std::optional<Nvml> nvml_;
+  Nanos first_context_at_ = 0;
+  Nanos asked_at_ = 0;
+  Nanos paced_at_ = 0;
+  uint64_t events_ = 0;
+  double pace_ = 0;
+  double pace_when_asked_ = 0;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "collector/events/batch.h"
+#include "collector/host/unwinder.h"
+
+namespace coldtrace {
+
+struct HostNews {
+  std::vector<Reading> readings;
+  std::map<NameId, std::string> names;
+  std::map<StackId, std::vector<NativeFrame>> stacks;  // whose sites are yet to be found
+  std::map<std::string, std::string> unavailable;
+};
+
+// Where the threads that watch one process leave what they have found.
+class NewsDesk {
+ public:
+  void add(const Reading& reading) {
+    const std::lock_guard lock(mutex_);
+    news_.readings.push_back(reading);
+  }
+
+  void lack(const std::string& source, const std::string& why) {
+    const std::lock_guard lock(mutex_);
+    news_.unavailable[source] = why;
+  }
+
+  NameId define(const std::string& name) { return define(name, names_, news_.names); }
+  StackId define(const std::vector<NativeFrame>& stack) { return define(stack, stacks_, news_.stacks); }
+
+  HostNews take() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(news_, {});
+  }
+
+ private:
+  static constexpr uint32_t kFirstId = 1U << 30;  // above any of the agent's
+  static constexpr size_t kMostDefined = 4096;
+
+  template <typename Thing>
+  uint32_t define(const Thing& thing, std::map<Thing, uint32_t>& known, std::map<uint32_t, Thing>& fresh) {
+    const std::lock_guard lock(mutex_);
+    if (thing.empty() || (known.size() >= kMostDefined && !known.contains(thing))) return 0;
+    const auto [entry, is_new] = known.try_emplace(thing, kFirstId + known.size());
+    if (is_new) fresh.emplace(entry->second, thing);
+    return entry->second;
+  }
+
+  std::mutex mutex_;
+  HostNews news_;
+  std::map<std::string, NameId> names_;
+  std::map<std::vector<NativeFrame>, StackId> stacks_;
+};
+
+}  // namespace coldtrace

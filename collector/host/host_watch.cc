@@ -1,0 +1,134 @@
+#include "collector/host/host_watch.h"
+
+#include <algorithm>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostThreads = 32;
+constexpr Nanos kNotableDelay = 200 * kMicrosecond;
+
+}  // namespace
+
+std::string explain_perf_refusal(int error) {
+  const std::string paranoia = read_text("/proc/sys/kernel/perf_event_paranoid");
+  const std::string fix = number_in(paranoia) > 2 ? "set the sysctl kernel.perf_event_paranoid to 2"
+                          : error == EMFILE
+                              ? "raise ulimit -n"
+                              : "allow that system call in the sandbox (Docker: --cap-add PERFMON), "
+                                "or raise ulimit -l";
+  return std::string("perf_event_open was refused (") + std::strerror(error) +
+         "), so what held a thread up is only inferred; " + fix;
+}
+
+HostWatch::HostWatch(int pidfd, uint32_t own_pid)
+    : target_(Target::find(pidfd, own_pid)),
+      memory_(target_ ? target_->path("maps") : ""),
+      quota_(target_ ? target_->path("cgroup") : "") {
+  if (!target_) {
+    desk_.lack("host",
+               "/proc does not show the process, so causes on the host stay unknown; run the collector "
+               "in its pid namespace, with that namespace's /proc");
+    return;
+  }
+  if (!quota_.can_see()) {
+    desk_.lack(
+        "cpu-quota",
+        "the process's cgroup cannot be read, so throttling passes for preemption; mount /sys/fs/cgroup");
+  }
+  lookout_.emplace(target_->pid(), desk_);
+}
+
+void HostWatch::note_managed_allocation() { memory_.note_managed_allocation(); }
+
+void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now) {
+  constexpr Nanos kLongIdle = 10 * kSecond;
+  std::erase_if(watches_, [](const auto& entry) { return entry.second.is_gone; });
+  for (auto& [thread, watch] : watches_) watch.is_gone = true;
+  bool is_crowded = false;
+  for (const ThreadGlance& glance : threads) {
+    auto watch = watches_.find(glance.thread);
+    if (watch == watches_.end()) {
+      if (!glance.in_call && glance.last_call_at + kLongIdle < now) continue;
+      is_crowded = watches_.size() >= kMostThreads;
+      const int task = is_crowded ? 0 : target.task_of(glance.thread);
+      if (task == 0) continue;
+      watch = watches_
+                  .try_emplace(glance.thread, glance.thread, task,
+                               target.path("task/" + std::to_string(task)), fault_cost_)
+                  .first;
+      const ThreadWatch& fresh = watch->second.watch;
+      const bool is_alive = target.task_of(glance.thread) != 0 && fresh.refusal() != ESRCH;
+      if (is_alive && fresh.refusal() != 0)
+        desk_.lack("context-switches", explain_perf_refusal(fresh.refusal()));
+      if (is_alive && !fresh.has_counters()) {
+        desk_.lack("thread-counters",
+                   "/proc has no schedstat, so causes on the host may stay unknown; use a kernel with "
+                   "CONFIG_SCHED_INFO");
+      }
+    }
+    watch->second.glance = glance;
+    watch->second.is_gone = false;
+  }
+  for (auto& [thread, watch] : watches_) {
+    if (is_crowded && !watch.glance.in_call && watch.glance.last_call_at + kLongIdle < now)
+      watch.is_gone = true;
+  }
+}
+
+void HostWatch::find_rival(Delay& delay, bool is_exact, int pid) {
+  std::optional<Task> rival = is_exact ? cpus_.rival(delay.cpu, delay.start, delay.end) : std::nullopt;
+  const bool measured = rival.has_value();
+  if (!rival && own_turns_.explains(delay.cpu, delay.start, delay.end, delay.time))
+    rival = Task{getpid(), "coldtrace"};
+  if (!rival) return;
+  delay.needs_rival = false;
+  desk_.add(Reading::of(delay.start, delay.end, delay.thread, describe_rival(*rival, pid, measured, desk_)));
+}
+
+void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress) {
+  if (!target_ || !lookout_) return;
+  const Nanos now = monotonic_now();
+  own_turns_.begin(now);
+  choose_threads(threads, *target_, now);
+
+  ThreadNews news;
+  Lookout::Orders orders{std::move(progress)};
+  for (auto& [thread, entry] : watches_) {
+    entry.watch.look(entry.glance, memory_, news);
+    if (entry.is_gone) entry.watch.vouch(news.readings);
+    if (entry.glance.last_call_at + kSecond < now) continue;
+    orders.cpus[thread] = entry.watch.cpu();
+    cpus_.follow(entry.watch.cpu(), now);
+  }
+  cpus_.drain();
+  for (const Reading& one : news.readings) {
+    const ThreadWatch& watch = watches_.at(one.thread).watch;
+    const bool is_exact = one.kind == ReadingKind::Preempted;
+    Delay delay{one.thread, watch.task(), 0, one.start, one.end};
+    if (is_exact) {
+      delay.cpu = static_cast<int>(one.as<reading::Preempted>().cpu);
+      delay.time = one.end - one.start;
+    } else if (one.kind == ReadingKind::RunDelay &&
+               (orders.delays.empty() || orders.delays.back().thread != one.thread)) {
+      delay.cpu = watch.cpu();
+      delay.time = one.as<reading::RunDelay>().delay;
+      delay.start = std::min(delay.start, delay.end - delay.time);
+    }
+    if (delay.time < kNotableDelay) continue;
+    find_rival(delay, is_exact, target_->pid());
+    orders.delays.push_back(delay);
+  }
+  quota_.look(monotonic_now(), !orders.delays.empty(), news.readings);
+  for (const Reading& one : news.readings) desk_.add(one);
+  orders.snapshots = std::move(news.snapshots);
+  lookout_->order(std::move(orders));
+}
+
+HostNews HostWatch::take_news() {
+  HostNews news = desk_.take();
+  for (auto& [thread, entry] : watches_) entry.watch.vouch(news.readings);
+  return news;
+}
+
+}  // namespace coldtrace

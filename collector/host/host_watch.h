@@ -1,0 +1,49 @@
+#pragma once
+
+#include "collector/host/lookout.h"
+#include "collector/host/quota.h"
+#include "collector/host/target.h"
+#include "collector/host/thread_watch.h"
+
+namespace coldtrace {
+
+// All that the machine can tell of one traced process. None of it runs on the program's threads.
+class HostWatch {
+ public:
+  // `pidfd` is negative on kernels that have none.
+  HostWatch(int pidfd, uint32_t own_pid);
+
+  // Call every few milliseconds, always from the same thread.
+  void look(const std::vector<ThreadGlance>& threads, Progress progress);
+  void note_managed_allocation();
+  // Waits for what is under way. There are no more looks after it.
+  void finish() { lookout_.reset(); }
+  HostNews take_news();
+
+ private:
+  struct Watch {
+    Watch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost)
+        : watch(thread, task, folder, fault_cost) {}
+    ThreadWatch watch;
+    ThreadGlance glance;
+    bool is_gone = false;
+  };
+
+  void choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now);
+  void find_rival(Delay& delay, bool is_exact, int pid);
+
+  std::optional<Target> target_;
+  NewsDesk desk_;
+  Nanos fault_cost_ = measure_fault_cost();
+  MemoryMap memory_;
+  QuotaWatch quota_;
+  CpuWatch cpus_;
+  std::map<ThreadId, Watch> watches_;
+  OwnTurns own_turns_;
+  std::optional<Lookout> lookout_;
+};
+
+// Why switch records cannot be had, and the fix, for the errno that perf_event_open gave.
+std::string explain_perf_refusal(int error);
+
+}  // namespace coldtrace

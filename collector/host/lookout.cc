@@ -1,0 +1,102 @@
+#include "collector/host/lookout.h"
+
+#include <algorithm>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostWaiting = 256;
+// After reading files whose cost grows with the machine, it rests for this many times that cost.
+constexpr Nanos kRest = 100;
+
+template <typename Item>
+void append(std::vector<Item>& waiting, std::vector<Item>& more) {
+  for (Item& item : more) {
+    if (waiting.size() < kMostWaiting) waiting.push_back(std::move(item));
+  }
+}
+
+}  // namespace
+
+reading::Rival describe_rival(const Task& rival, int victim_pid, bool measured, NewsDesk& desk) {
+  const bool is_tracer = rival.pid == getpid() || (rival.pid == victim_pid && rival.name == "coldtrace");
+  return {rival.pid, desk.define(rival.name), measured ? 1 : 0, is_tracer ? 1 : 0,
+          rival.pid == victim_pid ? 1 : 0};
+}
+
+Lookout::Lookout(int pid, NewsDesk& desk)
+    : pid_(pid), desk_(desk), unwinder_(pid), worker_([this](const std::stop_token& stop) { work(stop); }) {}
+
+Lookout::~Lookout() = default;
+
+void Lookout::order(Orders orders) {
+  const std::lock_guard lock(mutex_);
+  orders_.progress = std::move(orders.progress);
+  orders_.cpus = std::move(orders.cpus);
+  append(orders_.snapshots, orders.snapshots);
+  append(orders_.delays, orders.delays);
+  if (!orders.snapshots.empty() || !orders.delays.empty()) ordered_.notify_one();
+}
+
+void Lookout::work(const std::stop_token& stop) {
+  step_aside();
+  own_turns_.begin(monotonic_now());
+  census_.count(collector_task_);
+  for (bool is_last = false; !is_last;) {
+    std::unique_lock lock(mutex_);
+    ordered_.wait_for(lock, stop, std::chrono::milliseconds(100),
+                      [this] { return !orders_.snapshots.empty() || !orders_.delays.empty(); });
+    is_last = stop.stop_requested();
+    Orders orders{orders_.progress, orders_.cpus, std::exchange(orders_.snapshots, {}),
+                  std::exchange(orders_.delays, {})};
+    lock.unlock();
+    own_turns_.begin(monotonic_now());
+
+    for (const Snapshot& snapshot : orders.snapshots) {
+      const reading::Whereabouts where{desk_.define(unwinder_.unwind(snapshot)),
+                                       static_cast<int64_t>(snapshot.wait)};
+      desk_.add(Reading::of(snapshot.time, snapshot.time, snapshot.thread, where));
+    }
+    read_loads(orders);
+    append(delays_, orders.delays);
+    explain_delays(is_last);
+    if (!is_last) gpus_.look(orders.progress, desk_);
+  }
+}
+
+void Lookout::read_loads(const Orders& orders) {
+  const Nanos now = monotonic_now();
+  if (now < loads_due_at_) return;
+  const Nanos before = own_processor_time();
+  loads_.update(now, read_text("/proc/stat"), read_text("/proc/interrupts"));
+  loads_due_at_ = now + std::max(kRest * (own_processor_time() - before), 250 * kMillisecond);
+  for (const auto& [thread, cpu] : orders.cpus) {
+    if (const std::optional<Reading> oddity = loads_.oddity(cpu, thread)) desk_.add(*oddity);
+  }
+}
+
+void Lookout::explain_delays(bool is_last_chance) {
+  if (delays_.empty()) return;
+  if (std::ranges::any_of(delays_, &Delay::needs_rival)) {
+    if (monotonic_now() < census_due_at_ && !is_last_chance) return;
+    const Nanos before = own_processor_time();
+    census_.count(collector_task_);
+    census_due_at_ =
+        monotonic_now() + std::max(kRest / 2 * (own_processor_time() - before), 20 * kMillisecond);
+  }
+  std::map<int, NameId> masks;
+  for (const Delay& delay : std::exchange(delays_, {})) {
+    if (!masks.contains(delay.task)) masks[delay.task] = desk_.define(allowed_cpus(delay.task));
+    const std::optional<int> spare = loads_.spare(delay.cpu);
+    desk_.add(Reading::of(delay.start, delay.end, delay.thread,
+                          reading::Placement{masks[delay.task], spare ? 1 : 0, spare.value_or(0)}));
+    if (!delay.needs_rival) continue;
+    const bool ours = own_turns_.explains(delay.cpu, delay.start, delay.end, delay.time);
+    if (const std::optional<Task> rival =
+            ours ? Task{getpid(), "coldtrace"} : census_.likely_rival(delay.cpu, delay.task, delay.time))
+      desk_.add(
+          Reading::of(delay.start, delay.end, delay.thread, describe_rival(*rival, pid_, false, desk_)));
+  }
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "collector/events/readings.h"
+
+namespace coldtrace {
+
+// NVIDIA's management library, loaded at run time. Any call into it can hold up a running program, and
+// while it is open the driver stays warm, which can hide a cold start.
+class Nvml {
+ public:
+  Nvml();
+  Nvml(const Nvml&) = delete;
+  Nvml& operator=(const Nvml&) = delete;
+  ~Nvml();
+
+  // Why it cannot be used, and the fix; empty if it can.
+  const std::string& trouble() const { return trouble_; }
+
+  // "off" if any GPU of this machine is out of persistence mode, "on" if none is, and empty if unknown.
+  std::string persistence_mode() const;
+  std::optional<reading::GpuState> state_of(uint32_t device, const std::string& pci_address) const;
+
+ private:
+  template <typename... Arguments>
+  int call(const char* name, Arguments... arguments) const;
+
+  void* library_ = nullptr;
+  std::string trouble_;
+};
+
+}  // namespace coldtrace

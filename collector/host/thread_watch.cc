@@ -1,0 +1,122 @@
+#include "collector/host/thread_watch.h"
+
+#include <cerrno>
+
+namespace coldtrace {
+namespace {
+
+// Only to learn what kind they are. A prime, so that no pattern in the faults lines up with it.
+constexpr int64_t kFaultsInSample = 7;
+
+Descriptor open_switches_and_faults(int task) {
+  perf_event_attr event = software_event(PERF_COUNT_SW_PAGE_FAULTS_MIN);
+  event.context_switch = 1;
+  event.sample_period = kFaultsInSample;
+  event.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
+  if (Descriptor opened = open_event(event, task, -1); opened || errno != EINVAL) return opened;
+  event.sample_type ^= PERF_SAMPLE_DATA_PAGE_SIZE;  // It came with Linux 5.11.
+  return open_event(event, task, -1);
+}
+
+}  // namespace
+
+ThreadWatch::ThreadWatch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost)
+    : thread_(thread),
+      task_(task),
+      fault_cost_(fault_cost),
+      ring_(open_switches_and_faults(task)),
+      refusal_(ring_ ? 0 : errno),
+      schedstat_(folder + "/schedstat"),
+      stat_(folder + "/stat"),
+      probe_(thread, task, folder) {
+  std::vector<Reading> past;
+  read_counters(0, past);
+  looked_at_ = vouched_until_ = monotonic_now();
+}
+
+void ThreadWatch::look(const ThreadGlance& glance, MemoryMap& memory, ThreadNews& news) {
+  const Nanos now = monotonic_now();
+  const bool whole = ring_.drain([&](const PerfRecord& record) {
+    constexpr size_t kWordsOfFault = 4;
+    if (record.header.type == PERF_RECORD_SWITCH) {
+      take_switch(record, news.readings);
+    } else if (record.header.type != PERF_RECORD_SAMPLE) {
+      absence_.reset();
+    } else if (record.words.size() <= kWordsOfFault) {
+      take_fault(record, memory);
+    } else {
+      news.snapshots.push_back(probe_.take_sample(record));
+    }
+  });
+  if (!whole) absence_.reset();
+  if (whole != with_switches_) vouch(news.readings);
+  with_switches_ = whole;
+  if (read_counters(now, news.readings) || whole) looked_at_ = now;
+
+  if (glance.in_call || !probe_.is_due(glance.last_call_at, now)) return;
+  const char state = parse_stat(stat_.read()).value_or(TaskStat{}).state;
+  if (state == 'R') probe_.ask_for_sample(ring_);
+  if (state != 'S' && state != 'D') return;
+  if (std::optional<Snapshot> snapshot = probe_.peek(state)) news.snapshots.push_back(std::move(*snapshot));
+}
+
+void ThreadWatch::vouch(std::vector<Reading>& readings) {
+  if (looked_at_ == vouched_until_) return;
+  readings.push_back(Reading::of(std::exchange(vouched_until_, looked_at_), looked_at_, thread_,
+                                 reading::Watched{with_switches_ ? 1 : 0}));
+}
+
+void ThreadWatch::take_switch(const PerfRecord& record, std::vector<Reading>& readings) {
+  cpu_ = record.cpu();
+  if (record.switches_out()) {
+    absence_ = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0
+                   ? Reading::of(record.time(), 0, thread_, reading::Preempted{cpu_})
+                   : Reading::of(record.time(), 0, thread_, reading::Blocked{});
+    return;
+  }
+  // With no start, it was already off the CPU when the records began.
+  Reading absence =
+      std::exchange(absence_, std::nullopt).value_or(Reading::of(looked_at_, 0, thread_, reading::Blocked{}));
+  absence.end = record.time();
+  if (absence.end - absence.start >= kShortestAbsence) readings.push_back(absence);
+}
+
+void ThreadWatch::take_fault(const PerfRecord& record, MemoryMap& memory) {
+  enum Word { kTime, kAddress, kCpu, kPageSize };
+  constexpr uint64_t kHugePage = 2U << 20;
+  if (memory.is_managed(record.words[kAddress])) {
+    sampled_faults_.managed += kFaultsInSample;
+  } else if (record.words.size() > kPageSize && record.words[kPageSize] >= kHugePage) {
+    sampled_faults_.huge += kFaultsInSample;
+  }
+}
+
+bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
+  constexpr int64_t kFewestFaults = 8;
+  const std::vector<std::string_view> fields = split(schedstat_.read());
+  // A kernel that keeps no such counters may still show the file, with zeros.
+  if (fields.size() < 3 || number_in(fields[2]) == 0) return false;
+  has_counters_ = true;
+  const Counters before = counters_;
+  counters_.ran = number_in(fields[0]);
+  counters_.delay = number_in(fields[1]);
+  counters_.slices = number_in(fields[2]);
+  if (counters_.ran == before.ran && counters_.slices == before.slices) return true;
+
+  if (const std::optional<TaskStat> stat = parse_stat(stat_.read())) {
+    counters_.minor_faults = stat->minor_faults;
+    counters_.major_faults = stat->major_faults;
+    cpu_ = stat->cpu;
+  }
+  if (const Nanos delay = counters_.delay - before.delay; delay >= 2 * kShortestAbsence)
+    readings.push_back(Reading::of(looked_at_, now, thread_, reading::RunDelay{delay, cpu_}));
+  reading::Faults faults = std::exchange(sampled_faults_, {});
+  faults.minor = std::max<int64_t>(counters_.minor_faults - before.minor_faults, 0);
+  faults.major = std::max<int64_t>(counters_.major_faults - before.major_faults, 0);
+  faults.cost = fault_cost_;
+  if (faults.minor >= kFewestFaults || faults.major + faults.huge + faults.managed > 0)
+    readings.push_back(Reading::of(looked_at_, now, thread_, faults));
+  return true;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "collector/host/memory_map.h"
+#include "collector/host/stall_probe.h"
+
+namespace coldtrace {
+
+// What the agent's memory says of a thread that uses the GPU.
+struct ThreadGlance {
+  ThreadId thread = 0;
+  Nanos last_call_at = 0;
+  bool in_call = false;
+};
+
+struct ThreadNews {
+  std::vector<Reading> readings;
+  std::vector<Snapshot> snapshots;
+};
+
+// One thread's switches, waits for a CPU and page faults, as the kernel records them anyway.
+class ThreadWatch {
+ public:
+  ThreadWatch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost);
+
+  void look(const ThreadGlance& glance, MemoryMap& memory, ThreadNews& news);
+  // Says how far the readings are complete. Once for each batch is enough.
+  void vouch(std::vector<Reading>& readings);
+
+  int task() const { return task_; }
+  int cpu() const { return cpu_; }
+  // The errno with which perf events were refused, or 0.
+  int refusal() const { return refusal_; }
+  bool has_counters() const { return has_counters_; }
+
+ private:
+  struct Counters {
+    Nanos ran = 0;
+    Nanos delay = 0;
+    int64_t slices = 0;
+    int64_t minor_faults = 0;
+    int64_t major_faults = 0;
+  };
+
+  void take_switch(const PerfRecord& record, std::vector<Reading>& readings);
+  void take_fault(const PerfRecord& record, MemoryMap& memory);
+  // False if the thread has gone.
+  bool read_counters(Nanos now, std::vector<Reading>& readings);
+
+  ThreadId thread_;
+  int task_;
+  Nanos fault_cost_;
+  PerfRing ring_;
+  int refusal_;
+  KernelFile schedstat_;
+  KernelFile stat_;
+  StallProbe probe_;
+  bool has_counters_ = false;
+
+  Counters counters_;
+  reading::Faults sampled_faults_;
+  std::optional<Reading> absence_;  // that has begun
+  int cpu_ = 0;
+  Nanos looked_at_ = 0;
+  Nanos vouched_until_ = 0;
+  bool with_switches_ = false;  // since then
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,88 @@
+#include "collector/host/unwinder.h"
+
+#include <elfutils/libdwfl.h>
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostFrames = 32;
+
+const Snapshot& snapshot_in(void* argument) { return **static_cast<const Snapshot**>(argument); }
+
+// Unwinding needs only the binaries themselves, and the usual search would go out to the network.
+int find_no_debug_info(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
+                       char**) {
+  return -1;
+}
+
+constexpr Dwfl_Callbacks kFiles{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = find_no_debug_info};
+
+constexpr Dwfl_Thread_Callbacks kState{
+    .next_thread = [](Dwfl*, void*, void**) -> pid_t { return 0; },
+    .get_thread =
+        [](Dwfl*, pid_t, void* argument, void** thread_argument) {
+          *thread_argument = argument;
+          return true;
+        },
+    .memory_read =
+        [](Dwfl*, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
+          const Snapshot& snapshot = snapshot_in(argument);
+          const uint64_t index =
+              (address - snapshot.registers[Snapshot::kStackPointer].value_or(0)) / sizeof *word;
+          if (index < snapshot.stack.size()) *word = snapshot.stack[index];
+          return index < snapshot.stack.size();
+        },
+    .set_initial_registers =
+        [](Dwfl_Thread* thread, void* argument) {
+          int number = 0;
+          for (const std::optional<uint64_t>& value : snapshot_in(argument).registers) {
+            if (value) dwfl_thread_state_registers(thread, number, 1, &*value);
+            ++number;
+          }
+          return true;
+        }};
+
+int add_frame(Dwfl_Frame* state, void* argument) {
+  auto& frames = *static_cast<std::vector<NativeFrame>*>(argument);
+  Dwarf_Addr address = 0;
+  if (!dwfl_frame_pc(state, &address, nullptr)) return DWARF_CB_ABORT;
+  Dwfl_Module* binary = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(state)), address);
+  if (binary == nullptr) return DWARF_CB_ABORT;
+  Dwarf_Addr bias = 0;
+  const char* path = dwfl_module_info(binary, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  const bool is_file = path != nullptr && path[0] == '/' && dwfl_module_getelf(binary, &bias) != nullptr;
+  // The innermost address is that of an instruction, not of what follows a call.
+  frames.push_back(is_file ? NativeFrame{path, address - bias + (frames.empty() ? 1 : 0)} : NativeFrame{});
+  return frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+}  // namespace
+
+Unwinder::~Unwinder() { dwfl_end(binaries_); }
+
+bool Unwinder::read_binaries() {
+  dwfl_end(binaries_);
+  read_at_ = monotonic_now();
+  binaries_ = dwfl_begin(&kFiles);
+  if (binaries_ != nullptr && dwfl_linux_proc_report(binaries_, pid_) == 0 &&
+      dwfl_report_end(binaries_, nullptr, nullptr) == 0 &&
+      dwfl_attach_state(binaries_, nullptr, pid_, &kState, static_cast<void*>(&snapshot_))) {
+    return true;
+  }
+  dwfl_end(std::exchange(binaries_, nullptr));
+  return false;
+}
+
+std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) {
+  const std::optional<uint64_t> instruction = snapshot.registers[Snapshot::kInstruction];
+  if (!instruction) return {};
+  // Reading the process's map holds up its own calls to mmap, so it waits for an address that is new.
+  const bool known = binaries_ != nullptr && dwfl_addrmodule(binaries_, *instruction) != nullptr;
+  if (!known && (monotonic_now() < read_at_ + kSecond || !read_binaries())) return {};
+  std::vector<NativeFrame> frames;
+  snapshot_ = &snapshot;
+  dwfl_getthread_frames(binaries_, pid_, add_frame, &frames);
+  return frames;
+}
+
+}  // namespace coldtrace

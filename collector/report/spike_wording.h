@@ -1,0 +1,23 @@
+// The kinds `spike`, `idle-wake` and `hidden-sync` in words.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+std::string title(const Finding& finding, const Spike& detail);
+std::string title(const Finding& finding, const IdleWake& detail);
+std::string title(const Finding& finding, const HiddenSync& detail);
+
+std::string evidence(const Finding& finding, const Spike& detail, Cause cause);
+std::string evidence(const Finding& finding, const IdleWake& detail, Cause cause);
+std::string evidence(const Finding& finding, const HiddenSync& detail, Cause cause);
+
+std::vector<std::string> notes(const Finding& finding, const Spike& detail, const ProcessSummary& process);
+std::vector<std::string> notes(const IdleWake& detail);
+
+// "logrotate (pid 377)"; empty if none is known.
+std::string rival_of(const Evidence& evidence);
+std::string peer_name(const Spike::Peer& peer);
+
+}  // namespace coldtrace

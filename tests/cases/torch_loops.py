@@ -1,0 +1,94 @@
+"""PyTorch loops, troubled and healthy: torch_loops.py heap|empty-cache|train|generate|generate-graphs"""
+import gc
+import inspect
+import statistics
+import sys
+import time
+
+import torch
+
+
+def tell(name, value):
+    print(f"{name}={value}")
+
+
+def time_steps(count, step, above_ms):
+    times = []
+    for index in range(count):
+        start = time.perf_counter()
+        step(index)
+        torch.cuda.synchronize()
+        times.append(1000 * (time.perf_counter() - start))
+    typical = statistics.median(times)
+    tell("steps", count)
+    tell("lost_ms", sum(one - typical for one in times[20:] if one - typical > above_ms))
+
+
+def heap():
+    values = torch.ones(1024, device="cuda")
+    kept = []
+
+    def step(index):
+        values.mul_(1)
+        kept.extend({"step": [index]} for _ in range(100))
+    time_steps(5000, step, 5)
+
+
+def empty_cache():
+    values = torch.ones(1 << 22, device="cuda")
+
+    def step(index):
+        torch.sin(values)
+        if index % 50 == 25:
+            torch.cuda.empty_cache()
+    tell("line", inspect.currentframe().f_lineno - 1)
+    time_steps(3000, step, 0.2)
+
+
+def train():
+    model = torch.nn.Sequential(*(torch.nn.Linear(4096, 4096) for _ in range(4))).cuda()
+    optimiser = torch.optim.SGD(model.parameters(), lr=0)
+    batch = torch.zeros(2048, 4096, device="cuda")
+    for _ in range(120):
+        model(batch).square().mean().backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    torch.cuda.synchronize()
+
+
+@torch.no_grad()
+def generate(graphs=False):
+    width, length = 512, 400
+    layers = [torch.nn.Linear(width, width).cuda() for _ in range(3)]
+    cache = torch.zeros(length, width, device="cuda")
+    token = torch.ones(1, width, device="cuda")
+
+    def forward(size):
+        hidden = token
+        for layer in layers:
+            hidden = layer(hidden) + torch.softmax(hidden @ cache[:size].T, -1) @ cache[:size]
+        cache[size - 1] = hidden[0]
+        return hidden.argmax()
+
+    # As a server would, it meets every shape once before the first request.
+    for size in range(1, length + 1):
+        forward(size)
+    captured = {}
+    for size in range(100, length + 1, 100) if graphs else []:
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            captured[size] = graph, forward(size)
+        graph.replay()
+    torch.cuda.synchronize()
+    torch.cuda.nvtx.mark("serving")
+    for size in 2 * list(range(1, length + 1)):
+        if graphs:
+            graph, result = captured[(size + 99) // 100 * 100]
+            graph.replay()
+        else:
+            result = forward(size)
+        result.item()
+
+
+gc.collect()
+{"heap": heap, "empty-cache": empty_cache, "train": train, "generate": generate,
+ "generate-graphs": lambda: generate(graphs=True)}[sys.argv[1]]()
