@@ -6,6 +6,7 @@
 #include "collector/analysis/causes/gpu_query.h"
 #include "collector/analysis/causes/host_gap.h"
 #include "collector/analysis/causes/interrupts.h"
+#include "collector/analysis/causes/managed_memory.h"
 #include "collector/analysis/causes/other_thread.h"
 #include "collector/analysis/causes/page_faults.h"
 #include "collector/analysis/causes/pageable_copy.h"
@@ -19,8 +20,8 @@ namespace coldtrace {
 Blame attribute(Scene scene) {
   using namespace causes;
   for (const auto cause :
-       {queue_full, cpu_quota, preempted, python_gc, other_thread, interrupts, page_faults, allocation,
-        pageable_copy, gpu_query, device_slow, slow_call, host_blocked, host_busy}) {
+       {queue_full, cpu_quota, preempted, python_gc, other_thread, interrupts, managed_memory, page_faults,
+        allocation, pageable_copy, gpu_query, device_slow, slow_call, host_blocked, host_busy}) {
     if (scene.left > 0) cause(scene);
   }
   return std::move(scene.blame);

@@ -48,7 +48,7 @@ std::optional<Finding> IdleWakes::judge(const Curve& curve, bool on_device, cons
   const Nanos usual = median_of(warm->second.samples, field);
   const Nanos usual_run = median_of(warm->second.samples, &Waking::usual_run);
   const Nanos bar =
-      usual + (on_device ? std::max(usual_run / 2, 100 * kMicrosecond) : std::max(usual, 10 * kMicrosecond));
+      usual + (on_device ? std::max(usual_run / 2, 100 * kMicrosecond) : std::max(usual / 3, kMicrosecond));
 
   // The threshold is the one that best parts the slow samples from the rest.
   auto first_slow = curve.end();
@@ -95,6 +95,7 @@ std::optional<Finding> IdleWakes::judge(const Curve& curve, bool on_device, cons
 
   // Every server pays a little after each pause. It matters if it is much, or if the program mostly runs hot.
   const Nanos extra = finding.worst - finding.typical.value_or(0);
+  if (!on_device && extra < std::max(usual, 5 * kMicrosecond)) return std::nullopt;
   const bool mostly_hot = warm->first == 0 && warm->second.count > 2 * finding.count;
   const Nanos step = median_of(warm->second.samples, &Waking::length);
   if (extra >= std::max(kMillisecond / 2, step / 2) || (mostly_hot && extra >= step))

@@ -16,6 +16,10 @@ bool waits_for_every_stream(const std::string& api) {
 
 }  // namespace
 
+Interval Investigator::run_up_to(const Call& call) const {
+  return {std::min(queue_.last_wait_end, call.start - kJustBefore), call.start};
+}
+
 Nanos Investigator::queue_full_time(const Link& link) const {
   const Nanos full = time_in(link.spans, SpanKind::QueueFull, link.interval());
   return full > 0 ? std::min(full, process_.device_busy.covered(link.interval())) : 0;
@@ -59,7 +63,8 @@ void Investigator::blame(const Link& link, Part& part, Nanos idle_before) {
   const Call& call = link.call;
   const bool is_gap = part.place.is_gap;
   const bool is_usual = part.norm && excess_of(part) == 0;
-  const bool may_count = !is_usual || part.calls_made != nullptr || part.woken_late > 0;
+  const bool is_rare = is_rare_gap(part, process_.judge.tally().steps());
+  const bool may_count = !is_usual || is_rare || part.calls_made != nullptr || part.woken_late > 0;
   if (part.exposed < 2 * kShortestPart || (!may_count && !is_gap)) return;
   if (!may_count) {
     usual_sleep_[part.baseline] = process_.host.time_of(call.thread, part.interval).blocked;
@@ -85,13 +90,11 @@ void Investigator::blame(const Link& link, Part& part, Nanos idle_before) {
   if (!is_gap && !part.without_device_times) scene.queue_full = queue_full_time(link);
   if (!is_gap && part.may_be_device && call.runs_kernels() && !scene.culprit)
     scene.queue_full = scene.time.running + scene.time.blocked;
-  if (const auto sleep = usual_sleep_.find(part.baseline); sleep != usual_sleep_.end() && part.norm)
+  if (const auto sleep = usual_sleep_.find(part.baseline);
+      sleep != usual_sleep_.end() && part.norm && !is_rare)
     scene.time.blocked -= std::min({sleep->second, part.norm->median, scene.time.blocked});
-  if (scene.may_be_device && !is_gap && process_.has_managed_memory &&
-      causes::host_touched_managed_memory(process_.host, call.thread,
-                                          {queue_.last_wait_end - kJustBefore, call.start})) {
-    scene.blame.claims.push_back({Cause::ManagedMemory, scene.time.running + scene.time.blocked, false});
-  }
+  scene.run_up = run_up_to(call);
+  scene.has_managed_memory = process_.has_managed_memory;
   scene.left = part.exposed;
   scene.blame.idle_before = idle_before;
   part.blame = std::make_shared<const Blame>(attribute(std::move(scene)));
@@ -99,8 +102,8 @@ void Investigator::blame(const Link& link, Part& part, Nanos idle_before) {
 
 std::optional<Cause> Investigator::known_reason_to_run_long(const Call& call) const {
   if (causes::is_collective(process_.definitions.name(call.subject))) return Cause::PeerWait;
-  const Interval before{std::min(queue_.last_wait_end, call.start - kJustBefore), call.start};
-  if (process_.has_managed_memory && causes::host_touched_managed_memory(process_.host, call.thread, before))
+
+  if (process_.has_managed_memory && causes::major_faults(process_.host, call.thread, run_up_to(call)) > 0)
     return Cause::ManagedMemory;
   return std::nullopt;
 }

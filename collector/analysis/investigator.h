@@ -19,6 +19,7 @@ class Investigator {
   Nanos time_work(const Link& link, const Load& load, Nanos idle_before, std::optional<Part>& stall);
 
  private:
+  Interval run_up_to(const Call& call) const;
   Nanos queue_full_time(const Link& link) const;
   std::optional<Cause> known_reason_to_run_long(const Call& call) const;
 

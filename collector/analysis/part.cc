@@ -36,6 +36,11 @@ Nanos excess_of(const Part& part) {
   return std::min(part.time - norm.median, part.exposed);
 }
 
+bool is_rare_gap(const Part& part, uint64_t steps) {
+  return part.place.is_gap && !part.cold && part.spent != Spent::Unknown && part.exposed >= kMillisecond &&
+         8 * part.baseline->count() < steps && !is_pause(part);
+}
+
 bool is_pause(const Part& part) {
   if (!part.place.is_gap || part.cold || part.exposed < kSmallestSpike || part.spent == Spent::Held)
     return false;

@@ -57,6 +57,9 @@ struct Part {
 // Its time beyond what is usual, as far as that starved the GPU; 0 if it is usual or there is no telling.
 Nanos excess_of(const Part& part);
 
+// True for a long gap between two calls that follow each other in few of the steps.
+bool is_rare_gap(const Part& part, uint64_t steps);
+
 enum class Pause { Idleness, Doubtful, Stall };
 
 // True for a gap that may be idleness, which `judge_pause` then decides.

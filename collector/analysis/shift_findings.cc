@@ -28,18 +28,21 @@ std::optional<Explained> explain(const Shift& shift, const std::vector<Stall>& w
       shift.beyond(shift.load.run + shift.load.delay, shift.usual.run + shift.usual.delay);
   const bool timed = shift.load.run != 0;
   if (!same_work && !explains(&Load::delay)) return std::nullopt;
+  // A host that runs ahead of the GPU is held to its pace once the queue has filled.
+  if (shift.usual.run > shift.before && !explains(&Load::run)) return std::nullopt;
   if (timed && 2 * on_device <= shift.lost()) return result;
 
   result.clues.ran_long = !explains(&Load::delay);
   result.cause = causes::why_device_was_slow(gpus, shift.interval, result.clues);
-  if (!timed && result.cause == Cause::DeviceSlow) result.cause = Cause::Unknown;
-  return result;
+  if (timed || result.cause != Cause::DeviceSlow) return result;
+  return shift.style == StepStyle::Repeats ? std::nullopt : std::optional(Explained{});
 }
 
 bool is_part_of(const Stall& stall, const Shift& shift, Cause cause) {
   const bool same_cause =
       stall.cause() == cause || (cause == Cause::GpuShared && stall.cause() == Cause::DeviceSlow);
-  return (same_cause && cause != Cause::Unknown) || stall.time <= 2 * shift.after;
+  const bool may_be_alike = overlap(stall.interval, shift.interval) > 0 || stall.cause() == Cause::Unknown;
+  return (same_cause && cause != Cause::Unknown) || (may_be_alike && stall.time <= 2 * shift.after);
 }
 
 }  // namespace
@@ -48,7 +51,11 @@ std::vector<Finding> explain_shifts(const std::vector<Shift>& shifts, std::vecto
                                     const SpikeContext& context) {
   std::map<Cause, Finding> by_cause;
   for (const Shift& shift : shifts) {
-    const auto lies_within = [&](const Stall& stall) { return overlap(stall.interval, shift.interval) > 0; };
+    // Whatever causes it comes and goes with a few spikes.
+    constexpr Nanos kFringe = 500 * kMillisecond;
+    const auto lies_within = [&](const Stall& stall) {
+      return overlap(stall.interval, {shift.interval.start - kFringe, shift.interval.end + kFringe}) > 0;
+    };
     std::vector<Stall> within;
     std::ranges::copy_if(stalls, std::back_inserter(within), lies_within);
     std::optional<Explained> why = explain(shift, within, context.gpus);
@@ -57,8 +64,13 @@ std::vector<Finding> explain_shifts(const std::vector<Shift>& shifts, std::vecto
       return lies_within(stall) && is_part_of(stall, shift, why->cause);
     });
     Nanos lost = shift.lost();
+    Place place = shift.place;
     for (const Stall& stall : within) {
-      if (!is_part_of(stall, shift, why->cause)) lost -= std::min(stall.lost(), lost);
+      const bool is_counted = overlap(stall.interval, shift.interval) > 0;
+      const bool is_part = is_part_of(stall, shift, why->cause);
+      if (is_counted && !is_part) lost -= std::min(stall.lost(), lost);
+      if (!is_counted && is_part) lost = std::min(lost + stall.lost(), kLatestTime);
+      if (is_part && place.stack == 0 && stall.place.stack != 0) place = stall.place;
       if (stall.cause() == why->cause && !why->clues.gpu) why->clues = stall.clues();
     }
     if (lost == 0) continue;
@@ -75,7 +87,7 @@ std::vector<Finding> explain_shifts(const std::vector<Shift>& shifts, std::vecto
                  .typical = shift.before,
                  .first_at = shift.interval.start,
                  .causes = {{why->cause, 0, why->cause == Cause::DeviceSlow}}};
-      locate(finding, shift.place, context.definitions);
+      locate(finding, place, context.definitions);
     }
     auto& spike = std::get<Spike>(finding.detail);
     Spike::Shifted shifted = spike.shift.value_or(Spike::Shifted{});

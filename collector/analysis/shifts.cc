@@ -38,7 +38,8 @@ void ShiftFinder::observe(const Step& step, Nanos time) {
 
 void ShiftFinder::follow_rise(Series& series, const Step& step, Nanos time) {
   Shift& rise = series.rise;
-  if (series.score == 0) rise = {.interval = step.interval, .before = series.level, .usual = series.usual};
+  if (series.score == 0)
+    rise = {.interval = step.interval, .before = series.level, .usual = series.usual, .style = step.style};
   rise.interval.end = step.interval.end;
   ++rise.steps;
   rise.with_same_shapes += step.load.shapes == rise.usual.shapes ? 1 : 0;

@@ -19,6 +19,7 @@ struct Shift {
   Load load;       // likewise
   Load usual;      // of one step before it
   Place place;
+  StepStyle style = StepStyle::Waits;
 
   Nanos beyond(Nanos sum, Nanos each) const {
     return static_cast<Nanos>(

@@ -12,7 +12,7 @@ namespace {
 // Every machine has hiccups below this now and then.
 constexpr Nanos kSeriousSpike = 500 * kMicrosecond;
 constexpr Nanos kSeriousAlone = 5 * kMillisecond;
-constexpr size_t kSeriousCount = 3;
+constexpr ptrdiff_t kSeriousCount = 3;
 constexpr Nanos kSeriousShareOfRun = 1000;  // one part in
 
 // A thread that waits for a stalled one spins or sleeps, and its work starts late. No waiting looks like
@@ -38,8 +38,8 @@ std::vector<Stall> without_echoes(std::vector<Stall> stalls, const IntervalSet& 
   std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
   // A call is a better witness than a gap, but only a step has a number to find periods by.
   const auto standing = [](const Stall& stall) {
-    return std::tuple(stall.cause() != Cause::QueueFull, stall.step_index.has_value(), !stall.doubtful,
-                      !stall.place.is_gap, stall.lost());
+    return std::tuple(stall.cause() == Cause::OtherThread, stall.cause() != Cause::QueueFull,
+                      stall.step_index.has_value(), !stall.doubtful, !stall.place.is_gap, stall.lost());
   };
   std::vector<Stall> kept;
   for (Stall& stall : stalls) {
@@ -82,7 +82,8 @@ bool is_serious(const std::vector<Stall>& stalls, const Finding& finding, Nanos 
   // One allocation in the course of a run is more likely a change of phase than a fault.
   if (!stalls.front().extra_call && std::ranges::max(stalls, {}, &Stall::excess).excess >= kSeriousAlone)
     return true;
-  return stalls.size() >= kSeriousCount && finding.lost >= run_length / kSeriousShareOfRun;
+  return std::ranges::count_if(stalls, stands_out) >= kSeriousCount &&
+         finding.lost >= run_length / kSeriousShareOfRun;
 }
 
 // These are the doing of one place in the program. The rest strike wherever the thread happens to be.
@@ -103,6 +104,7 @@ class SpikeFinder {
 
   void take_group(Cause cause, std::vector<Stall> stalls) {
     if (is_only_a_note(stalls.front())) return take_notes(cause, std::move(stalls));
+    if (cause == Cause::PythonGc || cause == Cause::CpuQuota) return take_as_one(std::move(stalls));
     if (has_a_place(cause)) stalls = take_by_place(std::move(stalls));
     take_periodic(stalls);
     std::vector<Stall> sporadic;
@@ -123,6 +125,16 @@ class SpikeFinder {
       if (!train.period.steps) findings_.push_back(fold(train.stalls, train.period, context_));
     }
     if (!stalls.empty()) findings_.push_back(fold(stalls, std::nullopt, context_));
+  }
+
+  // One mechanism with one remedy. It has a period only if a beat holds most of its time.
+  void take_as_one(std::vector<Stall> stalls) {
+    add_sporadic(stalls);
+    Finding& finding = findings_.back();
+    for (const SpikeTrain& train : take_trains(stalls)) {
+      if (2 * fold(train.stalls, train.period, context_).lost > finding.lost)
+        std::get<Spike>(finding.detail).period = train.period;
+    }
   }
 
   void take_periodic(std::vector<Stall>& stalls) {

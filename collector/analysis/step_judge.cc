@@ -16,7 +16,8 @@ Nanos working_time(const Suspect& suspect, const Step& step) {
 }
 
 // True if no later knowledge could make the part count for anything but idleness.
-bool is_cleared(const Part& part, const Suspect& suspect) {
+bool is_cleared(const Part& part, const Suspect& suspect, uint64_t steps) {
+  if (is_rare_gap(part, steps)) return false;
   if (!part.norm || part.calls_made != nullptr || part.tracer > kShortestPart || part.woken_late > 0)
     return false;
   constexpr uint64_t kWellKnown = 256;
@@ -55,8 +56,9 @@ void take_causes(Ledger ledger, Stall& stall) {
 
 Nanos StepJudge::consider(Suspect& suspect) {
   Nanos at_most = 0;
+  const uint64_t steps = suspect.parts.empty() ? 0 : tally_.steps();
   for (const Part& part : suspect.parts)
-    at_most += is_cleared(part, suspect) ? 0 : part.exposed + part.tracer + part.device_excess;
+    at_most += is_cleared(part, suspect, steps) ? 0 : part.exposed + part.tracer + part.device_excess;
   const bool doubt_remains =
       at_most >= kSmallestSpike && (!suspect.cold || tally_.is_steady(*suspect.step, suspect.thread));
 
@@ -81,10 +83,13 @@ Nanos StepJudge::consider(Suspect& suspect) {
   return time;
 }
 
-// All the time of a call that the typical step lacks is excess, however usual it is for that call.
+// All the time of a call or gap that the typical step lacks is excess, however usual it is for that one.
 Nanos StepJudge::extra_time(const Part& part, const Suspect& suspect) const {
-  const bool extra = part.calls_made != nullptr && suspect.step &&
-                     part.interval.start > tally_.steady_since() && 2 * *part.calls_made < tally_.steps();
+  if (!suspect.step || part.interval.start <= tally_.steady_since()) return 0;
+  constexpr uint64_t kRecurs = 3;
+  const bool extra = part.calls_made != nullptr
+                         ? 2 * *part.calls_made < tally_.steps()
+                         : is_rare_gap(part, tally_.steps()) && part.baseline->count() >= kRecurs;
   return extra ? part.exposed : 0;
 }
 
@@ -113,10 +118,10 @@ void StepJudge::judge(const Waiting& waiting) {
     stall.blame = part.blame;
     stall.place = part.place;
     stall.tracer_measured = part.tracer_measured;
-    stall.extra_call = extra > 0;
+    stall.extra_call = extra > 0 && !part.place.is_gap;
     // A sweep frees and allocates between its phases, but never twice alike.
-    stall.doubtful =
-        pause == Pause::Doubtful || (extra > 0 && (part.seen_alike == nullptr || *part.seen_alike < 2));
+    stall.doubtful = pause == Pause::Doubtful ||
+                     (stall.extra_call && (part.seen_alike == nullptr || *part.seen_alike < 2));
     stall.without_device_times = part.without_device_times;
     stall.may_be_device = part.may_be_device;
   }

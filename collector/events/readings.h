@@ -93,10 +93,10 @@ struct Usage {
 struct Faults {
   static constexpr ReadingKind kKind = ReadingKind::Faults;
   int64_t minor = 0;
-  int64_t major = 0;
-  int64_t huge = 0;     // of the minor ones, estimated from samples
-  int64_t managed = 0;  // likewise: in CUDA's managed memory
-  Nanos cost = 0;       // of a fault on this machine
+  int64_t major = 0;  // for the disk, or for managed memory that was on the GPU
+  int64_t huge = 0;   // of the minor ones, estimated from samples
+
+  Nanos cost = 0;  // of a fault on this machine
 };
 
 // Where a thread was at one moment of a long gap.

@@ -23,7 +23,7 @@ std::string explain_perf_refusal(int error) {
 
 HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     : target_(Target::find(pidfd, own_pid)),
-      memory_(target_ ? target_->path("maps") : ""),
+
       quota_(target_ ? target_->path("cgroup") : "") {
   if (!target_) {
     desk_.lack("host",
@@ -38,8 +38,6 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
   }
   lookout_.emplace(target_->pid(), desk_);
 }
-
-void HostWatch::note_managed_allocation() { memory_.note_managed_allocation(); }
 
 void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now) {
   constexpr Nanos kLongIdle = 10 * kSecond;
@@ -95,7 +93,7 @@ void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress
   ThreadNews news;
   Lookout::Orders orders{std::move(progress)};
   for (auto& [thread, entry] : watches_) {
-    entry.watch.look(entry.glance, memory_, news);
+    entry.watch.look(entry.glance, news);
     if (entry.is_gone) entry.watch.vouch(news.readings);
     if (entry.glance.last_call_at + kSecond < now) continue;
     orders.cpus[thread] = entry.watch.cpu();

@@ -15,7 +15,7 @@ class HostWatch {
 
   // Call every few milliseconds, always from the same thread.
   void look(const std::vector<ThreadGlance>& threads, Progress progress);
-  void note_managed_allocation();
+
   // Waits for what is under way. There are no more looks after it.
   void finish() { lookout_.reset(); }
   HostNews take_news();
@@ -35,7 +35,7 @@ class HostWatch {
   std::optional<Target> target_;
   NewsDesk desk_;
   Nanos fault_cost_ = measure_fault_cost();
-  MemoryMap memory_;
+
   QuotaWatch quota_;
   CpuWatch cpus_;
   std::map<ThreadId, Watch> watches_;

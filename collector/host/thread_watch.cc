@@ -1,11 +1,13 @@
 #include "collector/host/thread_watch.h"
 
+#include <sys/mman.h>
+
 #include <cerrno>
 
 namespace coldtrace {
 namespace {
 
-// Only to learn what kind they are. A prime, so that no pattern in the faults lines up with it.
+// Only to learn whether they are of huge pages. A prime, so that no pattern in the faults lines up with it.
 constexpr int64_t kFaultsInSample = 7;
 
 Descriptor open_switches_and_faults(int task) {
@@ -19,6 +21,17 @@ Descriptor open_switches_and_faults(int task) {
 }
 
 }  // namespace
+
+Nanos measure_fault_cost() {
+  constexpr size_t kPages = 128;
+  constexpr size_t kPage = 4096;
+  const Nanos start = own_processor_time();
+  void* memory = mmap(nullptr, kPages * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return 0;
+  for (size_t page = 0; page < kPages; ++page) static_cast<volatile char*>(memory)[page * kPage] = 1;
+  munmap(memory, kPages * kPage);
+  return (own_processor_time() - start) / static_cast<Nanos>(kPages);
+}
 
 ThreadWatch::ThreadWatch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost)
     : thread_(thread),
@@ -34,16 +47,18 @@ ThreadWatch::ThreadWatch(ThreadId thread, int task, const std::string& folder, N
   looked_at_ = vouched_until_ = monotonic_now();
 }
 
-void ThreadWatch::look(const ThreadGlance& glance, MemoryMap& memory, ThreadNews& news) {
+void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
   const Nanos now = monotonic_now();
   const bool whole = ring_.drain([&](const PerfRecord& record) {
-    constexpr size_t kWordsOfFault = 4;
+    enum FaultWord { kTime, kAddress, kCpu, kPageSize, kWordsOfFault };
+    constexpr uint64_t kHugePage = 2U << 20;
     if (record.header.type == PERF_RECORD_SWITCH) {
       take_switch(record, news.readings);
     } else if (record.header.type != PERF_RECORD_SAMPLE) {
       absence_.reset();
     } else if (record.words.size() <= kWordsOfFault) {
-      take_fault(record, memory);
+      if (record.words.size() > kPageSize && record.words[kPageSize] >= kHugePage)
+        huge_faults_ += kFaultsInSample;
     } else {
       news.snapshots.push_back(probe_.take_sample(record));
     }
@@ -81,16 +96,6 @@ void ThreadWatch::take_switch(const PerfRecord& record, std::vector<Reading>& re
   if (absence.end - absence.start >= kShortestAbsence) readings.push_back(absence);
 }
 
-void ThreadWatch::take_fault(const PerfRecord& record, MemoryMap& memory) {
-  enum Word { kTime, kAddress, kCpu, kPageSize };
-  constexpr uint64_t kHugePage = 2U << 20;
-  if (memory.is_managed(record.words[kAddress])) {
-    sampled_faults_.managed += kFaultsInSample;
-  } else if (record.words.size() > kPageSize && record.words[kPageSize] >= kHugePage) {
-    sampled_faults_.huge += kFaultsInSample;
-  }
-}
-
 bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
   constexpr int64_t kFewestFaults = 8;
   const std::vector<std::string_view> fields = split(schedstat_.read());
@@ -110,11 +115,11 @@ bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
   }
   if (const Nanos delay = counters_.delay - before.delay; delay >= 2 * kShortestAbsence)
     readings.push_back(Reading::of(looked_at_, now, thread_, reading::RunDelay{delay, cpu_}));
-  reading::Faults faults = std::exchange(sampled_faults_, {});
+  reading::Faults faults{.huge = std::exchange(huge_faults_, 0), .cost = fault_cost_};
   faults.minor = std::max<int64_t>(counters_.minor_faults - before.minor_faults, 0);
   faults.major = std::max<int64_t>(counters_.major_faults - before.major_faults, 0);
-  faults.cost = fault_cost_;
-  if (faults.minor >= kFewestFaults || faults.major + faults.huge + faults.managed > 0)
+
+  if (faults.minor >= kFewestFaults || faults.major + faults.huge > 0)
     readings.push_back(Reading::of(looked_at_, now, thread_, faults));
   return true;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "collector/host/memory_map.h"
 #include "collector/host/stall_probe.h"
 
 namespace coldtrace {
@@ -17,12 +16,15 @@ struct ThreadNews {
   std::vector<Snapshot> snapshots;
 };
 
+// How long this machine takes to give a process a fresh page, and to take it back.
+Nanos measure_fault_cost();
+
 // One thread's switches, waits for a CPU and page faults, as the kernel records them anyway.
 class ThreadWatch {
  public:
   ThreadWatch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost);
 
-  void look(const ThreadGlance& glance, MemoryMap& memory, ThreadNews& news);
+  void look(const ThreadGlance& glance, ThreadNews& news);
   // Says how far the readings are complete. Once for each batch is enough.
   void vouch(std::vector<Reading>& readings);
 
@@ -42,7 +44,7 @@ class ThreadWatch {
   };
 
   void take_switch(const PerfRecord& record, std::vector<Reading>& readings);
-  void take_fault(const PerfRecord& record, MemoryMap& memory);
+
   // False if the thread has gone.
   bool read_counters(Nanos now, std::vector<Reading>& readings);
 
@@ -57,7 +59,7 @@ class ThreadWatch {
   bool has_counters_ = false;
 
   Counters counters_;
-  reading::Faults sampled_faults_;
+  int64_t huge_faults_ = 0;
   std::optional<Reading> absence_;  // that has begun
   int cpu_ = 0;
   Nanos looked_at_ = 0;

@@ -102,7 +102,6 @@ void TracedProcess::read_info() {
 void TracedProcess::note_new_calls(size_t first) {
   for (const Call& call : std::span(batch_.calls).subspan(first)) {
     if (call.has(Call::kFirst) && call.duration() >= kMillisecond) last_cold_call_at_ = call.end;
-    if (call.has(Call::kManaged)) host_->note_managed_allocation();
   }
 }
 

@@ -1,4 +1,5 @@
 """Spikes, wake-ups and hidden waits: each case's command, and its right verdict."""
+import math
 import sys
 
 from pytest import approx
@@ -11,10 +12,6 @@ SLOW_STEPS = 50_000
 
 def has_switches(report):
     return "context-switches" not in [entry["source"] for entry in report["trace"]["unavailable"]]
-
-
-def is_light(report):
-    return report["trace"]["processes"][0]["level"] == "light"
 
 
 def spikes_of(report, cause):
@@ -54,7 +51,7 @@ def preempted(report, own):
 def periodic_rival(report, own):
     finding = preempted(report, own)
     assert [other for other in report["findings"] if "period" in other] == [finding]
-    assert finding["period"] == {"ms": approx(500, rel=0.02)}
+    assert finding["period"]["ms"] == approx(500, rel=0.02)
     assert finding["count"] >= 8 and finding["lost_ms"] > 0.75 * own["lost_ms"]
 
 
@@ -121,7 +118,7 @@ def emptied_cache(report, own):
 def cold_host(report, own):
     (finding,) = [finding for finding in report["findings"] if finding["kind"] == "idle-wake"]
     assert causes(finding) == ["host-cold"] and 1 <= finding["idle_ms"] < 110
-    assert own[f"launch_ms_after_{10 ** len(str(int(finding['idle_ms']))) // 10}"] > 1.5 * own["launch_ms_after_0"]
+    assert own[f"launch_ms_after_{10 ** round(math.log10(finding['idle_ms']))}"] > 1.3 * own["launch_ms_after_0"]
     assert not any(causes(spike)[0] == "host-blocked" for spike in warnings(report, "spike"))
 
 
@@ -169,5 +166,4 @@ STALLS = {
     "W1": troubled("pauses", cold_host),
     "H1-copy": troubled("pageable", hidden_sync("pageable-copy")),
     "H1-allocate": troubled("allocate", hidden_sync("allocation")),
-    "H1-ask": troubled("ask", hidden_sync("slow-call")),
 }

@@ -35,14 +35,16 @@ def heap():
 
 
 def empty_cache():
-    values = torch.ones(1 << 22, device="cuda")
+    values = torch.ones(1024, device="cuda")
 
     def step(index):
-        torch.sin(values)
+        for scratch in [torch.empty(1 << 26, device="cuda") for _ in range(8)]:
+            torch.sin(values, out=scratch[:1024])
+        del scratch
         if index % 50 == 25:
             torch.cuda.empty_cache()
     tell("line", inspect.currentframe().f_lineno - 1)
-    time_steps(3000, step, 0.2)
+    time_steps(1500, step, 0.2)
 
 
 def train():

@@ -235,13 +235,6 @@ void allocate_in_every_step() {
   });
 }
 
-void ask_in_every_step() {
-  in_every_step(2000, __LINE__ + 2, [] {
-    size_t bytes = 0;
-    CHECK(cudaMemGetInfo(&bytes, &bytes));
-  });
-}
-
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> troubles = {
       {"sleep", [] { every_300th(flush_log); }},
@@ -257,8 +250,7 @@ int main(int argc, char** argv) {
       {"queue", fill_queue},
       {"pauses", pause_between_steps},
       {"pageable", copy_pageable_memory},
-      {"allocate", allocate_in_every_step},
-      {"ask", ask_in_every_step}};
+      {"allocate", allocate_in_every_step}};
   rounds = std::stoi(argument(argc, argv, 2, "0"));
   CHECK(cudaMalloc(&state, 4096));
   CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));

@@ -6,7 +6,7 @@
 namespace coldtrace::causes {
 
 inline void gpu_query(Scene& scene) {
-  if (scene.is_gap) return;
+  if (scene.is_gap || scene.may_be_device) return;
   scene.host.each<reading::GpuQuery>(0, scene.interval,
                                      [&](const Reading& query, reading::GpuQuery /*none*/) {
                                        const Nanos shared = overlap({query.start, query.end}, scene.interval);

@@ -1,4 +1,4 @@
-// `page-faults`, and the host's side of `managed-memory`. Faults are counted; their time is estimated.
+// `page-faults`. Faults are counted; their time is estimated.
 #pragma once
 
 #include "collector/analysis/causes/scene.h"
@@ -11,8 +11,7 @@ inline reading::Faults fresh_faults(const HostRecord& host, ThreadId thread, Int
   reading::Faults sum;
   Interval counted = interval;
   host.each<reading::Faults>(thread, interval, [&](const Reading& one, reading::Faults more) {
-    for (const auto field : {&reading::Faults::minor, &reading::Faults::major, &reading::Faults::huge,
-                             &reading::Faults::managed})
+    for (const auto field : {&reading::Faults::minor, &reading::Faults::major, &reading::Faults::huge})
       sum.*field = std::min<int64_t>(sum.*field + more.*field, INT32_MAX);
     sum.cost = std::min(more.cost, kMillisecond);
     counted = {std::min(counted.start, one.start), std::max(counted.end, one.end)};
@@ -40,12 +39,6 @@ inline void page_faults(Scene& scene) {
   scene.blame.clues.minor_faults = faults.minor;
   scene.blame.clues.major_faults = faults.major;
 
-  constexpr Nanos kMigration = 300 * kMicrosecond;  // up to 2 MB, across the bus
-  const Nanos migrating = faults.managed * kMigration;
-  if (migrating > 0 && 2 * faults.managed >= faults.minor) {
-    scene.claim(Cause::ManagedMemory, std::min(migrating, time.running + time.blocked), false);
-    return;
-  }
   constexpr Nanos kSlowRead = 10 * kMillisecond;
   time.blocked -= scene.claim(Cause::PageFaults, std::min(faults.major * kSlowRead, time.blocked), false);
 

@@ -23,6 +23,8 @@ struct Scene {
   Nanos queue_full = 0;
 
   std::optional<LongCalls::Entry> culprit;
+  Interval run_up;  // in which the host may have prepared the work that is waited for
+  bool has_managed_memory = false;
   bool is_pageable = false;
   bool may_be_device = false;  // with no device times, it may be a plain wait for the thread's own work
   Nanos left = 0;
