@@ -42,16 +42,11 @@ def cpu_quota(milliseconds):
     folder = parent / f"coldtrace-test-{os.getpid()}"
     with contextlib.ExitStack() as cleanup:
         try:
-            if version == 2 and "cpu" not in (parent / "cgroup.subtree_control").read_text().split():
-                (parent / "cgroup.subtree_control").write_text("+cpu")
-                cleanup.callback((parent / "cgroup.subtree_control").write_text, "-cpu")
             folder.mkdir()
             cleanup.callback(_remove_when_empty, folder, version)
             if version == 1:
                 (folder / "cpu.cfs_quota_us").write_text(str(milliseconds * 1000))
             else:
-                # A cgroup that holds processes can only have children of this type.
-                (folder / "cgroup.type").write_text("threaded")
                 (folder / "cpu.max").write_text(f"{milliseconds * 1000} 100000")
         except OSError as error:
             raise Unavailable(f"needs a cgroup of its own, with the cpu controller ({error})") from error

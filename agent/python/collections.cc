@@ -1,6 +1,7 @@
 #include "agent/python/collections.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "agent/clock.h"
 #include "agent/recorder/definitions.h"
@@ -38,6 +39,7 @@ struct Calls {
   void (*clear_error)();
 } python;
 
+uint64_t asked_off_main_at = 0;
 uint64_t started_at = 0;  // Only one collection runs at a time.
 
 Object* on_collection(Object* /*self*/, Object* arguments) {
@@ -63,7 +65,9 @@ int add_callback(void* /*unused*/) {
   Object* callbacks = module != nullptr ? python.attribute(module, "callbacks") : nullptr;
   Object* function = callbacks != nullptr ? python.new_function(&kMethod, nullptr, nullptr) : nullptr;
   if (function != nullptr && python.append(callbacks, function) == 0) {
-    if (const ThisThread thread; thread) define_fact(kFact, "watched");
+    // The main thread may have been waiting all along for the one that uses the GPU.
+    const bool is_late = asked_off_main_at != 0 && now() > asked_off_main_at + 200 * kMillisecond;
+    if (const ThisThread thread; thread && !is_late) define_fact(kFact, "watched");
   } else {
     python.clear_error();
   }
@@ -89,6 +93,7 @@ void watch_collections() {
       find(python.release, "Py_DecRef") && find(python.clear_error, "PyErr_Clear");
   if (!found || python.is_initialized() == 0) return;
   define_fact(kFact, "unwatched");
+  if (gettid() != getpid()) asked_off_main_at = now();
   python.add_pending_call(add_callback, nullptr);
 }
 

@@ -65,6 +65,17 @@ bool Octaves::is_scattered() const {
   return count_ >= kFewest && 5 * densest < 4 * count_;
 }
 
+bool Octaves::are_long_ones_scattered() const {
+  constexpr uint64_t kFewest = 6;
+  uint64_t count = 0;
+  uint64_t densest = 0;
+  for (int octave = octave_of(kMillisecond) + 1; octave + 1 < kOctaves; ++octave) {
+    count += counts_[octave];
+    densest = std::max(densest, uint64_t{counts_[octave]} + counts_[octave + 1]);
+  }
+  return count >= kFewest && 5 * densest < 4 * count;
+}
+
 void Baseline::add(Nanos time) {
   window_[count() % kWindow] = static_cast<float>(time);
   octaves_.add(time);

@@ -32,6 +32,8 @@ class Octaves {
   uint64_t count_near(Nanos time) const;
   // True if the samples have no usual length, as with random arrivals.
   bool is_scattered() const;
+  // The same for those of a millisecond or more.
+  bool are_long_ones_scattered() const;
 
  private:
   static constexpr int kOctaves = 28;

@@ -39,4 +39,19 @@ void explain_misses(std::vector<DeadlineMiss>& misses, const std::vector<Stall>&
   }
 }
 
+void count_pauses_as_stalls(StepSummary& steps, const std::vector<Stall>& stalls, Nanos deadline) {
+  const auto start_of = [](const DeadlineMiss& miss) { return miss.step.start; };
+  for (const Stall& stall : stalls) {
+    if (!stall.step_index) continue;
+    steps.worst = std::max(steps.worst, stall.time);
+    if (stall.time <= deadline) continue;
+    auto miss = std::ranges::lower_bound(steps.misses, stall.step_start, {}, start_of);
+    if (miss == steps.misses.end() || miss->step.start != stall.step_start) {
+      miss = steps.misses.emplace(miss);
+      ++steps.missed;
+    }
+    *miss = {{stall.step_start, stall.step_start + stall.time}, stall.thread, stall.time, 0, stall.cause()};
+  }
+}
+
 }  // namespace coldtrace

@@ -11,4 +11,7 @@ namespace coldtrace {
 void explain_misses(std::vector<DeadlineMiss>& misses, const std::vector<Stall>& stalls,
                     const FirstCalls& first_calls, std::span<const Finding> findings);
 
+// For steps that were timed without a pause that has since turned out to be a stall.
+void count_pauses_as_stalls(StepSummary& steps, const std::vector<Stall>& stalls, Nanos deadline);
+
 }  // namespace coldtrace

@@ -17,6 +17,7 @@ void HostRecord::add(const Reading& reading) {
   Thread& thread = threads_[reading.thread];
   thread.last_at = std::max(thread.last_at, reading.end);
   if (reading.kind == ReadingKind::Watched) {
+    if (watched_since_ == 0 || reading.start < watched_since_) watched_since_ = reading.start;
     thread.watched.add({{reading.start, reading.end}});
     if (reading.as<reading::Watched>().with_switches != 0)
       thread.with_switches.add({{reading.start, reading.end}});
@@ -80,10 +81,10 @@ Wait HostRecord::wait_in(ThreadId thread, Interval interval) const {
 
 std::optional<Reading> HostRecord::usage_around(ThreadId thread, Interval interval) const {
   std::optional<Reading> found;
-  each<reading::Usage>(thread, {interval.end - 1, interval.end},
-                       [&](const Reading& one, reading::Usage /*content*/) {
-                         if (one.start <= interval.start + interval.length() / 8) found = one;
-                       });
+  // The thread may have been preempted in the very reading, which then ends a little before the gap does.
+  each<reading::Usage>(thread, interval, [&](const Reading& one, reading::Usage /*content*/) {
+    if (8 * overlap({one.start, one.end}, interval) >= 7 * interval.length()) found = one;
+  });
   return found;
 }
 

@@ -27,6 +27,8 @@ class HostRecord {
   void add_collection(const Span& span);
   void forget_before(Nanos time);
 
+  // 0 until some thread is.
+  Nanos watched_since() const { return watched_since_; }
   ThreadTime time_of(ThreadId thread, Interval interval) const;
   // A cheap part of that.
   Nanos preempted_time(ThreadId thread, Interval interval) const;
@@ -67,6 +69,7 @@ class HostRecord {
 
   std::unordered_map<ThreadId, Thread> threads_;
   std::deque<Span> collections_;
+  Nanos watched_since_ = 0;
 };
 
 }  // namespace coldtrace

@@ -65,7 +65,7 @@ void Investigator::blame(const Link& link, Part& part, Nanos idle_before) {
   const bool is_usual = part.norm && excess_of(part) == 0;
   const bool is_rare = is_rare_gap(part, process_.judge.tally().steps());
   const bool may_count = !is_usual || is_rare || part.calls_made != nullptr || part.woken_late > 0;
-  if (part.exposed < 2 * kShortestPart || (!may_count && !is_gap)) return;
+  if ((part.exposed < 2 * kShortestPart && part.calls_made == nullptr) || (!may_count && !is_gap)) return;
   if (!may_count) {
     usual_sleep_[part.baseline] = process_.host.time_of(call.thread, part.interval).blocked;
     return;

@@ -57,8 +57,15 @@ Pause judge_pause(const Part& part, const Pauses& pauses) {
     return Pause::Idleness;
   const double most = static_cast<double>(pauses.lifetime.length()) / 2;
   if (pauses.lengths.time_near(part.exposed) >= most && pauses.lengths.count_near(part.exposed) >= kHabit) {
-    return Pause::Idleness;
+    const bool is_routine =
+        part.spent == Spent::Asleep && there.share_near_or_above(part.time) < kUsualShare / 10 &&
+        !there.are_long_ones_scattered() && there.time_not_far_below(part.time) < 1.8 * most;
+    return is_routine ? Pause::Routine : Pause::Idleness;
   }
+  // A server whose requests take many steps each: its waits are few, but long and random.
+  if (part.spent == Spent::Asleep && there.are_long_ones_scattered() &&
+      there.time_far_above(kSmallestSpike) >= most / 5)
+    return Pause::Idleness;
   // Where the thread sleeps most of its time away, a shorter sleep is more of the same.
   if (part.spent == Spent::Asleep && there.time_far_above(part.time) >= most / 2) return Pause::Idleness;
   // In a thread that mostly idles, an odd pause may be a stall or just a lull.

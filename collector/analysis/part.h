@@ -47,6 +47,7 @@ struct Part {
   bool without_device_times = false;     // so `exposed` is all of it
   bool may_be_device = false;            // and the thread may have been waiting for its own work
   const Baseline* same_work = nullptr;   // waits for the very same work, when few had been seen
+  bool behind_deep_queue = false;        // likewise, so the host may have had time to spare
   Spent spent = Spent::Unknown;
   Nanos woken_late = 0;     // a gap's wait for a CPU, which is never idleness
   Interval on_device;       // for a launch whose kernel ran long: when
@@ -60,7 +61,8 @@ Nanos excess_of(const Part& part);
 // True for a long gap between two calls that follow each other in few of the steps.
 bool is_rare_gap(const Part& part, uint64_t steps);
 
-enum class Pause { Idleness, Doubtful, Stall };
+// A `Routine` pause takes most of the time, as idleness does, but is rare and always alike.
+enum class Pause { Idleness, Routine, Doubtful, Stall };
 
 // True for a gap that may be idleness, which `judge_pause` then decides.
 bool is_pause(const Part& part);

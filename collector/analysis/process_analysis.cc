@@ -175,8 +175,9 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
     std::ranges::move(more, std::back_inserter(findings));
   };
   add(context_.first_calls.findings(steady_since));
-  const SpikeContext spikes{context_.first_calls.stalls(), context_.definitions, steady_since,
-                            summary_.last_at - summary_.first_at, context_.gpus};
+  const SpikeContext spikes{
+      context_.first_calls.stalls(),        context_.definitions, steady_since,
+      summary_.last_at - summary_.first_at, context_.gpus,        context_.host.watched_since()};
   stalls = settle(std::move(stalls), spikes);
   const size_t first_standing = findings.size();
   add(context_.idle_wakes.findings(context_.gpus, context_.definitions, steady_since));
@@ -188,7 +189,10 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   if (summary_.steps)
     explain_misses(summary_.steps->misses, stalls, context_.first_calls,
                    std::span(findings).subspan(first_standing));
-  add(find_spikes(std::move(stalls), spikes));
+  Spikes found = find_spikes(std::move(stalls), spikes);
+  add(std::move(found.findings));
+  if (summary_.steps)
+    count_pauses_as_stalls(*summary_.steps, found.confirmed, context_.judge.tally().deadline());
   add(find_misaligned(kernel_times_, steady_since, context_.definitions));
   summary_.spikes_left_out = context_.judge.stalls_left_out();
   return summary_;

@@ -10,6 +10,21 @@ struct Explained {
   Clues clues;
 };
 
+// Until the baselines caught up, its steps were stalls, with causes of their own.
+Explained by_first_steps(const Shift& shift, const std::vector<Stall>& within) {
+  constexpr size_t kConvincing = 4;
+  std::map<Cause, std::vector<const Stall*>> alike;
+  for (const Stall& stall : within) {
+    if (overlap(stall.interval, shift.interval) > 0 && 2 * stall.time >= shift.after &&
+        stall.time <= 2 * shift.after)
+      alike[stall.cause()].push_back(&stall);
+  }
+  const auto most =
+      std::ranges::max_element(alike, {}, [](const auto& entry) { return entry.second.size(); });
+  if (most == alike.end() || most->second.size() < kConvincing || most->first == Cause::Tracer) return {};
+  return {most->first, most->second.front()->clues()};
+}
+
 // Empty if the steps simply did more work.
 std::optional<Explained> explain(const Shift& shift, const std::vector<Stall>& within,
                                  const GpuRecord& gpus) {
@@ -30,12 +45,12 @@ std::optional<Explained> explain(const Shift& shift, const std::vector<Stall>& w
   if (!same_work && !explains(&Load::delay)) return std::nullopt;
   // A host that runs ahead of the GPU is held to its pace once the queue has filled.
   if (shift.usual.run > shift.before && !explains(&Load::run)) return std::nullopt;
-  if (timed && 2 * on_device <= shift.lost()) return result;
+  if (timed && 2 * on_device <= shift.lost()) return by_first_steps(shift, within);
 
   result.clues.ran_long = !explains(&Load::delay);
   result.cause = causes::why_device_was_slow(gpus, shift.interval, result.clues);
   if (timed || result.cause != Cause::DeviceSlow) return result;
-  return shift.style == StepStyle::Repeats ? std::nullopt : std::optional(Explained{});
+  return shift.style == StepStyle::Repeats ? std::nullopt : std::optional(by_first_steps(shift, within));
 }
 
 bool is_part_of(const Stall& stall, const Shift& shift, Cause cause) {
@@ -71,14 +86,17 @@ std::vector<Finding> explain_shifts(const std::vector<Shift>& shifts, std::vecto
       if (is_counted && !is_part) lost -= std::min(stall.lost(), lost);
       if (!is_counted && is_part) lost = std::min(lost + stall.lost(), kLatestTime);
       if (is_part && place.stack == 0 && stall.place.stack != 0) place = stall.place;
-      if (stall.cause() == why->cause && !why->clues.gpu) why->clues = stall.clues();
+      if (stall.cause() == why->cause && !why->clues.gpu && why->clues.where == 0) why->clues = stall.clues();
     }
     if (lost == 0) continue;
 
     const auto [entry, is_new] = by_cause.try_emplace(why->cause);
     Finding& finding = entry->second;
     if (is_new) {
-      const bool explained = why->cause != Cause::Unknown && why->cause != Cause::DeviceSlow;
+      // More work, and a slower machine, look like these too.
+      const bool explained = why->cause != Cause::Unknown && why->cause != Cause::DeviceSlow &&
+                             why->cause != Cause::HostBusy && why->cause != Cause::SlowCall &&
+                             why->cause != Cause::QueueFull;
       finding = {.detail = Spike{.in_steps = true,
                                  .without_device_times = shift.load.run == 0,
                                  .shift = Spike::Shifted{shift.after},

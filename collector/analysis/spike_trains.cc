@@ -153,7 +153,8 @@ Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
   const double step_length = time.period / step.period;
   // A counter in the program is exact. A timer looks exact too while it keeps within half a step.
   if (step.jitter == 0 && 2 * time.jitter < step_length) return {in_time.time, step.period};
-  return 2 * step.jitter * step_length < time.jitter ? Period{std::nullopt, step.period} : in_time;
+  return 2 * step.jitter * step_length < time.jitter || step.period < 1.5 ? Period{std::nullopt, step.period}
+                                                                          : in_time;
 }
 
 bool same_beat(const Period& left, const Period& right) {
@@ -172,6 +173,7 @@ std::vector<SpikeTrain> take_trains(std::vector<Stall>& stalls) {
     if (!candidate) break;
     // A beat that paused and came back, or strikes twice each time, is still one finding.
     const Period period = period_of(*candidate, stalls);
+    if (period.steps && *period.steps < 1.5) break;  // That is the loop's own pace.
     auto train = std::ranges::find_if(
         trains, [&](const SpikeTrain& other) { return same_beat(other.period, period); });
     if (train == trains.end()) train = trains.insert(train, {period, {}});

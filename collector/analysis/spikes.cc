@@ -1,6 +1,7 @@
 #include "collector/analysis/spikes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "collector/analysis/causes/device_slow.h"
 #include "collector/analysis/spike_finding.h"
@@ -69,6 +70,7 @@ bool stands_out(const Stall& stall) {
 
 bool is_serious(const SpikeTrain& train, const Finding& finding, Nanos run_length) {
   if (train.stalls.front().extra_call && std::ranges::all_of(train.stalls, &Stall::doubtful)) return false;
+  if (std::ranges::all_of(train.stalls, &Stall::is_routine)) return false;
   // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
   if (std::ranges::all_of(train.stalls, &Stall::may_be_device) &&
       (train.period.steps || 3 * finding.lost > run_length)) {
@@ -98,6 +100,36 @@ bool is_only_a_note(const Stall& stall) {
          (stall.cause() == Cause::DeviceSlow && stall.clues().ran_long);
 }
 
+// One of the places where a thread was seen blocked, and how long it typically stays there.
+using Sleeper = std::pair<StackId, Nanos>;
+
+std::vector<Sleeper> find_sleepers(const std::vector<Stall>& stalls) {
+  std::map<StackId, std::vector<Nanos>> lengths;
+  for (const Stall& stall : stalls) {
+    if (stall.cause() == Cause::HostBlocked && stall.clues().where != 0)
+      lengths[stall.clues().where].push_back(stall.lost());
+  }
+  std::vector<Sleeper> sleepers;
+  for (auto& [where, times] : lengths) {
+    std::ranges::sort(times);
+    const Nanos typical = times[times.size() / 2];
+    // One wait may be seen under several stacks, so only its length tells it from another.
+    const auto is_alike = [&](const Sleeper& other) {
+      return 2 * std::min(other.second, typical) > std::max(other.second, typical);
+    };
+    if (times.size() >= 2 && std::ranges::none_of(sleepers, is_alike)) sleepers.emplace_back(where, typical);
+  }
+  return sleepers;
+}
+
+// Not every stall is seen, so each goes by its length.
+StackId sleeper_of(const Stall& stall, const std::vector<Sleeper>& sleepers) {
+  const auto distance = [&](const Sleeper& one) {
+    return std::abs(std::log(static_cast<double>(one.second) / static_cast<double>(stall.lost())));
+  };
+  return sleepers.empty() ? 0 : std::ranges::min(sleepers, {}, distance).first;
+}
+
 class SpikeFinder {
  public:
   explicit SpikeFinder(const SpikeContext& context) : context_(context) {}
@@ -112,9 +144,9 @@ class SpikeFinder {
     if (!sporadic.empty()) add_sporadic(sporadic);
   }
 
-  std::vector<Finding> finish() {
-    if (!minor_.empty()) findings_.push_back(fold(minor_, std::nullopt, context_));
-    return std::move(findings_);
+  Spikes finish() {
+    if (!minor_.empty()) result_.findings.push_back(fold(minor_, std::nullopt, context_));
+    return std::move(result_);
   }
 
  private:
@@ -122,15 +154,15 @@ class SpikeFinder {
     // Work that is heavier in every so many steps is the program's plan.
     for (const SpikeTrain& train :
          cause == Cause::DeviceSlow ? take_trains(stalls) : std::vector<SpikeTrain>()) {
-      if (!train.period.steps) findings_.push_back(fold(train.stalls, train.period, context_));
+      if (!train.period.steps) result_.findings.push_back(fold(train.stalls, train.period, context_));
     }
-    if (!stalls.empty()) findings_.push_back(fold(stalls, std::nullopt, context_));
+    if (!stalls.empty()) result_.findings.push_back(fold(stalls, std::nullopt, context_));
   }
 
   // One mechanism with one remedy. It has a period only if a beat holds most of its time.
   void take_as_one(std::vector<Stall> stalls) {
     add_sporadic(stalls);
-    Finding& finding = findings_.back();
+    Finding& finding = result_.findings.back();
     for (const SpikeTrain& train : take_trains(stalls)) {
       if (2 * fold(train.stalls, train.period, context_).lost > finding.lost)
         std::get<Spike>(finding.detail).period = train.period;
@@ -139,13 +171,15 @@ class SpikeFinder {
 
   void take_periodic(std::vector<Stall>& stalls) {
     for (const SpikeTrain& train : take_trains(stalls)) {
-      Finding& finding = findings_.emplace_back(fold(train.stalls, train.period, context_));
-      if (is_serious(train, finding, context_.run_length)) finding.severity = Severity::Warning;
+      Finding& finding = result_.findings.emplace_back(fold(train.stalls, train.period, context_));
+      if (!is_serious(train, finding, context_.run_length)) continue;
+      finding.severity = Severity::Warning;
+      std::ranges::copy_if(train.stalls, std::back_inserter(result_.confirmed), &Stall::doubtful);
     }
   }
 
   void add_sporadic(const std::vector<Stall>& stalls) {
-    Finding& finding = findings_.emplace_back(fold(stalls, std::nullopt, context_));
+    Finding& finding = result_.findings.emplace_back(fold(stalls, std::nullopt, context_));
     if (is_serious(stalls, finding, context_.run_length)) finding.severity = Severity::Warning;
   }
 
@@ -153,8 +187,10 @@ class SpikeFinder {
   std::vector<Stall> take_by_place(std::vector<Stall> stalls) {
     constexpr size_t kMostPlaces = 4;
     std::map<Place, std::vector<Stall>> places;
+    const std::vector<Sleeper> sleepers = find_sleepers(stalls);
     for (Stall& stall : stalls)
-      places[{stall.place.api, stall.place.kernel, 0, stall.place.is_gap}].push_back(std::move(stall));
+      places[{stall.place.api, stall.place.kernel, sleeper_of(stall, sleepers), stall.place.is_gap}]
+          .push_back(std::move(stall));
     std::vector<Stall> rest;
     for (auto& [place, there] : places) {
       // A timer's handler strikes everywhere, and its beat shows only in all of them together.
@@ -166,7 +202,7 @@ class SpikeFinder {
   }
 
   const SpikeContext& context_;
-  std::vector<Finding> findings_;
+  Spikes result_;
   std::vector<Stall> minor_;
 };
 
@@ -174,6 +210,9 @@ class SpikeFinder {
 
 std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context) {
   for (Stall& stall : stalls) {
+    // The collector's own start can hold the program up, before it can tell.
+    if (stall.cause() == Cause::Unknown && stall.interval.start < context.watched_since)
+      stall.doubtful = true;
     const auto share = std::ranges::find(stall.causes, Cause::DeviceSlow, &CauseShare::cause);
     if (share == stall.causes.end() || stall.blame == nullptr) continue;
     Blame blame = *stall.blame;
@@ -184,7 +223,7 @@ std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context
   return without_echoes(std::move(stalls), context.first_calls);
 }
 
-std::vector<Finding> find_spikes(std::vector<Stall> stalls, const SpikeContext& context) {
+Spikes find_spikes(std::vector<Stall> stalls, const SpikeContext& context) {
   std::map<std::pair<Cause, bool>, std::vector<Stall>> groups;
   for (Stall& stall : stalls) {
     if (!is_set_up(stall, context.steady_since))

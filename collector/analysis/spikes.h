@@ -11,12 +11,18 @@ struct SpikeContext {
   Nanos steady_since;
   Nanos run_length;
   const GpuRecord& gpus;
+  Nanos watched_since;  // 0 if no thread was ever watched
+};
+
+struct Spikes {
+  std::vector<Finding> findings;
+  std::vector<Stall> confirmed;  // pauses that only their period shows to be stalls
 };
 
 // Leaves each lost moment in one stall, in order of time, and with its final cause.
 std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context);
 
 // The finding kind `spike`, of settled stalls.
-std::vector<Finding> find_spikes(std::vector<Stall> stalls, const SpikeContext& context);
+Spikes find_spikes(std::vector<Stall> stalls, const SpikeContext& context);
 
 }  // namespace coldtrace

@@ -17,7 +17,8 @@ struct Stall {
   Nanos tracer = 0;  // on top of the excess
   bool tracer_measured = false;
   bool extra_call = false;
-  bool doubtful = false;  // it may have been idleness
+  bool doubtful = false;    // it may have been idleness
+  bool is_routine = false;  // and takes most of the time
   bool without_device_times = false;
   bool may_be_device = false;          // it may have been a wait for ordinary device work
   std::vector<CauseShare> causes;      // of the excess, largest first

@@ -46,10 +46,15 @@ void take_causes(Ledger ledger, Stall& stall) {
     });
   ledger.strike(Cause::Tracer);
   stall.causes = ledger.shares();
+}
+
+// With no device times: whether the stall may still have been a plain wait, or hidden behind queued work.
+bool may_be_device(const Stall& stall, const Part& worst) {
   const Cause cause = stall.cause();
-  if (cause != Cause::Unknown && cause != Cause::OtherThread && cause != Cause::Allocation &&
-      cause != Cause::PageableCopy)
-    stall.may_be_device = false;
+  if (cause == Cause::HostBlocked || cause == Cause::HostBusy || stall.extra_call)
+    return worst.behind_deep_queue;
+  return worst.may_be_device && (cause == Cause::Unknown || cause == Cause::OtherThread ||
+                                 cause == Cause::Allocation || cause == Cause::PageableCopy);
 }
 
 }  // namespace
@@ -99,6 +104,7 @@ void StepJudge::judge(const Waiting& waiting) {
   Nanos stalled_pauses = 0;
   Nanos doubtful_pauses = 0;
   Nanos worst = 0;
+  const Part* worst_part = nullptr;
   Nanos on_device = 0;
   Ledger ledger;
   for (const Part& part : suspect.parts) {
@@ -109,7 +115,7 @@ void StepJudge::judge(const Waiting& waiting) {
     if (2 * part.woken_late > excess) pause = Pause::Stall;
     book(part, excess, ledger);
     on_device += part.device_excess;
-    if (is_pause(part)) (pause == Pause::Doubtful ? doubtful_pauses : stalled_pauses) += excess;
+    if (is_pause(part)) (pause == Pause::Stall ? stalled_pauses : doubtful_pauses) += excess;
     stall.excess += excess;
     stall.tracer += part.tracer;
     if (excess + part.tracer <= worst) continue;
@@ -120,13 +126,15 @@ void StepJudge::judge(const Waiting& waiting) {
     stall.tracer_measured = part.tracer_measured;
     stall.extra_call = extra > 0 && !part.place.is_gap;
     // A sweep frees and allocates between its phases, but never twice alike.
-    stall.doubtful = pause == Pause::Doubtful ||
+    stall.doubtful = pause == Pause::Doubtful || pause == Pause::Routine ||
                      (stall.extra_call && (part.seen_alike == nullptr || *part.seen_alike < 2));
     stall.without_device_times = part.without_device_times;
-    stall.may_be_device = part.may_be_device;
+    worst_part = &part;
+    stall.is_routine = pause == Pause::Routine;
   }
 
   take_causes(ledger, stall);
+  stall.may_be_device = worst_part != nullptr && may_be_device(stall, *worst_part);
   stall.time = stall.interval.length();
   stall.typical = stall.time - stall.lost();
   if (suspect.step) {
@@ -142,7 +150,9 @@ void StepJudge::judge(const Waiting& waiting) {
       // When the host runs ahead, a kernel that runs long holds up some later step.
       stall.time = std::max(stall.time, stall.typical + on_device);
       stall.tracer = std::clamp<Nanos>(stall.time - stall.typical, 0, stall.tracer);
-      stall.excess = std::clamp<Nanos>(stall.time - stall.typical - stall.tracer, 0, stall.excess);
+      // Extra calls bring short gaps with them, which no part holds.
+      const Nanos at_most = stall.extra_call ? stall.excess + stall.excess / 4 : stall.excess;
+      stall.excess = std::clamp<Nanos>(stall.time - stall.typical - stall.tracer, 0, at_most);
     }
   }
   stall.fit_causes();

@@ -10,6 +10,7 @@ namespace coldtrace {
 class StepTally {
  public:
   void set_deadline(Nanos deadline) { deadline_ = deadline; }
+  Nanos deadline() const { return deadline_; }
 
   void count(const Step& step, ThreadId thread, bool cold);
   // Apart from `count`, because telling idleness from a stall may take the rest of the run.

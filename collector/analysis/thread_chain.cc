@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kMostNested = 4096;
 constexpr size_t kMostUndealt = 32768;
+constexpr uint64_t kDeepQueue = 64;
 constexpr uint64_t kQueueMayBeFull = 256;
 
 // A launch costs the host the same whatever its shape; a copy or an allocation grows with its size.
@@ -161,6 +162,11 @@ void ThreadChain::measure_gap(const Link& link) {
   keep_if_odd(link, part, *baseline);
 }
 
+// Calls that few steps make come in runs, and even the quick ones add up.
+bool ThreadChain::is_rare(const uint64_t* calls_made) const {
+  return calls_made != nullptr && 2 * *calls_made < process_.judge.tally().steps();
+}
+
 void ThreadChain::measure_call(const Link& link) {
   const Call& call = link.call;
   uint64_t* calls_made = is_optional(call) ? &++process_.optional_calls_made[call.api] : nullptr;
@@ -172,7 +178,7 @@ void ThreadChain::measure_call(const Link& link) {
   const bool waits_blindly = !link.device_known && may_wait_for_device(call) &&
                              (call.submits_work() || (queue_.load.shapes | process_.work.shapes) != 0) &&
                              process_.without_device_times;
-  if (call.duration() < kShortestPart) {
+  if (call.duration() < kShortestPart && !is_rare(calls_made)) {
     return waits_blindly ? measure_wait_without_device_times(link, {.time = call.duration()})
                          : link.baseline->add(call.duration());
   }
@@ -210,9 +216,10 @@ void ThreadChain::measure_wait_without_device_times(const Link& link, Part part)
 }
 
 void ThreadChain::keep_if_odd(const Link& link, Part part, Baseline& baseline) {
-  if (part.exposed + part.tracer >= kShortestPart) {
+  if (part.exposed + part.tracer >= kShortestPart || is_rare(part.calls_made)) {
     part.baseline = &baseline;
     part.without_device_times = process_.without_device_times;
+    part.behind_deep_queue = part.without_device_times && queue_.outstanding >= kDeepQueue;
     part.norm = baseline.settled();
     const bool may_be_idleness = part.place.is_gap && part.exposed >= kSmallestSpike;
     if (!part.norm || excess_of(part) > 0 || part.tracer > 0 || part.calls_made != nullptr ||

@@ -40,15 +40,24 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
 }
 
 void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now) {
-  constexpr Nanos kLongIdle = 10 * kSecond;
+  constexpr Nanos kLongIdle = 100 * kMillisecond;
   std::erase_if(watches_, [](const auto& entry) { return entry.second.is_gone; });
   for (auto& [thread, watch] : watches_) watch.is_gone = true;
+  const auto is_idle = [&](const ThreadGlance& glance) {
+    return !glance.in_call && glance.last_call_at + kLongIdle < now;
+  };
   bool is_crowded = false;
   for (const ThreadGlance& glance : threads) {
     auto watch = watches_.find(glance.thread);
     if (watch == watches_.end()) {
-      if (!glance.in_call && glance.last_call_at + kLongIdle < now) continue;
+      if (is_idle(glance) && watches_.size() >= kMostThreads / 2) continue;
       is_crowded = watches_.size() >= kMostThreads;
+      if (is_crowded &&
+          std::ranges::none_of(watches_, [&](const auto& one) { return is_idle(one.second.glance); }) &&
+          now > crowded_since_ + kSecond)
+        desk_.lack("threads",
+                   "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
+                   "host; use fewer");
       const int task = is_crowded ? 0 : target.task_of(glance.thread);
       if (task == 0) continue;
       watch = watches_
@@ -68,10 +77,9 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
     watch->second.glance = glance;
     watch->second.is_gone = false;
   }
-  for (auto& [thread, watch] : watches_) {
-    if (is_crowded && !watch.glance.in_call && watch.glance.last_call_at + kLongIdle < now)
-      watch.is_gone = true;
-  }
+  if (!is_crowded) crowded_since_ = now;
+  for (auto& [thread, watch] : watches_)
+    watch.is_gone = watch.is_gone || (is_crowded && is_idle(watch.glance));
 }
 
 void HostWatch::find_rival(Delay& delay, bool is_exact, int pid) {

@@ -39,6 +39,7 @@ class HostWatch {
   QuotaWatch quota_;
   CpuWatch cpus_;
   std::map<ThreadId, Watch> watches_;
+  Nanos crowded_since_ = 0;
   OwnTurns own_turns_;
   std::optional<Lookout> lookout_;
 };

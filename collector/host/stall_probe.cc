@@ -38,7 +38,7 @@ Wait wait_of_call(const std::vector<std::string_view>& words) {
 
 Wait wait_of(std::string_view system_call, std::string_view kernel_function, char state) {
   const auto in = [&](std::string_view part) { return kernel_function.find(part) != std::string_view::npos; };
-  if (in("do_wait") || in("vfork") || in("kernel_clone")) return Wait::Child;
+  if (kernel_function == "do_wait" || in("vfork") || in("kernel_clone")) return Wait::Child;
   // The GPU driver's locks make a thread uninterruptible too.
   if (state == 'D')
     return in("rwlock") || in("semaphore") || in("mutex") || in("rwsem") ? Wait::Lock : Wait::Disk;
@@ -87,7 +87,7 @@ std::optional<Snapshot> StallProbe::peek(char state) const {
 }
 
 void StallProbe::ask_for_sample(const PerfRing& ring) {
-  if (asked_ || !ring) return;
+  if (asked_at_ != 0 || !ring) return;
   if (!sampler_) {
     perf_event_attr event = software_event(PERF_COUNT_SW_TASK_CLOCK);
     event.disabled = 1;
@@ -99,15 +99,17 @@ void StallProbe::ask_for_sample(const PerfRing& ring) {
     ioctl(sampler_.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor());
   }
   ioctl(sampler_.get(), PERF_EVENT_IOC_REFRESH, 1);  // It turns itself off after one.
-  asked_ = true;
+  asked_at_ = monotonic_now();
 }
 
 Snapshot StallProbe::take_sample(const PerfRecord& record) {
   enum Word { kTime, kCpu, kAbi, kFrame, kStack, kInstruction, kRoom, kData };
-  asked_ = false;
+
   const std::span<const uint64_t> words = record.words;
   Snapshot snapshot{thread_, static_cast<Nanos>(words[kTime])};
-  if (words.size() <= kData || words[kAbi] != PERF_SAMPLE_REGS_ABI_64) return snapshot;
+  // It is taken only outside the kernel, so a late one is of whatever came after a long system call.
+  const bool is_late = snapshot.time > std::exchange(asked_at_, 0) + kMillisecond;
+  if (is_late || words.size() <= kData || words[kAbi] != PERF_SAMPLE_REGS_ABI_64) return snapshot;
   snapshot.registers[Snapshot::kFramePointer] = words[kFrame];
   snapshot.registers[Snapshot::kStackPointer] = words[kStack];
   snapshot.registers[Snapshot::kInstruction] = words[kInstruction];

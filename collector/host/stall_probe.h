@@ -40,7 +40,7 @@ class StallProbe {
   int task_;
   std::string folder_;
   Descriptor sampler_;
-  bool asked_ = false;
+  Nanos asked_at_ = 0;
   Nanos shortest_gap_ = kMillisecond;
   Nanos gap_start_ = 0;
   Nanos next_look_ = 0;

@@ -93,8 +93,8 @@ void TracedProcess::read_info() {
   }
   if (info_.fact("python-gc") == "unwatched" && batch_.status.state == ProcessState::Exited) {
     info_.unavailable["python-gc"] =
-        "Python's main thread never ran after CUDA had started, so a garbage collection passes for other "
-        "work; start CUDA on the main thread";
+        "Python's main thread was waiting when CUDA started, and until it ran again a garbage collection "
+        "passed for other work; start CUDA on the main thread";
   }
   if (info_ != before) batch_.info = info_;
 }

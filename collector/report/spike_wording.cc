@@ -111,7 +111,9 @@ std::string title(const Finding& finding, const Spike& detail) {
                                         format_time(finding.worst), usual);
   if (detail.period) return fmt::format("Periodic spike: {}, every {}", story, describe(*detail.period));
   if (!finding.causes.empty() && finding.causes[0].cause == Cause::Tracer) return "Tracing cost: " + story;
-  return finding.count > 1 ? "Spikes: " + story + ", with no period" : "Spike: " + story;
+  constexpr uint64_t kEnoughToTell = 8;
+  if (finding.count == 1) return "Spike: " + story;
+  return "Spikes: " + story + (finding.count >= kEnoughToTell ? ", with no period" : "");
 }
 
 std::string title(const Finding& finding, const IdleWake& detail) {

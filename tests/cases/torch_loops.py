@@ -12,16 +12,16 @@ def tell(name, value):
     print(f"{name}={value}")
 
 
-def time_steps(count, step, above_ms):
+def time_steps(count, step, is_troubled):
     times = []
     for index in range(count):
         start = time.perf_counter()
         step(index)
         torch.cuda.synchronize()
         times.append(1000 * (time.perf_counter() - start))
-    typical = statistics.median(times)
     tell("steps", count)
-    tell("lost_ms", sum(one - typical for one in times[20:] if one - typical > above_ms))
+    tell("lost_ms", sum(times[index] - statistics.median(times[index - 20:index])
+                        for index in range(20, count) if is_troubled(index, times[index])))
 
 
 def heap():
@@ -31,7 +31,7 @@ def heap():
     def step(index):
         values.mul_(1)
         kept.extend({"step": [index]} for _ in range(100))
-    time_steps(5000, step, 5)
+    time_steps(5000, step, lambda index, ms: ms > 5)
 
 
 def empty_cache():
@@ -44,7 +44,7 @@ def empty_cache():
         if index % 50 == 25:
             torch.cuda.empty_cache()
     tell("line", inspect.currentframe().f_lineno - 1)
-    time_steps(1500, step, 0.2)
+    time_steps(1500, step, lambda index, ms: index % 50 in (25, 26))
 
 
 def train():

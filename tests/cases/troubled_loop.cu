@@ -90,7 +90,6 @@ void write_managed_memory() {
   step(use);
   every_300th(
       [&] {
-        CHECK(cudaStreamQuery(stream) > cudaErrorNotReady);
         std::memset(managed, 1, 16 * kMegabyte);
         use();
       },

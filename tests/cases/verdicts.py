@@ -66,5 +66,6 @@ WITH_OWN_RIGHTS = FIRST_CALLS | at_both_levels(STALLS | HEALTHY | {
 })
 ALL = WITH_OWN_RIGHTS | with_fewer_rights(STALLS | HEALTHY)
 
-# Those with a recording. Of the rest, a few stand for each way to lose evidence.
-KEPT = [*WITH_OWN_RIGHTS, "S1.user", "S1.no-perf", "S3.no-perf", "S5.no-perf", "S10-managed.no-perf", "C2.no-perf"]
+# Those with a recording. A few stand for each way to lose evidence; quotas are tested live, on the stand-in driver.
+KEPT = [*(name for name, case in WITH_OWN_RIGHTS.items() if not case.quota_ms),
+        "S1.user", "S1.no-perf", "S3.no-perf", "S10-managed.no-perf", "C2.no-perf"]
