@@ -50,7 +50,12 @@ bool StackBudget::deserves_stack(const ring::CallRecord& call) {
     return true;
   if (first || (ring::is_set_up(call.call_class) && (duration > kSlowCall || gap > kMillisecond)))
     return true;
-  return is_due_as_habit(call) || (novel && call.end >= rests_until_);
+  // Allocations that come in runs are all slow alike, and the first is the one to blame.
+  const bool starts_run = call.call_class == CallClass::Alloc &&
+                          call.start > std::exchange(last_allocation_at_, call.end) + kMillisecond &&
+                          duration > kSlowCall / 2 && call.end >= run_rests_until_;
+  if (starts_run) run_rests_until_ = call.end + 2 * kStackRest * kDearestStack;
+  return is_due_as_habit(call) || starts_run || (novel && call.end >= rests_until_);
 }
 
 // A call that blocks in every step never stands out, but its finding needs a place. So a few in a row

@@ -36,6 +36,8 @@ class StackBudget {
   uint64_t familiar_stall_ = 0;
   uint64_t familiar_until_ = 0;
 
+  uint64_t last_allocation_at_ = 0;
+  uint64_t run_rests_until_ = 0;
   std::array<uint32_t, 16> costly_calls_{};  // by class
 };
 

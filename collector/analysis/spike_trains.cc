@@ -81,8 +81,13 @@ std::optional<Candidate> search_by_size(const std::vector<Stall>& stalls, std::v
   for (Nanos floor = kSmallestSpike; floor < kLatestTime; floor *= 3) {
     std::erase_if(bursts, [floor](const Burst& burst) { return burst.largest < floor; });
     if (bursts.empty()) break;
-    if (std::exchange(searched, bursts.size()) != bursts.size())
-      search_both_ways(stalls, bursts, fewest_beats, best);
+    if (std::exchange(searched, bursts.size()) == bursts.size()) continue;
+    std::optional<Candidate> larger;
+    search_both_ways(stalls, bursts, fewest_beats, larger);
+    // The larger beats alone may fit more tightly, but they are the same train.
+    if (larger && (!best || (larger->train.evidence > best->train.evidence &&
+                             std::abs(larger->train.period / best->train.period - 1) > 0.02)))
+      best = std::move(larger);
   }
   return best;
 }
@@ -173,7 +178,11 @@ std::vector<SpikeTrain> take_trains(std::vector<Stall>& stalls) {
     if (!candidate) break;
     // A beat that paused and came back, or strikes twice each time, is still one finding.
     const Period period = period_of(*candidate, stalls);
-    if (period.steps && *period.steps < 1.5) break;  // That is the loop's own pace.
+    // A beat of one step is the loop's own pace.
+    const Stall& sample = leader_of(candidate->bursts[candidate->train.beats.back().point], stalls);
+    if (period.steps ? *period.steps < 1.5
+                     : sample.may_be_device && 4 * period.time.value_or(0) < 5 * sample.time)
+      break;
     auto train = std::ranges::find_if(
         trains, [&](const SpikeTrain& other) { return same_beat(other.period, period); });
     if (train == trains.end()) train = trains.insert(train, {period, {}});

@@ -134,6 +134,13 @@ void StepJudge::judge(const Waiting& waiting) {
   }
 
   take_causes(ledger, stall);
+  if (stall
+          .extra_call) {  // The first brought the rest on, as emptying a cache does the allocations after it.
+    const auto first = std::ranges::find_if(suspect.parts, [&](const Part& part) {
+      return !part.place.is_gap && 16 * extra_time(part, suspect) > worst;
+    });
+    if (first != suspect.parts.end()) stall.place = first->place;
+  }
   stall.may_be_device = worst_part != nullptr && may_be_device(stall, *worst_part);
   stall.time = stall.interval.length();
   stall.typical = stall.time - stall.lost();

@@ -40,6 +40,19 @@ def test_python_lines(driver, version, level):
     assert lines["sleep"] in [span["line"] for span in spans(SLEPT)]
 
 
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+def test_python_collections(standin, version):
+    result = run(find_python(version), Path(__file__).with_name("python_heap.py"), env={**standin, **PRELOAD})
+    assert (result.returncode, complaints(result)) == (0, [])
+    (finding,) = [one for one in report(only_trace())["findings"] if one["causes"][0]["cause"] == "python-gc"]
+    assert finding["causes"][0]["basis"] == "measured" and finding["site"]["function"] == "loop"
+
+
+def test_collections_that_were_not_watched_are_owned_up_to(standin):
+    run(sys.executable, Path(__file__).with_name("python_heap.py"), "on a thread", env={**standin, **PRELOAD})
+    assert "python-gc" in [entry["source"] for entry in report(only_trace())["trace"]["unavailable"]]
+
+
 def test_a_line_far_down_a_long_script(standin):
     padding = "len(str(dict(first=1, second=[2, 3], third=(4, 5))))\n" * 2000
     Path("long.py").write_text(f"import ctypes\n{padding}ctypes.CDLL('libcuda.so.1').cuInit(0)\n")

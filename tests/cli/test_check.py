@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLDTRACE, RECORDINGS, run
+from harness import COLDTRACE, RECORDINGS, report, run
 
 
 def check(name, *options):
@@ -83,3 +83,17 @@ def test_bad_usage_gets_one_line(options, words):
     result = run(COLDTRACE, "check", RECORDINGS / "C2.ctrace", *options)
     (line,) = result.stderr.splitlines()
     assert (result.returncode, result.stdout) == (2, "") and words in line
+
+
+def test_deadline_lists_every_miss_and_fails_the_check():
+    demo = RECORDINGS / "demo.ctrace"
+    (steps,) = report(demo, "--deadline", "5ms")["steps"]
+    misses = [miss for miss in steps["deadline_misses"] if miss["after_warmup"]]
+    assert [miss["cause"] for miss in misses] == ["host-blocked"] * 9 and all(13 < miss["ms"] < 14 for miss in misses)
+    assert steps["missed"] == len(steps["deadline_misses"]) and "deadline_misses" not in report(demo)["steps"][0]
+
+    text = run(COLDTRACE, "report", demo, "--deadline", "5ms", env={"TZ": "UTC"}).stdout
+    assert all(miss["time"][11:23] in text for miss in misses)
+    for deadline, status in ("5ms", 1), ("1s", 0), ("5", 2):
+        assert run(COLDTRACE, "check", demo, "--fail-on", "hidden-sync", "--after-warmup",
+                   "--deadline", deadline).returncode == status

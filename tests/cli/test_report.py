@@ -98,3 +98,10 @@ def test_doctor_on_a_process(standin, env, words):
         assert program.stdout.readline() == "paused\n"
         assert words in run(COLDTRACE, "doctor", program.pid, env=standin).stdout
         program.communicate()
+
+
+def test_a_trace_with_no_readings_opens_whole_and_invents_no_cause():
+    result = report(RECORDINGS / "no-readings.ctrace")
+    assert result["trace"]["complete"] and result["trace"]["events"] == result["trace"]["processes"][0]["emitted"]
+    (spike,) = [finding for finding in result["findings"] if "period" in finding]
+    assert spike["causes"][0]["cause"] == "unknown"

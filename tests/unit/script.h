@@ -16,6 +16,7 @@ class Script {
   Nanos now = kSecond;
   ThreadId thread = 1;
   bool light = false;  // leave out the device records
+  std::optional<Nanos> deadline;
   Batch events{.process = 1};
 
   void pass(Nanos time) { now += time; }
@@ -59,6 +60,27 @@ class Script {
     events.spans.push_back({start, end, on, kind});
   }
 
+  template <typename Content>
+  void read(Nanos start, Nanos end, const Content& content) {
+    const bool of_thread = Content::kKind != ReadingKind::Throttled && Content::kKind < ReadingKind::GpuQuery;
+    events.readings.push_back(Reading::of(start, end, of_thread ? thread : 0, content));
+  }
+
+  // The thread is off its CPU for that long, as switch records would show it.
+  template <typename Content>
+  void be_absent(Nanos time, const Content& content) {
+    read(now, now + time, content);
+    pass(time);
+  }
+
+  // Call at the end: the thread has been watched all along.
+  void watch(bool with_switches = true) {
+    read(kSecond, now + kSecond, reading::Watched{with_switches ? 1 : 0});
+  }
+
+  // Nothing starts on the device until then.
+  void hold_device(Nanos time) { device_free_ = std::max(device_free_, now) + time; }
+
   StackId place(uint32_t line, std::vector<std::string> via) {
     const auto id = static_cast<StackId>(events.definitions.sites.size() + 1);
     events.definitions.sites[id] = {.file = "app.py", .line = line, .via = std::move(via)};
@@ -73,23 +95,28 @@ class Script {
 
   // In batches of 100 ms, with device records and spans late by `lag`, and backwards.
   Report analyse(Nanos lag = ms(300)) const {
+    Analysis analysis({}, deadline);
+    feed(analysis, lag);
+    return analysis.finish();
+  }
+
+  void feed(Analysis& analysis, Nanos lag = ms(300)) const {
     std::map<Nanos, Batch> batches;
     for (const Call& made : events.calls) batches[made.end / ms(100)].calls.push_back(made);
     for (const DeviceOp& op : events.device_ops) batches[(op.end + lag) / ms(100)].device_ops.push_back(op);
     for (const Span& made : events.spans) batches[(made.end + lag) / ms(100)].spans.push_back(made);
-    Analysis analysis;
+    for (const Reading& one : events.readings) batches[one.start / ms(100)].readings.push_back(one);
     for (auto& [slot, batch] : batches) {
-      batch.process = 1;
-      batch.definitions.sites = events.definitions.sites;
+      batch.process = events.process;
+      batch.definitions = events.definitions;
       batch.complete_until = (slot + 1) * ms(100);
       std::ranges::reverse(batch.device_ops);
       analysis.consume(std::move(batch));
     }
-    analysis.consume({.process = 1,
+    analysis.consume({.process = events.process,
                       .status = {ProcessState::Exited},
                       .info = events.info,
                       .definitions = events.definitions});
-    return analysis.finish();
   }
 
  private:

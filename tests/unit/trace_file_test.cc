@@ -24,7 +24,10 @@ class Randomness {
       batch.calls.push_back(call());
       const auto [start, end] = interval();
       batch.device_ops.push_back({start, end, number<uint32_t>(), kind<DeviceOpKind>(), number<NameId>(),
-                                  number<uint32_t>(), number<uint32_t>(), number<uint64_t>()});
+                                  number<uint32_t>(), number<uint32_t>(), number<uint64_t>(),
+                                  engine_() % 2 == 0});
+      batch.readings.push_back(
+          {start, end, number<ThreadId>(), kind<ReadingKind>(), {time(), time(), time(), time(), time()}});
       batch.spans.push_back({start, end, number<ThreadId>(), kind<SpanKind>()});
     }
     return batch;

@@ -1,4 +1,4 @@
-// A loop with real trouble on the host in every 200th step: stalls sleep|work|faults|huge|child|rival|spin
+// A loop with real trouble on the host in every 200th step: stalls sleep|work|faults|huge|child|rival|none
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

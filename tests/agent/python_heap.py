@@ -1,0 +1,24 @@
+"""A loop on the driver whose heap grows at each step. With an argument, on a thread that the main one waits for."""
+import ctypes
+import sys
+import threading
+import time
+
+
+def loop():
+    driver = ctypes.CDLL("libcuda.so.1")
+    assert driver.cuInit(0) == 0
+    kept = []
+    for step in range(10000):
+        driver.cuMemsetD8_v2(0, 0, 4)
+        kept.extend({"step": [step]} for _ in range(20))
+        driver.cuStreamSynchronize(None)
+    time.sleep(0.2)
+
+
+if sys.argv[1:]:
+    worker = threading.Thread(target=loop)
+    worker.start()
+    worker.join()
+else:
+    loop()

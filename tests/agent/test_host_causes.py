@@ -1,0 +1,114 @@
+"""Real rivals, sleeps, faults and quotas around the stand-in driver.
+
+A busy machine adds true stalls of its own, so these look for their own cause and assert no times.
+"""
+import os
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import COLDTRACE, HAZARDS, PRELOAD, TESTS, events, report, run
+from privileges import WAYS, Unavailable, can_run, cpu_quota
+
+TROUBLES = {"sleep": "host-blocked", "child": "host-blocked", "work": "host-busy", "faults": "page-faults",
+            "rival": "preempted"}
+OF_THE_MACHINE = {"preempted", "interrupts", "cpu-quota", "tracer", "unknown"}
+GPU_QUERY, GPU_STATE = 11, 12
+
+
+@pytest.fixture
+def trace():
+    """In a folder that any user can write to."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder, "stalls.ctrace")
+
+
+def record(trace, standin, *command):
+    result = run(*command, env={**standin, **PRELOAD, "COLDTRACE_OUTPUT": str(trace)})
+    assert result.returncode == 0, result.stderr
+    result_of = report(trace)
+    if "thread-counters" in unavailable(result_of) or "host" in unavailable(result_of):
+        pytest.skip("needs a kernel that shows its scheduler's counters")
+    return result_of, result.stderr
+
+
+def unavailable(result):
+    return [entry["source"] for entry in result["trace"]["unavailable"]]
+
+
+def spikes(result, cause):
+    return [finding for finding in result["findings"]
+            if finding["kind"] == "spike" and finding["causes"][0]["cause"] == cause]
+
+
+def words_for(way):
+    if not can_run(way, COLDTRACE):
+        pytest.skip("needs a build tree that another user can read")
+    return WAYS[way]
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_cause(trouble, way, trace, standin):
+    result, text = record(trace, standin, *words_for(way), HAZARDS / "stalls", trouble)
+    found = spikes(result, TROUBLES[trouble])
+    assert any(finding["severity"] == "warning" for finding in found)
+    assert {finding["causes"][0]["cause"] for finding in result["findings"]
+            if finding["kind"] == "spike" and finding["lost_ms"] > 100} <= {TROUBLES[trouble], *OF_THE_MACHINE}
+    if way == "no-perf":
+        assert "Unavailable (context-switches)" in text
+        assert {finding["causes"][0]["basis"] for finding in found} == {"inferred"}
+    elif "context-switches" not in unavailable(result) and trouble != "faults":
+        assert found[0]["causes"][0]["basis"] == "measured"
+
+
+@pytest.mark.parametrize("trouble, line", [("sleep", "void flush_log"), ("work", "asm volatile")])
+def test_where_the_thread_was(trouble, line, trace, standin):
+    # As its parent, record may read the stack of a blocked thread even where Yama is on.
+    run(COLDTRACE, "record", "-o", trace, HAZARDS / "stalls", trouble, env=standin)
+    result = report(trace)
+    if {"context-switches", "host"} & set(unavailable(result)):
+        pytest.skip("needs perf events")
+    site = spikes(result, TROUBLES[trouble])[0]["stalled_in"]
+    assert line in (TESTS / "agent/programs/stalls.cc").read_text().splitlines()[site["line"] - 1]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_rival_is_named_and_its_name_stays_text(way, trace, standin):
+    result, text = record(trace, standin, *words_for(way), HAZARDS / "stalls", "rival")
+    rivals = [one for one in spikes(result, "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
+    assert rivals and rivals[0]["affinity"] == str(rivals[0]["cpu"])
+    assert way != "no-perf" or rivals[0]["rival"]["basis"] == "inferred"
+    assert "\033" not in text and "rival\\x1b[31m" in text
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_cpu_quota(way, trace, standin):
+    try:
+        with cpu_quota(40) as into_cgroup:
+            result, _ = record(trace, standin, *into_cgroup, *words_for(way), HAZARDS / "stalls", "none")
+    except Unavailable as why:
+        pytest.skip(str(why))
+    (finding,) = spikes(result, "cpu-quota")
+    assert finding["severity"] == "warning" and (finding["quota"]["ms"], finding["quota"]["period_ms"]) == (40, 100)
+
+
+def test_nvml_is_asked_and_each_question_recorded(trace, standin):
+    record(trace, standin, HAZARDS / "stalls", "faults")
+    readings = events(trace, "reading")
+    states = [reading["values"] for reading in readings if reading["kind"] == GPU_STATE]
+    assert states and states == [[0, 2, 900, 0, 0x20] for reading in readings if reading["kind"] == GPU_QUERY]
+
+
+def test_nvml_can_be_left_alone(trace, standin):
+    result, _ = record(trace, {**standin, "COLDTRACE_NVML": "0"}, HAZARDS / "stalls", "faults")
+    assert "nvml" in unavailable(result) and "persistence" not in result["trace"]["processes"][0]
+    assert not any(reading["kind"] == GPU_QUERY for reading in events(trace, "reading"))
+
+
+def test_doctor_names_denied_perf_events(standin):
+    result = run(HAZARDS / "without_perf", COLDTRACE, "doctor", env=standin)
+    assert re.search(r"^missing +context-switches: perf_event_open was refused", result.stdout, re.MULTILINE)

@@ -1,0 +1,294 @@
+// Constructed traces, for what no one machine can stage, and for evidence that must not mislead.
+#include <functional>
+#include <random>
+
+#include "tests/unit/catch.h"
+#include "tests/unit/script.h"
+
+namespace coldtrace {
+namespace {
+
+Finding only_warning(const Script& script) {
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 1);
+  return found[0];
+}
+
+const Spike& spike_of(const Finding& finding) { return std::get<Spike>(finding.detail); }
+
+// `trouble` runs inside every 300th step, after its work has finished.
+Script loop_with(const std::function<void(Script&)>& trouble, bool with_switches = true) {
+  Script script;
+  for (int step = 1; step <= 6000; ++step) {
+    script.launch("a", us(2));
+    script.pass(us(10));
+    if (step % 300 == 0) trouble(script);
+    script.sync();
+  }
+  script.watch(with_switches);
+  return script;
+}
+
+void tell_gpu(Script& script, int64_t processes, int64_t clock_mhz) {
+  script.read(script.now, script.now, reading::GpuState{0, processes, clock_mhz, 1980});
+}
+
+TEST_CASE("each lost millisecond of a stall goes to one cause") {
+  const Finding finding = only_warning(loop_with([](Script& script) {
+    script.pass(ms(2));
+    script.be_absent(ms(6), reading::Preempted{3});
+    script.be_absent(ms(1), reading::Blocked{});
+  }));
+  REQUIRE(finding.causes.size() == 3);
+  const std::array<std::pair<Cause, double>, 3> expected = {
+      {{Cause::Preempted, 6}, {Cause::HostBusy, 2}, {Cause::HostBlocked, 1}}};
+  for (size_t index = 0; index < expected.size(); ++index) {
+    CHECK(finding.causes[index].cause == expected[index].first);
+    CHECK(in_ms(finding.causes[index].time) == Approx(20 * expected[index].second).epsilon(0.01));
+    CHECK(finding.causes[index].measured);
+  }
+  CHECK(spike_of(finding).evidence.clues.cpu == 3);
+  CHECK(spike_of(finding).period.value().steps == 300);
+}
+
+TEST_CASE("counters alone give an inferred cause, or none where they allow several") {
+  const auto [absent_ms, delay_ms, sleeps, cause] =
+      GENERATE(std::tuple(5, 5, 0, Cause::Preempted), std::tuple(5, 0, 1, Cause::HostBlocked),
+               std::tuple(0, 0, 0, Cause::HostBusy), std::tuple(5, 0, 0, Cause::Interrupts),
+               std::tuple(5, 0, 300, Cause::Unknown));
+  const reading::Usage usage{absent_ms * 1000L, 0, sleeps, delay_ms > 0 ? 1 : 0};
+  const reading::RunDelay delay{ms(delay_ms)};
+  const Finding finding = only_warning(loop_with(
+      [&](Script& script) {
+        script.read(script.now - ms(5), script.now + ms(5.01), usage);
+        script.read(script.now + ms(2), script.now + ms(7), delay);
+        script.pass(ms(5));
+      },
+      false));
+  CHECK(finding.leading_cause() == cause);
+  CHECK_FALSE(finding.causes[0].measured);
+}
+
+TEST_CASE("a thread that nobody watched is not taken to have been running") {
+  Script script = loop_with([](Script& loop) { loop.pass(ms(5)); });
+  script.events.readings.clear();
+  CHECK(only_warning(script).leading_cause() == Cause::Unknown);
+}
+
+TEST_CASE("stolen time and a storm of interrupts are not the thread's own work") {
+  const bool stolen = GENERATE(true, false);
+  const Script script = loop_with([&](Script& loop) {
+    loop.read(loop.now - ms(5), loop.now + ms(5.01), reading::Usage{stolen ? 5000 : 0});
+    if (!stolen) loop.read(loop.now, loop.now + ms(5), reading::CpuLoad{0, 0, ms(30), 50'000, 100});
+    loop.pass(ms(5));
+  });
+  CHECK(only_warning(script).leading_cause() == Cause::Interrupts);
+}
+
+TEST_CASE("being preempted by the collector is the tracer's cost") {
+  const Report report =
+      loop_with([](Script& script) {
+        script.read(script.now, script.now + ms(5), reading::Rival{.pid = 7, .measured = 1, .is_tracer = 1});
+        script.be_absent(ms(5), reading::Preempted{});
+      }).analyse();
+  CHECK(warnings(report).empty());
+  CHECK(report.findings.at(0).causes[0].cause == Cause::Tracer);
+}
+
+TEST_CASE("a slow call during a question to NVML is the tracer's cost") {
+  const bool asked = GENERATE(true, false);
+  Script script;
+  for (int step = 1; step <= 3000; ++step) {
+    if (step % 300 == 0 && asked) script.read(script.now, script.now + ms(3), reading::GpuQuery{});
+    script.launch("a", us(2), step % 300 == 0 ? ms(3) : us(5));
+    script.sync();
+  }
+  script.watch();
+  CHECK(script.analyse().findings.at(0).causes[0].cause == (asked ? Cause::Tracer : Cause::SlowCall));
+}
+
+TEST_CASE("trains with different causes, places or periods are separate findings") {
+  Script script;
+  Nanos next = script.now + ms(70);
+  for (int step = 1; step <= 30000; ++step) {
+    script.launch("a", us(2));
+    script.pass(us(10));
+    if (script.now >= next) {
+      script.be_absent(ms(3), reading::Preempted{});
+      next += ms(70);
+    }
+    if (step % 1500 == 0) {
+      const bool second = step % 3000 == 0;
+      script.read(script.now + ms(1), script.now + ms(1),
+                  reading::Whereabouts{second ? 2 : 1, static_cast<int64_t>(Wait::Timer)});
+      script.be_absent(second ? ms(9) : ms(2), reading::Blocked{});
+    }
+    script.sync();
+  }
+  script.watch();
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 3);
+  for (const Finding& finding : found) {
+    const Period period = spike_of(finding).period.value();
+    if (finding.leading_cause() == Cause::Preempted) {
+      CHECK(in_ms(period.time.value()) == Approx(70).epsilon(0.02));
+    } else {
+      CHECK(period.steps == 3000);
+    }
+  }
+}
+
+TEST_CASE("a thread that spins while the GPU is late is not busy") {
+  const int64_t processes = GENERATE(1, 2);
+  Script script;
+  for (int step = 1; step <= 3000; ++step) {
+    const Nanos late = step % 300 == 0 ? ms(4) : 0;
+    script.hold_device(late);
+    script.launch("a", us(10));
+    script.pass(late + us(20));
+    tell_gpu(script, processes, 1980);
+  }
+  script.watch();
+  CHECK(only_warning(script).leading_cause() == (processes > 1 ? Cause::GpuShared : Cause::DeviceSlow));
+}
+
+TEST_CASE("a gap that few steps have is all excess, though it is always equally long") {
+  const Finding finding = only_warning(loop_with([](Script& script) {
+    script.copy(us(2));
+    script.be_absent(ms(5), reading::Blocked{});
+  }));
+  CHECK(finding.leading_cause() == Cause::HostBlocked);
+  CHECK(finding.count == 20);
+}
+
+TEST_CASE("between steps, work and the disk are stalls, and random waits for requests are not") {
+  const Wait wait = GENERATE(Wait::None, Wait::Disk, Wait::Input);
+  std::mt19937 random(1);
+  Script script;
+  for (int step = 1; step <= 6000; ++step) {
+    script.step(us(300));
+    if (step % 150 != 0) continue;
+    const Nanos pause = ms(1 + std::exponential_distribution(1 / 30.0)(random));
+    script.read(script.now + us(500), script.now + us(500),
+                reading::Whereabouts{0, static_cast<int64_t>(wait)});
+    wait == Wait::None ? script.pass(pause) : script.be_absent(pause, reading::Blocked{});
+  }
+  script.watch();
+  CHECK(warnings(script.analyse()).empty() == (wait == Wait::Input));
+}
+
+TEST_CASE("S11: one rank pauses, and the others wait for it in their collectives") {
+  Analysis analysis;
+  for (const uint32_t rank : {0, 1, 2}) {
+    Script script;
+    script.events.process = rank + 1;
+    script.events.info = ProcessInfo{.pid = 100 + rank, .facts = {{"RANK", std::to_string(rank)}}};
+    for (int step = 1; step <= 1000; ++step) {
+      const Nanos pause = step == 200 || step == 450 || step == 830 ? ms(40) : 0;
+      script.launch("matmul", us(3));
+      script.pass(us(10));
+      if (rank == 1) script.be_absent(pause, reading::Blocked{});
+      script.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", us(100) + (rank == 1 ? 0 : pause)).scalars =
+          step;
+      script.sync();
+    }
+    script.watch();
+    script.feed(analysis);
+  }
+  const Report report = analysis.finish();
+  REQUIRE(report.findings.size() == 3);
+  for (const Finding& finding : report.findings) {
+    const bool late = report.processes[finding.process].info.pid == 101;
+    CHECK(finding.leading_cause() == (late ? Cause::HostBlocked : Cause::PeerWait));
+    CHECK(finding.severity == (late ? Severity::Warning : Severity::Info));
+    CHECK(in_ms(finding.lost) == Approx(120).epsilon(0.01));
+    CHECK((late ? spike_of(finding).peers_held == 2 : spike_of(finding).late_peer.value().rank == "1"));
+  }
+}
+
+TEST_CASE("W2: a kernel that runs three times longer after more than a second idle") {
+  const bool clocks_known = GENERATE(true, false);
+  Script script;
+  for (int round = 0; round < 4; ++round) {
+    for (const double pause_ms : {1, 30, 300, 1200, 5000}) {
+      for (int step = 0; step < 30; ++step) script.step(ms(1));
+      tell_gpu(script, 1, 1980);
+      script.be_absent(ms(pause_ms), reading::Blocked{});
+      if (clocks_known && pause_ms > 1000) tell_gpu(script, 1, 345);
+      script.step(pause_ms > 1000 ? ms(3) : ms(1));
+    }
+  }
+  script.watch();
+  const Finding finding = only_warning(script);
+  const auto& wake = std::get<IdleWake>(finding.detail);
+  CHECK(wake.on_device);
+  CHECK(in_ms(wake.threshold) == Approx(1200).epsilon(0.01));
+  CHECK(finding.leading_cause() == (clocks_known ? Cause::GpuClocks : Cause::DeviceSlow));
+  CHECK(in_ms(finding.lost) == Approx(8 * 2).epsilon(0.02));
+  CHECK(std::ranges::none_of(script.analyse().findings, [](const Finding& one) {
+    return one.has(Cause::DeviceSlow) && one.detail.index() == 1;
+  }));
+}
+
+TEST_CASE("a lasting shift is one finding, with its start, but more work and slow drift are none") {
+  enum Change { kThrottled, kBiggerBatch, kDrift };
+  const Change change = GENERATE(kThrottled, kBiggerBatch, kDrift);
+  Script script;
+  Nanos began = 0;
+  for (int step = 0; step < 12000; ++step) {
+    const bool later = step >= 6000;
+    if (step == 6000) began = script.now;
+    const Nanos time = change == kDrift ? us(500 + step / 4.0) : later ? ms(1.5) : ms(0.5);
+    script.launch("a", time).shape.grid[0] = change == kBiggerBatch && later ? 3 : 1;
+    script.sync();
+    if (step % 1000 == 0) tell_gpu(script, 1, change == kThrottled && later ? 660 : 1980);
+  }
+  const Report report = script.analyse();
+  REQUIRE(report.findings.size() == (change == kThrottled ? 1 : 0));
+  if (change != kThrottled) return;
+  const Finding& finding = report.findings[0];
+  CHECK(finding.leading_cause() == Cause::GpuClocks);
+  CHECK(in_ms(finding.first_at - began) == Approx(0).margin(2));
+  CHECK(in_ms(finding.lost) == Approx(6000).epsilon(0.01));
+  CHECK(spike_of(finding).shift.value().to_the_end);
+}
+
+TEST_CASE("a call that holds the thread in every step is a hidden sync, unless it only waits for the GPU") {
+  const auto [kind, own_ms] = GENERATE(std::pair(CallKind::Query, 1.0), std::pair(CallKind::Alloc, 1.0),
+                                       std::pair(CallKind::Alloc, 0.0));
+  Script script;
+  for (int step = 0; step < 200; ++step) {
+    script.launch("a", ms(3));
+    if (kind == CallKind::Query) script.sync();
+    script.call("cudaSomething", kind, ms(own_ms + (kind == CallKind::Alloc ? 3 : 0)));
+    script.sync();
+  }
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == (own_ms > 0 ? 1 : 0));
+  if (found.empty()) return;
+  CHECK(std::get<HiddenSync>(found[0].detail).share == Approx(0.25).epsilon(0.05));
+  CHECK(found[0].leading_cause() == (kind == CallKind::Alloc ? Cause::Allocation : Cause::SlowCall));
+}
+
+TEST_CASE("a deadline lists each late step once, with its cause, and not the pauses of a paced loop") {
+  Script script;
+  script.deadline = ms(0.5);
+  for (int step = 1; step <= 2000; ++step) {
+    script.launch("a", step == 77 ? ms(2) : us(2)).shape.grid[0] = step == 77 ? 1000 : 1;
+    script.pass(us(10));
+    if (step == 1234) script.be_absent(ms(3), reading::Preempted{});
+    script.sync();
+    script.be_absent(step % 200 == 0 ? ms(20) : ms(1), reading::Blocked{});
+  }
+  script.step();
+  script.watch();
+  const StepSummary steps = script.analyse().processes[0].steps.value();
+  std::map<Cause, int> causes;
+  for (const DeadlineMiss& miss : steps.misses) ++causes[miss.cause];
+  CHECK(causes == std::map<Cause, int>{{Cause::Preempted, 1}, {Cause::HostBlocked, 10}, {Cause::Unknown, 1}});
+  CHECK(steps.missed == 12);
+  CHECK(in_ms(steps.worst) == Approx(19).epsilon(0.1));
+}
+
+}  // namespace
+}  // namespace coldtrace

@@ -1,0 +1,87 @@
+// The kernel's files, as other machines have them.
+#include <filesystem>
+#include <fstream>
+
+#include "collector/host/cpu_load.h"
+#include "collector/host/quota.h"
+#include "collector/host/stall_probe.h"
+#include "tests/unit/catch.h"
+
+namespace coldtrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST_CASE("a quota on a cgroup above the process's is found in either version") {
+  const int version = GENERATE(1, 2);
+  const fs::path root = fs::temp_directory_path() / ("coldtrace-cgroups-" + std::to_string(getpid()));
+  fs::create_directories(root / "pod/app");
+  const auto write = [&](const char* file, const std::string& text) {
+    std::ofstream(root / file) << text << '\n';
+  };
+  const auto throttle = [&](int64_t milliseconds) {
+    write("pod/cpu.stat",
+          version == 1 ? "nr_throttled 3\nthrottled_time " + std::to_string(milliseconds * kMillisecond)
+                       : "usage_usec 9\nthrottled_usec " + std::to_string(milliseconds * 1000));
+  };
+  // A container sees its own part of the tree at the mount point.
+  write("mounts", "1 0 0:1 /host " + root.string() + " rw shared:1 - " +
+                      (version == 1 ? "cgroup cgroup rw,cpu,cpuacct" : "cgroup2 cgroup2 rw"));
+  write("membership", version == 1 ? "3:cpuset:/\n2:cpu,cpuacct:/host/pod/app\n0::/" : "0::/host/pod/app");
+  write("pod/app/cpu.max", "max 100000");
+  write("pod/app/cpu.cfs_quota_us", "-1");
+  write("pod/cpu.max", "50000 100000");
+  write("pod/cpu.cfs_quota_us", "50000");
+  write("pod/cpu.cfs_period_us", "100000");
+  throttle(700);
+
+  QuotaWatch watch(root / "membership", root / "mounts");
+  std::vector<Reading> readings;
+  watch.look(monotonic_now(), true, readings);
+  throttle(745);
+  watch.look(monotonic_now() + kSecond, true, readings);
+  fs::remove_all(root);
+  CHECK(watch.can_see());
+  REQUIRE(readings.size() == 1);
+  CHECK(readings[0].values ==
+        std::array<int64_t, 5>{45 * kMillisecond, 50 * kMillisecond, 100 * kMillisecond, version});
+}
+
+TEST_CASE("a CPU's stolen time and interrupts are told apart from its neighbour's") {
+  CpuLoads loads;
+  const auto update = [&](Nanos now, const std::string& second_cpu, const std::string& count) {
+    loads.update(now, "cpu  9 9 9 9 9 9 9 9\ncpu0 1 0 1 0 0 0 0 0 0 0\ncpu1 " + second_cpu + "\nintr 5 5\n",
+                 "   CPU0   CPU1\n 24:  7  " + count + "  PCI-MSI eth0\nERR: 0\n");
+  };
+  update(kSecond, "1 0 1 0 0 0 0 0", "0");
+  update(2 * kSecond, "1 0 1 0 0 0 0 0", "100");
+  update(3 * kSecond, "1 0 1 0 0 2 3 4", "9100");
+  CHECK_FALSE(loads.oddity(0, 1));
+  const auto load = loads.oddity(1, 1).value().as<reading::CpuLoad>();
+  CHECK(load.stolen == 40 * kMillisecond);
+  CHECK(load.in_interrupts == 50 * kMillisecond);
+  CHECK(load.interrupts == 9000);
+  CHECK(load.usual_interrupts < 1000);
+}
+
+TEST_CASE("what a thread waits for is told with or without the right to see its system call") {
+  CHECK(wait_of("", "futex_do_wait", 'S') == Wait::Signal);
+  CHECK(wait_of("", "do_wait", 'S') == Wait::Child);
+  CHECK(wait_of("", "anon_pipe_write", 'S') == Wait::Output);
+  CHECK(wait_of("", "0", 'S') == Wait::Unknown);
+  CHECK(wait_of("", "jbd2_log_wait_commit", 'D') == Wait::Disk);
+  CHECK(wait_of("202 0x7f00 0x80 0x2 0x0 0x0 0x0 0x7ffc 0x7f12", "0", 'S') == Wait::Lock);
+  CHECK(wait_of("202 0x7f00 0x189 0x0 0x0 0x0 0x0 0x7ffc 0x7f12", "0", 'S') == Wait::Signal);
+}
+
+TEST_CASE("a task's name may hold what looks like the end of it") {
+  std::string text = "7 (a) R (b) S";
+  for (int field = 4; field <= 52; ++field) text += " " + std::to_string(field);
+  const TaskStat stat = parse_stat(text).value();
+  CHECK(std::tuple(stat.name, stat.state, stat.minor_faults, stat.major_faults, stat.cpu) ==
+        std::tuple("a) R (b", 'S', 10, 12, 39));
+  CHECK_FALSE(parse_stat("7 (cut"));
+}
+
+}  // namespace
+}  // namespace coldtrace
