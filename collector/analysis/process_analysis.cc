@@ -4,6 +4,7 @@
 
 #include "collector/analysis/deadline.h"
 #include "collector/analysis/misaligned.h"
+#include "collector/analysis/settle.h"
 #include "collector/analysis/shift_findings.h"
 #include "collector/analysis/spikes.h"
 

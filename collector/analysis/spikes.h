@@ -19,9 +19,6 @@ struct Spikes {
   std::vector<Stall> confirmed;  // pauses that only their period shows to be stalls
 };
 
-// Leaves each lost moment in one stall, in order of time, and with its final cause.
-std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context);
-
 // The finding kind `spike`, of settled stalls.
 Spikes find_spikes(std::vector<Stall> stalls, const SpikeContext& context);
 

@@ -1,5 +1,7 @@
 #include "collector/host/host_watch.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 namespace coldtrace {
@@ -35,6 +37,11 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     desk_.lack(
         "cpu-quota",
         "the process's cgroup cannot be read, so throttling passes for preemption; mount /sys/fs/cgroup");
+  }
+  // Each watched thread takes four descriptors. A command that `record` runs has its own limit by now.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
   }
   lookout_.emplace(target_->pid(), desk_);
 }

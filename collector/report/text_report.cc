@@ -38,7 +38,8 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
   fill(kMostShown, [](const Finding& one) { return one.severity != Severity::Info; });
   fill(kMostShown / 2, [](const Finding& one) {
     const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
-    return std::holds_alternative<Misaligned>(one.detail) || std::holds_alternative<IdleWake>(one.detail) ||
+    const bool slow_to_wake = std::holds_alternative<IdleWake>(one.detail) && one.worst >= 20 * kMicrosecond;
+    return std::holds_alternative<Misaligned>(one.detail) || slow_to_wake ||
            (one.worst >= 2 * kMillisecond && !ours);
   });
   return {chosen.begin(), chosen.end()};

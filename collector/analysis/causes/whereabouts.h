@@ -1,4 +1,4 @@
-// `host-blocked` and `host-busy`: the program's own doing, between its calls.
+// Where a thread was seen during a gap, in the state that took most of it.
 #pragma once
 
 #include "collector/analysis/causes/scene.h"
@@ -20,18 +20,6 @@ inline void note_whereabouts(Scene& scene, bool blocked) {
         span.end > scene.tail.start && span.end <= scene.tail.end)
       take(span.subject);
   }
-}
-
-inline void host_blocked(Scene& scene) {
-  if (!scene.is_gap) return;
-  scene.blame.clues.wait = scene.host.wait_in(scene.call.thread, scene.tail);
-  scene.claim(Cause::HostBlocked, scene.time.blocked, scene.time.is_exact);
-  note_whereabouts(scene, scene.time.blocked > scene.time.running);
-}
-
-inline void host_busy(Scene& scene) {
-  if (scene.is_gap && !scene.may_be_device)
-    scene.claim(Cause::HostBusy, scene.time.running, scene.time.is_exact);
 }
 
 }  // namespace coldtrace::causes
