@@ -14,7 +14,7 @@ class UsualRuns {
   // Takes a time in, and returns what was usual before it, or 0 if there is no telling.
   Nanos add(Key key, Nanos time) {
     constexpr uint32_t kFewest = 4;
-    Entry& entry = entries_[key % entries_.size()];
+    Entry& entry = entries_[key % kEntries];
     if (entry.key != key) entry = {key, time};
     // Work that is often much slower depends on its data.
     const Nanos usual = entry.count >= kFewest && entry.slow < kFewest + entry.count / 4 ? entry.usual : 0;
@@ -32,7 +32,8 @@ class UsualRuns {
     uint64_t slow = 0;
   };
 
-  std::vector<Entry> entries_ = std::vector<Entry>(4096);
+  static constexpr size_t kEntries = 4096;
+  std::vector<Entry> entries_ = std::vector<Entry>(kEntries);
 };
 
 }  // namespace coldtrace

@@ -145,6 +145,7 @@ Batch TracedProcess::take_batch() {
   last_status_ = batch_.status;
   Batch next{.process = batch_.process, .status = batch_.status};
   next.calls.reserve(batch_.calls.size());
+  next.device_ops.reserve(batch_.device_ops.size());
   return std::exchange(batch_, std::move(next));
 }
 
