@@ -24,6 +24,9 @@ LIGHT = {"COLDTRACE_LEVEL": "light"}
 STANDIN = {"LD_LIBRARY_PATH": str(TREE / "testing/standin")}
 PATIENCE = 180
 
+# Sources that depend on the rights and the kernel that the tests happen to run with.
+OF_THE_HOST = {"context-switches", "rivals", "thread-counters", "cpu-quota", "host"}
+
 
 @functools.cache
 def has_gpu():

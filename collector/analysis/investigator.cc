@@ -9,6 +9,7 @@ namespace {
 
 // The host's writes come just before the step that uses them.
 constexpr Nanos kJustBefore = 10 * kMillisecond;
+constexpr uint64_t kHabitOfWaiting = 4;  // waits
 
 bool waits_for_every_stream(const std::string& api) {
   return api == "cudaDeviceSynchronize" || api == "cuCtxSynchronize";
@@ -85,8 +86,7 @@ void Investigator::blame(const Link& link, Part& part, Nanos idle_before) {
   scene.culprit = process_.long_calls.culprit(call, part.interval, is_gap);
   scene.is_pageable = link.is_pageable;
   // A thread that makes calls to wait does not do its waiting between them.
-  scene.may_be_device =
-      part.may_be_device && (!is_gap || link.waits.count() < kSmallestSpike / kShortestPart);
+  scene.may_be_device = part.may_be_device && (!is_gap || link.waits.count() < kHabitOfWaiting);
   if (!is_gap && !part.without_device_times) scene.queue_full = queue_full_time(link);
   if (!is_gap && part.may_be_device && call.runs_kernels() && !scene.culprit)
     scene.queue_full = scene.time.running + scene.time.blocked;

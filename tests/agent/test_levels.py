@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import (CASES, HAZARDS, LIGHT, PRELOAD, TESTS, TREE, calls, complaints, find_nsys, measurements,
-                     only_trace, report, run, started)
+from harness import (CASES, HAZARDS, LIGHT, OF_THE_HOST, PRELOAD, TESTS, TREE, calls, complaints, find_nsys,
+                     measurements, only_trace, report, run, started)
 
 
 def only_process():
     trace = report(".")["trace"]
     (process,) = trace["processes"]
     assert trace["complete"] and process["events"] == process["emitted"]
-    return process, {entry["source"]: entry["reason"] for entry in trace["unavailable"]}
+    return process, {entry["source"]: entry["reason"] for entry in trace["unavailable"]
+                     if entry["source"] not in OF_THE_HOST}
 
 
 def test_light_never_loads_cupti(driver):

@@ -49,8 +49,7 @@ inline void page_faults(Scene& scene) {
   if (faults.minor >= kMany) estimate = std::max(estimate, std::min(time.in_kernel, 10 * estimate));
   if (faults.huge > 0) estimate = std::max(estimate, time.in_kernel);
   // With no samples, these may have been of huge pages, or nothing to speak of.
-  if (!time.is_exact && 2 * estimate < time.running && 2 * time.in_kernel > time.running &&
-      4 * faults.minor * kHugeFault > time.running)
+  if (!time.is_exact && 2 * estimate < time.running && 2 * time.in_kernel > time.running && faults.minor > 0)
     time.running = 0;
   if (8 * estimate < time.running) return;
   time.running -= scene.claim(Cause::PageFaults, std::min(estimate, time.running),
