@@ -78,11 +78,14 @@ std::optional<TaskStat> parse_stat(std::string_view text) {
   const size_t close = text.rfind(')');
   if (open == text.npos || close == text.npos || close < open) return std::nullopt;
   const std::vector<std::string_view> fields = split(text.substr(close + 1), " ");
-  enum Field { kState = 0, kMinorFaults = 7, kMajorFaults = 9, kCpu = 36 };
+  enum Field { kState = 0, kMinorFaults = 7, kMajorFaults = 9, kResident = 21, kCpu = 36 };
   if (fields.size() <= kCpu) return std::nullopt;
-  return TaskStat{std::string(text.substr(open + 1, close - open - 1)), fields[kState][0],
-                  number_in(fields[kMinorFaults]), number_in(fields[kMajorFaults]),
-                  static_cast<int>(number_in(fields[kCpu]))};
+  return TaskStat{std::string(text.substr(open + 1, close - open - 1)),
+                  fields[kState][0],
+                  number_in(fields[kMinorFaults]),
+                  number_in(fields[kMajorFaults]),
+                  static_cast<int>(number_in(fields[kCpu])),
+                  number_in(fields[kResident])};
 }
 
 }  // namespace coldtrace

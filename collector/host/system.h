@@ -45,7 +45,8 @@ struct TaskStat {
   char state = '?';
   int64_t minor_faults = 0;
   int64_t major_faults = 0;
-  int cpu = 0;  // on which it last ran
+  int cpu = 0;                 // on which it last ran
+  int64_t resident_pages = 0;  // of its process
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 

@@ -96,6 +96,16 @@ void ThreadWatch::take_switch(const PerfRecord& record, std::vector<Reading>& re
   if (absence.end - absence.start >= kShortestAbsence) readings.push_back(absence);
 }
 
+// With no samples, the size of the pages shows in how fast the process grows. The last of a run of
+// faults may have been freed again by the time it is seen.
+bool ThreadWatch::look_huge(int64_t faults, int64_t pages_gained) {
+  constexpr int64_t kHalfHugePage = 256;
+  const bool grew = faults > 0 && pages_gained >= kHalfHugePage * faults;
+  const bool were_freed = faults_were_huge_ && pages_gained <= -kHalfHugePage * faults;
+  faults_were_huge_ = grew;
+  return grew || were_freed;
+}
+
 bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
   constexpr int64_t kFewestFaults = 8;
   const std::vector<std::string_view> fields = split(schedstat_.read());
@@ -111,6 +121,7 @@ bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
   if (const std::optional<TaskStat> stat = parse_stat(stat_.read())) {
     counters_.minor_faults = stat->minor_faults;
     counters_.major_faults = stat->major_faults;
+    counters_.resident_pages = stat->resident_pages;
     cpu_ = stat->cpu;
   }
   if (const Nanos delay = counters_.delay - before.delay; delay >= 2 * kShortestAbsence)
@@ -118,6 +129,8 @@ bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
   reading::Faults faults{.huge = std::exchange(huge_faults_, 0), .cost = fault_cost_};
   faults.minor = std::max<int64_t>(counters_.minor_faults - before.minor_faults, 0);
   faults.major = std::max<int64_t>(counters_.major_faults - before.major_faults, 0);
+  if (!ring_ && look_huge(faults.minor, counters_.resident_pages - before.resident_pages))
+    faults.huge = faults.minor;
 
   if (faults.minor >= kFewestFaults || faults.major + faults.huge > 0)
     readings.push_back(Reading::of(looked_at_, now, thread_, faults));

@@ -41,12 +41,14 @@ class ThreadWatch {
     int64_t slices = 0;
     int64_t minor_faults = 0;
     int64_t major_faults = 0;
+    int64_t resident_pages = 0;
   };
 
   void take_switch(const PerfRecord& record, std::vector<Reading>& readings);
 
   // False if the thread has gone.
   bool read_counters(Nanos now, std::vector<Reading>& readings);
+  bool look_huge(int64_t faults, int64_t pages_gained);
 
   ThreadId thread_;
   int task_;
@@ -60,6 +62,7 @@ class ThreadWatch {
 
   Counters counters_;
   int64_t huge_faults_ = 0;
+  bool faults_were_huge_ = false;
   std::optional<Reading> absence_;  // that has begun
   int cpu_ = 0;
   Nanos looked_at_ = 0;

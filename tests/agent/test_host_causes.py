@@ -13,7 +13,7 @@ from harness import COLDTRACE, HAZARDS, PRELOAD, TESTS, events, report, run
 from privileges import WAYS, Unavailable, can_run, cpu_quota
 
 TROUBLES = {"sleep": "host-blocked", "child": "host-blocked", "work": "host-busy", "faults": "page-faults",
-            "rival": "preempted"}
+            "huge": "page-faults", "rival": "preempted"}
 OF_THE_MACHINE = {"preempted", "interrupts", "cpu-quota", "tracer", "unknown"}
 GPU_QUERY, GPU_STATE = 11, 12
 
@@ -61,7 +61,7 @@ def test_cause(trouble, way, trace, standin):
     if way == "no-perf":
         assert "Unavailable (context-switches)" in text
         assert {finding["causes"][0]["basis"] for finding in found} == {"inferred"}
-    elif "context-switches" not in unavailable(result) and trouble != "faults":
+    elif "context-switches" not in unavailable(result) and TROUBLES[trouble] != "page-faults":
         assert found[0]["causes"][0]["basis"] == "measured"
 
 

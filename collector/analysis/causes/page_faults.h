@@ -54,6 +54,8 @@ inline void page_faults(Scene& scene) {
   if (8 * estimate < time.running) return;
   time.running -= scene.claim(Cause::PageFaults, std::min(estimate, time.running),
                               time.is_exact && estimate >= time.running);
+  // Counters catch only some of the huge faults, so the rest may have been more of them.
+  if (!time.is_exact && faults.huge > 0 && 4 * estimate > time.running) time.running = 0;
 }
 
 }  // namespace coldtrace::causes
