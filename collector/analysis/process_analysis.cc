@@ -82,25 +82,26 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     busy.push_back({op.start, op.end});
     busy_by_device[op.device].push_back(busy.back());
     note_extent(op.start, op.end);
-    summary_.devices_used.insert(op.device);
+
     summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
     summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
     summary_.late += op.end < released_until_ ? 1 : 0;
     if (auto launch = unanswered_launches_.extract(op.correlation)) {
       kernel_times_.observe(launch.mapped(), op);
     } else {
-      unclaimed_ops_.try_emplace(op.correlation, op);
+      unclaimed_ops_.add(op);
     }
   }
   context_.device_busy.add(std::move(busy));
   for (auto& [device, intervals] : busy_by_device) {
+    summary_.devices_used.insert(device);
     context_.busy_by_device.try_emplace(device, ProcessContext::kBackToBack)
         .first->second.add(std::move(intervals));
   }
   // Records of work that no traced call submitted, such as the later nodes of a graph.
   if (unclaimed_ops_.size() > 2 * held_calls_ + ops.size() + kMostUnmatched) {
-    std::erase_if(unclaimed_ops_, [this](const auto& entry) { return entry.second.end < released_until_; });
-    if (unclaimed_ops_.size() > 2 * kMostHeldCalls) unclaimed_ops_.clear();
+    unclaimed_ops_.forget_before(released_until_);
+    if (unclaimed_ops_.size() > 2 * kMostHeldCalls) unclaimed_ops_.forget_before(kLatestTime);
   }
 }
 
@@ -126,9 +127,9 @@ void ProcessAnalysis::release_oldest() {
 }
 
 std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
-  if (const auto op = unclaimed_ops_.extract(call.correlation)) {
-    if (call.runs_kernels()) kernel_times_.observe(call, op.mapped());
-    return op.mapped();
+  if (std::optional<DeviceOp> op = unclaimed_ops_.claim(call.correlation)) {
+    if (call.runs_kernels()) kernel_times_.observe(call, *op);
+    return op;
   }
   // Empty and host-to-host copies never have a record, and a small one cannot keep the GPU busy.
   constexpr uint64_t kLargeCopy = 1U << 20;

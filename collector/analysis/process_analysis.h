@@ -2,6 +2,7 @@
 
 #include "collector/analysis/kernel_times.h"
 #include "collector/analysis/thread_chain.h"
+#include "collector/analysis/unclaimed_ops.h"
 #include "collector/analysis/warmup.h"
 
 namespace coldtrace {
@@ -42,7 +43,7 @@ class ProcessAnalysis {
   Nanos released_until_ = 0;
 
   // Whichever of a submission and its device record comes first waits here for the other.
-  std::unordered_map<uint32_t, DeviceOp> unclaimed_ops_;
+  UnclaimedOps unclaimed_ops_;
   std::unordered_map<uint32_t, Call> unanswered_launches_;
 
   ProcessContext context_;

@@ -102,7 +102,7 @@ void ThreadChain::follow_work(const Link& link, const DeviceOp* work, bool cold)
   habits_.observe(link, work, load, longer, cold);
 
   if (work != nullptr) {
-    queue_.devices.insert(work->device);
+    if (!queue_.devices.contains(work->device)) queue_.devices.insert(work->device);
     queue_.ends_at = std::max(queue_.ends_at, work->end);
     process_.work_ends_at = std::max(process_.work_ends_at, work->end);
   }

@@ -26,7 +26,7 @@ static_assert(ring::kFullAlignment == kFullAlignment);
 template <typename Record>
 Record copy_of(std::span<const std::byte> bytes) {
   Record record{};
-  std::memcpy(&record, bytes.data(), std::min(bytes.size(), sizeof record));
+  if (bytes.size() >= sizeof record) std::memcpy(&record, bytes.data(), sizeof record);
   return record;
 }
 
@@ -100,7 +100,10 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
 }
 
 bool RecordDecoder::decode_call(ThreadId thread, std::span<const std::byte> record, Batch& batch) {
-  const auto launch = copy_of<ring::LaunchRecord>(record);
+  // Cleared only as far as a plain call leaves it unwritten: most of it is for pointers that are not there.
+  ring::LaunchRecord launch;
+  std::memset(&launch, 0, offsetof(ring::LaunchRecord, pointers));
+  std::memcpy(&launch, record.data(), std::min(record.size(), sizeof launch));
   const ring::CallRecord& given = launch.call;
   const size_t pointer_count = given.header.type == ring::RecordType::Launch ? given.pointer_count : 0;
   const size_t size =

@@ -67,21 +67,32 @@ void for_each_column(const stored::Readings& /*tag*/, auto code) {
 
 template <typename Event, typename Columns>
 void encode(const std::vector<Event>& events, Columns& columns) {
+  if (events.empty()) return;
+  const auto room_in = [count = static_cast<int>(events.size())](Column& column) {
+    column.Reserve(count);
+    return column.AddNAlreadyReserved(count);
+  };
+  int64_t* gap = room_in(*columns.mutable_gap());
+  int64_t* duration = room_in(*columns.mutable_duration());
+  Event bits_set;  // in any event, found in one pass, since a pass over events costs more than its work
   Nanos previous_end = 0;
   for (const Event& event : events) {
-    columns.add_gap(event.start - previous_end);
-    columns.add_duration(event.end - event.start);
-    previous_end = event.end;
+    *gap++ = event.start - std::exchange(previous_end, event.end);
+    *duration++ = event.end - event.start;
+    for_each_column(columns, [&](auto /*read*/, auto /*write*/, auto field, Coding /*coding*/) {
+      auto& bits = field(bits_set);
+      bits = static_cast<std::remove_reference_t<decltype(bits)>>(static_cast<int64_t>(bits) |
+                                                                  static_cast<int64_t>(field(event)));
+    });
   }
   for_each_column(columns, [&](auto /*read*/, auto write, auto field, Coding coding) {
-    const auto value = [&](const Event& event) { return static_cast<int64_t>(field(event)); };
-    if (std::ranges::all_of(events, [&](const Event& event) { return value(event) == 0; })) return;
-    Column& column = write(columns);
-    column.Reserve(static_cast<int>(events.size()));
+    if (static_cast<int64_t>(field(bits_set)) == 0) return;
+    int64_t* next = room_in(write(columns));
     int64_t base = 0;
     for (const Event& event : events) {
-      column.AddAlreadyReserved(value(event) - base);
-      if (coding == kDelta) base = value(event);
+      const auto value = static_cast<int64_t>(field(event));
+      *next++ = value - base;
+      if (coding == kDelta) base = value;
     }
   });
 }
