@@ -6,7 +6,8 @@ add_library(coldtrace_agent SHARED
   nvtx/ranges.cc
   python/collections.cc python/frames.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc
-  recorder/kernels.cc recorder/region.cc recorder/stack_budget.cc recorder/stack_limit.cc
+  recorder/graphs.cc recorder/kernels.cc recorder/large_struct.cc recorder/region.cc
+  recorder/stack_budget.cc recorder/stack_limit.cc
   recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
   wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
   wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)

@@ -62,7 +62,9 @@ std::optional<TracedCall> find_driver_call(std::string_view symbol) {
   const Symbol given = parse(symbol);
   const std::optional<Row> row = find_row(call_table::kDriver, given.name);
   if (!row) return std::nullopt;
-  return reading_arguments_if(given.version == row->newest_version, row->call);
+  return reading_arguments_if(given.version == row->newest_version || (given.version < row->newest_version &&
+                                                                       is_about_graph(row->call.arguments)),
+                              row->call);
 }
 
 std::optional<TracedCall> find_driver_call(std::string_view name, int cuda_version) {

@@ -20,19 +20,33 @@ enum class Arguments : uint8_t {
   SizeThird,     // (_, _, size)
   Allocate,      // (address*, size)
   AllocateRows,  // (address*, pitch*, _, rows)
+  Register,      // (address, size)
   Map,           // (address, size)
-  Release,       // (address)
-  Image,         // (_, code)
-  Path,          // (_, file name)
-  Device,        // (context*, device)
-  NewGraph,      // (graph*)
-  Graph,         // (graph)
-  Limit,         // (which, value)
-  Unload,        // kernel handles may be reused from here on
-  Launch,        // The launches come last.
+  Unmap,         // (address, size)
+
+  Release,        // (address)
+  Image,          // (_, code)
+  Path,           // (_, file name)
+  Device,         // (context*, device)
+  NewGraph,       // (graph*, source)
+  Graph,          // (graph)
+  GraphUpdate,    // (graph, source)
+  GraphChange,    // (graph), in a way that is not followed
+  NewKernelNode,  // (_, _, _, _, kernel parameters*)
+  SourceNode,     // (_, kernel parameters*)
+  KernelNode,     // (graph, node, kernel parameters*)
+  AnyNode,        // (graph, node, parameters*)
+  Limit,          // (which, value)
+  Unload,         // kernel handles may be reused from here on
+  Launch,         // The launches come last.
   LaunchCooperative,
   LaunchEx,
 };
+
+// These begin alike in every version.
+constexpr bool is_about_graph(Arguments arguments) {
+  return arguments >= Arguments::NewGraph && arguments <= Arguments::AnyNode;
+}
 
 struct TracedCall {
   std::string_view name;
@@ -92,6 +106,16 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuGraphInstantiateWithFlags", GraphSetup, A::NewGraph},
     {"cuGraphInstantiateWithParams", GraphSetup, A::NewGraph},
     {"cuGraphUpload", GraphSetup, A::Graph},
+    {"cuStreamBeginCapture_v2"},
+    {"cuStreamBeginCaptureToGraph"},
+    {"cuStreamEndCapture"},
+    {"cuGraphAddKernelNode_v2", Other, A::NewKernelNode},
+    {"cuGraphKernelNodeSetParams_v2", Other, A::SourceNode},
+    {"cuGraphExecKernelNodeSetParams_v2", Other, A::KernelNode},
+    {"cuGraphExecNodeSetParams", Other, A::AnyNode},
+    {"cuGraphExecUpdate_v2", Other, A::GraphUpdate},
+    {"cuGraphExecChildGraphNodeSetParams", Other, A::GraphChange},
+    {"cuGraphNodeSetEnabled", Other, A::GraphChange},
 
     {"cuMemcpy", Copy, A::SizeThird, kBlocking},
     {"cuMemcpyHtoD_v2", Copy, A::SizeThird, kBlocking},
@@ -137,11 +161,11 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuMemAllocFromPoolAsync", Alloc, A::Allocate},
     {"cuMemAllocPitch_v2", Alloc, A::AllocateRows},
     {"cuMemMap", Alloc, A::Map},
-    {"cuMemHostRegister_v2", Alloc, A::Map},
+    {"cuMemHostRegister_v2", Alloc, A::Register},
     {"cuMemFree_v2", Alloc, A::Release},
     {"cuMemFreeHost", Alloc, A::Release},
     {"cuMemFreeAsync", Alloc, A::Release},
-    {"cuMemUnmap", Alloc, A::Release},
+    {"cuMemUnmap", Alloc, A::Unmap},
     {"cuMemHostUnregister", Alloc, A::Release},
     {"cuMemCreate", Alloc},
     {"cuMemRelease", Alloc},

@@ -37,6 +37,11 @@ void find_driver_queries() {
   find(driver.kernel_name, "cuKernelGetName");
   find(driver.function_parameter, "cuFuncGetParamInfo");
   find(driver.kernel_parameter, "cuKernelGetParamInfo");
+  find(driver.graph_nodes, "cuGraphGetNodes");
+  find(driver.node_type, "cuGraphNodeGetType");
+  find(driver.child_graph, "cuGraphChildGraphNodeGetGraph");
+  find(driver.kernel_node, "cuGraphKernelNodeGetParams_v2");
+  find(driver.allocation_node, "cuGraphMemAllocNodeGetParams");
 }
 
 void describe_context(int device) {

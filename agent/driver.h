@@ -26,6 +26,11 @@ struct Driver {
   int (*kernel_name)(const char** name, void* kernel) = nullptr;
   int (*function_parameter)(void* function, size_t index, size_t* offset, size_t* size) = nullptr;
   int (*kernel_parameter)(void* kernel, size_t index, size_t* offset, size_t* size) = nullptr;
+  int (*graph_nodes)(void* graph, void** nodes, size_t* count) = nullptr;
+  int (*node_type)(void* node, int* type) = nullptr;
+  int (*child_graph)(void* node, void** graph) = nullptr;
+  int (*kernel_node)(void* node, void* parameters) = nullptr;
+  int (*allocation_node)(void* node, void* parameters) = nullptr;
 };
 
 inline Driver driver;

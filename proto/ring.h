@@ -106,6 +106,7 @@ enum class CallClass : uint8_t {
   GraphSetup,
   Timing,
   Query,
+  Node,  // no call: see LaunchRecord
 };
 
 inline bool is_set_up(CallClass call_class) {
@@ -150,12 +151,16 @@ struct PointerCandidate {
 };
 
 // Only the first `call.pointer_count` candidates are written.
+//
+// One of class Node describes a node of a graph. Its `correlation` stands for the node, and `bytes` is
+// the graph's id, plus the number of nodes that are described together << 32. For a GraphLaunch,
+// `bytes` is that id. collector/events/events.h has the rest.
 struct LaunchRecord {
   CallRecord call;
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint32_t shared_bytes;
-  uint32_t scalars;  // a salted digest of the other words: equal digests suggest equal work
+  uint32_t scalars;  // salted digests: 16 bits for the other words, and 8 above them for the first argument
   std::array<PointerCandidate, kMaxPointers> pointers;
 };
 
@@ -172,7 +177,7 @@ struct DeviceOpRecord {
   DefinitionId name;
   uint32_t device;
   uint32_t stream;
-  uint64_t bytes;
+  uint64_t bytes;  // or, for a kernel in a graph, its node's number from 1
 };
 
 enum class SpanKind : uint32_t {
@@ -241,9 +246,12 @@ struct Writer {
 // used it may still be waiting in a ring.
 struct Allocation {
   std::atomic<uint64_t> base;
-  std::atomic<uint64_t> bytes;
+  std::atomic<uint64_t> bytes;     // with kMapped, if it is
   std::atomic<uint64_t> freed_at;  // 0 while live
 };
+
+// Mapped with the virtual-memory calls, so that it makes one allocation with its neighbours.
+inline constexpr uint64_t kMapped = 1ULL << 63;
 
 // The kernel sets this bit in a robust mutex when its owner is killed or its process execs.
 inline constexpr uint32_t kLifelineOwnerDied = 0x40000000;

@@ -2,7 +2,8 @@ import pytest
 
 import harness
 
-pytest.register_assert_rewrite("cases.case", "cases.first_call_verdicts", "cases.verdicts")
+pytest.register_assert_rewrite("cases.alignment_verdicts", "cases.case", "cases.first_call_verdicts",
+                               "cases.stall_verdicts", "cases.verdicts")
 
 
 @pytest.fixture(autouse=True)

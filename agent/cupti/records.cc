@@ -65,7 +65,7 @@ class Translator {
       case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
         const auto& kernel = as<CUpti_ActivityKernel9>(record);
         return device_op(kernel, DeviceOpKind::Kernel, kernel.name != nullptr ? define_name(kernel.name) : 0,
-                         0);
+                         kernel.graphId != 0 ? static_cast<uint32_t>(kernel.graphNodeId) + 1 : 0);
       }
       case CUPTI_ACTIVITY_KIND_MEMCPY: {
         const auto& copy = as<CUpti_ActivityMemcpy5>(record);

@@ -36,7 +36,7 @@ ring::Allocation* claim_entry(uint64_t base) {
 
 }  // namespace
 
-void note_allocation(uint64_t base, uint64_t bytes) {
+void note_allocation(uint64_t base, uint64_t bytes, bool mapped) {
   if (base == 0 || bytes == 0) return;
   for (uint64_t low = allocated.lowest; base < low && !allocated.lowest.compare_exchange_weak(low, base);) {
   }
@@ -52,22 +52,28 @@ void note_allocation(uint64_t base, uint64_t bytes) {
     define_unavailable("allocations", "too many live allocations; pointers into some were not checked");
     return;
   }
-  entry->bytes = bytes;
+  entry->bytes = bytes | (mapped ? ring::kMapped : 0);
   ++shared_region->header.allocation_changes;
 }
 
-void note_release(uint64_t base, uint64_t time) {
-  if (base == 0) return;
-  for (uint64_t probe = 0; probe < kProbes; ++probe) {
+uint64_t note_release(uint64_t base, uint64_t time) {
+  for (uint64_t probe = 0; base != 0 && probe < kProbes; ++probe) {
     ring::Allocation& entry = probe_for(base, probe);
     const uint64_t held = entry.base.load();
-    if (held == 0) return;
+    if (held == 0) break;
     if (held == base) {
+      const uint64_t bytes = entry.bytes & ~ring::kMapped;
       entry.freed_at = time;
       ++shared_region->header.allocation_changes;
-      return;
+      return bytes;
     }
   }
+  return 0;
+}
+
+void note_unmapping(uint64_t base, uint64_t bytes, uint64_t time) {
+  for (uint64_t done = 0, piece = 1; done < bytes && piece != 0; done += piece)
+    piece = note_release(base + done, time);
 }
 
 }  // namespace coldtrace::agent

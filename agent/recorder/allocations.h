@@ -9,8 +9,11 @@
 
 namespace coldtrace::agent {
 
-void note_allocation(uint64_t base, uint64_t bytes);
-[[gnu::noinline]] void note_release(uint64_t base, uint64_t time);
+void note_allocation(uint64_t base, uint64_t bytes, bool mapped = false);
+// Returns its size, or 0 if it is not known.
+[[gnu::noinline]] uint64_t note_release(uint64_t base, uint64_t time);
+// One call can unmap what several have mapped.
+[[gnu::noinline]] void note_unmapping(uint64_t base, uint64_t bytes, uint64_t time);
 
 // From the lowest address ever allocated to the highest: the first and cheapest test of a word.
 struct AllocatedRange {

@@ -1,17 +1,16 @@
 #include "agent/recorder/argument_scan.h"
 
-#include <immintrin.h>
 #include <sys/random.h>
 
 #include "agent/clock.h"
 #include "agent/recorder/allocations.h"
 #include "agent/recorder/hash.h"
+#include "agent/recorder/large_struct.h"
 
 namespace coldtrace::agent {
 namespace {
 
 COLDTRACE_HOT_DATA(salt) uint64_t salt = 0;
-COLDTRACE_HOT_DATA(avx2) bool has_avx2 = false;
 
 template <typename Word>
 Word load(const std::byte* value) {
@@ -26,86 +25,48 @@ uint64_t weigh(uint64_t word, uint32_t offset) { return word * (kGoldenRatio + o
 // Sorts words into pointer candidates and the rest. Each method returns the digest of that rest.
 class Scan {
  public:
-  explicit Scan(ring::LaunchRecord& record) : record_(record) {}
+  Scan(const Kernel& kernel, ring::LaunchRecord& record) : kernel_(kernel), record_(record) {}
 
   uint64_t argument(const std::byte* value, Parameter parameter, uint32_t index) const {
     if (parameter.size == sizeof(uint64_t)) [[likely]]
       return weigh(word(load<uint64_t>(value), index, 0), parameter.offset);
     if (parameter.size == sizeof(uint32_t)) return weigh(load<uint32_t>(value), parameter.offset);
-    return structure(*this, value, parameter, index);
+    if (index != kernel_.large_parameter || parameter.size < kernel_.known_words->bytes)
+      return structure(*this, value, parameter, index, 0);
+    KnownWords& known = *kernel_.known_words;
+    return scan_large_struct(value, index, known, record_) +
+           (parameter.size > known.bytes ? structure(*this, value, parameter, index, known.bytes) : 0);
   }
 
  private:
-  static constexpr uint32_t kBlockBytes = 64;
-
   uint64_t word(uint64_t value, uint32_t index, uint32_t byte) const {
     if (!range_.contains(value) || !may_be_pointer(value)) return value;
-    if (value % ring::kFullAlignment != 0 && record_.call.pointer_count < ring::kMaxPointers) {
-      record_.pointers[record_.call.pointer_count++] = {value, index, byte};
-    }
+    note_pointer({value, index, byte}, record_);
     return 0;
   }
 
-  uint64_t words(const std::byte* value, uint32_t from, uint32_t to, uint32_t index) const {
-    uint64_t digest = 0;
-    for (uint32_t byte = from; byte < to; byte += sizeof(uint64_t))
-      digest += weigh(word(load<uint64_t>(value + byte), index, byte), byte);
-    return digest;
-  }
-
-  // Eight words at a time, and one by one only in the few blocks with a word in the allocated range.
-  [[gnu::target("avx2"), gnu::hot]] uint64_t blocks(const std::byte* value, uint32_t size,
-                                                    uint32_t index) const {
-    using Lanes = uint64_t __attribute__((vector_size(32)));
-    using SignedLanes = int64_t __attribute__((vector_size(32)));
-    constexpr uint64_t kSign = 1ULL << 63;  // AVX2 compares only signed numbers.
-    const uint64_t lowest = range_.lowest + kSign;
-    const auto length = static_cast<int64_t>(range_.length + kSign);
-    Lanes sum{};
-    Lanes sum_of_sums{};  // tells the order of the words
-    uint64_t digest = 0;
-    for (uint32_t byte = 0; byte < size; byte += kBlockBytes) {
-      Lanes low;
-      Lanes high;
-      std::memcpy(&low, value + byte, sizeof low);
-      std::memcpy(&high, value + byte + sizeof low, sizeof high);
-      const SignedLanes inside = (reinterpret_cast<SignedLanes>(low - lowest) < length) |
-                                 (reinterpret_cast<SignedLanes>(high - lowest) < length);
-      if (_mm256_movemask_pd(reinterpret_cast<__m256d>(inside)) != 0) [[unlikely]] {
-        digest += words(value, byte, byte + kBlockBytes, index);
-      } else {
-        sum_of_sums += (sum += low);
-        sum_of_sums += (sum += high);
-      }
-    }
-    const Lanes lanes = sum_of_sums + (sum << 23) + (sum >> 41);
-    return digest + weigh(lanes[0], 0) + weigh(lanes[1], 8) + weigh(lanes[2], 16) + weigh(lanes[3], 24);
-  }
-
-  // By value, so that the caller's copy can stay in registers.
+  // From `byte` on. By value, so that the caller's copy can stay in registers.
   [[gnu::noinline, gnu::hot]] static uint64_t structure(Scan scan, const std::byte* value,
-                                                        Parameter parameter, uint32_t index) {
+                                                        Parameter parameter, uint32_t index, uint32_t byte) {
     uint64_t digest = 0;
-    uint32_t byte = 0;
-    if (parameter.offset % sizeof(uint64_t) == 0) {
-      const uint32_t in_blocks = has_avx2 ? parameter.size - parameter.size % kBlockBytes : 0;
-      byte = parameter.size - parameter.size % sizeof(uint64_t);
-      if (in_blocks != 0) digest = scan.blocks(value, in_blocks, index);
-      digest += scan.words(value, in_blocks, byte, index);
-    }
+    for (; parameter.offset % sizeof(uint64_t) == 0 && byte + sizeof(uint64_t) <= parameter.size;
+         byte += sizeof(uint64_t))
+      digest += weigh(scan.word(load<uint64_t>(value + byte), index, byte), byte);
     for (; byte + sizeof(uint32_t) <= parameter.size; byte += sizeof(uint32_t))
       digest += weigh(load<uint32_t>(value + byte), byte);
     for (; byte < parameter.size; ++byte) digest += weigh(load<uint8_t>(value + byte), byte);
     return weigh(mix(digest), parameter.offset);
   }
 
+  const Kernel& kernel_;
   ring::LaunchRecord& record_;
   AllocatedRange range_ = allocated_range();
 };
 
-// Sixteen bits tell workloads apart, cost little in the file, and are too few to hold a value.
-void finish(uint64_t digest, ring::LaunchRecord& record) {
-  record.scalars = static_cast<uint16_t>(mix(mix(digest + salt) ^ salt));
+// These few bits tell workloads apart, cost little in the file, and are too few to hold a value.
+void finish(uint64_t digest, uint64_t first_digest, ring::LaunchRecord& record) {
+  record.scalars = static_cast<uint16_t>(mix(mix(digest + salt) ^ salt)) |
+                   static_cast<uint32_t>((first_digest ^ salt) * kGoldenRatio >> 56 << 16);
   record.call.header.flags |= ring::kArgumentsChecked;
 }
 
@@ -125,14 +86,19 @@ void finish(uint64_t digest, ring::LaunchRecord& record) {
       return;
     }
   }
-  const Scan scan(record);
+  if (data == nullptr && !kernel.parameters.empty()) return;
+  const Scan scan(kernel, record);
   uint64_t digest = 0;
+  uint64_t first_digest = 0;
   for (uint32_t index = 0; index < kernel.parameters.size(); ++index) {
-    const Parameter parameter = kernel.parameters[index];
-    if (data == nullptr || size_t{parameter.offset} + parameter.size > size) return;
+    // The driver takes a buffer that is shorter than the kernel's parameters.
+    Parameter parameter = kernel.parameters[index];
+    if (parameter.offset >= size) break;
+    parameter.size = static_cast<uint16_t>(std::min<size_t>(parameter.size, size - parameter.offset));
     digest += scan.argument(data + parameter.offset, parameter, index);
+    if (index == 0) first_digest = digest;
   }
-  finish(digest, record);
+  finish(digest, first_digest, record);
 }
 
 }  // namespace
@@ -140,24 +106,24 @@ void finish(uint64_t digest, ring::LaunchRecord& record) {
 void prepare_argument_scan() {
   if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) < 0)
     salt = mix(now() ^ reinterpret_cast<uintptr_t>(&salt));
-  __builtin_cpu_init();
-  has_avx2 = __builtin_cpu_supports("avx2");
 }
 
 void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
   if (!kernel.layout_known) [[unlikely]]
     return;
   if (launch.parameters == nullptr) return scan_packed(kernel, launch.extra, record);
-  const Scan scan(record);
+  const Scan scan(kernel, record);
   uint64_t digest = 0;
+  uint64_t first_digest = 0;
   uint32_t index = 0;
   for (const Parameter parameter : kernel.parameters) {
     const auto* value = static_cast<const std::byte*>(launch.parameters[index]);
     if (value == nullptr) [[unlikely]]
       return;
-    digest += scan.argument(value, parameter, index++);
+    digest += scan.argument(value, parameter, index);
+    if (index++ == 0) first_digest = digest;
   }
-  finish(digest, record);
+  finish(digest, first_digest, record);
 }
 
 }  // namespace coldtrace::agent

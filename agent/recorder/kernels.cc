@@ -71,13 +71,28 @@ ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch) {
 
 Kernel* store(const AcceptedLaunch& launch, ring::DefinitionId name, bool layout_known,
               std::span<const Parameter> layout, uint32_t checked_in_epoch) {
-  const size_t size = (sizeof(Kernel) + layout.size_bytes() + alignof(Kernel) - 1) & -alignof(Kernel);
+  __builtin_cpu_init();
+  const auto largest = std::ranges::max_element(layout, {}, &Parameter::size);
+  const bool is_large = !layout.empty() && largest->size >= KnownWords::kFewestBytes &&
+                        largest->offset % 8 == 0 && __builtin_cpu_supports("avx2");
+  const size_t for_words = is_large ? sizeof(KnownWords) : 0;
+  const size_t for_layout = (layout.size_bytes() + alignof(Kernel) - 1) & -alignof(Kernel);
+  const size_t size = sizeof(Kernel) + for_layout + for_words;
   const size_t offset = arena_used.fetch_add(size);
   if (offset + size > arena.size()) return nullptr;
-  auto* copy = reinterpret_cast<Parameter*>(arena.data() + offset + sizeof(Kernel));
+  std::byte* room = arena.data() + offset;
+  auto* copy = reinterpret_cast<Parameter*>(room + sizeof(Kernel));
   std::copy(layout.begin(), layout.end(), copy);
-  return new (arena.data() + offset)
-      Kernel{launch.function, launch.context, name, layout_known, {copy, layout.size()}, checked_in_epoch};
+  return new (room)
+      Kernel{launch.function,
+             launch.context,
+             name,
+             layout_known,
+             {copy, layout.size()},
+             checked_in_epoch,
+             is_large ? static_cast<uint32_t>(largest - layout.begin()) : UINT32_MAX,
+             is_large ? new (room + size - for_words) KnownWords{static_cast<uint16_t>(largest->size & ~7)}
+                      : nullptr};
 }
 
 }  // namespace

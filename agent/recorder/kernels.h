@@ -25,6 +25,19 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 
+// What launches have shown of a large struct among a kernel's arguments.
+struct KnownWords {
+  static constexpr uint32_t kFewestBytes = 256;
+  static constexpr size_t kMost = 14;
+
+  uint16_t bytes;  // in whole words
+  std::atomic<uint8_t> count{0};
+  std::atomic<bool> growing{false};
+  std::array<uint16_t, kMost> places{};                  // of the words that have been pointers
+  std::array<std::atomic<uint64_t>, 4> clean_digests{};  // of the words that were none
+  std::array<uint64_t, kMost> weights{};
+};
+
 struct Kernel {
   void* function;
   void* context;
@@ -32,6 +45,9 @@ struct Kernel {
   bool layout_known;
   std::span<const Parameter> parameters;
   std::atomic<uint32_t> checked_in_epoch;
+  uint32_t large_parameter = UINT32_MAX;  // the largest, if it has known words
+  KnownWords* known_words = nullptr;
+  mutable std::atomic<uint64_t> misalignments_seen{0};  // a bit for each alignment and size of grid
 };
 
 // Null if the handle is new, or may have been reused since it was last seen.

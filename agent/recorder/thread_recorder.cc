@@ -9,6 +9,7 @@
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/fast_clock.h"
 #include "agent/recorder/fresh_graphs.h"
+#include "agent/recorder/graphs.h"
 #include "agent/recorder/stack_limit.h"
 #include "agent/recorder/stacks.h"
 #include "agent/surroundings.h"
@@ -18,20 +19,7 @@ namespace {
 
 using ring::CallClass;
 
-// Takes a record whose call is filled in, with no pointers yet.
-void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
-  record.grid = launch.grid;
-  record.block = launch.block;
-  record.shared_bytes = launch.shared_bytes;
-  record.scalars = 0;
-  if (kernel != nullptr) {
-    record.call.subject = kernel->name;
-    scan_arguments(*kernel, launch, record);
-  }
-  record.call.header.type = ring::RecordType::Launch;
-  record.call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +
-                                                  record.call.pointer_count * sizeof(ring::PointerCandidate));
-}
+constexpr uint64_t kWorthBooking = 5 * kMicrosecond;
 
 template <typename T>
 const T* pointer_in(uint64_t word) {
@@ -43,6 +31,7 @@ const T* pointer_in(uint64_t word) {
 void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   // Before the driver acts: afterwards another thread may already own the address or the handle.
   if (api.call.arguments == Arguments::Release) note_release(words[0], now());
+  if (api.call.arguments == Arguments::Unmap) note_unmapping(words[0], words[1], now());
   if (api.call.arguments == Arguments::Unload) distrust_kernel_handles();
   if (depth_ == open_.size()) return;
   if (api.name.load(std::memory_order_relaxed) == 0) api.name = define_name(api.call.name);
@@ -73,6 +62,7 @@ void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
   }
   call.pointer_count = 0;
   describe(kernel, launch, outermost_);
+  owes_stack_ = note_misalignment(kernel, outermost_);
 }
 
 bool ThreadRecorder::enter_routine_launch(Api& api) {
@@ -107,6 +97,8 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
                   .correlation = correlation,
                   .call_class = CallClass::Launch};
   describe(kernel, launch, *record);
+  if (record->call.pointer_count != 0 && new_misalignment(*kernel, *record) != 0) [[unlikely]]
+    return false;
   ring_.commit(record->call.header.size);
   ring_.end_call();
 
@@ -162,9 +154,10 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
           api.call.arguments == Arguments::Allocate ? words[1] : *pointer_in<size_t>(words[1]) * words[3];
       if (words[0] != 0) note_allocation(*pointer_in<uint64_t>(words[0]), call.bytes);
       break;
+    case Arguments::Register:
     case Arguments::Map:
       call.bytes = words[1];
-      note_allocation(words[0], call.bytes);
+      note_allocation(words[0], call.bytes, api.call.arguments == Arguments::Map);
       break;
     case Arguments::Image:
       call.subject = define_binary_at(words[1]);
@@ -178,6 +171,7 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
       break;
     case Arguments::Graph:
       if (fresh_graphs.take(words[0])) call.header.flags |= ring::kFirst;
+      if (api.call.call_class == CallClass::GraphLaunch) call.bytes = handle_id(words[0]);
       break;
     case Arguments::Limit:
       stack_limit_if_raised(current_context());  // The next launch is not to blame for it.
@@ -188,6 +182,11 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
     default:
       break;
   }
+  if (is_about_graph(api.call.arguments) && api.call.arguments != Arguments::Graph) {
+    const uint64_t start = now();
+    describe_graph_change(api.call.arguments, api.name, words, ring_);
+    if (now() - start >= kWorthBooking) record_own_cost(start);
+  }
 }
 
 void ThreadRecorder::finish_outermost(Api& api) {
@@ -195,7 +194,8 @@ void ThreadRecorder::finish_outermost(Api& api) {
   if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
     call.header.flags |= ring::kFirst;
   const uint64_t gap_start = stacks_.previous_end();
-  const bool with_stack = stacks_.deserves_stack(call);
+  const bool with_stack = stacks_.deserves_stack(call) || owes_stack_;
+  owes_stack_ = false;
   const bool slow = call.end - call.start > kSlowCall || call.start > gap_start + kSlowCall;
   if (slow) usage_.read(ring_);
   if (with_stack) {
@@ -207,7 +207,6 @@ void ThreadRecorder::finish_outermost(Api& api) {
   ring_.write(&outermost_, call.header.size);
   ring_.end_call();
   if (!with_stack && !slow) return;
-  constexpr uint64_t kWorthBooking = 5 * kMicrosecond;
   const uint64_t done = std::max(call.end, now());
   if (with_stack) stacks_.charge(call, done);
   if (with_stack || done - call.end >= kWorthBooking)

@@ -68,6 +68,7 @@ class ThreadRecorder {
   std::array<const Kernel*, 64> recent_kernels_{};  // The shared table spreads them over many pages.
   ring::LaunchRecord outermost_{};
   ring::CallRecord nested_{};
+  bool owes_stack_ = false;  // to the outermost call
   uintptr_t python_state_ = 0;
   UsageMeter usage_;
 };

@@ -60,7 +60,8 @@ Report Analysis::finish() {
   find_late_peers(report_);
   std::ranges::stable_sort(report_.findings, std::greater(), [](const Finding& finding) {
     const auto* misaligned = std::get_if<Misaligned>(&finding.detail);
-    return std::tuple(finding.lost, misaligned != nullptr ? misaligned->share : 0, -finding.first_at);
+    return std::tuple(finding.severity == Severity::Error, finding.lost,
+                      misaligned != nullptr ? misaligned->share : 0, -finding.first_at);
   });
   return std::move(report_);
 }

@@ -45,6 +45,8 @@ enum class Cause {
   PeerWait,
   DeviceSlow,
   PointerOffset,
+  FallbackKernel,
+  MisalignedAccess,
   Tracer,
   Unknown
 };
@@ -163,14 +165,46 @@ struct AlignmentClass {
   double slowdown = 0;
 };
 
+// A kernel that a library picks when its best one cannot be used.
+struct Fallback {
+  enum class Operation { MatrixProduct, LayerNorm, Elementwise };
+  static constexpr uint32_t kWantedBytes = 16;
+
+  Operation operation = Operation::Elementwise;
+  uint32_t multiple = 0;    // of elements, that the best one needs; 0 if the name does not tell
+  uint32_t reads = 0;       // bytes at a time; likewise
+  bool by_pointer = false;  // Neither holds if its arguments were not seen.
+  bool by_dimension = false;
+};
+
+struct Fault {
+  struct Launch {
+    std::string kernel;
+    uint64_t count = 0;
+    uint32_t alignment = 0;  // its lowest
+  };
+
+  std::string noticed_by;        // the first call that failed
+  uint64_t count = 0;            // of launches since the last good wait
+  std::vector<Launch> launches;  // the latest of those, by kernel
+  std::string type;              // that the pointer at fault points to, if that explains it
+  uint32_t needs = 0;            // that type's alignment
+  bool before_wait = false;      // it was launched before that wait, which was for some other stream
+};
+
 struct Misaligned {
   std::vector<PointerArgument> pointers;  // in the worst launches
   std::vector<AlignmentClass> classes;    // slowest first; empty if there was nothing to compare
   AlignmentClass best;                    // what they were compared with
+  std::string best_kernel;                // if that was another
   bool measured = false;                  // the comparison was of like with like
   bool without_device_times = false;      // so times are from a launch to the end of the wait for it
+  bool whole_graph = false;               // times and the share are of graphs that hold other work too
+  uint64_t other_kernels = 0;             // there, whose pointers differed as well
   uint64_t launches = 0;                  // of the kernel, aligned or not
   double share = 0;                       // of the device time or, without device times, of all launches
+  std::optional<Fallback> fallback;
+  std::optional<Fault> fault;
 };
 
 struct Finding {

@@ -11,10 +11,6 @@ namespace {
 constexpr Nanos kJustBefore = 10 * kMillisecond;
 constexpr uint64_t kHabitOfWaiting = 4;  // waits
 
-bool waits_for_every_stream(const std::string& api) {
-  return api == "cudaDeviceSynchronize" || api == "cuCtxSynchronize";
-}
-
 }  // namespace
 
 Interval Investigator::run_up_to(const Call& call) const {

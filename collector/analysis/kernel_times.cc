@@ -28,78 +28,54 @@ Nanos Timings::quantile(double fraction) const {
   return static_cast<Nanos>(sorted[std::lround(fraction * static_cast<double>(sorted.size() - 1))]);
 }
 
-void KernelTimes::observe(const Call& launch, const DeviceOp& kernel) {
-  ++launches_;
-  device_time_ += static_cast<double>(kernel.end - kernel.start);
-  if (Variant* variant = find_or_add(launch, kernel.device)) {
-    ++variant->launches;
-    add_time(*variant, launch, kernel.end - kernel.start);
-  }
+const std::vector<PointerArgument>& KernelTimes::Variant::pointers_of(size_t node) const {
+  static const std::vector<PointerArgument> none;
+  const auto found = pointers.find(node);
+  return found != pointers.end() ? found->second : none;
 }
 
-void KernelTimes::observe_on_host(const Call& call) {
-  constexpr Nanos kAtOnce = 200 * kMicrosecond;
-  constexpr size_t kMostThreads = 4096;
-  without_device_times_ = true;
-  if (submitted_.size() > kMostThreads) submitted_.clear();
-  Submitted& submitted = submitted_[call.thread];
-  if (call.submits_work()) {
-    launches_ += call.runs_kernels() ? 1 : 0;
-    if (Variant* variant = find_or_add(call, 0)) ++variant->launches;
-    if (++submitted.count == 1) submitted.first = call;
-  } else if (submitted.count == 1 && call.start - submitted.first.end < kAtOnce) {
-    submitted.waited_at_once = true;
-  }
-  if (!call.completes_wait()) return;
-  if (submitted.count == 1 && submitted.waited_at_once && !submitted.first.has(Call::kFirst)) {
-    Variant* variant = find_or_add(submitted.first, 0);
-    if (variant != nullptr) add_time(*variant, submitted.first, call.end - submitted.first.end);
-  }
-  submitted.count = 0;
-  submitted.waited_at_once = false;
+KernelTimes::Variant* KernelTimes::count(const Call& call, const Work& work, uint32_t device) {
+  const Key key = make_key(work.shape, device, work.alignment);
+  auto& [recent_key, variant] = recent_[key % recent_.size()];
+  if (std::exchange(recent_key, key) != key) variant = find_or_add(call, work, device);
+  if (variant == nullptr) return nullptr;
+  if (variant->origin.stack == 0) variant->origin = {call.api, call.stack};
+  variant->last_at = call.start;
+  ++variant->launches;
+  return variant;
 }
 
-KernelTimes::Variant* KernelTimes::find_or_add(const Call& launch, uint32_t device) {
-  if (!launch.has(Call::kArgumentsChecked)) return nullptr;
-  const auto& [grid, block, shared_bytes] = launch.shape;
-  const Key shape_key =
-      make_key(launch.subject, device, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes);
-  Key variant_key = 0;
-  for (const PointerArgument& pointer : launch.pointers) {
-    variant_key = make_key(variant_key, pointer.argument, pointer.byte, pointer.alignment());
-  }
-
+KernelTimes::Variant* KernelTimes::find_or_add(const Call& call, const Work& work, uint32_t device) {
+  const Key shape_key = make_key(work.shape, device);
   const bool has_room = cells_ < kMostCells;
   if (!has_room && !shapes_.contains(shape_key)) return nullptr;
   Shape& shape = shapes_[shape_key];
-  auto found = shape.variants.find(variant_key);
-  if (found == shape.variants.end()) {
-    if (!has_room || (shape.variants.size() >= kMostVariants && variant_key != 0)) return nullptr;
-    found = shape.variants.emplace(variant_key, Variant{launch}).first;
+  if (const auto found = shape.variants.find(work.alignment); found != shape.variants.end())
+    return &found->second;
+  if (!has_room || (shape.variants.size() >= kMostVariants && work.alignment != 0)) return nullptr;
+
+  if (shape.nodes.empty()) {
     shape.device = device;
-    cells_ += 4;
+    for (const Call& node : work.launches)
+      shape.nodes.push_back({node.subject, node.shape, node.has(Call::kArgumentsChecked)});
   }
-  Variant& variant = found->second;
-  if (variant.example.stack == 0) variant.example.stack = launch.stack;
-  if (shape.stack == 0) shape.stack = launch.stack;
-  variant.last_at = launch.start;
+  Variant& variant = shape.variants[work.alignment];
+  variant.first_at = call.start;
+  for (size_t node = 0; node < work.launches.size(); ++node) {
+    if (!work.launches[node].pointers.empty()) variant.pointers[node] = work.launches[node].pointers;
+  }
+  cells_ += 4 + variant.pointers.size() + shape.nodes.size() / 4;
   return &variant;
 }
 
-void KernelTimes::add_time(Variant& variant, const Call& launch, Nanos time) {
+void KernelTimes::add_time(Variant& variant, uint32_t scalars, Nanos time) {
   variant.all.add(time);
-  if (const auto same = variant.by_scalars.find(launch.scalars); same != variant.by_scalars.end()) {
+  if (const auto same = variant.by_scalars.find(scalars); same != variant.by_scalars.end()) {
     same->second.add(time);
   } else if (cells_ < kMostCells && variant.by_scalars.size() < kMostDigests) {
-    variant.by_scalars[launch.scalars].add(time);
+    variant.by_scalars[scalars].add(time);
     ++cells_;
   }
-}
-
-double KernelTimes::share_of(uint64_t launches, double time) const {
-  return without_device_times_
-             ? static_cast<double>(launches) / static_cast<double>(std::max<uint64_t>(launches_, 1))
-             : time / std::max(device_time_, 1.0);
 }
 
 }  // namespace coldtrace

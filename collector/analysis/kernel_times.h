@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "collector/analysis/key.h"
-#include "collector/events/events.h"
+#include "collector/analysis/launch_places.h"
+#include "collector/analysis/work.h"
 
 namespace coldtrace {
 
@@ -22,52 +22,48 @@ class Timings {
   double total_ = 0;
 };
 
-// Kernels' run times, by shape, by their pointers' alignment, and by their other arguments.
+// Run times of kernels and whole graphs: by shape, by their pointers' alignment, and by their other
+// arguments.
 class KernelTimes {
  public:
   static constexpr size_t kMostDigests = 8;
 
-  void observe(const Call& launch, const DeviceOp& kernel);
-  // Without device times, give it every call: a kernel that is waited for alone can still be timed.
-  void observe_on_host(const Call& call);
-
-  // Launches whose pointers are aligned alike.
+  // Runs whose pointers are aligned alike.
   struct Variant {
-    Call example;  // the first, with the stack of whichever had one
+    std::map<size_t, std::vector<PointerArgument>> pointers;  // in the first, by node, where there are any
+    LaunchPlaces::Origin origin;
+    Nanos first_at = 0;
     Nanos last_at = 0;
     uint64_t launches = 0;  // timed or not
     Timings all;
     std::map<uint32_t, Timings> by_scalars;  // for the first few digests seen
+
+    const std::vector<PointerArgument>& pointers_of(size_t node) const;
   };
-  // Launches of one kernel and shape on one device.
+  struct Node {
+    NameId kernel = 0;  // 0 for other work
+    LaunchShape shape;
+    bool arguments_checked = false;
+  };
+  // Runs of the same kernels and grids on one device.
   struct Shape {
     uint32_t device = 0;
+    std::vector<Node> nodes;
     std::map<Key, Variant> variants;
-    StackId stack = 0;
   };
+
+  // `call` ran the work. The result stays valid for good, and is null once there are too many.
+  Variant* count(const Call& call, const Work& work, uint32_t device);
+  void add_time(Variant& variant, uint32_t scalars, Nanos time);
 
   const std::unordered_map<Key, Shape>& shapes() const { return shapes_; }
-  bool without_device_times() const { return without_device_times_; }
-  // Of the device time or, without device times, of all launches.
-  double share_of(uint64_t launches, double time) const;
 
  private:
-  // What a thread has submitted since it last waited.
-  struct Submitted {
-    uint64_t count = 0;
-    Call first;
-    bool waited_at_once = false;
-  };
-
-  Variant* find_or_add(const Call& launch, uint32_t device);
-  void add_time(Variant& variant, const Call& launch, Nanos time);
+  Variant* find_or_add(const Call& call, const Work& work, uint32_t device);
 
   std::unordered_map<Key, Shape> shapes_;
-  std::unordered_map<ThreadId, Submitted> submitted_;
-  uint64_t launches_ = 0;
-  bool without_device_times_ = false;
+  std::vector<std::pair<Key, Variant*>> recent_{1024};  // spares most launches two searches
   size_t cells_ = 0;
-  double device_time_ = 0;
 };
 
 }  // namespace coldtrace

@@ -5,8 +5,22 @@
 
 namespace coldtrace {
 
-// The finding kind `misaligned`: compares launches of one kernel and shape by their pointers' alignment.
-std::vector<Finding> find_misaligned(const KernelTimes& times, Nanos steady_since,
-                                     const Definitions& definitions);
+// Of all kernels and graphs.
+struct Totals {
+  uint64_t launches = 0;
+  double device_time = 0;
+  bool without_device_times = false;
+};
+
+struct AlignmentFacts {
+  const KernelTimes& times;
+  const LaunchPlaces& places;
+  Totals totals;
+  const Definitions& definitions;
+  Nanos steady_since;
+};
+
+// The causes `pointer-offset` and `fallback-kernel`: one finding for each kernel and reason that matters.
+std::vector<Finding> find_misaligned(const AlignmentFacts& facts);
 
 }  // namespace coldtrace

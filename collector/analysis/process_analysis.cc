@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collector/analysis/deadline.h"
-#include "collector/analysis/misaligned.h"
+
 #include "collector/analysis/settle.h"
 #include "collector/analysis/shift_findings.h"
 #include "collector/analysis/spikes.h"
@@ -86,8 +86,9 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
     summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
     summary_.late += op.end < released_until_ ? 1 : 0;
+    if (op.node != 0) alignment_.add_node_time(op);
     if (auto launch = unanswered_launches_.extract(op.correlation)) {
-      kernel_times_.observe(launch.mapped(), op);
+      alignment_.add_time(launch.mapped(), op);
     } else {
       unclaimed_ops_.add(op);
     }
@@ -113,22 +114,25 @@ void ProcessAnalysis::release_oldest() {
   if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
     std::ranges::stable_sort(held.calls, {}, &Call::end);
   for (Call& call : held.calls) {
+    alignment_.observe(call);
+    if (call.kind == CallKind::Node) continue;
     std::optional<DeviceOp> work;
     if (call.submits_work() && !call.has(Call::kNested)) {
       summary_.launches += call.kind == CallKind::Launch ? 1 : 0;
       context_.without_device_times = call.correlation == 0;
       if (!context_.without_device_times) work = match_with_device(call);
     }
-    if (context_.without_device_times) kernel_times_.observe_on_host(call);
+    if (context_.without_device_times) alignment_.time_on_host(call);
     chain_of(call.thread).observe(call, work);
   }
   context_.first_calls.compact(warm_since());
+  alignment_.forget_before(released_until_);
   context_.host.forget_before(released_until_ - kLongestLookBack);
 }
 
 std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
   if (std::optional<DeviceOp> op = unclaimed_ops_.claim(call.correlation)) {
-    if (call.runs_kernels()) kernel_times_.observe(call, *op);
+    if (call.runs_kernels()) alignment_.add_time(call, *op);
     return op;
   }
   // Empty and host-to-host copies never have a record, and a small one cannot keep the GPU busy.
@@ -195,7 +199,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   add(std::move(found.findings));
   if (summary_.steps)
     count_pauses_as_stalls(*summary_.steps, found.confirmed, context_.judge.tally().deadline());
-  add(find_misaligned(kernel_times_, steady_since, context_.definitions));
+  add(alignment_.findings(steady_since));
   summary_.spikes_left_out = context_.judge.stalls_left_out();
   return summary_;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/kernel_times.h"
+#include "collector/analysis/alignment.h"
 #include "collector/analysis/thread_chain.h"
 #include "collector/analysis/unclaimed_ops.h"
 #include "collector/analysis/warmup.h"
@@ -48,7 +48,7 @@ class ProcessAnalysis {
 
   ProcessContext context_;
   std::map<ThreadId, ThreadChain> chains_;
-  KernelTimes kernel_times_;
+  Alignment alignment_{context_.definitions};
 };
 
 }  // namespace coldtrace

@@ -43,6 +43,10 @@ struct Definitions {
   bool operator==(const Definitions&) const = default;
 };
 
+inline bool waits_for_every_stream(const std::string& api) {
+  return api == "cudaDeviceSynchronize" || api == "cuCtxSynchronize";
+}
+
 struct Device {
   uint32_t ordinal = 0;
   std::string name;

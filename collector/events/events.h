@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -38,13 +39,17 @@ enum class CallKind : uint8_t {
   GraphSetup,
   Timing,  // reads the time between two events
   Query,   // asks the driver for something that it may be slow to find
-  Last = Query,
+  Node,    // no call, but a node of a graph: see Call::graph
+  Last = Node,
 };
 
 struct LaunchShape {
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t shared_bytes = 0;
+
+  double blocks() const { return static_cast<double>(grid[0]) * grid[1] * grid[2]; }
+  double threads() const { return blocks() * block[0] * block[1] * block[2]; }
   bool operator==(const LaunchShape&) const = default;
 };
 
@@ -53,12 +58,23 @@ inline constexpr uint32_t kFullAlignment = 256;
 // A kernel argument that points into a real allocation, short of full alignment.
 struct PointerArgument {
   uint16_t argument = 0;
-  uint16_t byte = 0;   // where the pointer lies within the argument
-  uint8_t offset = 0;  // the address modulo kFullAlignment
+  uint16_t byte = 0;                   // where the pointer lies within the argument
+  uint8_t offset = 0;                  // the address modulo kFullAlignment
+  std::optional<uint64_t> from_start;  // of its allocation, in bytes
 
   uint32_t alignment() const { return offset == 0 ? kFullAlignment : offset & -offset; }
   bool operator==(const PointerArgument&) const = default;
 };
+
+inline uint32_t lowest_alignment(const std::vector<PointerArgument>& pointers) {
+  uint32_t lowest = kFullAlignment;
+  for (const PointerArgument& pointer : pointers)
+    lowest = pointer.alignment() < lowest ? pointer.alignment() : lowest;
+  return lowest;
+}
+
+// Of Call::scalars, the part that depends on the first argument alone.
+constexpr uint32_t first_argument_digest(uint32_t scalars) { return scalars >> 16; }
 
 struct Call {
   enum Flag : uint8_t {
@@ -84,6 +100,12 @@ struct Call {
   uint32_t scalars = 0;  // a digest of a launch's other arguments: equal ones suggest equal work
   uint64_t bytes = 0;
   LaunchShape shape;
+  // The executable graph that is launched, or that a Node belongs to; 0 for a node of a graph that is
+  // still being built. A Node is like a launch that takes no time, and has no subject if it is no kernel.
+  // One with kFirst begins a new description of the graph, of `bytes` nodes in the driver's order, which
+  // all have that number; with 0, the graph is unknown from there on. Any other Node replaces one node.
+  uint32_t graph = 0;
+  uint32_t node = 0;  // 0 for the same as in the description before
   std::vector<PointerArgument> pointers;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
@@ -110,6 +132,7 @@ struct DeviceOp {
   uint32_t stream = 0;
   uint64_t bytes = 0;
   bool pageable = false;  // a copy to or from host memory that is not pinned
+  uint32_t node = 0;  // for a kernel in a graph: from 1, and rising in the order of the graph's description
   bool operator==(const DeviceOp&) const = default;
 };
 

@@ -10,29 +10,38 @@ void AllocationMap::refresh(const ring::Region& region, Nanos since) {
   changes_seen_ = changes;
   holds_freed_memory_ = false;
 
-  std::vector<Range> found;
+  ranges_.clear();
   for (const ring::Allocation& entry : region.allocations) {
     const uint64_t base = entry.base;
     if (base == 0) continue;
     const uint64_t freed_at = entry.freed_at;
     if (freed_at != 0 && freed_at < static_cast<uint64_t>(since)) continue;
     holds_freed_memory_ = holds_freed_memory_ || freed_at != 0;
-    found.push_back({base, base + entry.bytes});
+    const uint64_t bytes = entry.bytes;
+    ranges_.push_back({base, base + (bytes & ~ring::kMapped), freed_at != 0 ? freed_at : UINT64_MAX,
+                       (bytes & ring::kMapped) != 0, base});
   }
-  std::ranges::sort(found, {}, &Range::begin);
-  ranges_.clear();
-  for (const Range& range : found) {
-    if (!ranges_.empty() && range.begin <= ranges_.back().end) {
-      ranges_.back().end = std::max(ranges_.back().end, range.end);
-    } else {
-      ranges_.push_back(range);
-    }
+  std::ranges::sort(ranges_, {}, &Range::begin);
+  Range previous{};
+  for (Range& range : ranges_) {
+    if (range.mapped && previous.mapped && previous.end == range.begin) range.start = previous.start;
+    range.reach = std::max(previous.reach, range.end);
+    previous = range;
   }
 }
 
-bool AllocationMap::contains(uint64_t address) const {
-  const auto after = std::ranges::upper_bound(ranges_, address, {}, &Range::begin);
-  return after != ranges_.begin() && address < std::prev(after)->end;
+std::optional<uint64_t> AllocationMap::start_of(uint64_t address, Nanos time) const {
+  constexpr int kMostLookedAt = 256;
+  // Of those that have held the address since then, the first to be freed held it first.
+  const Range* found = nullptr;
+  auto range = std::make_reverse_iterator(std::ranges::upper_bound(ranges_, address, {}, &Range::begin));
+  for (int left = kMostLookedAt; left > 0 && range != ranges_.rend() && address < range->reach;
+       --left, ++range) {
+    if (address < range->end && range->freed_at >= static_cast<uint64_t>(time) &&
+        (found == nullptr || range->freed_at < found->freed_at))
+      found = &*range;
+  }
+  return found != nullptr ? std::optional(found->start) : std::nullopt;
 }
 
 }  // namespace coldtrace

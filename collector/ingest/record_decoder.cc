@@ -12,7 +12,7 @@ constexpr bool same_value(Left left, Right right) {
 }
 
 // Kinds and flags pass from the ring to the model by value.
-static_assert(same_value(ring::CallClass::Query, CallKind::Last));
+static_assert(same_value(ring::CallClass::Node, CallKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
 static_assert(same_value(ring::SpanKind::PythonGc, SpanKind::Last));
@@ -80,6 +80,7 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
                   .bytes = given.bytes,
                   .pageable = (given.header.flags & ring::kPageable) != 0};
       if (record.size() != sizeof given || !read_basics<DeviceOpKind>(given, given.kind, op)) return false;
+      if (op.kind == DeviceOpKind::Kernel) op.node = static_cast<uint32_t>(std::exchange(op.bytes, 0));
       definitions_.share_name(op.name, batch.definitions);
       batch.device_ops.push_back(op);
       return true;
@@ -124,6 +125,11 @@ bool RecordDecoder::decode_call(ThreadId thread, std::span<const std::byte> reco
       !read_basics<CallKind>(given, given.call_class, call)) {
     return false;
   }
+  if (call.kind == CallKind::Node) call.node = std::exchange(call.correlation, 0);
+  if (call.kind == CallKind::Node || call.kind == CallKind::GraphLaunch) {
+    call.graph = static_cast<uint32_t>(call.bytes);
+    call.bytes >>= 32;
+  }
   definitions_.share_name(call.api, batch.definitions);
   definitions_.share_name(call.subject, batch.definitions);
   share_stack(call.stack, batch);
@@ -145,11 +151,15 @@ void RecordDecoder::check_pointers(Batch& batch) {
   for (const Candidate& candidate : candidates_)
     earliest = std::min(earliest, batch.calls[candidate.call].start);
   allocations_.refresh(region_, earliest);
-  for (const auto& [call, word] : candidates_) {
-    if (!allocations_.contains(word.address)) continue;
-    batch.calls[call].pointers.push_back({static_cast<uint16_t>(word.argument),
-                                          static_cast<uint16_t>(word.byte),
-                                          static_cast<uint8_t>(word.address % kFullAlignment)});
+  for (const auto& [index, word] : candidates_) {
+    Call& call = batch.calls[index];
+    const std::optional<uint64_t> start = allocations_.start_of(word.address, call.start);
+    if (!start) continue;
+    const PointerArgument pointer{static_cast<uint16_t>(word.argument), static_cast<uint16_t>(word.byte),
+                                  static_cast<uint8_t>(word.address % kFullAlignment), word.address - *start};
+    // The agent finds a struct's pointers in any order.
+    const auto place = [](const PointerArgument& one) { return std::pair(one.argument, one.byte); };
+    call.pointers.insert(std::ranges::upper_bound(call.pointers, place(pointer), {}, place), pointer);
   }
   candidates_.clear();
 }

@@ -49,9 +49,11 @@ GateResult apply_gate(const Report& report, const GateRule& rule) {
   for (const Finding& finding : report.findings) {
     const bool picked =
         rule.kinds.empty() || std::ranges::find(rule.kinds, kind_name(finding)) != rule.kinds.end();
-    if (!picked || finding.severity == Severity::Info || (rule.after_warmup_only && !finding.after_warmup))
+    const bool is_error = finding.severity == Severity::Error;  // The program never got further.
+    if (!picked || finding.severity == Severity::Info ||
+        (rule.after_warmup_only && !finding.after_warmup && !is_error))
       continue;
-    if (finding.worst < rule.forgiven_below) {
+    if (finding.worst < rule.forgiven_below && !is_error) {
       ++result.forgiven;
     } else {
       result.failures.push_back(&finding);

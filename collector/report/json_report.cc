@@ -155,11 +155,35 @@ void add_detail(Json& object, const IdleWake& detail) {
 
 void add_detail(Json& object, const HiddenSync& detail) { object["share"] = rounded(detail.share); }
 
+Json describe(const Fallback& fallback) {
+  Json object = {{"forced_by", Json::array()}};
+  if (fallback.by_pointer) object["forced_by"].push_back("pointer");
+  if (fallback.by_dimension) object["forced_by"].push_back("dimension");
+  if (fallback.multiple != 0) object["multiple"] = fallback.multiple;
+  return object;
+}
+
+Json describe(const Fault& fault) {
+  Json object = {{"noticed_by", fault.noticed_by}, {"count", fault.count}, {"launches", Json::array()}};
+  for (const Fault::Launch& launch : fault.launches) {
+    object["launches"].push_back(
+        {{"kernel", demangle(launch.kernel)}, {"count", launch.count}, {"alignment", launch.alignment}});
+  }
+  if (fault.needs != 0) object.update({{"type", fault.type}, {"needs", fault.needs}});
+  return object;
+}
+
 void add_detail(Json& object, const Misaligned& detail) {
   for (const PointerArgument& pointer : detail.pointers) {
     object["pointers"].push_back(
         {{"argument", pointer.argument}, {"byte", pointer.byte}, {"alignment", pointer.alignment()}});
+    if (pointer.from_start) object["pointers"].back()["offset"] = *pointer.from_start;
   }
+  if (detail.fault) object["fault"] = describe(*detail.fault);
+  if (detail.fallback) object["fallback"] = describe(*detail.fallback);
+  if (!detail.fault && !detail.without_device_times) object["share"] = rounded(detail.share);
+  if (detail.whole_graph) object["whole_graph"] = true;
+  set_text(object, "compared_with", demangle(detail.best_kernel));
   if (detail.measured) object["slowdown"] = rounded(detail.classes.front().slowdown);
   if (detail.classes.empty()) return;
   std::vector<AlignmentClass> classes = detail.classes;

@@ -1,5 +1,7 @@
 #include "collector/report/kernel_name.h"
 
+#include <algorithm>
+
 #include "collector/events/demangle.h"
 #include "collector/report/page.h"
 
@@ -43,6 +45,23 @@ std::string without_namespaces(std::string_view text) {
   return result;
 }
 
+// "cutlass::Kernel2<cutlass_80_…>(…)" is known by the name inside.
+std::string without_launcher(const std::string& text) {
+  const size_t open = text.find('<');
+  if (!text.starts_with("cutlass::Kernel") || open == text.npos) return text;
+  const std::string inner = text.substr(open + 1, text.find('>') - open - 1);
+  return std::ranges::all_of(inner, is_word) ? inner : text;
+}
+
+// Takes a name with one level of template arguments. The first often tells what the kernel does.
+std::string with_first_argument(const std::string& text) {
+  const size_t comma = text.find(',');
+  const size_t close = text.rfind('>');
+  return close != text.npos && text.find('<') < comma && comma < close
+             ? text.substr(0, comma) + ", …" + text.substr(close)
+             : text;
+}
+
 // Generated names differ at both ends.
 std::string without_middle(const std::string& text) {
   const auto whole_letter = [&text](size_t at) {
@@ -59,10 +78,13 @@ std::string short_kernel_name(const std::string& name) {
   std::string text = demangle(name);
   if (text.starts_with("void ")) text.erase(0, 5);
   erase_all(text, "(anonymous namespace)::");
+  text = without_launcher(text);
   const auto fits = [&text] { return columns(text) <= kLongest; };
   if (!fits()) text = elide(text, '(', ')', 0);
   if (!fits()) text = without_namespaces(text);
-  for (int kept = 3; kept >= 0 && !fits(); --kept) text = elide(text, '<', '>', kept);
+  for (int kept = 3; kept >= 1 && !fits(); --kept) text = elide(text, '<', '>', kept);
+  if (!fits()) text = with_first_argument(text);
+  if (!fits()) text = elide(text, '<', '>', 0);
   return fits() ? text : without_middle(text);
 }
 

@@ -1,6 +1,7 @@
 #include "collector/report/remedies.h"
 
 #include "collector/report/first_call_remedies.h"
+#include "collector/report/misaligned_remedies.h"
 #include "collector/report/spike_remedies.h"
 
 namespace coldtrace {
@@ -8,11 +9,6 @@ namespace {
 
 std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process) {
   return first_call_remedy(finding, detail, process);
-}
-
-std::string remedy(const Finding& /*finding*/, const Misaligned& detail, const ProcessSummary& /*process*/) {
-  const std::string fix = "round sub-allocation offsets up to 256 bytes";
-  return detail.measured ? fix + "." : fix + " and compare the kernel's time; many offsets cost nothing.";
 }
 
 }  // namespace

@@ -34,7 +34,20 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
       if (all || (chosen.size() < room && wanted(finding))) chosen.insert(&finding);
     }
   };
+  fill(1, [](const Finding& one) { return one.severity == Severity::Error; });
   fill(kMostShown / 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
+  // A cost that was not measured puts these last, however large it is.
+  const auto is_misaligned = [](const Finding& one) {
+    return std::holds_alternative<Misaligned>(one.detail);
+  };
+  const auto is_serious = [&](const Finding& one) {
+    return is_misaligned(one) && one.severity != Severity::Info;
+  };
+  if (std::ranges::any_of(report.findings, is_serious)) {
+    fill(kMostShown / 2 + 1, is_serious);
+  } else {
+    fill(chosen.size() + 1, is_misaligned);
+  }
   fill(kMostShown, [](const Finding& one) { return one.severity != Severity::Info; });
   fill(kMostShown / 2, [](const Finding& one) {
     const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
@@ -71,10 +84,12 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
 void write_caveats(const Report& report, Page& page) {
   const Coverage coverage = coverage_of(report);
   if (coverage.dropped > 0) {
-    page.line(fmt::format(
-                  "Lost events: {} dropped, so findings may be missing; give the collector a free core, and "
-                  "synchronise before exit.",
-                  format_count(coverage.dropped)),
+    const bool faulted = std::ranges::any_of(
+        report.findings, [](const Finding& one) { return one.has(Cause::MisalignedAccess); });
+    page.line(fmt::format("Lost events: {} dropped, so findings may be missing; {}.",
+                          format_count(coverage.dropped),
+                          faulted ? "a fault on the GPU takes the latest device times with it"
+                                  : "give the collector a free core, and synchronise before exit"),
               Style::Alarm);
   }
   for (const std::string& gap : coverage.gaps) page.line("Incomplete: " + gap + ".", Style::Alarm);
@@ -133,10 +148,14 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
   const ProcessSummary& process = report.processes[finding.process];
   const bool minor = finding.severity == Severity::Info;
   page.end_line();
-  write_title(lead + (minor ? "(info) " : "") + title_of(finding), whereabouts(finding, report),
-              minor ? Style::Plain : Style::Strong, page);
+  write_title(lead +
+                  (minor                                 ? "(info) "
+                   : finding.severity == Severity::Error ? "(error) "
+                                                         : "") +
+                  title_of(finding),
+              whereabouts(finding, report), minor ? Style::Plain : Style::Strong, page);
   for (const CauseShare& share : finding.causes) {
-    if (share.cause == Cause::PointerOffset) {
+    if (std::holds_alternative<Misaligned>(finding.detail)) {
       page.paragraph("     ", evidence_for(finding, share, process.info));
     } else if (share.time >= finding.lost / 100) {
       const std::string time = format_time(share.time);

@@ -6,6 +6,7 @@
 
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
+#include "collector/report/misaligned_wording.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/spike_wording.h"
 
@@ -14,55 +15,6 @@ namespace {
 
 std::string title(const Finding& finding, const FirstCall& detail) {
   return first_call_title(finding, detail);
-}
-
-std::string title(const Finding& finding, const Misaligned& detail) {
-  const std::string kernel = short_kernel_name(finding.kernel);
-  if (!detail.measured) return fmt::format("Misaligned pointer: {}, cost not measured", kernel);
-  return fmt::format("Misaligned pointer: {} is {:.1f}× slower", kernel, detail.classes.front().slowdown);
-}
-
-// "argument 0 lies 16 bytes", "arguments 0 and 1 lie 16 bytes", "arguments 0 and 2 (byte 8) lie 4 and 16
-// bytes"
-std::string describe(const std::vector<PointerArgument>& pointers) {
-  const auto list = [](const std::vector<std::string>& items) {
-    std::string text;
-    for (size_t index = 0; index < items.size(); ++index) {
-      text += (index == 0 ? "" : index + 1 < items.size() ? ", " : " and ") + items[index];
-    }
-    return text;
-  };
-  std::vector<std::string> arguments;
-  std::vector<std::string> offsets;
-  for (const PointerArgument& pointer : pointers) {
-    arguments.push_back(std::to_string(pointer.argument) +
-                        (pointer.byte != 0 ? fmt::format(" (byte {})", pointer.byte) : ""));
-    offsets.push_back(std::to_string(pointer.offset));
-  }
-  if (std::ranges::count(offsets, offsets.front()) == std::ssize(offsets)) offsets.resize(1);
-  const bool one = pointers.size() == 1;
-  return fmt::format("{} {} {} {} {}", one ? "argument" : "arguments", list(arguments), one ? "lies" : "lie",
-                     list(offsets), list(offsets) == "1" ? "byte" : "bytes");
-}
-
-std::string pointer_evidence(const Finding& finding, const Misaligned& detail) {
-  const bool several = detail.classes.size() > 1;
-  std::string text = fmt::format("{} past a 256-byte boundary in {} of {}", describe(detail.pointers),
-                                 format_count(several ? detail.classes.front().launches : finding.count),
-                                 counted(detail.launches, "launch", "launches"));
-  if (detail.classes.empty()) {
-    return text + fmt::format(", which are {:.0f}% of {}; no aligned launch to compare with",
-                              100 * detail.share,
-                              detail.without_device_times ? "all launches" : "the device time");
-  }
-  text += fmt::format(": {} against {}", format_time(finding.worst), format_time(detail.best.time));
-  if (detail.without_device_times) text += ", from launch to the end of the wait";
-  if (!detail.measured) return text + ", but too few launches did the same work to blame the pointer";
-  for (size_t index = 1; index < detail.classes.size(); ++index) {
-    text += fmt::format("{} {:.2f}× at {}-byte alignment", index == 1 ? "; also" : ",",
-                        detail.classes[index].slowdown, detail.classes[index].alignment);
-  }
-  return text;
 }
 
 }  // namespace
@@ -79,12 +31,13 @@ std::string_view severity_name(Severity severity) {
 
 std::string_view cause_name(Cause cause) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"driver-init", "context-create", "module-load",    "function-load",  "ptx-jit",      "host-compile",
-       "autotune",    "library-init",   "stack-growth",   "device-runtime", "graph-setup",  "preempted",
-       "interrupts",  "cpu-quota",      "page-faults",    "python-gc",      "host-busy",    "host-blocked",
-       "host-cold",   "allocation",     "pageable-copy",  "queue-full",     "other-thread", "slow-call",
-       "gpu-shared",  "gpu-clocks",     "managed-memory", "peer-wait",      "device-slow",  "pointer-offset",
-       "tracer",      "unknown"});
+      {"driver-init",     "context-create",    "module-load",  "function-load", "ptx-jit",
+       "host-compile",    "autotune",          "library-init", "stack-growth",  "device-runtime",
+       "graph-setup",     "preempted",         "interrupts",   "cpu-quota",     "page-faults",
+       "python-gc",       "host-busy",         "host-blocked", "host-cold",     "allocation",
+       "pageable-copy",   "queue-full",        "other-thread", "slow-call",     "gpu-shared",
+       "gpu-clocks",      "managed-memory",    "peer-wait",    "device-slow",   "pointer-offset",
+       "fallback-kernel", "misaligned-access", "tracer",       "unknown"});
   static_assert(kNames.size() == kCauses);
   return kNames[static_cast<size_t>(cause)];
 }
@@ -115,13 +68,14 @@ std::string evidence_for(const Finding& finding, const CauseShare& share, const 
   if (const auto* sync = std::get_if<HiddenSync>(&finding.detail))
     return evidence(finding, *sync, share.cause);
   if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail))
-    return pointer_evidence(finding, *misaligned);
+    return evidence(finding, *misaligned);
   return first_call_evidence(finding, std::get<FirstCall>(finding.detail), share.cause, info);
 }
 
 std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& process) {
   if (const auto* spike = std::get_if<Spike>(&finding.detail)) return notes(finding, *spike, process);
   if (const auto* wake = std::get_if<IdleWake>(&finding.detail)) return notes(*wake);
+  if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail)) return notes(*misaligned);
   const auto* detail = std::get_if<FirstCall>(&finding.detail);
   return detail != nullptr ? first_call_notes(*detail) : std::vector<std::string>();
 }

@@ -35,6 +35,8 @@ void for_each_column(const stored::Calls& /*tag*/, auto code) {
   COLUMN(block_z, shape.block[2], kPlain);
   COLUMN(shared_bytes, shape.shared_bytes, kPlain);
   COLUMN(scalars, scalars, kPlain);
+  COLUMN(graph, graph, kPlain);
+  COLUMN(node, node, kPlain);
 }
 
 void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
@@ -45,6 +47,7 @@ void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
   COLUMN(stream, stream, kPlain);
   COLUMN(bytes, bytes, kPlain);
   COLUMN(pageable, pageable, kPlain);
+  COLUMN(node, node, kPlain);
 }
 
 void for_each_column(const stored::Spans& /*tag*/, auto code) {
@@ -138,6 +141,7 @@ void encode_pointers(const std::vector<Call>& calls, stored::Calls& columns) {
       columns.add_pointers(pointer.argument);
       columns.add_pointers(pointer.byte);
       columns.add_pointers(pointer.offset);
+      columns.add_pointer_starts(pointer.from_start ? *pointer.from_start + 1 : 0);
     }
   }
 }
@@ -152,6 +156,8 @@ bool decode_pointers(const stored::Calls& columns, std::vector<Call>& calls) {
     calls[call].pointers.push_back({static_cast<uint16_t>(values[index + 1]),
                                     static_cast<uint16_t>(values[index + 2]),
                                     static_cast<uint8_t>(values[index + 3])});
+    if (index / 4 < columns.pointer_starts_size() && columns.pointer_starts(index / 4) != 0)
+      calls[call].pointers.back().from_start = columns.pointer_starts(index / 4) - 1;
   }
   return true;
 }

@@ -139,7 +139,22 @@ def test_address_sanitizer(trace, standin):
 
 def test_only_words_inside_allocations_are_pointers(trace, standin):
     trace(standin, "odd_pointers")
-    assert [call["pointers"] for call in calls(only_trace(), "cuLaunchKernel")] == [[[0, 0, 16]], [], []]
+    assert [call["pointers"] for call in calls(only_trace(), "cuLaunchKernel")[-3:]] == [[[0, 0, 16]], [], []]
+
+
+def test_a_graphs_nodes_are_followed(trace, driver):
+    trace(driver, "changes_graph")
+    nodes = [(call["api"], call["pointer_starts"]) for call in events(only_trace(), "call") if call["is_node"]]
+    offsets = range(1, 201)
+    assert nodes == [*(("cuGraphAddKernelNode", [offset]) for offset in offsets),
+                     *(("cuGraphInstantiateWithFlags", [offset]) for offset in offsets),
+                     ("cuGraphExecKernelNodeSetParams", [1000]),
+                     *(("cuGraphExecUpdate", [offset]) for offset in offsets)]
+
+
+def test_the_first_misaligned_launch_has_a_place(trace, standin):
+    trace(standin, "odd_pointers")
+    assert calls(only_trace(), "cuLaunchKernel")[-3]["file"].endswith("gpu.h")
 
 
 def test_device_times_are_on_the_hosts_clock(driver):

@@ -11,11 +11,15 @@ namespace {
 
 using Launch = decltype(&cuLaunchKernel);
 
+uint64_t* changing = nullptr;  // a word that differs in every launch
+
 double time_burst(Launch launch, CUfunction kernel, void** arguments) {
   constexpr int kBurst = 100;
   const auto start = std::chrono::steady_clock::now();
-  for (int index = 0; index < kBurst; ++index)
+  for (int index = 0; index < kBurst; ++index) {
+    if (changing != nullptr) ++*changing;
     launch(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr);
+  }
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   REQUIRE(Gpu::wait() == CUDA_SUCCESS);
   return time.count() / kBurst;
@@ -52,4 +56,7 @@ int main() {
   measure("three arguments", gpu, reinterpret_cast<Launch>(direct), arguments.data());
   gpu.load(PTX(".param .align 8 .b8 all[1720]"));
   measure("one 1,720-byte argument", gpu, reinterpret_cast<Launch>(direct), arguments.data());
+  changing = &words[100];
+  measure("the same, with a number that never repeats", gpu, reinterpret_cast<Launch>(direct),
+          arguments.data());
 }

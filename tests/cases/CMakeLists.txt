@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing/cases)
 
-foreach(name busy_device first_call first_use gather hang harmless_offsets healthy_loop launch_forms rival
-    troubled_loop)
+foreach(name busy_device faulting first_call first_use gather hang harmless_offsets healthy_loop launch_forms
+    memory_kinds rival troubled_loop)
   add_cuda_program(${name} ${name}.cu)
 endforeach()
 
@@ -13,7 +13,7 @@ add_cuda_program(launch_forms_shared launch_forms.cu)
 set_target_properties(launch_forms_shared PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 target_compile_options(launch_forms_shared PRIVATE --default-stream=per-thread)
 
-foreach(name launch_forms launch_forms_shared)
+foreach(name gather launch_forms launch_forms_shared memory_kinds)
   target_link_libraries(${name} PRIVATE ${COLDTRACE_DRIVER_STUB})
   set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)  # or it would load the stub
 endforeach()

@@ -19,12 +19,13 @@ from privileges import Unavailable, can_run
 
 def check(name, path, own):
     result = report(path)
-    assert result["trace"]["complete"] and result["trace"]["dropped"] == 0
     light = "COLDTRACE_LEVEL" in ALL[name].env
+    loses_device_times = "error" in own and not light  # A fault takes them with it.
+    assert loses_device_times or result["trace"]["complete"] and result["trace"]["dropped"] == 0
     assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
         ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light)
     (process,) = result["trace"]["processes"]
-    assert process["events"] == process["emitted"]
+    assert loses_device_times or process["events"] == process["emitted"]
     ALL[name].verdict(result, own)
 
 
@@ -57,6 +58,36 @@ def test_the_remedy_for_preemption_works(tmp_path):
     assert after["lost_ms"] < before["lost_ms"] / 5
     assert not any("period" in finding or causes(finding)[0] == "preempted"
                    for finding in warnings(report("after.ctrace"), "spike"))
+
+
+@pytest.mark.gpu
+def test_the_remedy_for_an_offset_works(tmp_path):
+    before = record(["gather"], "before.ctrace", tmp_path)
+    multiple = re.search(r"up to (\d+) bytes", warnings(report("before.ctrace"), "misaligned")[0]["remedy"])[1]
+    after = record(["gather", "plain", multiple], "after.ctrace", tmp_path)
+    assert before["slowdown_16"] > 1.5 and all(after[f"slowdown_{offset}"] < 1.05 for offset in (16, 32, 64))
+    assert "misaligned" not in [finding["kind"] for finding in report("after.ctrace")["findings"]]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["A4-view", "A4-columns"])
+def test_the_remedy_for_a_fallback_works(name, tmp_path):
+    if importlib.util.find_spec("triton") is None:
+        pytest.skip("needs PyTorch and Triton")
+    (finding,) = warnings(report(RECORDINGS / f"{name}.ctrace"), "misaligned")
+    multiple = re.search(r"a multiple of (\d+) elements", finding["remedy"])[1]
+    after = record([*ALL[name].command, multiple], "after.ctrace", tmp_path)
+    assert after["odd_ms"] < 1.25 * after["aligned_ms"]
+    assert warnings(report("after.ctrace"), "misaligned") == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("env", [{}, LIGHT], ids=["full", "light"])
+def test_every_kind_of_memory_and_arguments_at_the_edge_of_it(env, tmp_path):
+    own = record(["memory_kinds"], "live.ctrace", tmp_path, env)
+    assert own == measurements(run(CASES / "memory_kinds").stdout)
+    assert {start for call in events("live.ctrace", "call") for start in call["pointer_starts"]} == {
+        offset for kind, offset in own.items() if not kind.startswith("result_")}
 
 
 @pytest.mark.gpu

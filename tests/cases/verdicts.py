@@ -1,19 +1,11 @@
 """Each case: its command, and its right verdict given what the program measured itself."""
 from pytest import approx
 
-from cases.case import Case, assert_at, at_both_levels, causes, warnings, with_fewer_rights
+from cases.alignment_verdicts import ALIGNMENT
+from cases.case import Case, at_both_levels, causes, warnings, with_fewer_rights
 from cases.first_call_verdicts import FIRST_CALLS
 from cases.stall_verdicts import STALLS, assert_steps, torch_loop
 from harness import TREE
-
-
-def misaligned_gather(report, own):
-    (finding,) = warnings(report, "misaligned")
-    assert causes(finding) == ["pointer-offset"] and finding["kernel"].startswith("gather_rows(")
-    assert finding["pointers"] == [{"argument": index, "byte": 0, "alignment": 16} for index in (0, 1)]
-    assert {row["alignment"]: row["slowdown"] for row in finding["alignments"]} == {
-        256: 1, **{offset: approx(own[f"slowdown_{offset}"], rel=0.1) for offset in (16, 32, 64)}}
-    assert_at(finding, "gather.cu", own["line"])
 
 
 def healthy(report, own):
@@ -59,9 +51,8 @@ HEALTHY = {
     "C5-graphs": torch_loop("generate-graphs", healthy_framework),
 }
 
-WITH_OWN_RIGHTS = FIRST_CALLS | at_both_levels(STALLS | HEALTHY | {
+WITH_OWN_RIGHTS = FIRST_CALLS | ALIGNMENT | at_both_levels(STALLS | HEALTHY | {
     "demo": Case([TREE / "bin/coldtrace-demo"], demo),
-    "A1": Case(["gather"], misaligned_gather),
     "C6": Case(["harmless_offsets"], healthy),
 })
 ALL = WITH_OWN_RIGHTS | with_fewer_rights(STALLS | HEALTHY)

@@ -21,8 +21,11 @@ Site site_of(StackId stack, const Definitions& known) {
 void dump(const Batch& batch, const Definitions& known) {
   for (const Call& call : batch.calls) {
     json pointers = json::array();
-    for (const PointerArgument& pointer : call.pointers)
+    json starts = json::array();
+    for (const PointerArgument& pointer : call.pointers) {
       pointers.push_back({pointer.argument, pointer.byte, pointer.offset});
+      starts.push_back(pointer.from_start ? json(*pointer.from_start) : json());
+    }
     const Site site = site_of(call.stack, known);
     print({{"type", "call"},
            {"start", call.start},
@@ -36,6 +39,8 @@ void dump(const Batch& batch, const Definitions& known) {
            {"repeats", call.repeats},
            {"scalars", call.scalars},
            {"pointers", pointers},
+           {"pointer_starts", starts},
+           {"is_node", call.kind == CallKind::Node},
            {"file", site.file},
            {"line", site.line},
            {"function", site.function},

@@ -58,6 +58,7 @@ TEST_CASE("light: only a kernel that is waited for alone has its slowdown measur
   Script script = light_script();
   for (int round = 0; round < 40; ++round) {
     Call& launch = script.launch("k", ms(round % 2 == 0 ? 1 : 2.5));
+    launch.shape = {{1024, 1, 1}, {256, 1, 1}};
     if (round % 2 == 1) launch.pointers = {{1, 0, 16}};
     if (!alone) script.launch("other", us(5));
     script.sync();

@@ -1,3 +1,4 @@
+#include "collector/analysis/kernel_traits.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 
@@ -60,6 +61,135 @@ TEST_CASE("an offset that was measured to be harmless is not mentioned") {
     launch(script, ms(1.04), {{0, 0, 32}});
   }
   CHECK(script.analyse().findings.empty());
+}
+
+TEST_CASE("a kernel too small to lose anything is not mentioned") {
+  Script script;
+  for (int round = 0; round < 20; ++round) launch(script, us(3), {{0, 0, 4}});
+  CHECK(script.analyse().findings.empty());
+}
+
+TEST_CASE("the place is that of a misaligned launch, not of the kernel's first") {
+  Script script;
+  for (int round = 0; round < 20; ++round) {
+    launch(script, ms(1), {});
+    if (round == 0) script.events.calls[0].stack = script.place(10, {});
+    launch(script, ms(2), {{0, 0, 16}});
+    if (round == 0) script.events.calls[2].stack = script.place(20, {});
+  }
+  CHECK(script.analyse().findings.at(0).site.value_or(Site{}).line == 20);
+}
+
+// Graph 1, of kernels a and k. With `is_update`, its nodes keep their handles.
+void describe_graph(Script& script, const std::vector<PointerArgument>& pointers, bool is_update = false,
+                    uint32_t arriving = 2) {
+  for (uint32_t index = 0; index < arriving; ++index) {
+    Call& node = script.call("cuGraphInstantiate", CallKind::Node, 0);
+    node.flags = Call::kArgumentsChecked | (index == 0 ? Call::kFirst : 0);
+    node.subject = script.name(index == 0 ? "a" : "k");
+    node.graph = 1;
+    node.node = is_update ? 0 : 10 + index;
+    node.bytes = 2;
+    if (index == 1) node.pointers = pointers;
+  }
+}
+
+void replay(Script& script, Nanos time) {
+  for (int round = 0; round < 10; ++round) {
+    Call& call = script.launch("", time);
+    call.kind = CallKind::GraphLaunch;
+    call.graph = 1;
+    script.events.device_ops.back().kind = DeviceOpKind::Graph;
+    script.sync();
+  }
+}
+
+TEST_CASE("a graph is followed through updates") {
+  Script script;
+  describe_graph(script, {});
+  describe_graph(script, {}, true);
+  replay(script, ms(1));
+  Call& node = script.call("cuGraphExecKernelNodeSetParams", CallKind::Node, 0);
+  node = {.start = node.start,
+          .end = node.end,
+          .thread = 1,
+          .kind = CallKind::Node,
+          .flags = Call::kArgumentsChecked,
+          .subject = script.name("k"),
+          .graph = 1,
+          .node = 11,
+          .pointers = {{1, 0, 16}}};
+  replay(script, ms(2));
+  const Finding finding = warnings(script.analyse()).at(0);
+  CHECK(finding.kernel == "k");
+  CHECK(in_ms(finding.lost) == Approx(10));
+  CHECK(std::get<Misaligned>(finding.detail).whole_graph);
+}
+
+TEST_CASE("a graph with a node missing is not judged") {
+  Script script;
+  describe_graph(script, {{1, 0, 16}});
+  replay(script, ms(2));
+  describe_graph(script, {}, true, 1);
+  replay(script, ms(1));
+  CHECK(warnings(script.analyse()).empty());
+}
+
+TEST_CASE("fallback kernels are told from those that are narrow as a matter of course") {
+  const auto [name, multiple] = GENERATE(table<std::string, uint32_t>(
+      {{"cutlass_75_tensorop_f16_s1688gemm_f16_256x128_nn_align1", 8},
+       {"cutlass_80_tensorop_bf16_s16816gemm_relu_bf16_128x256_64x3_tn_align2", 8},
+       {"cutlass_80_wmma_tensorop_s161616gemm_f16_16x16_128x2_tn_align2", 8},
+       {"cutlass_80_tensorop_s1688gemm_128x256_32x3_nn_align1", 4},
+       {"sm80_xmma_gemm_f16f16_f16f32_f32_nn_n_tilesize32x32x64_stage6_tensor16x8x16_aligna2_alignc2", 8},
+       {"cutlass_80_tensorop_f16_s16816gemm_f16_128x256_64x3_nn_align8", 0},
+       {"cutlass_80_tensorop_s1688gemm_128x256_32x3_nn_align4", 0},
+       {"cutlass_80_tensorop_i16832gemm_s8_128x64_128x3_tn_align16", 0},
+       {"cutlass_80_simt_sgemm_256x128_8x4_nn_align1", 0},
+       {"cutlass_80_tensorop_d884gemm_64x64_16x4_nn_align1", 0},
+       {"sm90_xmma_gemm_f64f64_f64f64_f64_nn_n_tilesize64x32x32_stage3_tensor16x8x16_aligna8_alignc8", 0},
+       {"sm90_xmma_gemm_f16f16_f16f32_f32_tn_n_tilesize128x128x64_warpgroupsize1x1x1", 0}}));
+  CHECK(traits_of(name).fallback.value_or(Fallback{}).multiple == multiple);
+}
+
+TEST_CASE("a fallback is put down to a pointer, a dimension or both") {
+  const auto [offset, by_pointer, by_dimension] =
+      GENERATE(table<int, bool, bool>({{2, true, false}, {32, false, true}, {8, true, true}}));
+  const Nanos time = GENERATE(us(20), ms(1));
+  Script script;
+  for (int round = 0; round < 20; ++round) {
+    script.launch("cutlass_75_tensorop_f16_s1688gemm_f16_256x128_nn_align1", time).pointers = {
+        {0, 280, static_cast<uint8_t>(offset)}};
+    script.sync();
+  }
+  const Finding finding = script.analyse().findings.at(0);
+  const Fallback fallback = std::get<Misaligned>(finding.detail).fallback.value_or(Fallback{});
+  CHECK(std::pair(fallback.by_pointer, fallback.by_dimension) == std::pair(by_pointer, by_dimension));
+  CHECK(finding.severity == (time == ms(1) ? Severity::Warning : Severity::Info));
+  CHECK(finding.lost == 0);
+}
+
+TEST_CASE("a parameter's type tells what alignment it needs") {
+  // f<int>(int, float4 const*, pair<int, float>, double**, uchar2*, Thing*)
+  const std::string symbol = "_Z1fIiEviPK6float4St4pairIifEPPdP6uchar2P5Thing";
+  std::vector<uint32_t> needs(7);
+  for (size_t index = 0; index < needs.size(); ++index)
+    needs[index] = pointee_of(symbol, {static_cast<uint16_t>(index)}).alignment;
+  CHECK(needs == std::vector<uint32_t>{0, 16, 0, 8, 2, 0, 0});
+  for (const char* odd : {"", ")", "(,)", "f(,,*)", "f>()", "f(u*)", "_Z"})
+    CHECK(pointee_of(odd, {}).alignment == 0);
+}
+
+TEST_CASE("a fault is blamed on a launch before a wait only if that was for one stream") {
+  const std::string wait = GENERATE("cudaStreamSynchronize", "cudaDeviceSynchronize");
+  Script script;
+  script.launch("_Z4wideP6float4", us(5)).pointers = {{0, 0, 4}};
+  script.call(wait, CallKind::Sync, us(20));
+  script.launch("other", us(5));
+  script.call("cudaMemcpy", CallKind::Copy, us(20)).result = 716;
+  const Finding finding = script.analyse().findings.at(0);
+  CHECK(finding.severity == Severity::Error);
+  CHECK(finding.kernel == (wait == "cudaStreamSynchronize" ? "_Z4wideP6float4" : "other"));
 }
 
 }  // namespace

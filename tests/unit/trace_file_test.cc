@@ -62,9 +62,12 @@ class Randomness {
               word(),
               word(),
               number<uint64_t>(),
-              {{word(), word(), word()}, {word(), word(), word()}, word()}};
+              {{word(), word(), word()}, {word(), word(), word()}, word()},
+              word(),
+              word()};
     while (engine_() % 3 == 0)
-      call.pointers.push_back({number<uint16_t>(), number<uint16_t>(), number<uint8_t>()});
+      call.pointers.push_back(
+          {number<uint16_t>(), number<uint16_t>(), number<uint8_t>(), number<uint32_t>()});
     return call;
   }
 

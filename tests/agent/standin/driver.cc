@@ -4,11 +4,13 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "tests/agent/standin/observer.h"
 
@@ -17,6 +19,17 @@
 struct CUfunc_st {
   char name[64];
   size_t parameters;  // of 8 bytes each
+};
+
+// A kernel with one argument.
+struct CUgraphNode_st {
+  CUDA_KERNEL_NODE_PARAMS parameters;
+  uint64_t argument;
+  void* arguments[1];
+};
+
+struct CUgraph_st {
+  std::vector<CUgraphNode> nodes;
 };
 
 namespace {
@@ -141,6 +154,50 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
       function->name);
 }
 
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) { return answer(graph, new CUgraph_st); }
+
+CUresult cuGraphAddKernelNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
+                                 const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return observed(__func__, cuGraphAddKernelNode_v2_params{node, graph, after, count, parameters}, [&] {
+    if (parameters == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    auto* made = new CUgraphNode_st{*parameters, *static_cast<uint64_t*>(parameters->kernelParams[0])};
+    made->arguments[0] = &made->argument;
+    made->parameters.kernelParams = made->arguments;
+    return answer(node, graph->nodes.emplace_back(made));
+  });
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  if (nodes != nullptr) std::ranges::copy(graph->nodes, nodes);
+  return answer(count, graph->nodes.size());
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode /*node*/, CUgraphNodeType* type) {
+  return answer(type, CU_GRAPH_NODE_TYPE_KERNEL);
+}
+
+CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return answer(parameters, node->parameters);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
+  return observed(__func__, cuGraphInstantiateWithFlags_params{executable, graph, flags},
+                  [&] { return answer(executable, reinterpret_cast<CUgraphExec>(graph)); });
+}
+
+CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec executable, CUgraphNode node,
+                                           const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return observed(__func__, cuGraphExecKernelNodeSetParams_v2_params{executable, node, parameters}, succeed);
+}
+
+CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo* result) {
+  return observed(__func__, cuGraphExecUpdate_v2_params{executable, graph, result}, succeed);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  return observed(__func__, cuGraphLaunch_params{executable, stream}, succeed);
+}
+
 CUresult cuCtxSynchronize() { return observed(__func__, 0, succeed); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -165,6 +222,12 @@ CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, 
   ENTRY("cuModuleGetFunction", cuModuleGetFunction);
   ENTRY("cuLaunchKernel", cuLaunchKernel);
   ENTRY("cuStreamSynchronize", cuStreamSynchronize);
+  ENTRY("cuGraphCreate", cuGraphCreate);
+  ENTRY("cuGraphAddKernelNode", cuGraphAddKernelNode_v2);
+  ENTRY("cuGraphInstantiateWithFlags", cuGraphInstantiateWithFlags);
+  ENTRY("cuGraphExecKernelNodeSetParams", cuGraphExecKernelNodeSetParams_v2);
+  ENTRY("cuGraphExecUpdate", cuGraphExecUpdate_v2);
+  ENTRY("cuGraphLaunch", cuGraphLaunch);
   return CUDA_ERROR_NOT_FOUND;
 }
 }

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "collector/analysis/key.h"
+#include "collector/events/events.h"
+
+namespace coldtrace {
+
+// What is timed as one: a kernel, or the nodes of a graph.
+struct Work {
+  std::span<const Call> launches;
+  Key shape = 0;  // of the kernels and their grids
+  Key alignment = 0;
+  uint32_t scalars = 0;
+
+  static Work of(const Call& launch) {
+    const auto& [grid, block, shared_bytes] = launch.shape;
+    Work work{{&launch, 1},
+              make_key(launch.subject, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes),
+              0,
+              launch.scalars};
+    for (const PointerArgument& pointer : launch.pointers)
+      work.alignment = make_key(work.alignment, pointer.argument, pointer.byte, pointer.alignment());
+    return work;
+  }
+
+  static Work of(std::span<const Call> nodes) {
+    if (nodes.size() == 1) return of(nodes[0]);
+    Work work{nodes};
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      const Work node = of(nodes[index]);
+      work.shape = make_key(work.shape, node.shape);
+      work.scalars = static_cast<uint32_t>(make_key(work.scalars, node.scalars));
+      if (node.alignment != 0) work.alignment = make_key(work.alignment, index, node.alignment);
+    }
+    return work;
+  }
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+std::string remedy(const Finding& finding, const Misaligned& detail, const ProcessSummary& process);
+
+}  // namespace coldtrace
