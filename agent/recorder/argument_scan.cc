@@ -70,22 +70,31 @@ void finish(uint64_t digest, uint64_t first_digest, ring::LaunchRecord& record) 
   record.call.header.flags |= ring::kArgumentsChecked;
 }
 
-// `extra` is a list of (key, value) pairs that ends with a null key.
-[[gnu::noinline, gnu::hot]] void scan_packed(const Kernel& kernel, void** extra, ring::LaunchRecord& record) {
-  constexpr uintptr_t kBufferKey = 1;
-  constexpr uintptr_t kSizeKey = 2;
+struct Buffer {
   const std::byte* data = nullptr;
   size_t size = 0;
+};
+
+// `extra` is a list of (key, value) pairs that ends with a null key.
+Buffer buffer_in(void** extra) {
+  constexpr uintptr_t kBufferKey = 1;
+  constexpr uintptr_t kSizeKey = 2;
+  Buffer buffer;
   for (; extra != nullptr && extra[0] != nullptr; extra += 2) {
     const auto key = reinterpret_cast<uintptr_t>(extra[0]);
     if (key == kBufferKey) {
-      data = static_cast<const std::byte*>(extra[1]);
+      buffer.data = static_cast<const std::byte*>(extra[1]);
     } else if (key == kSizeKey && extra[1] != nullptr) {
-      size = *static_cast<const size_t*>(extra[1]);
+      buffer.size = *static_cast<const size_t*>(extra[1]);
     } else {
-      return;
+      return {};
     }
   }
+  return buffer;
+}
+
+[[gnu::noinline, gnu::hot]] void scan_packed(const Kernel& kernel, void** extra, ring::LaunchRecord& record) {
+  const auto [data, size] = buffer_in(extra);
   if (data == nullptr && !kernel.parameters.empty()) return;
   const Scan scan(kernel, record);
   uint64_t digest = 0;
@@ -99,6 +108,20 @@ void finish(uint64_t digest, uint64_t first_digest, ring::LaunchRecord& record) 
     if (index == 0) first_digest = digest;
   }
   finish(digest, first_digest, record);
+}
+
+[[gnu::noinline, gnu::hot]] void scan_and_compare(const Kernel& kernel, const AcceptedLaunch& launch,
+                                                  ring::LaunchRecord& record) {
+  scan_arguments(kernel, launch, record);
+  KnownWords& known = *kernel.known_words;
+  int16_t alike = known.scans_alike;
+  if (alike < 0) return;
+  if (alike == 0) known.scalars = record.scalars;
+  if (known.scalars != record.scalars || kernel.parameters.size() != 1 || known.count == KnownWords::kMost) {
+    known.scans_alike = -1;
+  } else if (alike < KnownWords::kSettled) {
+    known.scans_alike.compare_exchange_strong(alike, static_cast<int16_t>(alike + 1));
+  }
 }
 
 }  // namespace
@@ -124,6 +147,22 @@ void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::La
     if (index++ == 0) first_digest = digest;
   }
   finish(digest, first_digest, record);
+}
+
+void skim_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
+  const KnownWords& known = *kernel.known_words;
+  const auto [data, size] = launch.parameters != nullptr
+                                ? Buffer{static_cast<const std::byte*>(launch.parameters[0]), known.bytes}
+                                : buffer_in(launch.extra);
+  // One in 32, by the clock, so that no pattern in the launches lines up with it.
+  const bool is_due = record.call.start * kGoldenRatio >> 59 == 0;
+  if (is_due || known.scans_alike.load(std::memory_order_acquire) != KnownWords::kSettled ||
+      data == nullptr || size < known.bytes) [[unlikely]]
+    return scan_and_compare(kernel, AcceptedLaunch(launch), record);
+  for (const uint16_t byte : std::span(known.places.data(), known.count.load(std::memory_order_acquire)))
+    note_pointer({load<uint64_t>(data + byte), 0, byte}, record);
+  record.scalars = known.scalars.load(std::memory_order_relaxed);
+  record.call.header.flags |= ring::kArgumentsChecked;
 }
 
 }  // namespace coldtrace::agent

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 
+#include "agent/recorder/hash.h"
 #include "agent/recorder/kernels.h"
 #include "proto/ring.h"
 
@@ -14,15 +14,24 @@ void prepare_argument_scan();
 // Fills in the record's pointer candidates and scalar digest.
 void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record);
 
+// The same, but where a kernel's only argument is a large struct whose numbers have never changed, most
+// launches have only its pointers read. A first change may therefore go unseen for some launches.
+void skim_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record);
+
 // Fills in all that a launch adds to a record whose call is filled in, with no pointers yet.
-inline void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
+inline void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record,
+                     bool may_skim = false) {
   record.grid = launch.grid;
   record.block = launch.block;
   record.shared_bytes = launch.shared_bytes;
   record.scalars = 0;
   if (kernel != nullptr) {
     record.call.subject = kernel->name;
-    scan_arguments(*kernel, launch, record);
+    if (may_skim && kernel->known_words != nullptr) {
+      skim_arguments(*kernel, launch, record);
+    } else {
+      scan_arguments(*kernel, launch, record);
+    }
   }
   record.call.header.type = ring::RecordType::Launch;
   record.call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +
@@ -32,12 +41,12 @@ inline void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::L
 // The bit of Kernel::misalignments_seen that a launch with pointers has yet to set, or 0. Such a launch
 // deserves a stack: the line that first used the kernel may be another.
 inline uint64_t new_misalignment(const Kernel& kernel, const ring::LaunchRecord& record) {
-  uint64_t addresses = ring::kFullAlignment / 2;
-  for (uint32_t index = 0; index < record.call.pointer_count; ++index)
-    addresses |= record.pointers[index].address;
-  const uint64_t size = std::min<uint64_t>(std::bit_width(uint64_t{record.grid[0]} * record.grid[1]) / 3, 7);
-  return 1ULL << (8 * std::countr_zero(addresses) + size) &
-         ~kernel.misalignments_seen.load(std::memory_order_relaxed);
+  uint64_t kind = (std::bit_width(uint64_t{record.grid[0]} * record.grid[1] | 1) + 3) / 4;
+  for (uint32_t index = 0; index < record.call.pointer_count; ++index) {
+    const auto& [address, argument, byte] = record.pointers[index];
+    kind += (address & -address) * (128 * argument + 2 * byte + 9);
+  }
+  return 1ULL << (kind * kGoldenRatio >> 58) & ~kernel.misalignments_seen.load(std::memory_order_relaxed);
 }
 
 // True if it was new.

@@ -1,7 +1,5 @@
 #include "collector/analysis/alignment.h"
 
-#include <algorithm>
-
 namespace coldtrace {
 
 void Alignment::observe(const Call& call) {
@@ -15,64 +13,36 @@ void Alignment::observe(const Call& call) {
     if (api.ends_with("StreamEndCapture")) capturing_.erase(call.thread);
   }
   if (call.has(Call::kNested) || (call.submits_work() && capturing_.contains(call.thread))) return;
-  access_.observe(call, call.kind == CallKind::GraphLaunch ? graphs_.find(call.graph) : nullptr);
+  const bool runs_graph = call.kind == CallKind::GraphLaunch && call.result == 0;
+  const std::shared_ptr<const Work> graph = runs_graph ? graphs_.find(call.graph) : nullptr;
+  access_.observe(call, graph.get());
+  if (runs_graph && call.correlation != 0) graph_runs_.add(call, graph);
 }
+
+void Alignment::observe(const DeviceOp& op) {
+  if (op.kind != DeviceOpKind::Kernel && op.kind != DeviceOpKind::Graph) return;
+  totals_.device_time += static_cast<double>(op.end - op.start);
+  if (op.kind == DeviceOpKind::Graph || op.node != 0) graph_runs_.add(op);
+}
+
+void Alignment::forget_before(Nanos time) { graph_runs_.forget_before(time); }
 
 std::optional<Work> Alignment::work_of(const Call& launch) {
   if (launch.kind == CallKind::GraphLaunch) {
-    const Work* work = graphs_.find(launch.graph);
+    const std::shared_ptr<const Work> work = graphs_.find(launch.graph);
     return work != nullptr ? std::optional(*work) : std::nullopt;
   }
   return launch.kind == CallKind::Launch && launch.subject != 0 ? std::optional(Work::of(launch))
                                                                 : std::nullopt;
 }
 
-void Alignment::add_node_time(const DeviceOp& kernel) {
-  constexpr size_t kMostHeld = 1'000'000;
-  if (node_time_count_ >= kMostHeld) return;
-  node_times_[kernel.correlation].push_back(kernel);
-  ++node_time_count_;
-}
-
-void Alignment::forget_before(Nanos time) {
-  std::erase_if(node_times_, [&](const auto& entry) {
-    const bool is_old = entry.second.back().end < time - kSecond;
-    if (is_old) node_time_count_ -= entry.second.size();
-    return is_old;
-  });
-}
-
 void Alignment::add_time(const Call& launch, const DeviceOp& op) {
-  if (launch.kind != CallKind::GraphLaunch || op.kind == DeviceOpKind::Graph)
-    return add_time(launch, work_of(launch), op);
-  if (auto kernels = node_times_.extract(launch.correlation)) {
-    node_time_count_ -= kernels.mapped().size();
-    add_node_times(launch, std::move(kernels.mapped()));
-  }
+  if (launch.kind == CallKind::Launch && launch.subject != 0) add_time(launch, Work::of(launch), op);
 }
 
-void Alignment::add_time(const Call& launch, const std::optional<Work>& work, const DeviceOp& op) {
-  ++totals_.launches;
-  totals_.device_time += static_cast<double>(op.end - op.start);
-  if (KernelTimes::Variant* variant = work ? times_.count(launch, *work, op.device) : nullptr)
-    times_.add_time(*variant, work->scalars, op.end - op.start);
-}
-
-// A record does not say which node it is of, but among those of one kernel, both come in the same order.
-void Alignment::add_node_times(const Call& launch, std::vector<DeviceOp> kernels) {
-  std::vector<const Call*> nodes;
-  if (const Work* graph = graphs_.find(launch.graph)) {
-    for (const Call& node : graph->launches) nodes.push_back(&node);
-  }
-  const auto kernel_of = [](const Call* node) { return node->subject; };
-  std::ranges::stable_sort(nodes, {}, kernel_of);
-  std::ranges::sort(kernels, {}, [](const DeviceOp& op) { return std::pair(op.name, op.node); });
-  for (auto next = kernels.begin(); next != kernels.end();) {
-    const auto runs = std::ranges::equal_range(kernels, next->name, {}, &DeviceOp::name);
-    const auto same = std::ranges::equal_range(nodes, next->name, {}, kernel_of);
-    for (auto node = same.begin(); next != runs.end(); ++next)
-      add_time(launch, same.size() == runs.size() ? std::optional(Work::of(**node++)) : std::nullopt, *next);
-  }
+void Alignment::add_time(const Call& launch, const Work& work, const DeviceOp& op) {
+  if (KernelTimes::Variant* variant = times_.count(launch, work, op.device))
+    times_.add_time(*variant, work.scalars, op.end - op.start);
 }
 
 void Alignment::time_on_host(const Call& call) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/analysis/graph_book.h"
+#include "collector/analysis/graph_runs.h"
 #include "collector/analysis/misaligned.h"
 #include "collector/analysis/misaligned_access.h"
 
@@ -10,17 +11,21 @@ namespace coldtrace {
 class Alignment {
  public:
   explicit Alignment(const Definitions& definitions) : definitions_(definitions), access_(definitions) {}
+  Alignment(const Alignment&) = delete;
+  Alignment& operator=(const Alignment&) = delete;
 
   // Every call, in order.
   void observe(const Call& call);
-  // A kernel in a graph, ahead of that graph's launch.
-  void add_node_time(const DeviceOp& kernel);
+  // Every device record, as it comes.
+  void observe(const DeviceOp& op);
+  // A kernel's launch, with its record.
   void add_time(const Call& launch, const DeviceOp& op);
   // Without device times, give it every call: work that is waited for alone can still be timed.
   void time_on_host(const Call& call);
   void forget_before(Nanos time);
 
   std::vector<Finding> findings(Nanos steady_since) const;
+  uint64_t launches_left_out() const { return times_.misaligned_left_out(); }
 
  private:
   // What a thread has submitted since it last waited.
@@ -33,8 +38,7 @@ class Alignment {
   };
 
   std::optional<Work> work_of(const Call& launch);
-  void add_time(const Call& launch, const std::optional<Work>& work, const DeviceOp& op);
-  void add_node_times(const Call& launch, std::vector<DeviceOp> kernels);
+  void add_time(const Call& launch, const Work& work, const DeviceOp& op);
 
   const Definitions& definitions_;
   GraphBook graphs_;
@@ -42,8 +46,8 @@ class Alignment {
   KernelTimes times_;
   Totals totals_;
   MisalignedAccess access_;
-  std::unordered_map<uint32_t, std::vector<DeviceOp>> node_times_;  // by correlation
-  size_t node_time_count_ = 0;
+  GraphRuns graph_runs_{
+      [this](const Call& launch, const Work& work, const DeviceOp& op) { add_time(launch, work, op); }};
   std::unordered_map<ThreadId, Submitted> submitted_;
   std::set<ThreadId> capturing_;  // Their launches do not run.
 };

@@ -59,20 +59,27 @@ TimeComparison compare(const Timings& timings, const Timings& reference, bool al
           .apart = timings.quantile(0.25) > reference.quantile(0.75) + kTimerGrain};
 }
 
+// An aligned launch that took longer must have done more, unless it is known not to have.
+bool tells_nothing(const TimeComparison& comparison) {
+  return !comparison.alike && comparison.slowdown() * kNoticeable < 1;
+}
+
 bool is_harmless(const TimeComparison& comparison) {
   return comparison.slowdown() < kNoticeable || (comparison.alike && !comparison.apart);
 }
 
-// True if the time stays put while the scalars change, as with a seed or a step number.
-bool ignores_scalars(const Variant& variant) {
-  return variant.by_scalars.size() == KernelTimes::kMostDigests &&
-         static_cast<double>(variant.all.quantile(0.9)) <
-             kSteady * static_cast<double>(variant.all.quantile(0.1));
+// True if both went through the same values, as of a seed or a step number, and the times stayed put.
+bool ignore_scalars(const Variant& left, const Variant& right) {
+  const auto is_steady = [](const Timings& timings) {
+    return static_cast<double>(timings.quantile(0.9)) < kSteady * static_cast<double>(timings.quantile(0.1));
+  };
+  const auto shared = std::ranges::count_if(
+      left.by_scalars, [&](const auto& entry) { return right.by_scalars.contains(entry.first); });
+  return static_cast<uint64_t>(shared) >= kFewestSamples && is_steady(left.all) && is_steady(right.all);
 }
 
 TimeComparison compare(const Variant& variant, const Variant& reference) {
-  TimeComparison best =
-      compare(variant.all, reference.all, ignores_scalars(variant) && ignores_scalars(reference));
+  TimeComparison best = compare(variant.all, reference.all, ignore_scalars(variant, reference));
   uint64_t best_support = 0;
   for (const auto& [digest, timings] : variant.by_scalars) {
     const auto same = reference.by_scalars.find(digest);
@@ -210,6 +217,7 @@ class Search {
     if (!offender) return offender;
     offender->other_kernels = kernels.size() - 1;
     offender->comparison = compare(variant, reference);
+    if (tells_nothing(*offender->comparison)) return std::nullopt;
     offender->comparison->reference.alignment = shape.nodes.size() == 1
                                                     ? lowest_alignment(reference)
                                                     : lowest_alignment(reference.pointers_of(offender->node));
@@ -225,6 +233,7 @@ class Search {
     if (!offender.fallback && offender.pointers.empty()) return std::nullopt;
     if (shape.nodes.size() == 1)
       offender.comparison = relatives_.compare_with(shape, variant, traits(shape, 0));
+    if (offender.comparison && tells_nothing(*offender.comparison)) offender.comparison.reset();
     if (offender.comparison && is_harmless(*offender.comparison)) return std::nullopt;
     return offender;
   }

@@ -194,7 +194,7 @@ struct Fault {
 
 struct Misaligned {
   std::vector<PointerArgument> pointers;  // in the worst launches
-  std::vector<AlignmentClass> classes;    // slowest first; empty if there was nothing to compare
+  std::vector<AlignmentClass> classes;    // the worst first; empty if there was nothing to compare
   AlignmentClass best;                    // what they were compared with
   std::string best_kernel;                // if that was another
   bool measured = false;                  // the comparison was of like with like
@@ -261,8 +261,9 @@ struct ProcessSummary {
   uint64_t events = 0;  // a folded poll counts as all the calls in it
   uint64_t emitted = 0;
   uint64_t dropped = 0;
-  uint64_t late = 0;             // events that came after analysis had moved past their time
-  uint64_t spikes_left_out = 0;  // the smallest, when there were too many to keep
+  uint64_t late = 0;               // events that came after analysis had moved past their time
+  uint64_t spikes_left_out = 0;    // the smallest, when there were too many to keep
+  uint64_t launches_left_out = 0;  // misaligned ones, when there were too many shapes to keep
   uint64_t launches = 0;
   uint64_t kernels = 0;
   uint64_t graphs = 0;

@@ -52,14 +52,18 @@ void GraphBook::make_room() {
   }
 }
 
-const Work* GraphBook::find(uint32_t graph) {
+std::shared_ptr<const Work> GraphBook::find(uint32_t graph) {
   const auto found = graphs_.find(graph);
   if (found == graphs_.end()) return nullptr;
   auto& [nodes, expected, positions, work, used_at] = found->second;
   if (expected == 0 || nodes.size() != expected) return nullptr;
   used_at = ++uses_;
-  if (!work) work = Work::of(nodes);
-  return &*work;
+  if (work == nullptr) {
+    const auto copy = std::make_shared<std::pair<std::vector<Call>, Work>>(nodes, Work{});
+    copy->second = Work::of(copy->first);
+    work = {copy, &copy->second};
+  }
+  return work;
 }
 
 }  // namespace coldtrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "collector/analysis/work.h"
@@ -10,15 +11,15 @@ namespace coldtrace {
 class GraphBook {
  public:
   void observe(const Call& node);
-  // Null unless every node is known. Valid until the next node.
-  const Work* find(uint32_t graph);
+  // Null unless every node is known. Later changes to the graph leave it as it is.
+  std::shared_ptr<const Work> find(uint32_t graph);
 
  private:
   struct Graph {
     std::vector<Call> nodes;
     uint64_t expected = 0;
     std::unordered_map<uint32_t, size_t> positions;  // by node
-    std::optional<Work> work;
+    std::shared_ptr<const Work> work;                // with a copy of the nodes
     uint64_t used_at = 0;
   };
 

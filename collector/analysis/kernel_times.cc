@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMostCells = 100'000;
 constexpr size_t kMostVariants = 64;
+constexpr size_t kFewShapes = 16;
 
 }  // namespace
 
@@ -37,8 +38,11 @@ const std::vector<PointerArgument>& KernelTimes::Variant::pointers_of(size_t nod
 KernelTimes::Variant* KernelTimes::count(const Call& call, const Work& work, uint32_t device) {
   const Key key = make_key(work.shape, device, work.alignment);
   auto& [recent_key, variant] = recent_[key % recent_.size()];
-  if (std::exchange(recent_key, key) != key) variant = find_or_add(call, work, device);
-  if (variant == nullptr) return nullptr;
+  if (std::exchange(recent_key, key) != key || variant == nullptr) variant = find_or_add(call, work, device);
+  if (variant == nullptr) {
+    misaligned_left_out_ += work.alignment != 0 && cells_ >= kMostCells ? 1 : 0;
+    return nullptr;
+  }
   if (variant->origin.stack == 0) variant->origin = {call.api, call.stack};
   variant->last_at = call.start;
   ++variant->launches;
@@ -48,7 +52,13 @@ KernelTimes::Variant* KernelTimes::count(const Call& call, const Work& work, uin
 KernelTimes::Variant* KernelTimes::find_or_add(const Call& call, const Work& work, uint32_t device) {
   const Key shape_key = make_key(work.shape, device);
   const bool has_room = cells_ < kMostCells;
-  if (!has_room && !shapes_.contains(shape_key)) return nullptr;
+  if (!shapes_.contains(shape_key)) {
+    if (!has_room) return nullptr;
+    // A growing sequence makes shapes without end, which must leave room for other kernels.
+    size_t& shapes = shapes_of_kernel_[work.launches[0].subject];
+    if (cells_ > kMostCells / 2 && shapes >= kFewShapes && work.alignment == 0) return nullptr;
+    ++shapes;
+  }
   Shape& shape = shapes_[shape_key];
   if (const auto found = shape.variants.find(work.alignment); found != shape.variants.end())
     return &found->second;

@@ -58,12 +58,16 @@ class KernelTimes {
 
   const std::unordered_map<Key, Shape>& shapes() const { return shapes_; }
 
+  uint64_t misaligned_left_out() const { return misaligned_left_out_; }
+
  private:
   Variant* find_or_add(const Call& call, const Work& work, uint32_t device);
 
   std::unordered_map<Key, Shape> shapes_;
   std::vector<std::pair<Key, Variant*>> recent_{1024};  // spares most launches two searches
+  std::unordered_map<NameId, size_t> shapes_of_kernel_;
   size_t cells_ = 0;
+  uint64_t misaligned_left_out_ = 0;
 };
 
 }  // namespace coldtrace

@@ -3,8 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
-#include "collector/analysis/key.h"
-#include "collector/events/events.h"
+#include "collector/analysis/work.h"
 
 namespace coldtrace {
 
@@ -20,14 +19,15 @@ class LaunchPlaces {
   void observe(const Call& launch) {
     constexpr size_t kMost = 200'000;
     if (launch.stack == 0 || origins_.size() >= kMost) return;
-    for (const Key key : keys_of(launch.subject, launch.shape, lowest_alignment(launch.pointers)))
+    for (const Key key : keys_of(launch.subject, launch.shape, launch.pointers))
       origins_.try_emplace(key, Origin{launch.api, launch.stack});
   }
 
   // `otherwise` is for when no launch was aligned alike.
-  Origin find(NameId kernel, const LaunchShape& shape, uint32_t alignment, Origin otherwise) const {
+  Origin find(NameId kernel, const LaunchShape& shape, const std::vector<PointerArgument>& pointers,
+              Origin otherwise) const {
     size_t tried = 0;
-    for (const Key key : keys_of(kernel, shape, alignment)) {
+    for (const Key key : keys_of(kernel, shape, pointers)) {
       if (tried++ == kAlignedAlike && otherwise.stack != 0) break;
       if (const auto found = origins_.find(key); found != origins_.end()) return found->second;
     }
@@ -35,14 +35,16 @@ class LaunchPlaces {
   }
 
  private:
-  static constexpr size_t kAlignedAlike = 3;
+  static constexpr size_t kAlignedAlike = 4;
 
   // The likest first. The agent takes a stack for each new alignment and rough size.
-  static std::array<Key, 4> keys_of(NameId kernel, const LaunchShape& shape, uint32_t alignment) {
+  static std::array<Key, 5> keys_of(NameId kernel, const LaunchShape& shape,
+                                    const std::vector<PointerArgument>& pointers) {
+    const Key alignment = alignment_key(pointers);
     const uint64_t blocks = uint64_t{shape.grid[0]} * shape.grid[1];
     return {make_key(1, kernel, alignment, blocks),
-            make_key(2, kernel, alignment, std::bit_width(blocks) / 3), make_key(3, kernel, alignment),
-            make_key(4, kernel, blocks)};
+            make_key(2, kernel, alignment, (std::bit_width(blocks) + 3) / 4), make_key(3, kernel, alignment),
+            make_key(4, kernel, lowest_alignment(pointers)), make_key(5, kernel, blocks)};
   }
 
   std::unordered_map<Key, Origin> origins_;

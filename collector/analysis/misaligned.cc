@@ -1,6 +1,7 @@
 #include "collector/analysis/misaligned.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "collector/analysis/alignment_cost.h"
 
@@ -18,7 +19,11 @@ constexpr double kFewThreads = 4096;
 constexpr Nanos kLongProduct = 100 * kMicrosecond;
 constexpr double kLargeProduct = 128;  // blocks
 
-// Slowest first, one for each alignment.
+bool is_serious(const Offender& offender, double lost) {
+  return offender.measured() && offender.comparison->slowdown() >= kSerious && lost >= kSeriousLoss;
+}
+
+// One for each alignment: the first offender's, and then the slowest first.
 std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, const Shape* shape) {
   std::vector<AlignmentClass> classes;
   for (const Offender& offender : offenders) {
@@ -30,7 +35,7 @@ std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, c
     }
     same->launches += offender.variant->launches;
   }
-  std::ranges::stable_sort(classes, std::greater(), &AlignmentClass::slowdown);
+  std::ranges::stable_sort(classes | std::views::drop(1), std::greater(), &AlignmentClass::slowdown);
   return classes;
 }
 
@@ -50,7 +55,8 @@ class Judge {
   // For the offenders of one kernel and reason.
   std::optional<Finding> judge(std::vector<Offender> offenders) const {
     std::ranges::sort(offenders, std::greater(), [this](const Offender& offender) {
-      return std::tuple(offender.lost(), offender.comparison.has_value(), likely_share(offender),
+      return std::tuple(is_serious(offender, offender.lost()), offender.lost(),
+                        offender.comparison && likely_share(offender) >= kLargeShare, likely_share(offender),
                         offender.variant->first_at, offender.node);
     });
     const Offender worst = offenders.front();
@@ -58,14 +64,15 @@ class Judge {
                   [&](const Offender& offender) { return offender.measured() != worst.measured(); });
 
     Finding finding = locate(worst);
-    Misaligned detail{.pointers = worst.pointers,
-                      .classes = classes_of(offenders, worst.shape),
-                      .measured = worst.measured(),
-                      .without_device_times = facts_.totals.without_device_times,
-                      .whole_graph = worst.in_whole_graph(),
-                      .other_kernels = worst.other_kernels,
-                      .launches = launches_.at(worst.launch().kernel),
-                      .fallback = worst.fallback};
+    Misaligned detail{
+        .pointers = worst.pointers,
+        .classes = worst.comparison ? classes_of(offenders, worst.shape) : std::vector<AlignmentClass>(),
+        .measured = worst.measured(),
+        .without_device_times = facts_.totals.without_device_times,
+        .whole_graph = worst.in_whole_graph(),
+        .other_kernels = worst.other_kernels,
+        .launches = launches_.at(worst.launch().kernel),
+        .fallback = worst.fallback};
     double lost = 0;
     double likely = 0;
     std::set<const KernelTimes::Variant*> counted;
@@ -97,7 +104,7 @@ class Judge {
         detail.best_kernel = facts_.definitions.name(worst.comparison->reference_kernel);
     }
     // The name of such a kernel is evidence in itself, though not of how much is lost.
-    if (worst.measured() ? worst.comparison->slowdown() >= kSerious && finding.lost >= kSeriousLoss
+    if (worst.measured() ? is_serious(worst, lost)
                          : is_large_product && has_own_time && likely >= kLargeShare &&
                                likely * facts_.totals.device_time >= 2 * kSeriousLoss)
       finding.severity = Severity::Warning;
@@ -108,9 +115,8 @@ class Judge {
  private:
   Finding locate(const Offender& offender) const {
     const auto& [kernel, shape, checked] = offender.launch();
-    const auto [api, stack] =
-        facts_.places.find(kernel, shape, lowest_alignment(offender.variant->pointers_of(offender.node)),
-                           offender.variant->origin);
+    const auto [api, stack] = facts_.places.find(kernel, shape, offender.variant->pointers_of(offender.node),
+                                                 offender.variant->origin);
     const Definitions& definitions = facts_.definitions;
     return {
         .device = facts_.totals.without_device_times ? std::nullopt : std::optional(offender.shape->device),

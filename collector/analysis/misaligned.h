@@ -7,7 +7,7 @@ namespace coldtrace {
 
 // Of all kernels and graphs.
 struct Totals {
-  uint64_t launches = 0;
+  uint64_t launches = 0;  // counted only without device times
   double device_time = 0;
   bool without_device_times = false;
 };

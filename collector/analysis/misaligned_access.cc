@@ -8,6 +8,7 @@ namespace {
 constexpr uint16_t kMisalignedAddress = 716;  // in the driver and in the runtime
 constexpr uint32_t kWidestAccess = 16;
 constexpr size_t kMostSuspects = 4096;
+constexpr Nanos kLately = kSecond;
 
 }  // namespace
 
@@ -45,7 +46,7 @@ void MisalignedAccess::take(const Call& call, const Call& launch) {
   }
   if (alignment >= kWidestAccess) return;
   if (suspects_.size() >= kMostSuspects) suspects_.clear();
-  const Key key = make_key(launch.subject, Work::of(launch).alignment);
+  const Key key = make_key(launch.subject, alignment_key(launch.pointers));
   Suspect& suspect = suspects_.try_emplace(key, Suspect{.first_wait = waits_}).first->second;
   suspect.latest = launch;
   suspect.latest.api = call.api;
@@ -54,7 +55,8 @@ void MisalignedAccess::take(const Call& call, const Call& launch) {
   suspect.last_wait = waits_;
 }
 
-std::optional<MisalignedAccess::Verdict> MisalignedAccess::weigh(const Suspect& suspect) const {
+std::optional<MisalignedAccess::Verdict> MisalignedAccess::weigh(const Suspect& suspect,
+                                                                 Nanos failed_at) const {
   const std::string kernel = definitions_.name(suspect.latest.subject);
   Verdict verdict{&suspect};
   std::vector<PointerArgument> others;
@@ -71,11 +73,15 @@ std::optional<MisalignedAccess::Verdict> MisalignedAccess::weigh(const Suspect& 
   }
   const bool breaks_type = !verdict.pointers.empty();
   const bool since_wait = suspect.last_wait == waits_;
-  if (!since_wait && (!breaks_type || suspect.last_wait < all_done_at_)) return std::nullopt;
+  // A wait for some other stream or event, or a poll, clears nothing.
+  const bool may_still_run =
+      suspect.last_wait >= all_done_at_ && (breaks_type || (suspect.first_wait == suspect.last_wait &&
+                                                            failed_at - suspect.latest.start < kLately));
+  if (!since_wait && !may_still_run) return std::nullopt;
   if (!breaks_type) verdict.pointers = std::move(others);
   // One that has run before with no fault is less likely, and so is a string.
-  verdict.weight = {breaks_type, since_wait, suspect.first_wait == waits_, !only_bytes,
-                    -suspect.latest.start};
+  verdict.weight = {breaks_type, since_wait ? suspect.first_wait == waits_ : !only_bytes, since_wait,
+                    !only_bytes, since_wait ? -suspect.latest.start : suspect.latest.start};
   return verdict;
 }
 
@@ -96,7 +102,8 @@ std::optional<Finding> MisalignedAccess::finding(const LaunchPlaces& places, Nan
   if (!failed_) return std::nullopt;
   std::optional<Verdict> best;
   for (const auto& [key, suspect] : suspects_) {
-    if (std::optional<Verdict> verdict = weigh(suspect); verdict && (!best || verdict->weight > best->weight))
+    if (std::optional<Verdict> verdict = weigh(suspect, failed_->start);
+        verdict && (!best || verdict->weight > best->weight))
       best = std::move(verdict);
   }
   Fault fault{definitions_.call_name(failed_->api, failed_->stack), count_, latest_launches()};
@@ -105,8 +112,7 @@ std::optional<Finding> MisalignedAccess::finding(const LaunchPlaces& places, Nan
   LaunchPlaces::Origin origin{failed_->api, failed_->stack};
   if (best) {
     const Call& launch = best->suspect->latest;
-    origin = places.find(launch.subject, launch.shape, lowest_alignment(launch.pointers),
-                         {launch.api, launch.stack});
+    origin = places.find(launch.subject, launch.shape, launch.pointers, {launch.api, launch.stack});
     finding.kernel = definitions_.name(launch.subject);
     finding.first_at = launch.start;
     detail.pointers = best->pointers;
@@ -114,8 +120,7 @@ std::optional<Finding> MisalignedAccess::finding(const LaunchPlaces& places, Nan
     fault.needs = best->broken.alignment;
     fault.before_wait = best->suspect->last_wait != waits_;
   } else if (fault.launches.size() == 1) {
-    origin = places.find(launches_[0].kernel, earliest_.shape, launches_[0].alignment,
-                         {earliest_.api, earliest_.stack});
+    origin = places.find(launches_[0].kernel, earliest_.shape, {}, {earliest_.api, earliest_.stack});
     finding.kernel = fault.launches[0].kernel;
   }
   finding.api = definitions_.call_name(origin.api, origin.stack);

@@ -31,7 +31,7 @@ class MisalignedAccess {
   struct Verdict;
 
   void take(const Call& call, const Call& launch);
-  std::optional<Verdict> weigh(const Suspect& suspect) const;
+  std::optional<Verdict> weigh(const Suspect& suspect, Nanos failed_at) const;
   std::vector<Fault::Launch> latest_launches() const;
 
   const Definitions& definitions_;

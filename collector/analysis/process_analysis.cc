@@ -86,7 +86,7 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
     summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
     summary_.late += op.end < released_until_ ? 1 : 0;
-    if (op.node != 0) alignment_.add_node_time(op);
+    alignment_.observe(op);
     if (auto launch = unanswered_launches_.extract(op.correlation)) {
       alignment_.add_time(launch.mapped(), op);
     } else {
@@ -200,6 +200,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   if (summary_.steps)
     count_pauses_as_stalls(*summary_.steps, found.confirmed, context_.judge.tally().deadline());
   add(alignment_.findings(steady_since));
+  summary_.launches_left_out = alignment_.launches_left_out();
   summary_.spikes_left_out = context_.judge.stalls_left_out();
   return summary_;
 }

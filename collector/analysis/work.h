@@ -7,6 +7,14 @@
 
 namespace coldtrace {
 
+// 0 if all are aligned.
+inline Key alignment_key(const std::vector<PointerArgument>& pointers) {
+  Key key = 0;
+  for (const PointerArgument& pointer : pointers)
+    key = make_key(key, pointer.argument, pointer.byte, pointer.alignment());
+  return key;
+}
+
 // What is timed as one: a kernel, or the nodes of a graph.
 struct Work {
   std::span<const Call> launches;
@@ -16,13 +24,10 @@ struct Work {
 
   static Work of(const Call& launch) {
     const auto& [grid, block, shared_bytes] = launch.shape;
-    Work work{{&launch, 1},
-              make_key(launch.subject, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes),
-              0,
-              launch.scalars};
-    for (const PointerArgument& pointer : launch.pointers)
-      work.alignment = make_key(work.alignment, pointer.argument, pointer.byte, pointer.alignment());
-    return work;
+    return {{&launch, 1},
+            make_key(launch.subject, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes),
+            alignment_key(launch.pointers),
+            launch.scalars};
   }
 
   static Work of(std::span<const Call> nodes) {

@@ -28,11 +28,13 @@ std::string describe_end(const ProcessSummary& process) {
 Coverage coverage_of(const Report& report) {
   Coverage coverage{.gaps = report.file_flaws};
   uint64_t spikes_left_out = 0;
+  uint64_t launches_left_out = 0;
   for (const ProcessSummary& process : report.processes) {
     coverage.events += process.events;
     coverage.dropped += process.dropped;
     coverage.late += process.late;
     spikes_left_out += process.spikes_left_out;
+    launches_left_out += process.launches_left_out;
     coverage.duration = std::max(coverage.duration, since_start(report, process, process.last_at));
     coverage.unavailable.insert(process.info.unavailable.begin(), process.info.unavailable.end());
     if (process.state != ProcessState::Exited)
@@ -46,6 +48,11 @@ Coverage coverage_of(const Report& report) {
   if (spikes_left_out > 0) {
     coverage.unavailable["small-spikes"] = fmt::format(
         "the {} smallest are left out of the findings; record a shorter run", format_count(spikes_left_out));
+  }
+  if (launches_left_out > 0) {
+    coverage.unavailable["alignment"] = fmt::format(
+        "there were too many shapes to keep, so {} with odd pointers went unjudged; record a shorter run",
+        counted(launches_left_out, "launch", "launches"));
   }
   return coverage;
 }

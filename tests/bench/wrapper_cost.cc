@@ -11,21 +11,27 @@ namespace {
 
 using Launch = decltype(&cuLaunchKernel);
 
-uint64_t* changing = nullptr;  // a word that differs in every launch
+struct Arguments {
+  void** list = nullptr;
+  void** extra = nullptr;
+  uint64_t* changing = nullptr;  // a word that goes through `mask` + 1 values
+  uint64_t mask = 0;
+};
 
-double time_burst(Launch launch, CUfunction kernel, void** arguments) {
+double time_burst(Launch launch, CUfunction kernel, const Arguments& arguments) {
   constexpr int kBurst = 100;
   const auto start = std::chrono::steady_clock::now();
   for (int index = 0; index < kBurst; ++index) {
-    if (changing != nullptr) ++*changing;
-    launch(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr);
+    *arguments.changing = (*arguments.changing + 1) & arguments.mask;
+    launch(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments.list, arguments.extra);
   }
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   REQUIRE(Gpu::wait() == CUDA_SUCCESS);
   return time.count() / kBurst;
 }
 
-void measure(const char* name, const Gpu& gpu, Launch direct, void** arguments) {
+void measure(const char* name, const Gpu& gpu, void* entry, const Arguments& arguments) {
+  const auto direct = reinterpret_cast<Launch>(entry);
   std::vector<double> added;
   for (int round = 0; round < 500; ++round) {
     const double before = time_burst(direct, gpu.kernel, arguments);
@@ -53,10 +59,15 @@ int main() {
   words[1] = gpu.memory + 16;
   std::vector<void*> arguments = {words.data(), &words[1], &words[2]};
   gpu.load(PTX(".param .u64 out, .param .u64 in, .param .u64 count"));
-  measure("three arguments", gpu, reinterpret_cast<Launch>(direct), arguments.data());
+  measure("three arguments", gpu, direct, {arguments.data(), nullptr, &words[100]});
+
+  // As cuBLAS passes it. The rows are in this order because a kernel's numbers never count as constant again.
+  size_t size = words.size() * sizeof words[0];
+  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                   CU_LAUNCH_PARAM_END};
   gpu.load(PTX(".param .align 8 .b8 all[1720]"));
-  measure("one 1,720-byte argument", gpu, reinterpret_cast<Launch>(direct), arguments.data());
-  changing = &words[100];
-  measure("the same, with a number that never repeats", gpu, reinterpret_cast<Launch>(direct),
-          arguments.data());
+  measure("one 1,720-byte argument", gpu, direct, {nullptr, extra, &words[100]});
+  measure("the same, with two sizes in turn", gpu, direct, {nullptr, extra, &words[100], 1});
+  measure("the same, with a number that never repeats", gpu, direct,
+          {nullptr, extra, &words[100], UINT64_MAX});
 }

@@ -123,6 +123,22 @@ double time_of(const std::function<void()>& launch) {
   return now_ms() - start;
 }
 
+// For a first launch, whose cost to the host is spent while another kernel runs.
+double time_on_device(const std::function<void()>& launch) {
+  cudaEvent_t start = nullptr;
+  cudaEvent_t end = nullptr;
+  CHECK(cudaEventCreate(&start));
+  CHECK(cudaEventCreate(&end));
+  advance<<<1, 32, 0, stream>>>(reinterpret_cast<float*>(block), 1'000'000);
+  CHECK(cudaEventRecord(start, stream));
+  launch();
+  CHECK(cudaEventRecord(end, stream));
+  CHECK(cudaEventSynchronize(end));
+  float time = 0;
+  CHECK(cudaEventElapsedTime(&time, start, end));
+  return time;
+}
+
 void compare_offsets(const std::string& form, size_t round_up_to) {
   const std::vector<size_t> offsets = {0, 16, 32, 64, 128};
   std::vector<std::function<void()>> launches;
@@ -146,10 +162,12 @@ int main(int argc, char** argv) {
     cudaFuncAttributes loaded{};
     CHECK(cudaFuncGetAttributes(&loaded, gather_instance<0>));
     CHECK(cudaFuncGetAttributes(&loaded, gather_instance<1>));
-    tell("aligned_ms",
-         time_of([&] { gather_instance<0><<<kBlocks, 256, 0, stream>>>(aligned.out, aligned.in, kRows); }));
-    tell("odd_ms",
-         time_of([&] { HERE(gather_instance<1><<<kBlocks, 256, 0, stream>>>(odd.out, odd.in, kRows)); }));
+    tell("aligned_ms", time_on_device([&] {
+           gather_instance<0><<<kBlocks, 256, 0, stream>>>(aligned.out, aligned.in, kRows);
+         }));
+    tell("odd_ms", time_on_device([&] {
+           HERE(gather_instance<1><<<kBlocks, 256, 0, stream>>>(odd.out, odd.in, kRows));
+         }));
   } else if (form == "never-aligned") {
     std::vector<double> times(20);
     for (double& time : times) time = time_of([&] { launch_directly("plain", odd); });

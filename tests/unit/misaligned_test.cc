@@ -18,8 +18,8 @@ TEST_CASE("only the pointer that changes is blamed, and the cost is measured") {
   const bool scalars_change = GENERATE(false, true);
   Script script;
   for (uint32_t round = 0; round < 20; ++round) {
-    launch(script, ms(1), {{0, 0, 4}}, scalars_change ? 2 * round : 0);
-    launch(script, ms(2.5), {{0, 0, 4}, {2, 8, 48}}, scalars_change ? 2 * round + 1 : 0);
+    launch(script, ms(1), {{0, 0, 4}}, scalars_change ? round : 0);
+    launch(script, ms(2.5), {{0, 0, 4}, {2, 8, 48}}, scalars_change ? round : 0);
   }
   const Report report = script.analyse();
   REQUIRE(report.findings.size() == 1);
@@ -40,6 +40,16 @@ TEST_CASE("no cost is invented where the work is not alike") {
   SECTION("another grid") {
     for (int round = 0; round < 40; ++round)
       launch(script, ms(1 + round % 2), {{0, 0, static_cast<uint8_t>(round % 2 * 16)}}, 0, 1 + round % 2);
+  }
+  SECTION("another size argument, beside a step number") {
+    for (int round = 0; round < 40; ++round)
+      launch(script, ms(1 + round % 2), {{0, 0, static_cast<uint8_t>(round % 2 * 16)}}, round);
+  }
+  SECTION("one aligned launch that did more, and two tiny ones") {
+    for (int round = 0; round < 40; ++round) launch(script, ms(5), {{0, 0, 4}});
+    launch(script, ms(10), {}, 1);
+    launch(script, us(3), {}, 0, 2);
+    launch(script, us(4), {{0, 0, 4}}, 0, 2);
   }
   SECTION("one launch each") {
     launch(script, ms(1), {});
@@ -63,6 +73,28 @@ TEST_CASE("an offset that was measured to be harmless is not mentioned") {
   CHECK(script.analyse().findings.empty());
 }
 
+TEST_CASE("a serious slowdown leads, though a mild one lost more") {
+  Script script;
+  for (int round = 0; round < 200; ++round) {
+    launch(script, ms(1), {});
+    launch(script, ms(1.2), {{0, 0, 64}});
+    if (round % 10 == 0) launch(script, ms(2.6), {{0, 0, 16}});
+  }
+  const auto detail = std::get<Misaligned>(warnings(script.analyse()).at(0).detail);
+  CHECK(detail.pointers.at(0).alignment() == 16);
+  CHECK(detail.classes.at(0).alignment == 16);
+}
+
+TEST_CASE("shapes without end leave room for a later misalignment") {
+  Script script;
+  for (uint32_t blocks = 2; blocks < 30'000; ++blocks) launch(script, us(5), {}, 0, blocks);
+  for (int round = 0; round < 20; ++round) {
+    launch(script, ms(2), {{0, 0, 16}});
+    launch(script, ms(1), {});
+  }
+  CHECK(warnings(script.analyse()).at(0).has(Cause::PointerOffset));
+}
+
 TEST_CASE("a kernel too small to lose anything is not mentioned") {
   Script script;
   for (int round = 0; round < 20; ++round) launch(script, us(3), {{0, 0, 4}});
@@ -72,9 +104,9 @@ TEST_CASE("a kernel too small to lose anything is not mentioned") {
 TEST_CASE("the place is that of a misaligned launch, not of the kernel's first") {
   Script script;
   for (int round = 0; round < 20; ++round) {
-    launch(script, ms(1), {});
+    launch(script, ms(1), {{1, 0, 4}});
     if (round == 0) script.events.calls[0].stack = script.place(10, {});
-    launch(script, ms(2), {{0, 0, 16}});
+    launch(script, ms(2), {{0, 0, 16}, {1, 0, 4}});
     if (round == 0) script.events.calls[2].stack = script.place(20, {});
   }
   CHECK(script.analyse().findings.at(0).site.value_or(Site{}).line == 20);
@@ -94,13 +126,13 @@ void describe_graph(Script& script, const std::vector<PointerArgument>& pointers
   }
 }
 
-void replay(Script& script, Nanos time) {
+void replay(Script& script, Nanos time, bool waits = true) {
   for (int round = 0; round < 10; ++round) {
     Call& call = script.launch("", time);
     call.kind = CallKind::GraphLaunch;
     call.graph = 1;
     script.events.device_ops.back().kind = DeviceOpKind::Graph;
-    script.sync();
+    if (waits) script.sync();
   }
 }
 
@@ -124,6 +156,16 @@ TEST_CASE("a graph is followed through updates") {
   CHECK(finding.kernel == "k");
   CHECK(in_ms(finding.lost) == Approx(10));
   CHECK(std::get<Misaligned>(finding.detail).whole_graph);
+}
+
+TEST_CASE("a graph that is queued far ahead is timed as it was when launched") {
+  Script script;
+  describe_graph(script, {});
+  replay(script, kSecond, false);
+  describe_graph(script, {{1, 0, 16}}, true);
+  replay(script, 2 * kSecond, false);
+  script.sync();
+  CHECK(in_ms(warnings(script.analyse()).at(0).lost) == Approx(10'000));
 }
 
 TEST_CASE("a graph with a node missing is not judged") {
@@ -183,13 +225,14 @@ TEST_CASE("a parameter's type tells what alignment it needs") {
 TEST_CASE("a fault is blamed on a launch before a wait only if that was for one stream") {
   const std::string wait = GENERATE("cudaStreamSynchronize", "cudaDeviceSynchronize");
   Script script;
-  script.launch("_Z4wideP6float4", us(5)).pointers = {{0, 0, 4}};
+  const std::string kernel = GENERATE("_Z4wideP6float4", "_Z5castsPf");
+  script.launch(kernel, us(5)).pointers = {{0, 0, 4}};
   script.call(wait, CallKind::Sync, us(20));
   script.launch("other", us(5));
   script.call("cudaMemcpy", CallKind::Copy, us(20)).result = 716;
   const Finding finding = script.analyse().findings.at(0);
   CHECK(finding.severity == Severity::Error);
-  CHECK(finding.kernel == (wait == "cudaStreamSynchronize" ? "_Z4wideP6float4" : "other"));
+  CHECK(finding.kernel == (wait == "cudaStreamSynchronize" ? kernel : "other"));
 }
 
 }  // namespace

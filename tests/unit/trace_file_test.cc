@@ -16,8 +16,8 @@ class Randomness {
 
   Batch batch(size_t most_events) {
     Batch batch{1 + engine_() % 2, time(), {ProcessState::Running, engine_(), engine_(), {{7, 8, time()}}}};
-    batch.definitions.names[number<NameId>()] = std::string("\xff\0name", 6);
-    batch.definitions.sites[number<StackId>()] = {"f", "a.cu", number<uint32_t>(), "cudaFree"};
+    batch.definitions.names[++last_id_] = std::string("\xff\0name", 6);
+    batch.definitions.sites[++last_id_] = {"f", "a.cu", number<uint32_t>(), "cudaFree"};
     if (engine_() % 2 == 0)
       batch.info = {5, time(), time(), "full", {{1, "GPU", 9, 0}}, {{"a", "b"}}, {{"c", "d"}}};
     for (size_t left = 1 + engine_() % most_events; left > 0; --left) {
@@ -25,7 +25,7 @@ class Randomness {
       const auto [start, end] = interval();
       batch.device_ops.push_back({start, end, number<uint32_t>(), kind<DeviceOpKind>(), number<NameId>(),
                                   number<uint32_t>(), number<uint32_t>(), number<uint64_t>(),
-                                  engine_() % 2 == 0});
+                                  engine_() % 2 == 0, number<uint32_t>()});
       batch.readings.push_back(
           {start, end, number<ThreadId>(), kind<ReadingKind>(), {time(), time(), time(), time(), time()}});
       batch.spans.push_back({start, end, number<ThreadId>(), kind<SpanKind>()});
@@ -72,6 +72,7 @@ class Randomness {
   }
 
   std::mt19937_64 engine_;
+  uint32_t last_id_ = 0;  // An id is defined once.
 };
 
 struct File {
