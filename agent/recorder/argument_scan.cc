@@ -154,8 +154,8 @@ void skim_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::La
   const auto [data, size] = launch.parameters != nullptr
                                 ? Buffer{static_cast<const std::byte*>(launch.parameters[0]), known.bytes}
                                 : buffer_in(launch.extra);
-  // One in 32, by the clock, so that no pattern in the launches lines up with it.
-  const bool is_due = record.call.start * kGoldenRatio >> 59 == 0;
+  // One in 128, by the clock, so that no pattern in the launches lines up with it.
+  const bool is_due = record.call.start * kGoldenRatio >> 57 == 0;
   if (is_due || known.scans_alike.load(std::memory_order_acquire) != KnownWords::kSettled ||
       data == nullptr || size < known.bytes) [[unlikely]]
     return scan_and_compare(kernel, AcceptedLaunch(launch), record);

@@ -109,7 +109,11 @@ const Kernel* find_kernel(const AcceptedLaunch& launch) {
 }
 
 bool is_current(const Kernel* kernel, const AcceptedLaunch& launch) {
-  return kernel != nullptr && same_handle(*kernel, launch) && kernel->checked_in_epoch == epoch;
+  // With one branch, which the compiler then lays out in a straight line.
+  return kernel != nullptr &&
+         ((reinterpret_cast<uintptr_t>(kernel->function) ^ reinterpret_cast<uintptr_t>(launch.function)) |
+          (reinterpret_cast<uintptr_t>(kernel->context) ^ reinterpret_cast<uintptr_t>(launch.context)) |
+          (kernel->checked_in_epoch ^ epoch)) == 0;
 }
 
 LearnedKernel learn_kernel(const AcceptedLaunch& launch) {

@@ -101,9 +101,9 @@ TEST_CASE("Skimming sees every known pointer, and soon stops once a number has c
     REQUIRE(pointers_in(record) == pointers_in(scan_struct(zeros_but(7, kBase + launch))));
     REQUIRE(record.scalars == scan_struct(zeros_but(7, kBase)).scalars);
   }
-  for (uint64_t launch = 0; launch < 300; ++launch) {
+  for (uint64_t launch = 0; launch < 1000; ++launch) {
     const ring::LaunchRecord record = scanner.skim(zeros_but(100, launch + 1));
-    if (launch >= 200) REQUIRE(record.scalars == scan_struct(zeros_but(100, launch + 1)).scalars);
+    if (launch >= 800) REQUIRE(record.scalars == scan_struct(zeros_but(100, launch + 1)).scalars);
   }
 }
 
