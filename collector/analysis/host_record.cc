@@ -103,18 +103,20 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
                   .blocked = time_in<reading::Blocked>(thread, interval),
                   .is_exact = true};
   time.running = std::max<Nanos>(interval.length() - time.preempted - time.blocked, 0);
-  if (time.blocked >= kMillisecond) {
+  if (time.blocked >= kSmallestSpike) {
     // A switch record does not say when a sleeper was woken, but the counter of delays does.
     Nanos late = 0;
     each<reading::RunDelay>(thread, interval, [&](const Reading& one, reading::RunDelay content) {
       Nanos explained = 0;
       each<reading::Preempted>(thread, {one.start - kSmallestSpike, one.end + kSmallestSpike},
                                [&](const Reading& spell, reading::Preempted /*where*/) {
-                                 explained = std::min(explained + spell.end - spell.start, kLatestTime);
+                                 // The counter takes a wait in only when it ends.
+                                 if (spell.end <= one.end + kSmallestSpike)
+                                   explained = std::min(explained + spell.end - spell.start, kLatestTime);
                                });
       late = std::min(late + std::max<Nanos>(content.delay - explained, 0), time.blocked);
     });
-    if (late >= kMillisecond) {
+    if (late >= kMillisecond || 4 * late >= 3 * time.blocked) {
       time.blocked -= late;
       time.preempted += late;
     }

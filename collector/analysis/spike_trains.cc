@@ -158,8 +158,13 @@ Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
   const double step_length = time.period / step.period;
   // A counter in the program is exact. A timer looks exact too while it keeps within half a step.
   if (step.jitter == 0 && 2 * time.jitter < step_length) return {in_time.time, step.period};
-  return 2 * step.jitter * step_length < time.jitter || step.period < 1.5 ? Period{std::nullopt, step.period}
-                                                                          : in_time;
+  // Another task knows nothing of the steps, but they stop while it runs, and so can fit better by chance.
+  const bool is_outside = first.cause() == Cause::Preempted || first.cause() == Cause::CpuQuota ||
+                          first.cause() == Cause::Interrupts;
+  return (2 * step.jitter * step_length < time.jitter && (!is_outside || step.jitter < 1)) ||
+                 step.period < 1.5
+             ? Period{std::nullopt, step.period}
+             : in_time;
 }
 
 bool same_beat(const Period& left, const Period& right) {

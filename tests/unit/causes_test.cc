@@ -69,6 +69,17 @@ TEST_CASE("counters alone give an inferred cause, or none where they allow sever
   CHECK_FALSE(finding.causes[0].measured);
 }
 
+TEST_CASE("a thread that a rival overtakes as it wakes was preempted, even if the rival comes again") {
+  const Finding finding = only_warning(loop_with([](Script& script) {
+    script.read(script.now + ms(3.9), script.now + ms(9), reading::RunDelay{ms(3.95)});
+    script.be_absent(ms(4), reading::Blocked{});
+    for (int step = 0; step < 100; ++step) script.step();
+    script.be_absent(ms(4), reading::Preempted{3});
+  }));
+  REQUIRE(finding.leading_cause() == Cause::Preempted);
+  CHECK(in_ms(finding.causes[0].time) == Approx(20 * 7.95).epsilon(0.01));
+}
+
 TEST_CASE("a thread that nobody watched is not taken to have been running") {
   Script script = loop_with([](Script& loop) { loop.pass(ms(5)); });
   script.events.readings.clear();
