@@ -8,6 +8,15 @@ void ThreadHabits::observe(const Link& link, const DeviceOp* work, const Load& l
   if (drained_at_ != 0 || link.call.duration() >= kShortestPart / 4) follow_holds(link, work, cold);
 }
 
+bool ThreadHabits::was_held_up(const Call& call) const {
+  const Interval interval{call.start, call.end};
+  const ThreadTime time = process_.host.time_of(call.thread, interval);
+  bool throttled = false;
+  process_.host.each<reading::Throttled>(
+      0, interval, [&](const Reading& /*one*/, reading::Throttled /*content*/) { throttled = true; });
+  return 2 * (time.preempted + time.stolen + (throttled ? time.blocked : 0)) >= call.duration();
+}
+
 void ThreadHabits::follow_waking(const Link& link, const Load& load, Nanos longer, bool cold) {
   const Call& call = link.call;
   if (call.submits_work() && queue_.outstanding == 0) {
@@ -18,17 +27,17 @@ void ThreadHabits::follow_waking(const Link& link, const Load& load, Nanos longe
                std::exchange(pause_, 0),
                call.duration() - tracer,
                load.delay};
-    waking_is_cold_ = false;
+    waking_is_spoilt_ = call.duration() >= kSmallestSpike && was_held_up(call);
   }
   if (!waking_) return;
-  waking_is_cold_ = waking_is_cold_ || cold;
+  waking_is_spoilt_ = waking_is_spoilt_ || cold;
   waking_->device = std::min(waking_->device + longer, kLatestTime);
   waking_->usual_run = std::min(waking_->usual_run + load.run - longer, kLatestTime);
   if (!call.completes_wait()) return;
   waking_->length = call.end - waking_->at;
   // A copy that waits is as long as its data, and as the work ahead of it.
   if (call.start == waking_->at) waking_->key = make_key(waking_->key, call.bytes);
-  if (!waking_is_cold_) process_.idle_wakes.add(*waking_);
+  if (!waking_is_spoilt_) process_.idle_wakes.add(*waking_);
   waking_.reset();
 }
 

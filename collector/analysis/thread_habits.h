@@ -19,6 +19,7 @@ class ThreadHabits {
   void on_step(const Step& step, Nanos time, bool cold);
 
  private:
+  bool was_held_up(const Call& call) const;
   void follow_waking(const Link& link, const Load& load, Nanos longer, bool cold);
   void follow_holds(const Link& link, const DeviceOp* work, bool cold);
 
@@ -26,8 +27,8 @@ class ThreadHabits {
   const OwnQueue& queue_;
   Nanos pause_ = 0;
   std::optional<Waking> waking_;
-  bool waking_is_cold_ = false;
-  std::deque<Hold> holds_;  // not yet dealt out
+  bool waking_is_spoilt_ = false;  // by a first call, or a rival
+  std::deque<Hold> holds_;         // not yet dealt out
   std::vector<Hold> in_step_;
   Nanos drained_at_ = 0;  // when the last hold returned, if it had waited for the device
 };

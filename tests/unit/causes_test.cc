@@ -80,6 +80,18 @@ TEST_CASE("a thread that a rival overtakes as it wakes was preempted, even if th
   CHECK(in_ms(finding.causes[0].time) == Approx(20 * 7.95).epsilon(0.01));
 }
 
+TEST_CASE("a launch that a quota holds up after a pause is no slow wake-up, even if it slept") {
+  const bool slept = GENERATE(false, true);
+  const Finding finding = only_warning(loop_with([&](Script& script) {
+    script.be_absent(us(300), reading::Blocked{});
+    const Call launch = script.launch("a", us(20), ms(60));
+    slept ? script.read(launch.start, launch.end, reading::Blocked{})
+          : script.read(launch.start, launch.end, reading::Preempted{3});
+    script.read(launch.start, launch.end, reading::Throttled{ms(60), ms(40), ms(100), 2});
+  }));
+  CHECK(finding.leading_cause() == Cause::CpuQuota);
+}
+
 TEST_CASE("a thread that nobody watched is not taken to have been running") {
   Script script = loop_with([](Script& loop) { loop.pass(ms(5)); });
   script.events.readings.clear();
