@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
+#include "collector/analysis/relatives.h"
+
 namespace coldtrace {
 namespace {
 
 using Variant = KernelTimes::Variant;
 using Shape = KernelTimes::Shape;
-
-constexpr uint64_t kFewestSamples = 3;
-constexpr double kNoticeable = 1.05;
-constexpr double kSteady = 1.1;
-constexpr Nanos kTimerGrain = 2 * kMicrosecond;
-
-uint32_t lowest_alignment(const Variant& variant) {
-  uint32_t lowest = kFullAlignment;
-  for (const auto& [node, pointers] : variant.pointers) lowest = std::min(lowest, lowest_alignment(pointers));
-  return lowest;
-}
 
 std::vector<PointerArgument> below(uint32_t alignment, std::vector<PointerArgument> pointers) {
   std::erase_if(pointers, [alignment](const PointerArgument& one) { return one.alignment() >= alignment; });
@@ -51,108 +42,6 @@ const Variant& best_aligned(const Shape& shape) {
   };
   return std::ranges::max_element(shape.variants, {}, merit)->second;
 }
-
-TimeComparison compare(const Timings& timings, const Timings& reference, bool alike) {
-  return {.time = timings.quantile(0.5),
-          .reference = {kFullAlignment, reference.count(), reference.quantile(0.5), 1},
-          .alike = alike && std::min(timings.count(), reference.count()) >= kFewestSamples,
-          .apart = timings.quantile(0.25) > reference.quantile(0.75) + kTimerGrain};
-}
-
-// An aligned launch that took longer must have done more, unless it is known not to have.
-bool tells_nothing(const TimeComparison& comparison) {
-  return !comparison.alike && comparison.slowdown() * kNoticeable < 1;
-}
-
-bool is_harmless(const TimeComparison& comparison) {
-  return comparison.slowdown() < kNoticeable || (comparison.alike && !comparison.apart);
-}
-
-// True if both went through the same values, as of a seed or a step number, and the times stayed put.
-bool ignore_scalars(const Variant& left, const Variant& right) {
-  const auto is_steady = [](const Timings& timings) {
-    return static_cast<double>(timings.quantile(0.9)) < kSteady * static_cast<double>(timings.quantile(0.1));
-  };
-  const auto shared = std::ranges::count_if(
-      left.by_scalars, [&](const auto& entry) { return right.by_scalars.contains(entry.first); });
-  return static_cast<uint64_t>(shared) >= kFewestSamples && is_steady(left.all) && is_steady(right.all);
-}
-
-TimeComparison compare(const Variant& variant, const Variant& reference) {
-  TimeComparison best = compare(variant.all, reference.all, ignore_scalars(variant, reference));
-  uint64_t best_support = 0;
-  for (const auto& [digest, timings] : variant.by_scalars) {
-    const auto same = reference.by_scalars.find(digest);
-    const uint64_t support =
-        same != reference.by_scalars.end() ? std::min(timings.count(), same->second.count()) : 0;
-    if (support >= kFewestSamples && support > best_support) {
-      best = compare(timings, same->second, true);
-      best_support = support;
-    }
-  }
-  best.reference.launches = reference.launches;
-  return best;
-}
-
-// Aligned launches of other instances of a kernel's template.
-class Relatives {
- public:
-  void add(const Shape& shape, const Variant& variant, const KernelTraits& traits) {
-    if (traits.family == 0 || traits.fallback || lowest_alignment(variant) < kCacheLine) return;
-    each_kind_of_work(variant, traits, [&](uint32_t digest, const Timings& timings) {
-      Relative& held = aligned_[key_of(shape, traits, shape.nodes[0].shape.grid[0], digest)];
-      if (held.timings == nullptr || held.timings->count() < timings.count())
-        held = {&timings, shape.nodes[0].kernel, lowest_alignment(variant)};
-    });
-  }
-
-  // Only PyTorch's are known to do the same work. Their threads take from 4 to 16 elements each.
-  std::optional<TimeComparison> compare_with(const Shape& shape, const Variant& variant,
-                                             const KernelTraits& traits) const {
-    std::optional<TimeComparison> best;
-    uint64_t best_support = 0;
-    each_kind_of_work(variant, traits, [&](uint32_t digest, const Timings& timings) {
-      for (uint64_t width = 1; width <= (traits.is_elementwise ? 4 : 1); width *= 2) {
-        const auto found =
-            aligned_.find(key_of(shape, traits, (shape.nodes[0].shape.grid[0] + width - 1) / width, digest));
-        if (found == aligned_.end()) continue;
-        const auto& [others, kernel, alignment] = found->second;
-        if (std::min(timings.count(), others->count()) <= best_support) continue;
-        best_support = std::min(timings.count(), others->count());
-        best = compare(timings, *others, traits.is_elementwise);
-        best->reference.alignment = alignment;
-        best->reference_kernel = kernel != shape.nodes[0].kernel ? kernel : 0;
-      }
-    });
-    return best;
-  }
-
- private:
-  struct Relative {
-    const Timings* timings = nullptr;
-    NameId kernel = 0;
-    uint32_t alignment = 0;
-  };
-
-  static Key key_of(const Shape& shape, const KernelTraits& traits, uint64_t blocks, uint32_t digest) {
-    const auto& [grid, block, shared_bytes] = shape.nodes[0].shape;
-    return make_key(traits.family, shape.device, blocks, grid[1], grid[2], block[0], block[1], block[2],
-                    digest);
-  }
-
-  static void each_kind_of_work(const Variant& variant, const KernelTraits& traits, auto visit) {
-    if (variant.by_scalars.empty()) return;
-    const uint32_t lowest = first_argument_digest(variant.by_scalars.begin()->first);
-    if (traits.is_elementwise && lowest == first_argument_digest(variant.by_scalars.rbegin()->first)) {
-      visit(lowest, variant.all);
-      return;
-    }
-    for (const auto& [digest, timings] : variant.by_scalars)
-      visit(traits.is_elementwise ? first_argument_digest(digest) : digest, timings);
-  }
-
-  std::unordered_map<Key, Relative> aligned_;
-};
 
 // Empty if it is none, or has other reasons to be chosen and alignment is not among them.
 std::optional<Fallback> explain(std::optional<Fallback> fallback, const KernelTimes::Node& launch,

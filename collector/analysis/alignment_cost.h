@@ -1,25 +1,9 @@
-// Holds misaligned launches against aligned ones that did the same work.
+// Picks out the launches whose alignment may matter, each with its best comparison.
 #pragma once
 
-#include "collector/analysis/kernel_times.h"
-#include "collector/analysis/kernel_traits.h"
+#include "collector/analysis/time_comparison.h"
 
 namespace coldtrace {
-
-// No access is wider than a cache line, so only measurement can fault an address that is aligned to one.
-inline constexpr uint32_t kCacheLine = 128;
-
-struct TimeComparison {
-  Nanos time = 0;
-  AlignmentClass reference;
-  NameId reference_kernel = 0;  // if it is another
-  bool alike = false;           // the two sides did the same work, as far as can be told
-  bool apart = false;           // and their times hardly overlap
-
-  double slowdown() const {
-    return static_cast<double>(time) / static_cast<double>(std::max<Nanos>(reference.time, 1));
-  }
-};
 
 // Launches of one kernel, alone or in a graph, whose alignment has or may have a cost.
 struct Offender {

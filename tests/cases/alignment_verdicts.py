@@ -59,7 +59,7 @@ def slow_matmul(forced_by, report, own):
     finding = only_finding(report)
     assert causes(finding) == ["fallback-kernel"] and "align1" in finding["kernel"]
     assert finding["fallback"] == {"forced_by": [forced_by], "multiple": 8}
-    assert {pointer["alignment"] for pointer in finding.get("pointers", [])} == ({2} if forced_by == "pointer" else set())
+    assert [pointer["alignment"] for pointer in finding.get("pointers", [])] == [2] * (forced_by == "pointer")
     assert_at(finding, "torch_views.py", own["line"])
     if has_device_times(report):
         assert finding["severity"] == "warning" and finding["worst_ms"] == approx(own["odd_ms"], rel=0.1)
