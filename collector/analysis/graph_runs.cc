@@ -56,12 +56,13 @@ void GraphRuns::match_nodes(Run& run) const {
   std::ranges::stable_sort(nodes, {}, kernel_of);
   std::ranges::sort(run.ops, {}, [](const DeviceOp& op) { return std::pair(op.name, op.node); });
   for (auto next = run.ops.begin(); next != run.ops.end();) {
-    const auto ops = std::ranges::equal_range(run.ops, next->name, {}, &DeviceOp::name);
-    const auto same = std::ranges::equal_range(nodes, next->name, {}, kernel_of);
-    if (same.size() == ops.size() && next->name != 0) {
+    const auto end = std::ranges::upper_bound(run.ops, next->name, {}, &DeviceOp::name);
+    const std::span same(std::ranges::lower_bound(nodes, next->name, {}, kernel_of),
+                         std::ranges::upper_bound(nodes, next->name, {}, kernel_of));
+    if (std::ssize(same) == end - next && next->name != 0) {
       for (const Call* node : same) sink_(run.launch, Work::of(*node), *next++);
     }
-    next = ops.end();
+    next = end;
   }
 }
 

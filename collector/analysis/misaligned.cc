@@ -1,7 +1,6 @@
 #include "collector/analysis/misaligned.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "collector/analysis/alignment_cost.h"
 
@@ -35,7 +34,8 @@ std::vector<AlignmentClass> classes_of(const std::vector<Offender>& offenders, c
     }
     same->launches += offender.variant->launches;
   }
-  std::ranges::stable_sort(classes | std::views::drop(1), std::greater(), &AlignmentClass::slowdown);
+  if (!classes.empty())
+    std::ranges::stable_sort(classes.begin() + 1, classes.end(), std::greater(), &AlignmentClass::slowdown);
   return classes;
 }
 
