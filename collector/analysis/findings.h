@@ -175,6 +175,8 @@ struct Fallback {
   uint32_t reads = 0;       // bytes at a time; likewise
   bool by_pointer = false;  // Neither holds if its arguments were not seen.
   bool by_dimension = false;
+  uint64_t similar_kernels = 0;  // that have no place, and were folded into this finding
+  double similar_share = 0;
 };
 
 struct Fault {

@@ -147,6 +147,34 @@ class Judge {
   std::unordered_map<const Shape*, double> threads_;
 };
 
+// One odd dimension slows a product and both of its gradients, whose thread gives no place.
+void fold_products_without_place(std::vector<Finding>& findings) {
+  const auto detail_of = [](Finding& finding) -> Misaligned& { return std::get<Misaligned>(finding.detail); };
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    return std::tuple(finding.site.has_value(), finding.severity, std::get<Misaligned>(finding.detail).share);
+  });
+  std::vector<Finding> kept;
+  std::map<uint32_t, size_t> leaders;  // by the multiple to pad to
+  for (Finding& finding : findings) {
+    const Misaligned& detail = detail_of(finding);
+    const Fallback reason = detail.fallback.value_or(Fallback{});
+    if (reason.operation == Fallback::Operation::MatrixProduct && !reason.by_pointer && !detail.whole_graph) {
+      const auto [leader, is_new] = leaders.try_emplace(reason.multiple, kept.size());
+      if (!is_new && !finding.site) {
+        Finding& into = kept[leader->second];
+        into.severity = std::max(into.severity, finding.severity);
+        if (std::optional<Fallback>& fallback = detail_of(into).fallback) {
+          ++fallback->similar_kernels;
+          fallback->similar_share += detail.share;
+        }
+        continue;
+      }
+    }
+    kept.push_back(std::move(finding));
+  }
+  findings = std::move(kept);
+}
+
 }  // namespace
 
 std::vector<Finding> find_misaligned(const AlignmentFacts& facts) {
@@ -161,6 +189,7 @@ std::vector<Finding> find_misaligned(const AlignmentFacts& facts) {
     if (std::optional<Finding> finding = judge.judge(std::move(offenders)))
       findings.push_back(std::move(*finding));
   }
+  fold_products_without_place(findings);
   return findings;
 }
 

@@ -160,6 +160,8 @@ Json describe(const Fallback& fallback) {
   if (fallback.by_pointer) object["forced_by"].push_back("pointer");
   if (fallback.by_dimension) object["forced_by"].push_back("dimension");
   if (fallback.multiple != 0) object["multiple"] = fallback.multiple;
+  if (fallback.similar_kernels > 0)
+    object["similar"] = {{"kernels", fallback.similar_kernels}, {"share", rounded(fallback.similar_share)}};
   return object;
 }
 

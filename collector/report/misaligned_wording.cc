@@ -150,6 +150,12 @@ std::vector<std::string> notes(const Misaligned& detail) {
                     counted(detail.other_kernels, "other misaligned kernel", "other misaligned kernels") +
                     " in the graph");
   }
+  if (detail.fallback && detail.fallback->similar_kernels > 0) {
+    lines.push_back(fmt::format("likewise {} with no place, as in a backward pass: another {:.0f}% of {}",
+                                counted(detail.fallback->similar_kernels, "more kernel", "more kernels"),
+                                100 * detail.fallback->similar_share,
+                                detail.without_device_times ? "all launches" : "the device time"));
+  }
   if (detail.fault) lines.push_back(launches_text(*detail.fault));
   return lines;
 }

@@ -211,6 +211,24 @@ TEST_CASE("a fallback is put down to a pointer, a dimension or both") {
   CHECK(finding.lost == 0);
 }
 
+TEST_CASE("a product's gradients fold into its finding, and another line's product does not") {
+  Script script;
+  for (int round = 0; round < 20; ++round) {
+    uint32_t line = 0;
+    for (const std::string layout : {"tn", "tt", "nn", "nt"}) {
+      Call& call = script.launch("cutlass_75_tensorop_f16_s1688gemm_f16_256x128_" + layout + "_align1",
+                                 ms(layout == "tn" ? 2 : 1));
+      if (round == 0 && layout[0] == 't') call.stack = script.place(++line, {});
+    }
+    script.sync();
+  }
+  std::map<uint32_t, uint64_t> similar;
+  for (const Finding& finding : warnings(script.analyse()))
+    similar[finding.site.value_or(Site{}).line] =
+        std::get<Misaligned>(finding.detail).fallback.value_or(Fallback{}).similar_kernels;
+  CHECK(similar == std::map<uint32_t, uint64_t>{{1, 2}, {2, 0}});
+}
+
 TEST_CASE("a parameter's type tells what alignment it needs") {
   // f<int>(int, float4 const*, pair<int, float>, double**, uchar2*, Thing*)
   const std::string symbol = "_Z1fIiEviPK6float4St4pairIifEPPdP6uchar2P5Thing";
