@@ -110,20 +110,6 @@ Buffer buffer_in(void** extra) {
   finish(digest, first_digest, record);
 }
 
-[[gnu::noinline, gnu::hot]] void scan_and_compare(const Kernel& kernel, const AcceptedLaunch& launch,
-                                                  ring::LaunchRecord& record) {
-  scan_arguments(kernel, launch, record);
-  KnownWords& known = *kernel.known_words;
-  int16_t alike = known.scans_alike;
-  if (alike < 0) return;
-  if (alike == 0) known.scalars = record.scalars;
-  if (known.scalars != record.scalars || kernel.parameters.size() != 1 || known.count == KnownWords::kMost) {
-    known.scans_alike = -1;
-  } else if (alike < KnownWords::kSettled) {
-    known.scans_alike.compare_exchange_strong(alike, static_cast<int16_t>(alike + 1));
-  }
-}
-
 }  // namespace
 
 void prepare_argument_scan() {
@@ -147,22 +133,6 @@ void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::La
     if (index++ == 0) first_digest = digest;
   }
   finish(digest, first_digest, record);
-}
-
-void skim_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
-  const KnownWords& known = *kernel.known_words;
-  const auto [data, size] = launch.parameters != nullptr
-                                ? Buffer{static_cast<const std::byte*>(launch.parameters[0]), known.bytes}
-                                : buffer_in(launch.extra);
-  // One in 128, by the clock, so that no pattern in the launches lines up with it.
-  const bool is_due = record.call.start * kGoldenRatio >> 57 == 0;
-  if (is_due || known.scans_alike.load(std::memory_order_acquire) != KnownWords::kSettled ||
-      data == nullptr || size < known.bytes) [[unlikely]]
-    return scan_and_compare(kernel, AcceptedLaunch(launch), record);
-  for (const uint16_t byte : std::span(known.places.data(), known.count.load(std::memory_order_acquire)))
-    note_pointer({load<uint64_t>(data + byte), 0, byte}, record);
-  record.scalars = known.scalars.load(std::memory_order_relaxed);
-  record.call.header.flags |= ring::kArgumentsChecked;
 }
 
 }  // namespace coldtrace::agent

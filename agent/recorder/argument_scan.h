@@ -14,24 +14,15 @@ void prepare_argument_scan();
 // Fills in the record's pointer candidates and scalar digest.
 void scan_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record);
 
-// The same, but where a kernel's only argument is a large struct whose numbers have never changed, most
-// launches have only its pointers read. A first change may therefore go unseen for some launches.
-void skim_arguments(const Kernel& kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record);
-
 // Fills in all that a launch adds to a record whose call is filled in, with no pointers yet.
-inline void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record,
-                     bool may_skim = false) {
+inline void describe(const Kernel* kernel, const AcceptedLaunch& launch, ring::LaunchRecord& record) {
   record.grid = launch.grid;
   record.block = launch.block;
   record.shared_bytes = launch.shared_bytes;
   record.scalars = 0;
   if (kernel != nullptr) {
     record.call.subject = kernel->name;
-    if (may_skim && kernel->known_words != nullptr) {
-      skim_arguments(*kernel, launch, record);
-    } else {
-      scan_arguments(*kernel, launch, record);
-    }
+    scan_arguments(*kernel, launch, record);
   }
   record.call.header.type = ring::RecordType::Launch;
   record.call.header.size = static_cast<uint16_t>(offsetof(ring::LaunchRecord, pointers) +

@@ -28,16 +28,13 @@ struct Parameter {
 // What launches have shown of a large struct among a kernel's arguments.
 struct KnownWords {
   static constexpr uint32_t kFewestBytes = 256;
-  static constexpr size_t kMost = 10;
-  static constexpr int16_t kSettled = 256;
+  static constexpr size_t kMost = 32;  // cuBLAS repeats its three pointers in 17 places.
 
   uint16_t bytes;  // in whole words
   std::atomic<uint8_t> count{0};
   std::atomic<bool> growing{false};
-  std::atomic<int16_t> scans_alike{0};   // with one digest of all the arguments; negative once there were two
-  std::atomic<uint32_t> scalars{0};      // that digest
-  std::array<uint16_t, kMost> places{};  // of the words that have been pointers
-  std::array<std::atomic<uint64_t>, 4> clean_digests{};  // of the words that were none
+  std::array<uint16_t, kMost> places{};                   // of the words that have been pointers
+  std::array<std::atomic<uint64_t>, 64> clean_digests{};  // of the words that were none
   std::array<uint64_t, kMost> weights{};
 };
 

@@ -72,7 +72,7 @@ void remember(uint32_t byte, uint64_t weight, KnownWords& known) {
 }
 
 std::atomic<uint64_t>& slot_for(uint64_t digest, KnownWords& known) {
-  return known.clean_digests[digest * kGoldenRatio >> 62];
+  return known.clean_digests[digest * kGoldenRatio >> 58];
 }
 
 [[gnu::target("avx2"), gnu::noinline]] uint64_t search(const std::byte* data, uint32_t argument,

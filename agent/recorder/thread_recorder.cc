@@ -96,7 +96,7 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
                   .end = end,
                   .correlation = correlation,
                   .call_class = CallClass::Launch};
-  describe(kernel, launch, *record, correlation == 0);  // Beside CUPTI's cost, skimming saves nothing.
+  describe(kernel, launch, *record);
   if (record->call.pointer_count != 0 && new_misalignment(*kernel, *record) != 0) [[unlikely]]
     return false;
   ring_.commit(record->call.header.size);

@@ -61,7 +61,7 @@ int main() {
   gpu.load(PTX(".param .u64 out, .param .u64 in, .param .u64 count"));
   measure("three arguments", gpu, direct, {arguments.data(), nullptr, &words[100]});
 
-  // As cuBLAS passes it. The rows are in this order because a kernel's numbers never count as constant again.
+  // As cuBLAS passes it.
   size_t size = words.size() * sizeof words[0];
   void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, words.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                    CU_LAUNCH_PARAM_END};

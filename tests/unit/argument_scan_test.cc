@@ -36,15 +36,7 @@ class Scanner {
     return record;
   }
 
-  ring::LaunchRecord skim(std::vector<uint64_t> words) {
-    void* argument = words.data();
-    ring::LaunchRecord record{.call = {.start = time_ += 4000}};
-    describe(&kernel_, {.parameters = &argument}, record, true);
-    return record;
-  }
-
  private:
-  uint64_t time_ = 0;
   Parameter parameter_;
   KnownWords known_;
   Kernel kernel_{nullptr, nullptr, 0, true, {&parameter_, 1}};
@@ -91,19 +83,6 @@ TEST_CASE("What is remembered of a kernel never changes what is found") {
       REQUIRE(pointers_in(record) == pointers_in(Scanner(size, false)(words)));
       REQUIRE(record.scalars == Scanner(size)(words).scalars);
     }
-  }
-}
-
-TEST_CASE("Skimming sees every known pointer, and soon stops once a number has changed") {
-  Scanner scanner;
-  for (uint64_t launch = 0; launch < 1000; ++launch) {
-    const ring::LaunchRecord record = scanner.skim(zeros_but(7, kBase + launch));
-    REQUIRE(pointers_in(record) == pointers_in(scan_struct(zeros_but(7, kBase + launch))));
-    REQUIRE(record.scalars == scan_struct(zeros_but(7, kBase)).scalars);
-  }
-  for (uint64_t launch = 0; launch < 1000; ++launch) {
-    const ring::LaunchRecord record = scanner.skim(zeros_but(100, launch + 1));
-    if (launch >= 800) REQUIRE(record.scalars == scan_struct(zeros_but(100, launch + 1)).scalars);
   }
 }
 
