@@ -2,7 +2,8 @@ include(wrapped_symbols.cmake)
 
 add_library(coldtrace_agent SHARED
   agent.cc calls.cc driver.cc gap_sampler.cc housekeeper.cc manners.cc session.cc surroundings.cc
-  link/collector_link.cc link/spawn.cc
+  late/attachment.cc late/drain_probe.cc late/survey.cc
+  link/collector_link.cc link/door.cc link/sockets.cc link/spawn.cc
   nvtx/ranges.cc
   python/collections.cc python/frames.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc

@@ -60,6 +60,11 @@ int InitializeInjection() {
   return 1;
 }
 
+// `coldtrace attach --inject` calls this, on a thread of its own, once it has loaded the library.
+void coldtrace_start_injected(coldtrace::control::Outcome* outcome) {
+  *outcome = coldtrace::agent::start_injected_session();
+}
+
 // Python's multiprocessing workers, among others, leave this way.
 void _exit(int status) { coldtrace::agent::exit_at_once(status); }
 void _Exit(int status) noexcept { coldtrace::agent::exit_at_once(status); }

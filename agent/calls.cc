@@ -52,7 +52,8 @@ std::optional<Row> find_row(std::span<const TracedCall> table, std::string_view 
 }
 
 TracedCall reading_arguments_if(bool layout_known, TracedCall call) {
-  if (!layout_known && call.arguments != Arguments::Unload) call.arguments = Arguments::Ignored;
+  const bool reads_none = call.arguments == Arguments::Unload || is_about_capture(call.arguments);
+  if (!layout_known && !reads_none) call.arguments = Arguments::Ignored;
   return call;
 }
 

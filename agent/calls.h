@@ -37,8 +37,10 @@ enum class Arguments : uint8_t {
   KernelNode,     // (graph, node, kernel parameters*)
   AnyNode,        // (graph, node, parameters*)
   Limit,          // (which, value)
-  Unload,         // kernel handles may be reused from here on
-  Launch,         // The launches come last.
+  BeginCapture,
+  EndCapture,
+  Unload,  // kernel handles may be reused from here on
+  Launch,  // The launches come last.
   LaunchCooperative,
   LaunchEx,
 };
@@ -46,6 +48,10 @@ enum class Arguments : uint8_t {
 // These begin alike in every version.
 constexpr bool is_about_graph(Arguments arguments) {
   return arguments >= Arguments::NewGraph && arguments <= Arguments::AnyNode;
+}
+
+constexpr bool is_about_capture(Arguments arguments) {
+  return arguments == Arguments::BeginCapture || arguments == Arguments::EndCapture;
 }
 
 struct TracedCall {
@@ -106,9 +112,9 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuGraphInstantiateWithFlags", GraphSetup, A::NewGraph},
     {"cuGraphInstantiateWithParams", GraphSetup, A::NewGraph},
     {"cuGraphUpload", GraphSetup, A::Graph},
-    {"cuStreamBeginCapture_v2"},
-    {"cuStreamBeginCaptureToGraph"},
-    {"cuStreamEndCapture"},
+    {"cuStreamBeginCapture_v2", Other, A::BeginCapture},
+    {"cuStreamBeginCaptureToGraph", Other, A::BeginCapture},
+    {"cuStreamEndCapture", Other, A::EndCapture},
     {"cuGraphAddKernelNode_v2", Other, A::NewKernelNode},
     {"cuGraphKernelNodeSetParams_v2", Other, A::SourceNode},
     {"cuGraphExecKernelNodeSetParams_v2", Other, A::KernelNode},

@@ -42,6 +42,16 @@ void find_driver_queries() {
   find(driver.child_graph, "cuGraphChildGraphNodeGetGraph");
   find(driver.kernel_node, "cuGraphKernelNodeGetParams_v2");
   find(driver.allocation_node, "cuGraphMemAllocNodeGetParams");
+  find(driver.pointer_attributes, "cuPointerGetAttributes");
+  find(driver.primary_state, "cuDevicePrimaryCtxGetState");
+  find(driver.retain_primary, "cuDevicePrimaryCtxRetain");
+  find(driver.release_primary, "cuDevicePrimaryCtxRelease_v2");
+  find(driver.set_context, "cuCtxSetCurrent");
+  find(driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  find(driver.create_event, "cuEventCreate");
+  find(driver.record_context, "cuCtxRecordEvent");
+  find(driver.query_event, "cuEventQuery");
+  find(driver.destroy_event, "cuEventDestroy_v2");
 }
 
 void describe_context(int device) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace coldtrace::agent {
 
@@ -10,6 +11,7 @@ inline constexpr const char* kDriverLibrary = "libcuda.so.1";
 inline constexpr int kSuccess = 0;
 inline constexpr int kInvalidValue = 1;
 inline constexpr int kNoDevice = 100;
+inline constexpr int kNotReady = 600;
 
 // Any of these is null if the driver lacks it.
 struct Driver {
@@ -31,6 +33,19 @@ struct Driver {
   int (*child_graph)(void* node, void** graph) = nullptr;
   int (*kernel_node)(void* node, void* parameters) = nullptr;
   int (*allocation_node)(void* node, void* parameters) = nullptr;
+
+  // For attaching.
+  int (*pointer_attributes)(unsigned count, const int* which, void* const* values,
+                            uint64_t address) = nullptr;
+  int (*primary_state)(int device, unsigned* flags, int* active) = nullptr;
+  int (*retain_primary)(void** context, int device) = nullptr;
+  int (*release_primary)(int device) = nullptr;
+  int (*set_context)(void* context) = nullptr;
+  int (*exchange_capture_mode)(int* mode) = nullptr;
+  int (*create_event)(void** event, unsigned flags) = nullptr;
+  int (*record_context)(void* context, void* event) = nullptr;
+  int (*query_event)(void* event) = nullptr;
+  int (*destroy_event)(void* event) = nullptr;
 };
 
 inline Driver driver;

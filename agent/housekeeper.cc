@@ -9,19 +9,25 @@
 #include "agent/gap_sampler.h"
 #include "agent/manners.h"
 #include "agent/recorder/fast_clock.h"
+#include "agent/recorder/kernels.h"
 #include "agent/recorder/region.h"
 
 namespace coldtrace::agent {
 namespace {
 
 constexpr uint64_t kFlushInterval = 100 * kMillisecond;
+constexpr uint64_t kLongSleep = 3600 * kSecond;
 
-enum Phase : uint32_t { kStarting, kRunning, kExitRequested, kFlushed };
+enum Phase : uint32_t { kStarting, kRunning, kErrand, kExitRequested, kFlushed };
 std::atomic<uint32_t> phase{kStarting};
+void (*next_errand)() = nullptr;
+bool is_dormant = false;
 
-void announce(Phase next) {
-  phase = next;
+// False if the phase was another.
+bool move_on(uint32_t from, Phase to) {
+  if (!phase.compare_exchange_strong(from, to)) return false;
   raw_syscall(SYS_futex, as_argument(&phase), FUTEX_WAKE_PRIVATE, INT32_MAX);
+  return true;
 }
 
 // True if the phase moved on within `patience`.
@@ -45,26 +51,43 @@ void hold_lifeline() {
   if (pthread_mutex_init(lifeline, &attributes) == 0) pthread_mutex_lock(lifeline);
 }
 
+void do_round() {
+  // A collector that has just begun to read has none of the stacks that were taken once and for all.
+  static uint32_t stretches = 1;
+  if (const uint32_t latest = shared_region->header.stretches; latest > stretches) {
+    stretches = latest;
+    forget_misalignments();
+  }
+  sample_gaps();
+  cupti::flush(cupti::Flush::Finished);
+  fast_clock.calibrate();
+}
+
 void* keep_house(void* /*unused*/) {
   pthread_setname_np(pthread_self(), "coldtrace");
   step_aside();
   hold_lifeline();
-  announce(kRunning);
-  prefault_region();
-  sample_gaps();
-  for (fast_clock.calibrate(); !wait_out(kRunning, kFlushInterval); fast_clock.calibrate()) {
-    sample_gaps();
-    cupti::flush(cupti::Flush::Finished);
+  move_on(kStarting, kRunning);
+  if (!is_dormant) prepare_to_record();
+  while (phase != kExitRequested) {
+    if (!wait_out(kRunning, is_dormant ? kLongSleep : kFlushInterval)) {
+      do_round();
+    } else if (phase == kErrand) {
+      next_errand();
+      is_dormant = !recording();
+      move_on(kErrand, kRunning);
+    }
   }
   cupti::flush(cupti::Flush::Everything);
-  announce(kFlushed);
+  move_on(kExitRequested, kFlushed);
   // Ending would drop the lifeline while exit handlers may still make calls.
-  for (;;) nap(3600 * kSecond);
+  for (;;) nap(kLongSleep);
 }
 
 }  // namespace
 
-bool start_housekeeper() {
+bool start_housekeeper(bool dormant) {
+  is_dormant = dormant;
   fast_clock.enable_if_trusted();
   pthread_t thread{};
   if (const int error = pthread_create(&thread, nullptr, keep_house, nullptr); error != 0) {
@@ -76,9 +99,25 @@ bool start_housekeeper() {
   return true;
 }
 
+bool run_errand(void (*errand)()) {
+  next_errand = errand;
+  if (!move_on(kRunning, kErrand)) return false;
+  while (!wait_out(kErrand, kLongSleep)) {
+  }
+  return true;
+}
+
+void prepare_to_record() {
+  prefault_region();
+  sample_gaps();
+  fast_clock.calibrate();
+}
+
 bool flush_for_exit(uint64_t patience) {
-  if (phase != kRunning) return true;
-  announce(kExitRequested);
+  while (!move_on(kRunning, kExitRequested)) {
+    if (phase != kErrand && phase != kRunning) return true;
+    if (!wait_out(kErrand, patience)) return false;
+  }
   return wait_out(kExitRequested, patience);
 }
 

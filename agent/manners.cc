@@ -1,11 +1,13 @@
 #include "agent/manners.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <string_view>
@@ -37,6 +39,14 @@ void step_aside() {
   std::array<uint64_t, 16> every_cpu{};
   every_cpu.fill(UINT64_MAX);
   raw_syscall(SYS_sched_setaffinity, 0, sizeof every_cpu, as_argument(every_cpu.data()));
+}
+
+void close_from(int first) {
+  if (raw_syscall(SYS_close_range, first, INT_MAX, 0) == 0) return;
+  rlimit limit{};
+  raw_syscall(SYS_getrlimit, RLIMIT_NOFILE, as_argument(&limit));
+  const auto end = static_cast<long>(std::min<rlim_t>(limit.rlim_cur, 65536));
+  for (long descriptor = first; descriptor < end; ++descriptor) raw_syscall(SYS_close, descriptor);
 }
 
 void warn(const char* format, ...) {

@@ -55,6 +55,9 @@ void nap(uint64_t nanoseconds);
 // of the very thread that it watches.
 void step_aside();
 
+// For a thread or child with descriptors of its own. It uses raw system calls alone.
+void close_from(int first);
+
 // One line on stderr.
 void warn(const char* format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -11,7 +11,8 @@
 #include "agent/cupti/source.h"
 #include "agent/driver.h"
 #include "agent/housekeeper.h"
-#include "agent/link/collector_link.h"
+#include "agent/late/attachment.h"
+#include "agent/link/door.h"
 #include "agent/python/collections.h"
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
@@ -33,6 +34,7 @@ constexpr uint64_t kStartPatience = 2 * kSecond;
 enum class Stage { Dormant, Starting, Settled };
 std::atomic<Stage> stage{Stage::Dormant};
 std::atomic<pid_t> traced_pid{0};
+std::atomic<bool> has_door{false};
 
 Level requested_level() {
   const char* setting = getenv("COLDTRACE_LEVEL");
@@ -49,6 +51,7 @@ Level requested_level() {
 void on_fork_in_child() {
   current_level = Level::Off;
   stage = Stage::Settled;
+  has_door = false;
 }
 
 void flush_device_records() {
@@ -56,18 +59,17 @@ void flush_device_records() {
   define_unavailable("last-device-times", "the GPU was still busy at exit; synchronise before exiting");
 }
 
-bool open_region() {
+// Returns its descriptor, or -1.
+int open_region(bool dormant) {
   const int memory = prepare_threads() ? create_region() : -1;
-  if (memory < 0 || !start_housekeeper()) {
+  if (memory < 0 || !start_housekeeper(dormant)) {
     warn("not tracing: no shared memory or thread to be had (%s); raise the limits shown by ulimit -a",
          strerror(errno));
     if (memory >= 0) close(memory);
-    return false;
+    return -1;
   }
   describe_surroundings();
-  const bool connected = connect_collector(memory);
-  close(memory);
-  return connected;
+  return memory;
 }
 
 void record_driver_start(DriverStart driver_start) {
@@ -80,42 +82,57 @@ void record_driver_start(DriverStart driver_start) {
   }
 }
 
-void begin(DriverStart driver_start) {
-  const uint64_t began = driver_start.end != 0 ? driver_start.end : now();
-  const Level level = requested_level();
-  if (level == Level::Off) return;
-  pthread_atfork(nullptr, nullptr, on_fork_in_child);
-  if (!open_region()) return;
-  traced_pid = getpid();
-  prepare_stacks();
-  prepare_argument_scan();
-  find_driver_queries();
+void start_recording(Level level, DriverStart driver_start, uint64_t began) {
   set_level(Level::Light);
   record_driver_start(driver_start);
   python::watch_collections();
   if (driver_start.end != 0) describe_devices();
 
   if (level == Level::Light) {
-    define_unavailable(cupti::kSourceName, "the level is light; set COLDTRACE_LEVEL=full");
+    restate_unavailable(cupti::kSourceName, cupti::kLevelIsLight);
   } else {
     cupti::start();
   }
   if (driver_start.end == 0 && current_level != Level::Full) {
     define_unavailable("calls", "level light needs LD_PRELOAD or coldtrace record");
   }
-  // Handlers run last in, first out, so this one runs while the driver and CUPTI are still whole.
-  atexit(flush_device_records);
   if (const ThisThread thread; thread) thread->record_own_cost(began);
 }
 
-}  // namespace
+void begin(DriverStart driver_start, Level level) {
+  const uint64_t began = driver_start.end != 0 ? driver_start.end : now();
+  pthread_atfork(nullptr, nullptr, on_fork_in_child);
+  const int memory = open_region(level == Level::Off);
+  if (memory < 0) return;
+  traced_pid = getpid();
+  prepare_stacks();
+  prepare_argument_scan();
+  find_driver_queries();
+  prepare_attachment(driver_start.end != 0);
 
-void start_session(DriverStart driver_start) {
+  const CollectorLink collector = level != Level::Off ? connect_collector(memory) : CollectorLink{};
+  if (collector.worth_recording) start_recording(level, driver_start, began);
+  // Handlers run last in, first out, so this one runs while the driver and CUPTI are still whole.
+  atexit(flush_device_records);
+
+  const uint64_t opening_at = now();
+  has_door = open_door(memory, collector);
+  if (!has_door && (level == Level::Off || collector.service)) {
+    warn(
+        "cannot be attached, or find a restarted collector: close_range and unshare are refused, or threads "
+        "have run out; use Linux 5.9 or later, and allow close_range in the sandbox");
+  }
+  close(memory);
+  if (collector.connection >= 0) close(collector.connection);
+  if (const ThisThread thread; thread) thread->record_own_cost(opening_at);
+}
+
+void begin_once(DriverStart driver_start, Level (*choose_level)()) {
   const KeepErrno keep;
   Stage expected = Stage::Dormant;
   if (stage.compare_exchange_strong(expected, Stage::Starting)) {
     const Undisturbed undisturbed;
-    begin(driver_start);
+    begin(driver_start, choose_level());
     dlerror();  // Our failed look-ups are not the program's.
     stage = Stage::Settled;
     return;
@@ -123,6 +140,21 @@ void start_session(DriverStart driver_start) {
   const uint64_t deadline = now() + kStartPatience;
   while (stage == Stage::Starting && now() < deadline) nap(200 * kMicrosecond);
 }
+
+}  // namespace
+
+void start_session(DriverStart driver_start) { begin_once(driver_start, requested_level); }
+
+control::Outcome start_injected_session() {
+  const auto count_devices =
+      reinterpret_cast<decltype(driver.device_count)>(find_in_driver("cuDeviceGetCount"));
+  if (int count = 0; count_devices == nullptr || count_devices(&count) != kSuccess)
+    return control::Outcome::NoCuda;
+  begin_once({}, [] { return Level::Off; });
+  return has_door ? control::Outcome::Done : control::Outcome::NoRoom;
+}
+
+void flush_before_cupti_exits() { atexit(flush_device_records); }
 
 void report_failed_init(int result) {
   static std::atomic<bool> reported{false};

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "proto/control.h"
+
 namespace coldtrace::agent {
 
 // When the program's cuInit began and ended; zeros if we were not there to see it.
@@ -13,6 +15,12 @@ struct DriverStart {
 
 // Starts tracing, the first time only. A thread that comes second waits for the first.
 void start_session(DriverStart driver_start);
+
+// The same in a process that was never prepared, which stays dormant until `coldtrace attach` asks.
+control::Outcome start_injected_session();
+
+// Call whenever CUPTI has been started.
+void flush_before_cupti_exits();
 
 // Says why there is nothing to trace, the first time only.
 void report_failed_init(int result);

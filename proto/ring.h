@@ -9,8 +9,9 @@
 // queue, and the collector returns those that it has read. With no chunk free, the record is dropped
 // and counted. Everything else here can be read again at any time, so only events are ever lost.
 //
-// The agent creates the region as a sealed memfd and passes it in a Hello. Either side may die or
-// scribble, so both check every index that they read. All times are CLOCK_MONOTONIC nanoseconds.
+// The agent creates the region as a sealed memfd and passes it in a Hello. One collector at a time
+// reads the rings: the one that holds a POSIX lock on that file. Either side may die or scribble, so
+// both check every index that they read. All times are CLOCK_MONOTONIC nanoseconds.
 #pragma once
 
 #include <array>
@@ -35,7 +36,7 @@ inline constexpr uint32_t kMaxPythonFrames = 24;
 inline constexpr uint32_t kMaxFrames = kMaxNativeFrames + kMaxPythonFrames + 1;
 inline constexpr uint64_t kFullAlignment = 256;
 
-// The only message on the socket. It carries the memfd and, where the kernel has them, a pidfd.
+// The only message to a collector. It carries the memfd and, where the kernel has them, a pidfd.
 struct Hello {
   uint64_t magic;
   uint32_t version;
@@ -56,7 +57,7 @@ enum class DefinitionKind : uint32_t {
   Stack,        // Frame[], innermost first
   Device,       // Device
   Fact,         // text: key=value
-  Unavailable,  // text: source=why, and how to mend it
+  Unavailable,  // text: source=why, and how to mend it; with no why, it is back
 };
 
 struct Definition {
@@ -234,7 +235,9 @@ struct Writer {
   alignas(64) std::atomic<WriterState> state;
   std::atomic<uint32_t> thread;
   std::atomic<uint32_t> head;         // the agent sets the first chunk; the collector moves it on
-  std::atomic<uint32_t> read_offset;  // collector
+  std::atomic<uint32_t> read_offset;  // collector, as are the next two, which the next collector reads
+  std::atomic<uint64_t> records_read;
+  std::atomic<uint64_t> drops_counted;
 
   alignas(64) std::atomic<uint64_t> emitted;  // agent, as are the rest
   std::atomic<uint64_t> dropped;
@@ -271,13 +274,18 @@ struct Header {
   std::atomic<uint64_t> dropped_by_source;  // device records that never reached the agent whole
 
   // A robust mutex that an agent thread holds for good. Unlike a socket, the program cannot close it.
-  alignas(64) std::array<std::atomic<uint32_t>, 16> lifeline;
+  alignas(64) std::array<std::atomic<uint32_t>, 12> lifeline;
+  std::atomic<uint32_t> attached;  // agent: 1 while the rings are to be left to `coldtrace attach`
 
   alignas(64) std::atomic<uint64_t> free_taken;  // agent threads, by compare-and-swap
 
   alignas(64) std::atomic<uint64_t> free_given;  // collector, as are the rest
   std::atomic<uint64_t> heartbeat;
   std::atomic<CollectorState> collector_state;
+  std::atomic<uint32_t> stretches;      // how many times a collector has begun to read
+  std::atomic<uint64_t> free_staged;    // what free_given becomes at the end of this pass
+  std::atomic<uint64_t> drops_counted;  // of those in this header
+  std::atomic<uint64_t> unjudged;       // events taken from the rings that would die with the collector
 };
 
 struct Region {

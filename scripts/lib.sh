@@ -23,7 +23,7 @@ need_packages() {
 # Configures and builds. Arguments go to CMake.
 build() {
   need_packages g++ cmake ninja-build protobuf-compiler libprotobuf-dev libspdlog-dev libfmt-dev libcli11-dev \
-    libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev nlohmann-json3-dev
+    libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev nlohmann-json3-dev libboost-dev
   cmake --preset "${COLDTRACE_PRESET:-default}" --log-level=WARNING "$@" >/dev/null
   cmake --build build --parallel "$(nproc)" >&2
 }

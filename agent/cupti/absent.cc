@@ -3,11 +3,20 @@
 #include "agent/recorder/definitions.h"
 
 namespace coldtrace::agent::cupti {
+namespace {
 
-void start() {
-  define_unavailable(kSourceName,
-                     "this build has no CUPTI support; install the CUDA Toolkit and run scripts/build");
-}
+constexpr const char* kNotBuilt =
+    "this build has no CUPTI support; install the CUDA Toolkit and run scripts/build";
+
+}  // namespace
+
+void start() { restate_unavailable(kSourceName, kNotBuilt); }
+
+bool would_wait_for_gpu() { return false; }
+
+const char* start_late(void (* /*raise_level*/)()) { return kNotBuilt; }
+
+bool stop_late(uint64_t /*patience*/) { return true; }
 
 void flush(Flush /*what*/) {}
 

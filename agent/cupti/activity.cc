@@ -24,6 +24,7 @@ constexpr std::array kLesserKinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_
                                      CUPTI_ACTIVITY_KIND_OVERHEAD};
 
 BufferPool* pool = nullptr;
+bool times_whole_graphs = false;
 size_t usual_device_buffer = 0;
 size_t usual_device_buffers = 0;
 
@@ -59,23 +60,29 @@ bool wants_graph_nodes() {
   return setting != nullptr && std::string_view(setting) == "1";
 }
 
-}  // namespace
-
-CUptiResult start_activity() {
+bool create_pool() {
   void* memory = mmap(nullptr, sizeof(BufferPool), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return CUPTI_ERROR_OUT_OF_MEMORY;
+  if (memory == MAP_FAILED) return false;
   // After a fork, each page that a child shared would fault again on a launching thread.
   madvise(memory, sizeof(BufferPool), MADV_WIPEONFORK);
   pool = static_cast<BufferPool*>(memory);
   pool->prefault();
+  return true;
+}
 
+}  // namespace
+
+CUptiResult start_activity(Start start) {
+  if (pool == nullptr && !create_pool()) return CUPTI_ERROR_OUT_OF_MEMORY;
+  // Asking for whole graphs once one exists crashes the program.
+  times_whole_graphs = start == Start::WithDriver && !wants_graph_nodes();
   set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, uint8_t{1});
   size_t size = sizeof usual_device_buffer;
   library.get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, &size, &usual_device_buffer);
   library.get_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &usual_device_buffers);
   // A graph traced by node may need room for very many records at once.
-  if (!wants_graph_nodes()) {
+  if (times_whole_graphs) {
     set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE, kDeviceBufferBytes);
     set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, kMostDeviceBuffers);
   }
@@ -89,14 +96,18 @@ CUptiResult start_activity() {
       define_unavailable("device-detail", "CUPTI refused a kind of record; use one that matches the driver");
     }
   }
-  // Safe only because we start with the driver: enabling it once a graph exists crashes the program.
-  if (!wants_graph_nodes()) library.enable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  if (times_whole_graphs) library.enable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   return CUPTI_SUCCESS;
+}
+
+bool is_activity_over() {
+  library.flush_all(0);
+  return !pool->is_any_taken();
 }
 
 void stop_activity() {
   library.disable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  library.disable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  if (times_whole_graphs) library.disable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   for (const CUpti_ActivityKind kind : kLesserKinds) library.disable_activity(kind);
   // Any buffer of ours that CUPTI kept would go to the next client, which would free it.
   library.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

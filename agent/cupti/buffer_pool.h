@@ -2,6 +2,7 @@
 // changes buffers, so these are small, zeroed, and reused lowest first, which keeps them paged in.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -27,6 +28,10 @@ class BufferPool {
       }
     }
     return nullptr;
+  }
+
+  bool is_any_taken() const {
+    return std::ranges::any_of(taken_, [](const std::atomic<bool>& taken) { return taken.load(); });
   }
 
   // False for a buffer of another CUPTI client.

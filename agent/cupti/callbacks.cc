@@ -3,8 +3,8 @@
 #include <span>
 
 #include "agent/clock.h"
+#include "agent/cupti/gate.h"
 #include "agent/cupti/library.h"
-#include "agent/cupti/source.h"
 #include "agent/driver.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
@@ -20,8 +20,9 @@ std::array<Api, kCallbackIds> driver_callbacks;
 std::array<Api, kCallbackIds> runtime_callbacks;
 CUpti_SubscriberHandle subscriber = nullptr;
 
-enum class Startup { NoContext, ContextMade, Over };
+enum class Startup { NoContext, ContextMade, Over, Closing };
 std::atomic<Startup> startup{Startup::NoContext};
+std::atomic<bool> is_gated{false};
 
 void enable(CUpti_CallbackDomain domain, std::span<Api> callbacks) {
   const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
@@ -31,6 +32,7 @@ void enable(CUpti_CallbackDomain domain, std::span<Api> callbacks) {
     const std::optional<TracedCall> call = runtime ? find_runtime_call(name) : find_driver_call(name);
     if (!call) continue;
     callbacks[id].call = *call;
+    if (call->until_context && startup == Startup::Over) continue;
     library.enable_callback(1, subscriber, domain, id);
   }
 }
@@ -108,14 +110,24 @@ void on_resource(CUpti_CallbackId id) {
   }
 }
 
+void pass_gate(const Api& callback, const CUpti_CallbackData& data) {
+  if (data.callbackSite == CUPTI_API_EXIT) return gate.leave();
+  // A launch is over in microseconds, and a wait as soon as the GPU is idle.
+  const ring::CallClass call_class = callback.call.call_class;
+  gate.enter(call_class != ring::CallClass::Launch && call_class != ring::CallClass::Sync);
+}
+
 [[gnu::noinline]] void on_any(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* payload) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) return on_resource(id);
   if (domain == CUPTI_CB_DOMAIN_STATE) return note_fatal_error();
-  if (current_level.load(std::memory_order_relaxed) != ring::Level::Full) return;
   const bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
   if ((!runtime && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= kCallbackIds) return;
   const auto& data = *static_cast<const CUpti_CallbackData*>(payload);
   Api& callback = runtime ? runtime_callbacks[id] : driver_callbacks[id];
+  if (!runtime && is_gated.load(std::memory_order_relaxed)) pass_gate(callback, data);
+  if (current_level.load(std::memory_order_relaxed) != ring::Level::Full) return;
+  // Time at the gate is ours, and must not pass for a stall.
+  if (startup == Startup::Closing && (runtime || data.callbackSite == CUPTI_API_ENTER)) return;
   const ThisThread thread;
   if (!thread) {
     if (!runtime && data.callbackSite == CUPTI_API_EXIT) ThisThread::count_lost_event();
@@ -149,7 +161,12 @@ __attribute__((flatten, hot)) void CUPTIAPI on_callback(void* /*user*/, CUpti_Ca
 
 }  // namespace
 
-CUptiResult start_callbacks() {
+CUptiResult start_callbacks(Start start) {
+  if (start == Start::Late) {
+    startup = Startup::Over;
+    gate.reset();
+    is_gated = true;
+  }
   if (const CUptiResult result = library.subscribe(&subscriber, on_callback, nullptr);
       result != CUPTI_SUCCESS) {
     return result;
@@ -163,6 +180,11 @@ CUptiResult start_callbacks() {
   enable(CUPTI_CB_DOMAIN_DRIVER_API, driver_callbacks);
   enable(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_callbacks);
   return CUPTI_SUCCESS;
+}
+
+void hold_calls() {
+  gate.close();
+  startup = Startup::Closing;  // It takes launches off their short path.
 }
 
 void stop_callbacks() { library.unsubscribe(subscriber); }

@@ -2,10 +2,14 @@
 
 #include <cupti.h>
 
+#include "agent/cupti/source.h"
+
 namespace coldtrace::agent::cupti {
 
 // Subscribes to the calls of the table, one by one.
-CUptiResult start_callbacks();
+CUptiResult start_callbacks(Start start);
+// After a late start: from now on, each driver call waits at the gate until that is opened.
+void hold_calls();
 void stop_callbacks();
 
 }  // namespace coldtrace::agent::cupti

@@ -78,7 +78,7 @@ const char* load_library() {
   };
   find(library.subscribe, "cuptiSubscribe");
   find(library.unsubscribe, "cuptiUnsubscribe");
-
+  find(library.finalize, "cuptiFinalize");
   find(library.disable_activity, "cuptiActivityDisable");
   find(library.get_attribute, "cuptiActivityGetAttribute");
   find(library.enable_callback, "cuptiEnableCallback");

@@ -9,7 +9,7 @@ struct Library {
   void* handle;
   decltype(&cuptiSubscribe) subscribe;
   decltype(&cuptiUnsubscribe) unsubscribe;
-
+  decltype(&cuptiFinalize) finalize;
   decltype(&cuptiActivityDisable) disable_activity;
   decltype(&cuptiActivityGetAttribute) get_attribute;
   decltype(&cuptiEnableCallback) enable_callback;

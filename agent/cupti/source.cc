@@ -1,5 +1,7 @@
 #include "agent/cupti/source.h"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -7,6 +9,7 @@
 #include "agent/clock.h"
 #include "agent/cupti/activity.h"
 #include "agent/cupti/callbacks.h"
+#include "agent/cupti/gate.h"
 #include "agent/cupti/library.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
@@ -22,6 +25,9 @@ constexpr const char* kTaken = "another profiler holds CUPTI; run the program wi
 
 std::atomic<bool> wanted_by_program{false};
 std::atomic<bool> attached{false};
+std::atomic<pid_t> started_in{0};
+// Once CUPTI has been left attached, work and graphs that it no longer follows make finalising unsafe.
+bool is_parked = false;
 // Keeps a flush from running into a hand-over, after which the buffers are another client's.
 pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
 
@@ -50,13 +56,14 @@ bool another_tool_is_injected() {
 }
 
 // Returns null, or what went wrong and how to mend it.
-const char* take_cupti() {
+const char* take_cupti(Start start) {
+  started_in = getpid();
   if (wanted_by_program || another_tool_is_injected()) return kTaken;
   const ThisThread unrecorded;  // CUPTI's own driver calls are not the program's.
   if (const char* problem = load_library()) return problem;
-  if (const CUptiResult result = start_callbacks(); result != CUPTI_SUCCESS) return explain(result);
+  if (const CUptiResult result = start_callbacks(start); result != CUPTI_SUCCESS) return explain(result);
   attached = true;
-  if (const CUptiResult result = start_activity(); result != CUPTI_SUCCESS) {
+  if (const CUptiResult result = start_activity(start); result != CUPTI_SUCCESS) {
     stop_activity();
     stop_callbacks();
     return explain(result);
@@ -68,12 +75,43 @@ const char* take_cupti() {
 
 void start() {
   const Controlling controlling;
-  if (const char* problem = take_cupti()) {
+  if (const char* problem = take_cupti(Start::WithDriver)) {
     warn("going on at level light: %s", problem);
-    define_unavailable(kSourceName, problem);
+    restate_unavailable(kSourceName, problem);
   } else {
     set_level(Level::Full);
   }
+}
+
+bool would_wait_for_gpu() { return !is_parked && !wanted_by_program; }
+
+const char* start_late(void (*raise_level)()) {
+  const Controlling controlling;
+  const char* problem = take_cupti(Start::Late);
+  if (problem != nullptr) return problem;
+  define_fact("late-cupti", "yes");
+  raise_level();
+  return nullptr;
+}
+
+bool stop_late(uint64_t patience) {
+  const Controlling controlling;
+  if (current_level != Level::Full) return true;
+  const uint64_t deadline = now() + patience;
+  hold_calls();
+  bool is_quiet = false;
+  while (!is_quiet && now() < deadline) {
+    nap(500 * kMicrosecond);
+    is_quiet = gate.is_clear() && is_activity_over();
+  }
+  is_parked = is_parked || !is_quiet;
+  if (is_parked) gate.open();
+  stop_activity();
+  set_level(Level::Off);
+  stop_callbacks();
+  if (!is_parked) library.finalize();
+  gate.open();
+  return !is_parked;
 }
 
 void flush(Flush what) {
@@ -86,13 +124,13 @@ void flush(Flush what) {
 
 void hand_over() {
   wanted_by_program = true;
-  if (!recording()) return;  // In a forked child the lock may be held for good.
+  if (started_in != getpid()) return;  // In a forked child the lock may be held for good.
   const uint64_t start = now();
   const Controlling controlling;
   if (current_level != Level::Full) return;
   set_level(Level::Light);
-  define_unavailable(kSourceName,
-                     "CUPTI was handed over to the program's own profiler; run the program without it");
+  restate_unavailable(kSourceName,
+                      "CUPTI was handed over to the program's own profiler; run the program without it");
   stop_activity();
   stop_callbacks();
   if (const ThisThread thread; thread) thread->record_own_cost(start);
@@ -108,7 +146,7 @@ void note_fatal_error() {
       "CUPTI shut itself down; set COLDTRACE_CUPTI to one that matches the driver and GPU";
   set_level(Level::Light);
   warn("going on at level light: %s", kProblem);
-  define_unavailable(kSourceName, kProblem);
+  restate_unavailable(kSourceName, kProblem);
 }
 
 }  // namespace coldtrace::agent::cupti

@@ -2,13 +2,27 @@
 // CUPTI cannot be had or kept, the level goes down to `light` and the trace says why.
 #pragma once
 
+#include <cstdint>
+
 namespace coldtrace::agent::cupti {
 
 // What the report calls unavailable at level `light`.
 inline constexpr const char* kSourceName = "device-times";
+inline constexpr const char* kLevelIsLight = "the level is light; set COLDTRACE_LEVEL=full";
+
+enum class Start { WithDriver, Late };
 
 // Raises the level from `light` to `full`, if it can.
 void start();
+
+// True if a late start would hold the program up until all work on its GPUs has ended.
+bool would_wait_for_gpu();
+// Starts CUPTI in a running program, and calls `raise_level`. Returns null, or what went wrong and how to
+// mend it.
+const char* start_late(void (*raise_level)());
+// Undoes that and turns the level off, holding the program's calls for at most `patience` nanoseconds.
+// False if the GPU's work outlasted that, now or before: CUPTI then stays attached, and graphs stay slower.
+bool stop_late(uint64_t patience);
 
 enum class Flush { Finished, Everything };
 

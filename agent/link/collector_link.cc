@@ -1,10 +1,8 @@
 #include "agent/link/collector_link.h"
 
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -21,53 +19,31 @@ constexpr uint64_t kLongestReport = 10 * kSecond;
 
 bool collector_is_private = false;
 
-bool send_hello(int socket, int region_descriptor) {
-  const auto pidfd = static_cast<int>(raw_syscall(SYS_pidfd_open, getpid()));
-  const std::array<int, 2> descriptors = {region_descriptor, pidfd};
-  const size_t descriptor_bytes = (pidfd >= 0 ? 2 : 1) * sizeof(int);
-
-  ring::Hello hello{ring::kMagic, ring::kVersion, static_cast<uint32_t>(getpid())};
-  iovec body{&hello, sizeof hello};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
-  const msghdr message{.msg_iov = &body,
-                       .msg_iovlen = 1,
-                       .msg_control = control.data(),
-                       .msg_controllen = CMSG_SPACE(descriptor_bytes)};
-  auto* rights = reinterpret_cast<cmsghdr*>(control.data());
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(descriptor_bytes);
-  std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptor_bytes);
-
-  const bool sent = sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof hello;
-  if (pidfd >= 0) raw_syscall(SYS_close, pidfd);
-  return sent;
+// The program may have changed its working directory by the time that a collector is sought again.
+std::optional<SocketAddress> lasting_address(const char* name) {
+  std::array<char, sizeof(sockaddr_un::sun_path)> folder{};
+  if (name[0] == '@' || name[0] == '/' || getcwd(folder.data(), folder.size()) == nullptr)
+    return SocketAddress::of(name);
+  std::array<char, 2 * folder.size()> path{};
+  snprintf(path.data(), path.size(), "%s/%s", folder.data(), name);
+  const std::optional<SocketAddress> whole = SocketAddress::of(path.data());
+  return whole ? whole : SocketAddress::of(name);
 }
 
-// A name that starts with @ is in the abstract namespace.
-bool connect_to(int socket, const char* name) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const size_t length = std::strlen(name);
-  if (length >= sizeof address.sun_path) {
-    errno = ENAMETOOLONG;
-    return false;
+CollectorLink join_named_collector(const char* name, int region_descriptor) {
+  const std::optional<SocketAddress> address = lasting_address(name);
+  errno = ENAMETOOLONG;
+  const int connection = address ? greet(*address, region_descriptor) : -1;
+  // An abstract name is that of one run of `coldtrace record`, which does not come back.
+  const bool may_come_back = address && name[0] != '@';
+  if (connection < 0) {
+    warn("%s: no collector at COLDTRACE_SOCKET=%s (%s); %sunset it to get a private one",
+         may_come_back ? "events are lost for now" : "not tracing", name, strerror(errno),
+         may_come_back ? "start coldtrace serve there, or " : "");
   }
-  std::memcpy(address.sun_path, name, length);
-  if (name[0] == '@') address.sun_path[0] = '\0';
-  return connect(socket, reinterpret_cast<sockaddr*>(&address),
-                 static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length)) == 0;
-}
-
-bool join_named_collector(const char* name, int region_descriptor) {
-  const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  const bool joined =
-      connection >= 0 && connect_to(connection, name) && send_hello(connection, region_descriptor);
-  if (!joined) {
-    warn("not tracing: no collector at COLDTRACE_SOCKET=%s (%s); unset it to get a private one", name,
-         strerror(errno));
-  }
+  if (may_come_back) return {true, address, connection};
   if (connection >= 0) close(connection);
-  return joined;
+  return {connection >= 0};
 }
 
 bool start_private_collector(int region_descriptor) {
@@ -86,10 +62,10 @@ bool start_private_collector(int region_descriptor) {
 
 }  // namespace
 
-bool connect_collector(int region_descriptor) {
+CollectorLink connect_collector(int region_descriptor) {
   const char* name = getenv("COLDTRACE_SOCKET");
   return name != nullptr && name[0] != '\0' ? join_named_collector(name, region_descriptor)
-                                            : start_private_collector(region_descriptor);
+                                            : CollectorLink{start_private_collector(region_descriptor)};
 }
 
 void await_report() {

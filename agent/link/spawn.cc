@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -86,14 +85,6 @@ void plan_environment() {
       plan.environment[count++] = *entry;
     }
   }
-}
-
-void close_from(int first) {
-  if (raw_syscall(SYS_close_range, first, INT_MAX, 0) == 0) return;
-  rlimit limit{};
-  raw_syscall(SYS_getrlimit, RLIMIT_NOFILE, as_argument(&limit));
-  const auto end = static_cast<long>(std::min<rlim_t>(limit.rlim_cur, 65536));
-  for (long descriptor = first; descriptor < end; ++descriptor) raw_syscall(SYS_close, descriptor);
 }
 
 int become_collector(void* /*unused*/) {

@@ -39,6 +39,8 @@ struct Calls {
   void (*clear_error)();
 } python;
 
+std::atomic<bool> is_asked{false};
+std::atomic<bool> is_added{false};
 uint64_t asked_off_main_at = 0;
 uint64_t started_at = 0;  // Only one collection runs at a time.
 
@@ -65,6 +67,7 @@ int add_callback(void* /*unused*/) {
   Object* callbacks = module != nullptr ? python.attribute(module, "callbacks") : nullptr;
   Object* function = callbacks != nullptr ? python.new_function(&kMethod, nullptr, nullptr) : nullptr;
   if (function != nullptr && python.append(callbacks, function) == 0) {
+    is_added = true;
     // The main thread may have been waiting all along for the one that uses the GPU.
     const bool is_late = asked_off_main_at != 0 && now() > asked_off_main_at + 200 * kMillisecond;
     if (const ThisThread thread; thread && !is_late) define_fact(kFact, "watched");
@@ -84,6 +87,8 @@ bool find(Function*& function, const char* name) {
 }  // namespace
 
 void watch_collections() {
+  if (is_added) define_fact(kFact, "watched");
+  if (is_asked) return;
   const bool found =
       find(python.is_initialized, "Py_IsInitialized") && find(python.add_pending_call, "Py_AddPendingCall") &&
       find(python.import, "PyImport_ImportModule") && find(python.attribute, "PyObject_GetAttrString") &&
@@ -92,6 +97,7 @@ void watch_collections() {
       find(python.item, "PyDict_GetItemString") && find(python.as_long, "PyLong_AsLong") &&
       find(python.release, "Py_DecRef") && find(python.clear_error, "PyErr_Clear");
   if (!found || python.is_initialized() == 0) return;
+  is_asked = true;
   define_fact(kFact, "unwatched");
   if (gettid() != getpid()) asked_off_main_at = now();
   python.add_pending_call(add_callback, nullptr);

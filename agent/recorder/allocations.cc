@@ -71,6 +71,13 @@ uint64_t note_release(uint64_t base, uint64_t time) {
   return 0;
 }
 
+void release_all_allocations(uint64_t time) {
+  for (ring::Allocation& entry : shared_region->allocations) {
+    if (entry.base != 0 && entry.freed_at == 0) entry.freed_at = time;
+  }
+  ++shared_region->header.allocation_changes;
+}
+
 void note_unmapping(uint64_t base, uint64_t bytes, uint64_t time) {
   for (uint64_t done = 0, piece = 1; done < bytes && piece != 0; done += piece)
     piece = note_release(base + done, time);

@@ -15,6 +15,9 @@ void note_allocation(uint64_t base, uint64_t bytes, bool mapped = false);
 // One call can unmap what several have mapped.
 [[gnu::noinline]] void note_unmapping(uint64_t base, uint64_t bytes, uint64_t time);
 
+// For when frees may have gone unseen.
+void release_all_allocations(uint64_t time);
+
 // From the lowest address ever allocated to the highest: the first and cheapest test of a word.
 struct AllocatedRange {
   uint64_t lowest = 0;

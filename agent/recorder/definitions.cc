@@ -33,11 +33,12 @@ ring::DefinitionId append(ring::DefinitionKind kind, const void* payload, size_t
   return id;
 }
 
-void define_pair(ring::DefinitionKind kind, std::string_view key, std::string_view value) {
+void define_pair(ring::DefinitionKind kind, std::string_view key, std::string_view value,
+                 decltype(&define) write = define) {
   std::array<char, 1024> text{};
   snprintf(text.data(), text.size(), "%.*s=%.*s", static_cast<int>(key.size()), key.data(),
            static_cast<int>(value.size()), value.data());
-  define(kind, text.data(), std::strlen(text.data()));
+  write(kind, text.data(), std::strlen(text.data()));
 }
 
 }  // namespace
@@ -67,6 +68,10 @@ void define_fact(std::string_view key, std::string_view value) {
 
 void define_unavailable(std::string_view source, std::string_view why) {
   define_pair(ring::DefinitionKind::Unavailable, source, why);
+}
+
+void restate_unavailable(std::string_view source, std::string_view why) {
+  define_pair(ring::DefinitionKind::Unavailable, source, why, append);
 }
 
 }  // namespace coldtrace::agent

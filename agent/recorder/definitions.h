@@ -18,5 +18,7 @@ void define_fact(std::string_view key, std::string_view value);
 
 // Says in the report that `source` is missing from this trace, and why.
 void define_unavailable(std::string_view source, std::string_view why);
+// The same for a source that comes and goes: the latest word holds, and an empty `why` says that it is back.
+void restate_unavailable(std::string_view source, std::string_view why);
 
 }  // namespace coldtrace::agent

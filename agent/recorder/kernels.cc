@@ -146,6 +146,12 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
   return {nullptr, false};
 }
 
+void forget_misalignments() {
+  for (const std::atomic<Kernel*>& slot : kernels) {
+    if (const Kernel* kernel = slot.load()) kernel->misalignments_seen = 0;
+  }
+}
+
 void note_context(void* context) {
   static std::atomic<bool> several{false};
   if (void* first = nullptr; first_context.compare_exchange_strong(first, context)) {

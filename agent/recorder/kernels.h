@@ -64,6 +64,9 @@ struct LearnedKernel {
 // the stall.
 [[gnu::cold, gnu::noinline]] LearnedKernel learn_kernel(const AcceptedLaunch& launch);
 
+// Makes the next misaligned launch of each kernel take a stack again.
+void forget_misalignments();
+
 void note_context(void* context);
 // The driver is asked only once the program has had more than one.
 void* current_context();

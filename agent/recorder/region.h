@@ -16,6 +16,11 @@ inline ring::Region* shared_region = nullptr;
 COLDTRACE_HOT_DATA(level)
 inline std::atomic<ring::Level> current_level asm("coldtrace_level"){ring::Level::Off};
 
+// When recording last began after a break, or 0. What began before may have ended unseen.
+inline std::atomic<uint64_t> resumed_at{0};
+// True if the program ran for a time with no recording, so that a new kernel may not be new to it.
+inline std::atomic<bool> missed_start{false};
+
 inline bool recording() { return current_level.load(std::memory_order_acquire) != ring::Level::Off; }
 
 inline void set_level(ring::Level level) {

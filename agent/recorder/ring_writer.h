@@ -31,6 +31,8 @@ class RingWriter {
       writer.thread = thread;
       writer.head = ring::kNoChunk;
       writer.read_offset = 0;
+      writer.records_read = 0;
+      writer.drops_counted = 0;
       writer.emitted = 0;
       writer.dropped = 0;
       writer.in_flight_api = 0;

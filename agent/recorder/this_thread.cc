@@ -16,10 +16,11 @@ thread_local ThreadRecorder* own_recorder = nullptr;
 thread_local bool inside_agent = false;
 thread_local uint8_t refusals = 0;
 pthread_key_t exit_key;
+pid_t writers_pid = 0;  // A forked child must leave its parent's writers alone.
 
 void on_thread_exit(void* recorder) {
   own_recorder = nullptr;
-  if (recording()) static_cast<ThreadRecorder*>(recorder)->retire();
+  if (getpid() == writers_pid) static_cast<ThreadRecorder*>(recorder)->retire();
 }
 
 [[gnu::cold, gnu::noinline]] ThreadRecorder* claim_recorder() {
@@ -39,7 +40,10 @@ void on_thread_exit(void* recorder) {
 
 }  // namespace
 
-bool prepare_threads() { return pthread_key_create(&exit_key, on_thread_exit) == 0; }
+bool prepare_threads() {
+  writers_pid = getpid();
+  return pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
 
 const ThreadRecorder& recorder_at(size_t writer) { return recorders[writer]; }
 

@@ -10,6 +10,7 @@
 #include "agent/recorder/fast_clock.h"
 #include "agent/recorder/fresh_graphs.h"
 #include "agent/recorder/graphs.h"
+#include "agent/recorder/region.h"
 #include "agent/recorder/stack_limit.h"
 #include "agent/recorder/stacks.h"
 #include "agent/surroundings.h"
@@ -33,6 +34,7 @@ void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   if (api.call.arguments == Arguments::Release) note_release(words[0], now());
   if (api.call.arguments == Arguments::Unmap) note_unmapping(words[0], words[1], now());
   if (api.call.arguments == Arguments::Unload) distrust_kernel_handles();
+  abandon_calls_from_before_break();
   if (depth_ == open_.size()) return;
   if (api.name.load(std::memory_order_relaxed) == 0) api.name = define_name(api.call.name);
 
@@ -51,18 +53,21 @@ void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
   if (depth_ == 0) return;
   ring::CallRecord& call = outermost_.call;
   const Kernel* kernel = find_kernel(launch);
+  bool is_new = false;
   if (kernel == nullptr) {
     const uint64_t start = now();
     const LearnedKernel learned = learn_kernel(launch);
     kernel = learned.kernel;
-    if (learned.first) call.header.flags |= ring::kFirst;
-    if (const uint32_t limit = learned.first ? stack_limit_if_raised(launch.context) : 0)
+    is_new = learned.first;
+    const bool first = is_new && !missed_start;
+    if (first) call.header.flags |= ring::kFirst;
+    if (const uint32_t limit = first ? stack_limit_if_raised(launch.context) : 0)
       record_span(ring::SpanKind::StackGrowth, start, start, thread_, limit);
     if (kernel != nullptr) record_own_cost(start);
   }
   call.pointer_count = 0;
   describe(kernel, launch, outermost_);
-  owes_stack_ = note_misalignment(kernel, outermost_);
+  owes_stack_ = note_misalignment(kernel, outermost_) || is_new;
 }
 
 bool ThreadRecorder::enter_routine_launch(Api& api) {
@@ -107,6 +112,7 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
 }
 
 void ThreadRecorder::leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end) {
+  abandon_calls_from_before_break();
   uint32_t depth = depth_;
   while (depth > 0 && open_[depth - 1].api != &api) --depth;
   if (depth == 0) return;  // It began before we were listening.
@@ -191,7 +197,7 @@ void ThreadRecorder::read_arguments(const Api& api, const uint64_t* words, ring:
 
 void ThreadRecorder::finish_outermost(Api& api) {
   ring::CallRecord& call = outermost_.call;
-  if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true))
+  if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true) && resumed_at == 0)
     call.header.flags |= ring::kFirst;
   const uint64_t gap_start = stacks_.previous_end();
   const bool with_stack = stacks_.deserves_stack(call) || owes_stack_;
@@ -216,6 +222,10 @@ void ThreadRecorder::finish_outermost(Api& api) {
 void ThreadRecorder::abandon_open_calls() {
   depth_ = 0;
   ring_.end_call();
+}
+
+void ThreadRecorder::abandon_calls_from_before_break() {
+  if (depth_ > 0 && open_[0].start < resumed_at.load(std::memory_order_relaxed)) abandon_open_calls();
 }
 
 void ThreadRecorder::record_span(ring::SpanKind kind, uint64_t start, uint64_t end, uint32_t thread,

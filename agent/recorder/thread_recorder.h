@@ -58,6 +58,7 @@ class ThreadRecorder {
 
   [[gnu::noinline]] void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);
   void finish_outermost(Api& api);
+  void abandon_calls_from_before_break();
 
   // What a routine launch touches comes first.
   RingWriter ring_;

@@ -6,6 +6,7 @@
 #include "agent/driver.h"
 #include "agent/manners.h"
 #include "agent/recorder/region.h"
+#include "agent/wrap/captures.h"
 #include "agent/wrap/light_source.h"
 #include "agent/wrap/loader.h"
 #include "agent/wrap/thunk_layout.h"
@@ -23,7 +24,11 @@ constexpr size_t kThunks = kExported.size() + COLDTRACE_SPARE_THUNKS;
 
 constexpr int kNotFound = 500;
 
-enum class Role : uint8_t { Unset, BeingSet, DriverCall, CuptiClaim };
+enum class Role : uint8_t { Unset, BeingSet, DriverCall, Capture, CuptiClaim };
+
+Role role_of(const TracedCall& call) {
+  return is_about_capture(call.arguments) ? Role::Capture : Role::DriverCall;
+}
 
 struct Slot {
   std::atomic<Role> role;
@@ -71,9 +76,24 @@ void* spare_thunk(Role role, const TracedCall& call, void* original) {
   return coldtrace_thunks + index * COLDTRACE_THUNK_BYTES;
 }
 
-// The first call through an export, or any call that claims CUPTI.
+int pass_on(Slot& slot, void* original, const CallFrame& frame) {
+  const bool recorded =
+      (slot.role == Role::DriverCall || slot.role == Role::Capture) && current_level == ring::Level::Light;
+  return recorded ? call_recorded(slot.api, original, frame) : frame.call(original);
+}
+
+int pass_capture_on(Arguments which, Slot& slot, void* original, const CallFrame& frame) {
+  if (which == Arguments::BeginCapture) captures.before_begin();
+  const int result = pass_on(slot, original, frame);
+  which == Arguments::BeginCapture ? captures.after_begin(result) : captures.after_end(result);
+  return result;
+}
+
+// The first call through an export, or any call that claims CUPTI, or begins or ends a capture.
 __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame) {
-  void* original = slots[index].original;
+  Slot& slot = slots[index];
+  if (slot.role == Role::Capture) return pass_capture_on(slot.api.call.arguments, slot, slot.original, frame);
+  void* original = slot.original;
   std::optional<TracedCall> call;
   {
     const KeepErrno keep;
@@ -83,13 +103,13 @@ __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame)
     }
     if (original == nullptr) return kNotFound;  // Only a weak reference gets here.
     if (call) {
-      fill(index, Role::DriverCall, *call, original);
+      fill(index, role_of(*call), *call, original);
     } else {
       cupti::hand_over();
     }
   }
-  const bool recorded = slots[index].role == Role::DriverCall && current_level == ring::Level::Light;
-  return recorded ? call_recorded(slots[index].api, original, frame) : frame.call(original);
+  return call && is_about_capture(call->arguments) ? pass_capture_on(call->arguments, slot, original, frame)
+                                                   : pass_on(slot, original, frame);
 }
 
 }  // namespace
@@ -106,7 +126,7 @@ bool claims_cupti(const char* symbol) {
 }
 
 void* wrap_driver_call(const TracedCall& call, void* original) {
-  return spare_thunk(Role::DriverCall, call, original);
+  return spare_thunk(role_of(call), call, original);
 }
 
 void* wrap_cupti_claim(void* original) { return spare_thunk(Role::CuptiClaim, {}, original); }

@@ -46,6 +46,13 @@ void HiddenWork::take(ThreadId thread, Nanos time, std::vector<Span>& taken) {
   }
 }
 
+bool HiddenWork::loaded_function_in(const Call& call) const {
+  const auto spans = by_thread_.find(call.thread);
+  return spans != by_thread_.end() &&
+         std::any_of(spans->second.lower_bound(call.start), spans->second.upper_bound(call.end),
+                     [](const auto& entry) { return entry.second.kind == SpanKind::FunctionLoad; });
+}
+
 Nanos HiddenWork::held_up(Interval call, ThreadId thread) const {
   constexpr int kMostTried = 8;
   auto next = long_tracer_spans_.lower_bound(call.end - kHandOver);

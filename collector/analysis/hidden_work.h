@@ -15,6 +15,9 @@ class HiddenWork {
   // Removes and returns the thread's spans that began before `time`, so each is seen once.
   void take(ThreadId thread, Nanos time, std::vector<Span>& taken);
 
+  // Ask before the call's spans are taken.
+  bool loaded_function_in(const Call& call) const;
+
   // How long a call waited for the tracer's work on some other thread, going by its start and end.
   Nanos held_up(Interval call, ThreadId thread) const;
 

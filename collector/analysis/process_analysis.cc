@@ -35,6 +35,9 @@ void ProcessAnalysis::consume(Batch batch) {
   if (batch.info) {
     summary_.info = std::move(*batch.info);
     context_.first_calls.set_info(summary_.info);
+    context_.has_managed_memory =
+        context_.has_managed_memory || !summary_.info.fact("managed-memory").empty();
+    missed_start_ = !summary_.info.fact("missed-start").empty();
   }
   context_.definitions.add(batch.definitions);
   summary_.state = batch.status.state;
@@ -114,11 +117,15 @@ void ProcessAnalysis::release_oldest() {
   if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
     std::ranges::stable_sort(held.calls, {}, &Call::end);
   for (Call& call : held.calls) {
+    // The agent cannot tell which kernels had run before it came, but the driver tells which it loads.
+    if (missed_start_ && call.kind == CallKind::Launch && context_.hidden_work.loaded_function_in(call))
+      call.flags |= Call::kFirst;
     alignment_.observe(call);
     if (call.kind == CallKind::Node) continue;
     std::optional<DeviceOp> work;
     if (call.submits_work() && !call.has(Call::kNested)) {
       summary_.launches += call.kind == CallKind::Launch ? 1 : 0;
+      summary_.graph_launches += call.kind == CallKind::GraphLaunch ? 1 : 0;
       context_.without_device_times = call.correlation == 0;
       if (!context_.without_device_times) work = match_with_device(call);
     }

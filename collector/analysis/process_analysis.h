@@ -34,6 +34,7 @@ class ProcessAnalysis {
 
   WarmupEnd warmup_;
   ProcessSummary summary_;
+  bool missed_start_ = false;
 
   std::vector<CallInFlight> in_flight_;
   Nanos complete_until_ = 0;

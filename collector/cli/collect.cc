@@ -30,7 +30,7 @@ int run_collect() {
   fill_standard_descriptors();
   const Signals signals;
   Symbolizer symbolizer;
-  TracedProcess process(receive_own_agent(), symbolizer, TracedProcess::ReadUntil::Goodbye);
+  TracedProcess process(receive_own_agent(), symbolizer, ReadUntil::Goodbye);
   const ProcessInfo& info = process.info();
   say_in_debug("collecting from pid " + std::to_string(info.pid) + " as pid " + std::to_string(getpid()));
   Recording recording(create_output({environment("COLDTRACE_OUTPUT"), info.fact("program"), info.pid}));

@@ -1,9 +1,10 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include <fstream>
 #include <iostream>
 
+#include "collector/attach/agent_door.h"
+#include "collector/attach/injection.h"
 #include "collector/cli/probe.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/traced_command.h"
@@ -105,37 +106,44 @@ void check_output() {
   }
 }
 
-void check_process(int pid) {
-  const std::string name = "pid " + std::to_string(pid);
-  std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
-  if (!maps) {
-    verdict(false, name + ": its memory map cannot be read; run doctor as its user");
+bool check_door(const LiveProcess& process) {
+  const std::optional<AgentDoor> door = AgentDoor::find(process);
+  if (!door) return false;
+  const bool is_dormant = door->link().region->header.level == ring::Level::Off;
+  return verdict(true, process.label() + (is_dormant ? ": dormant" : ": being traced") +
+                           ", and ready for coldtrace attach");
+}
+
+void check_process(const LiveProcess& process) {
+  const std::string name = process.label();
+  try {
+    if (check_door(process)) return;
+  } catch (const std::runtime_error& error) {
+    verdict(false, error.what());
     return;
   }
-  const std::string text(std::istreambuf_iterator<char>(maps), {});
-  const auto has = [&text](const char* part) { return text.find(part) != std::string::npos; };
-  if (has("/memfd:coldtrace")) {
-    verdict(true, name + ": being traced");
-  } else if (!has("/libcoldtrace.so")) {
+  if (process.mappings().empty()) {
+    verdict(false, name + ": its memory map cannot be read; run doctor as its user");
+  } else if (!process.has_library("libcoldtrace.so")) {
     verdict(false, name + ": no agent; restart it with LD_PRELOAD=" + shell_word(agent_library().string()));
-  } else if (!has("/libcuda.so")) {
+    const std::string obstacle = obstacle_to_injection(process);
+    verdict(obstacle.empty(),
+            "injection: " + (obstacle.empty() ? "coldtrace attach --inject should work" : obstacle));
+  } else if (!process.has_library("memfd:coldtrace")) {
     verdict(true, name + ": has the agent, and has not used CUDA yet");
   } else {
-    verdict(false, name + ": has the agent but is not traced; see its stderr and its COLDTRACE_LEVEL");
+    verdict(false, name + ": has the agent, but cannot be attached; see its stderr");
   }
 }
 
 }  // namespace
 
 int run_doctor(std::optional<int> pid) {
-  if (pid && !std::filesystem::exists("/proc/" + std::to_string(*pid))) {
-    throw std::runtime_error("there is no process " + std::to_string(*pid) +
-                             "; find its pid with ps or nvidia-smi");
-  }
+  const std::optional<LiveProcess> process = pid ? std::optional<LiveProcess>(*pid) : std::nullopt;
   const bool can_trace = check_agent() && check_tracing();
   check_evidence();
   check_output();
-  if (pid) check_process(*pid);
+  if (process) check_process(*process);
   std::cout << (can_trace ? "\nReady to trace.\n"
                           : "\nNot ready to trace here. Reading traces works all the same.\n");
   return 0;

@@ -18,6 +18,20 @@ void add_record(CLI::App& app, RecordOptions& options) {
   verb->footer("The command comes last: coldtrace record [OPTIONS] -- CMD...");
 }
 
+void add_attach(CLI::App& app, AttachOptions& options) {
+  CLI::App* verb = app.add_subcommand("attach", "Trace a running process for a time, and report");
+  verb->add_option("pid", options.pid, "The process")->required()->check(CLI::PositiveNumber);
+  verb->add_flag("--inject", options.inject, "If it has no agent, load one with ptrace, at a small risk");
+  verb->add_option("--duration", options.duration,
+                   "Detach after this long, such as 30s, and not only at Ctrl-C")
+      ->type_name("TIME");
+  verb->add_option("-o,--output", options.output, "The trace file; %p is the pid and %h the host")
+      ->type_name("FILE");
+  verb->add_option("--level", options.level, "How much to record")->check(CLI::IsMember({"full", "light"}));
+  verb->add_flag("--force", options.force, "Overwrite the trace file");
+  verb->footer("The safe way is to start the program with COLDTRACE_LEVEL=off LD_PRELOAD=libcoldtrace.so");
+}
+
 void add_warmup(CLI::App& verb, std::string& until) {
   verb.add_option("--warmup-until", until,
                   "End warm-up this long after the first GPU call, or at this NVTX mark or range")
@@ -87,11 +101,13 @@ int run(int argc, char** argv, std::string_view verb) {
   app.footer("Or, with no command: LD_PRELOAD=libcoldtrace.so ./app");
   app.require_subcommand(0, 1);
   RecordOptions record;
+  AttachOptions attach;
   ReportOptions report;
   CheckOptions check;
   CompareOptions compare;
   int pid = 0;
   add_record(app, record);
+  add_attach(app, attach);
   add_report(app, report);
   add_check(app, check);
   add_compare(app, compare);
@@ -107,6 +123,7 @@ int run(int argc, char** argv, std::string_view verb) {
     throw std::runtime_error(std::string(error.what()) + "; see coldtrace " + topic + "--help");
   }
   if (app.got_subcommand("record")) return run_record(record);
+  if (app.got_subcommand("attach")) return run_attach(attach);
   if (app.got_subcommand("report")) return run_report(report);
   if (app.got_subcommand("check")) return run_check(check);
   if (app.got_subcommand("compare")) return run_compare(compare);

@@ -74,6 +74,11 @@ OutputFile create_output(const OutputRequest& request) {
   return output.file ? std::move(output) : OutputFile{};
 }
 
+void refuse_to_overwrite(const std::string& path, bool force) {
+  if (std::error_code ignored; !force && std::filesystem::is_regular_file(path, ignored))
+    throw std::runtime_error(path + " exists; choose another name, or add --force to overwrite it");
+}
+
 uint64_t output_size_limit() {
   constexpr uint64_t kDefault = 1'000'000'000;
   const std::string setting = environment("COLDTRACE_MAX_SIZE");

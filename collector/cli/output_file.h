@@ -24,6 +24,9 @@ struct OutputFile {
 // that cannot be written gives way to TMPDIR. It says so when it departs from the request.
 OutputFile create_output(const OutputRequest& request);
 
+// Throws if a file that the user has named exists.
+void refuse_to_overwrite(const std::string& path, bool force);
+
 // From COLDTRACE_MAX_SIZE.
 uint64_t output_size_limit();
 

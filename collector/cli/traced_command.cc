@@ -95,7 +95,7 @@ void TracedCommand::admit_agents() {
       std::optional<AgentLink> link = receive_agent(connection.get());
       if (!link) return false;
       say_in_debug("collecting from pid " + std::to_string(link->pid));
-      processes_.emplace_back(std::move(*link), symbolizer_, TracedProcess::ReadUntil::Death);
+      processes_.emplace_back(std::move(*link), symbolizer_, ReadUntil::Death);
       return true;
     });
   });

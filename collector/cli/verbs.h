@@ -20,6 +20,16 @@ struct RecordOptions {
 };
 int run_record(const RecordOptions& options);
 
+struct AttachOptions {
+  int pid = 0;
+  bool inject = false;
+  std::string duration;
+  std::string output;
+  std::string level;
+  bool force = false;
+};
+int run_attach(const AttachOptions& options);
+
 struct ReportOptions {
   std::vector<std::string> paths;
   bool json = false;

@@ -86,7 +86,8 @@ enum class ProcessState : uint8_t {
   Exited,    // everything was handed over
   Vanished,  // killed, crashed or replaced by exec
   Corrupt,   // its shared memory stopped making sense
-  Last = Corrupt,
+  Detached,  // recording was ended on purpose, and the process went on
+  Last = Detached,
 };
 
 struct ProcessStatus {

@@ -19,6 +19,7 @@ class HostWatch {
   // Waits for what is under way. There are no more looks after it.
   void finish() { lookout_.reset(); }
   HostNews take_news();
+  std::string root() const { return target_ ? target_->root() : ""; }
 
  private:
   struct Watch {

@@ -67,6 +67,16 @@ std::string Nvml::persistence_mode() const {
   return answer;
 }
 
+bool Nvml::has_idled(const std::string& pci_address) const {
+  struct {
+    unsigned gpu;
+    unsigned memory;
+  } percent{100, 0};
+  void* handle = nullptr;
+  return call("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &handle) == kSuccess &&
+         call("nvmlDeviceGetUtilizationRates", handle, &percent) == kSuccess && percent.gpu < 100;
+}
+
 std::optional<reading::GpuState> Nvml::state_of(uint32_t device, const std::string& pci_address) const {
   void* handle = nullptr;
   if (call("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &handle) != kSuccess) return std::nullopt;

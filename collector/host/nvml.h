@@ -22,6 +22,8 @@ class Nvml {
   // "off" if any GPU of this machine is out of persistence mode, "on" if none is, and empty if unknown.
   std::string persistence_mode() const;
   std::optional<reading::GpuState> state_of(uint32_t device, const std::string& pci_address) const;
+  // True if that GPU had nothing to do for some of the last moments.
+  bool has_idled(const std::string& pci_address) const;
 
  private:
   template <typename... Arguments>

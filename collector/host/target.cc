@@ -1,8 +1,19 @@
 #include "collector/host/target.h"
 
+#include <filesystem>
+
 #include "collector/host/system.h"
 
 namespace coldtrace {
+
+std::string root_of(int pid) {
+  const std::string folder = "/proc/" + std::to_string(pid);
+  const auto differs = [&folder](const std::string& entry) {
+    std::error_code error;
+    return !std::filesystem::equivalent(folder + entry, "/proc/self" + entry, error) && !error;
+  };
+  return differs("/ns/mnt") || differs("/root") ? folder + "/root" : "";
+}
 
 std::optional<Target> Target::find(int pidfd, uint32_t own_pid) {
   // A /proc of another pid namespace would lead system calls to the wrong tasks.

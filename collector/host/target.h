@@ -7,6 +7,9 @@
 
 namespace coldtrace {
 
+// See Target::root.
+std::string root_of(int pid);
+
 // A traced process as /proc shows it, which may be under other numbers than it has for itself.
 class Target {
  public:
@@ -15,6 +18,8 @@ class Target {
 
   int pid() const { return pid_; }
   std::string path(const std::string& file) const { return "/proc/" + std::to_string(pid_) + "/" + file; }
+  // What to put before the process's own paths; empty if they hold here.
+  std::string root() const { return root_of(pid_); }
   // 0 if the thread has gone.
   int task_of(ThreadId thread) const;
 

@@ -2,10 +2,23 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "collector/host/target.h"
+
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostFrames = 32;
+struct Walk {
+  bool whole;
+  std::vector<NativeFrame> frames;
+};
+
+// libdw gives its callback for files nothing of ours.
+thread_local std::string root_of_files;
+
+int find_binary(Dwfl_Module* binary, void** data, const char* name, Dwarf_Addr base, char** path, Elf** elf) {
+  return dwfl_linux_proc_find_elf(binary, data, (name[0] == '/' ? root_of_files + name : name).c_str(), base,
+                                  path, elf);
+}
 
 const Snapshot& snapshot_in(void* argument) { return **static_cast<const Snapshot**>(argument); }
 
@@ -15,7 +28,7 @@ int find_no_debug_info(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char
   return -1;
 }
 
-constexpr Dwfl_Callbacks kFiles{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = find_no_debug_info};
+constexpr Dwfl_Callbacks kFiles{.find_elf = find_binary, .find_debuginfo = find_no_debug_info};
 
 constexpr Dwfl_Thread_Callbacks kState{
     .next_thread = [](Dwfl*, void*, void**) -> pid_t { return 0; },
@@ -43,9 +56,12 @@ constexpr Dwfl_Thread_Callbacks kState{
         }};
 
 int add_frame(Dwfl_Frame* state, void* argument) {
-  auto& frames = *static_cast<std::vector<NativeFrame>*>(argument);
+  auto& [whole, frames] = *static_cast<Walk*>(argument);
   Dwarf_Addr address = 0;
-  if (!dwfl_frame_pc(state, &address, nullptr)) return DWARF_CB_ABORT;
+  bool was_interrupted = false;
+  if (!dwfl_frame_pc(state, &address, whole ? &was_interrupted : nullptr) ||
+      (was_interrupted && !frames.empty()))
+    return DWARF_CB_ABORT;
   Dwfl_Module* binary = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(state)), address);
   if (binary == nullptr) return DWARF_CB_ABORT;
   Dwarf_Addr bias = 0;
@@ -53,7 +69,7 @@ int add_frame(Dwfl_Frame* state, void* argument) {
   const bool is_file = path != nullptr && path[0] == '/' && dwfl_module_getelf(binary, &bias) != nullptr;
   // The innermost address is that of an instruction, not of what follows a call.
   frames.push_back(is_file ? NativeFrame{path, address - bias + (frames.empty() ? 1 : 0)} : NativeFrame{});
-  return frames.size() < kMostFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  return frames.size() < (whole ? 1024 : 32) ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 }  // namespace
@@ -63,6 +79,7 @@ Unwinder::~Unwinder() { dwfl_end(binaries_); }
 bool Unwinder::read_binaries() {
   dwfl_end(binaries_);
   read_at_ = monotonic_now();
+  root_ = root_of(pid_);
   binaries_ = dwfl_begin(&kFiles);
   if (binaries_ != nullptr && dwfl_linux_proc_report(binaries_, pid_) == 0 &&
       dwfl_report_end(binaries_, nullptr, nullptr) == 0 &&
@@ -73,16 +90,21 @@ bool Unwinder::read_binaries() {
   return false;
 }
 
-std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) {
+std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) { return walk(snapshot, false); }
+
+std::vector<NativeFrame> Unwinder::unwind_whole(const Snapshot& snapshot) { return walk(snapshot, true); }
+
+std::vector<NativeFrame> Unwinder::walk(const Snapshot& snapshot, bool whole) {
   const std::optional<uint64_t> instruction = snapshot.registers[Snapshot::kInstruction];
   if (!instruction) return {};
   // Reading the process's map holds up its own calls to mmap, so it waits for an address that is new.
   const bool known = binaries_ != nullptr && dwfl_addrmodule(binaries_, *instruction) != nullptr;
   if (!known && (monotonic_now() < read_at_ + kSecond || !read_binaries())) return {};
-  std::vector<NativeFrame> frames;
+  Walk walk{whole};
   snapshot_ = &snapshot;
-  dwfl_getthread_frames(binaries_, pid_, add_frame, &frames);
-  return frames;
+  root_of_files = root_;
+  if (dwfl_getthread_frames(binaries_, pid_, add_frame, &walk) != 0 && whole) return {};
+  return std::move(walk.frames);
 }
 
 }  // namespace coldtrace

@@ -21,11 +21,16 @@ class Unwinder {
   ~Unwinder();
 
   std::vector<NativeFrame> unwind(const Snapshot& snapshot);
-
- private:
+  // Empty unless it reaches the thread's start, through known binaries and no signal handler.
+  std::vector<NativeFrame> unwind_whole(const Snapshot& snapshot);
+  // Both call this when they must. False if the process's map cannot be read.
   bool read_binaries();
 
+ private:
+  std::vector<NativeFrame> walk(const Snapshot& snapshot, bool whole);
+
   int pid_;
+  std::string root_;
   Dwfl* binaries_ = nullptr;
   Nanos read_at_ = 0;
   const Snapshot* snapshot_ = nullptr;  // for libdw's callbacks

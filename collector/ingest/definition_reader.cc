@@ -51,8 +51,9 @@ void DefinitionReader::update(ProcessInfo& info) {
       const std::string text = payload(id, kind);
       const size_t equals = text.find('=');
       if (equals == std::string::npos) continue;
-      (kind == DefinitionKind::Fact ? info.facts : info.unavailable)[text.substr(0, equals)] =
-          text.substr(equals + 1);
+      const std::string key = text.substr(0, equals);
+      (kind == DefinitionKind::Fact ? info.facts : info.unavailable)[key] = text.substr(equals + 1);
+      if (kind == DefinitionKind::Unavailable && equals + 1 == text.size()) info.unavailable.erase(key);
     } else if (kind == DefinitionKind::Device) {
       const std::string bytes = payload(id, kind);
       ring::Device device{};
@@ -62,6 +63,12 @@ void DefinitionReader::update(ProcessInfo& info) {
           {device.ordinal, payload(device.name, DefinitionKind::Name), device.major, device.minor});
     }
   }
+}
+
+ProcessInfo read_info(const ring::Region& region) {
+  ProcessInfo info;
+  DefinitionReader(region).update(info);
+  return info;
 }
 
 }  // namespace coldtrace

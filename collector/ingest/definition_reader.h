@@ -45,4 +45,7 @@ class DefinitionReader {
   size_t allowance_ = 32 * size_t{ring::kDefinitionBytes};
 };
 
+// The devices and facts as they stand.
+ProcessInfo read_info(const ring::Region& region);
+
 }  // namespace coldtrace

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <cstring>
 #include <random>
@@ -64,16 +62,44 @@ std::optional<AgentLink> receive_agent(int connection) {
   }
   AgentLink link{.pid = hello.pid};
   link.region.reset(map_region(descriptors[0].get()));
+  link.memory = std::move(descriptors[0]);
   if (descriptors.size() > 1) link.pidfd = std::move(descriptors[1]);
   return link;
 }
 
-Listener::Listener() : socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+bool AgentLink::take_rings() const {
+  const struct flock lock { .l_type = F_WRLCK };
+  return !memory || fcntl(memory.get(), F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+void AgentLink::give_up_rings() const {
+  const struct flock lock { .l_type = F_UNLCK };
+  fcntl(memory.get(), F_SETLK, &lock);
+}
+
+ucred peer_of(int connection) {
+  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t size = sizeof peer;
+  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+Descriptor open_socket() {
+  return Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+SocketAddress::SocketAddress(const std::string& name)
+    : length(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size())) {
+  if (name.size() >= sizeof address.sun_path)
+    throw std::runtime_error(name + " is too long for a socket; choose a path of at most 107 bytes");
+  name.copy(address.sun_path, name.size());
+  if (name.starts_with('@')) address.sun_path[0] = '\0';
+}
+
+Listener::Listener() : socket_(open_socket()) {
   name_ = "@coldtrace-" + std::to_string(getpid()) + "-" + std::to_string(std::random_device()());
-  sockaddr_un address{.sun_family = AF_UNIX};
-  name_.copy(address.sun_path + 1, name_.size() - 1, 1);
-  const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name_.size());
-  if (!socket_ || bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), length) != 0 ||
+  const SocketAddress address(name_);
+  if (!socket_ || bind(socket_.get(), address.get(), address.length) != 0 ||
       listen(socket_.get(), SOMAXCONN) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot listen on a Unix socket");
   }
@@ -83,10 +109,7 @@ Descriptor Listener::accept_connection() {
   Descriptor connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!connection) return connection;
   // Anyone on the host can find an abstract socket.
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-      (peer.uid != geteuid() && peer.uid != 0)) {
+  if (const ucred peer = peer_of(connection.get()); peer.uid != geteuid() && peer.uid != 0) {
     throw std::runtime_error("it belongs to user " + std::to_string(peer.uid) +
                              "; run coldtrace record as that user");
   }

@@ -1,6 +1,9 @@
 // The collector's end of the socket on which agents hand over their regions.
 #pragma once
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,10 +21,30 @@ struct AgentLink {
   std::unique_ptr<ring::Region, Unmap> region;
   Descriptor pidfd;  // absent on old kernels
   uint32_t pid = 0;  // as the process itself sees it
+  Descriptor memory;
+
+  // Only the collector that has taken the rings may read them. It loses them when it dies.
+  bool take_rings() const;
+  void give_up_rings() const;
 };
 
 // Empty if the Hello has not come yet. Throws std::runtime_error if what came is no Hello of ours.
 std::optional<AgentLink> receive_agent(int connection);
+
+// As this process's namespaces number them.
+ucred peer_of(int connection);
+
+// It never blocks.
+Descriptor open_socket();
+
+struct SocketAddress {
+  // A name that starts with @ is in the abstract namespace. Throws std::runtime_error if it is too long.
+  explicit SocketAddress(const std::string& name);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t length;
+};
 
 // A socket in the abstract namespace, which needs no writable folder and leaves nothing behind.
 class Listener {

@@ -5,7 +5,20 @@
 
 namespace coldtrace {
 
-RingReader::RingReader(ring::Region& region) : region_(region), free_given_(region.header.free_given) {}
+RingReader::RingReader(ring::Region& region)
+    : region_(region),
+      free_given_(region.header.free_given),
+      earlier_lost_by_agent_(region.header.drops_counted) {
+  // The last reader may have been killed in the middle of a pass.
+  if (const uint64_t staged = region.header.free_staged; staged - free_given_ <= ring::kChunks)
+    free_given_ = staged;
+  for (uint32_t index = 0; index < ring::kWriters; ++index) {
+    const ring::Writer& writer = region.writers[index];
+    if (writer.state != ring::WriterState::Active && writer.state != ring::WriterState::Retired) continue;
+    const uint64_t records = writer.records_read;
+    cursors_[index] = {records, false, records, writer.drops_counted};
+  }
+}
 
 void RingReader::drain(const Visitor& visit) {
   active_emitted_ = 0;
@@ -24,14 +37,20 @@ void RingReader::drain(const Visitor& visit) {
 
     const uint64_t emitted = std::max(writer.emitted.load(), cursor.records);
     const uint64_t unread = emitted - cursor.records;
-    (retired ? retired_emitted_ : active_emitted_) += emitted;
-    (retired ? retired_dropped_ : active_dropped_) +=
-        cursor.broken ? unread : std::min(writer.dropped.load(), unread);
+    const uint64_t dropped = cursor.broken ? unread : std::min(writer.dropped.load(), unread);
+    const uint64_t earlier_drops = std::min(cursor.earlier_drops, dropped);
+    (retired ? retired_emitted_ : active_emitted_) += emitted - cursor.earlier_records - earlier_drops;
+    (retired ? retired_dropped_ : active_dropped_) += dropped - earlier_drops;
+    writer.records_read.store(cursor.records, std::memory_order_relaxed);
+    writer.drops_counted.store(dropped, std::memory_order_relaxed);
     if (retired) {
       cursor = {};
       writer.state.store(ring::WriterState::Free, std::memory_order_release);
     }
   }
+  const uint64_t lost = region_.header.dropped_without_writer + region_.header.dropped_by_source;
+  lost_by_agent_ = lost - std::min(earlier_lost_by_agent_, lost);
+  region_.header.drops_counted.store(lost, std::memory_order_relaxed);
   // Only now, so that a pass cannot meet a chunk twice unless a chain is a circle.
   region_.header.free_given.store(free_given_, std::memory_order_release);
 }
@@ -70,10 +89,7 @@ bool RingReader::follow_chain(ring::Writer& writer, bool retired, Cursor& cursor
 
 void RingReader::recycle(uint32_t chunk) {
   region_.free_queue[free_given_++ % ring::kChunks].store(chunk, std::memory_order_relaxed);
-}
-
-uint64_t RingReader::lost_by_agent() const {
-  return region_.header.dropped_without_writer + region_.header.dropped_by_source;
+  region_.header.free_staged.store(free_given_, std::memory_order_release);
 }
 
 }  // namespace coldtrace

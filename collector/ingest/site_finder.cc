@@ -92,11 +92,14 @@ bool is_foreign_place(const Site& place) {
 }  // namespace
 
 const DebugInfo& SiteFinder::binary_of(const StackFrame& frame) {
-  return binaries_.try_emplace(frame.file, frame.file).first->second;
+  const std::string path = frame.root + frame.file;
+  // The root goes with its process.
+  const bool has_gone = !frame.root.empty() && access(frame.root.c_str(), F_OK) != 0;
+  return binaries_.try_emplace(path, has_gone ? frame.file : path).first->second;
 }
 
 const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {
-  const auto [entry, is_new] = places_.try_emplace({frame.file, frame.return_address});
+  const auto [entry, is_new] = places_.try_emplace({frame.root + frame.file, frame.return_address});
   if (is_new) {
     const uint64_t call = frame.return_address - 1;
     entry->second = binary_of(frame).places(call);

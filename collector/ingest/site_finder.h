@@ -16,6 +16,7 @@ struct StackFrame {
   uint64_t return_address = 0;
   std::string function;  // in Python
   uint32_t line = 0;
+  std::string root;  // under which a binary is found, if it is in another mount namespace
 };
 
 // Picks the innermost frame of the user's own code out of a stack, and what lies between it and the call.

@@ -6,8 +6,17 @@ namespace coldtrace {
 
 Symbolizer::Symbolizer() : worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
+void Symbolizer::set_root(ProcessId process, const std::string& root) {
+  const std::lock_guard lock(mutex_);
+  roots_.erase(process);
+  if (!root.empty()) roots_[process] = root;
+}
+
 void Symbolizer::submit(ProcessId process, StackId id, std::vector<StackFrame> stack) {
   const std::lock_guard lock(mutex_);
+  if (const auto root = roots_.find(process); root != roots_.end()) {
+    for (StackFrame& frame : stack) frame.root = root->second;
+  }
   jobs_.push_back({process, id, std::move(stack)});
   job_added_.notify_one();
 }

@@ -15,6 +15,8 @@ class Symbolizer {
  public:
   Symbolizer();
 
+  // What to put before the paths of the process's binaries.
+  void set_root(ProcessId process, const std::string& root);
   void submit(ProcessId process, StackId id, std::vector<StackFrame> stack);
   bool is_working_for(ProcessId process);
   // Moves the sites found so far into `definitions`.
@@ -33,6 +35,7 @@ class Symbolizer {
   std::condition_variable_any job_added_;
   std::deque<Job> jobs_;  // The one being worked on stays at the front.
   std::map<ProcessId, std::map<StackId, Site>> found_;
+  std::map<ProcessId, std::string> roots_;
   std::jthread worker_;
 };
 

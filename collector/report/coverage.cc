@@ -18,6 +18,7 @@ std::string describe_end(const ProcessSummary& process) {
     case ProcessState::Corrupt:
       return "overwrote the tracer's memory, and was not read further";
     case ProcessState::Exited:
+    case ProcessState::Detached:
       break;
   }
   return {};
@@ -37,8 +38,14 @@ Coverage coverage_of(const Report& report) {
     launches_left_out += process.launches_left_out;
     coverage.duration = std::max(coverage.duration, since_start(report, process, process.last_at));
     coverage.unavailable.insert(process.info.unavailable.begin(), process.info.unavailable.end());
-    if (process.state != ProcessState::Exited)
-      coverage.gaps.push_back(process_label(process) + " " + describe_end(process));
+    if (const std::string end = describe_end(process); !end.empty())
+      coverage.gaps.push_back(process_label(process) + " " + end);
+    if (process.graph_launches > 0 && process.info.level == "full" &&
+        !process.info.fact("late-cupti").empty()) {
+      coverage.unavailable["whole-graph-times"] =
+          "after attaching, graphs can only be timed node by node, which adds about 1.5 µs a node to each "
+          "launch; to avoid that, start the program at level full";
+    }
   }
   if (coverage.late > 0) {
     coverage.unavailable["late-records"] =

@@ -31,7 +31,7 @@ void set_rank(Json& object, const ProcessSummary& process) {
 }
 
 Json describe(const ProcessSummary& process) {
-  constexpr std::array<const char*, 4> kStates = {"running", "exited", "vanished", "corrupt"};
+  constexpr std::array<const char*, 5> kStates = {"running", "exited", "vanished", "corrupt", "detached"};
   const ProcessInfo& info = process.info;
   Json object = {{"pid", info.pid}};
   set_rank(object, process);

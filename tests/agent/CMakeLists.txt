@@ -26,6 +26,9 @@ set_target_properties(standin_nvml PROPERTIES
 add_library(slow_plugin SHARED slow_plugin.cc)
 set_target_properties(slow_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+add_library(napping_plugin SHARED napping_plugin.cc)
+set_target_properties(napping_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 add_library(loader_plugin SHARED loader_plugin.cc)
 set_target_properties(loader_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_libraries(loader_plugin PRIVATE -Wl,--no-as-needed standin_driver)

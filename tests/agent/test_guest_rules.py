@@ -46,7 +46,7 @@ def exports(library):
 def test_exports_only_its_hooks():
     assert {name for name in exports(AGENT) if not re.match("cu([A-Z]|pti)", name)} == {
         "InitializeInjection", "InitializeInjectionNvtx2", "_Exit", "_exit",
-        "__asan_default_options", "dlopen", "dlsym"}
+        "__asan_default_options", "coldtrace_start_injected", "dlopen", "dlsym"}
 
 
 def test_exports_every_form_of_each_wrapped_call():

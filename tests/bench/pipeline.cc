@@ -74,8 +74,7 @@ void run(uint64_t wanted, const char* path) {
   agent::format_region(*region);
   Workload workload(*region);
   Symbolizer symbolizer;
-  TracedProcess process({std::unique_ptr<ring::Region, Unmap>(region)}, symbolizer,
-                        TracedProcess::ReadUntil::Goodbye);
+  TracedProcess process({std::unique_ptr<ring::Region, Unmap>(region)}, symbolizer, ReadUntil::Goodbye);
   const Descriptor file(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
   trace::TraceWriter writer(file.get(), UINT64_MAX);
   Analysis analysis;

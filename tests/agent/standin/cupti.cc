@@ -1,8 +1,10 @@
 // A stand-in libcupti.so.13: callbacks for the stand-in driver's calls, and a record for each launch or fill.
+// Where the real one would hang or crash the program, it aborts.
 #include <cupti.h>
 
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -23,6 +25,7 @@ constexpr size_t kRecordBytes = sizeof(CUpti_ActivityKernel9);
 std::atomic<CUpti_CallbackFunc> subscriber;
 std::array<std::atomic<bool>, kNames.size()> enabled;
 std::atomic<bool> records_kernels;
+std::atomic<bool> records_endless_kernel;
 
 std::mutex buffer_mutex;
 CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -30,6 +33,12 @@ CUpti_BuffersCallbackCompleteFunc complete_buffer;
 uint8_t* buffer;
 size_t buffer_size;
 size_t buffer_used;
+
+void forbid(bool condition, const char* what) {
+  if (!condition) return;
+  fprintf(stderr, "stand-in CUPTI: %s\n", what);
+  abort();
+}
 
 void deliver() {
   if (buffer != nullptr) complete_buffer(nullptr, 0, buffer, buffer_size, buffer_used);
@@ -59,6 +68,7 @@ void observe(StandinCall& call) {
   const CUpti_CallbackFunc callback = subscriber;
   if (call.is_exit && call.result == 0) {
     if (records_kernels && call.kernel != nullptr) {
+      if (std::string_view(call.kernel) == "endless") records_endless_kernel = true;
       add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = call.kernel},
                  call.correlation);
     } else if (records_kernels && name == "cuMemsetD8_v2") {
@@ -106,6 +116,8 @@ CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFunc callback,
                            void* /*unused*/) {
+  forbid(standin_state().runs_endless_kernel && !standin_state().is_observed,
+         "attached during an endless kernel");
   CUpti_CallbackFunc none = nullptr;
   if (!subscriber.compare_exchange_strong(none, callback))
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -116,6 +128,13 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFun
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*unused*/) {
   subscriber = nullptr;
   for (std::atomic<bool>& flag : enabled) flag = false;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize() {
+  forbid(standin_state().runs_endless_kernel, "finalised during an endless kernel");
+  forbid(subscriber != nullptr, "finalised with a subscriber");
+  standin_set_observer(nullptr);
   return CUPTI_SUCCESS;
 }
 
@@ -158,6 +177,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  forbid(kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && standin_state().has_graphs,
+         "asked for whole graphs too late");
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) records_kernels = true;
   return CUPTI_SUCCESS;
 }
@@ -173,7 +194,8 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*unused*/, uint32_t /*u
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityFlushAll(uint32_t /*unused*/) {
+CUptiResult cuptiActivityFlushAll(uint32_t forced) {
+  if (forced == 0 && records_endless_kernel && standin_state().runs_endless_kernel) return CUPTI_SUCCESS;
   const std::lock_guard lock(buffer_mutex);
   deliver();
   return CUPTI_SUCCESS;

@@ -1,7 +1,8 @@
 // A stand-in libcuda.so.1. STANDIN_NO_DEVICE makes cuInit fail, and STANDIN_HANG makes
-// cuStreamSynchronize never return.
+// cuStreamSynchronize never return. A kernel named endless runs until one named stop is launched.
 #include <cupti.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -36,8 +39,19 @@ namespace {
 
 std::atomic<StandinObserver> observer;
 std::atomic<uint32_t> correlation;
-std::atomic<CUdeviceptr> next_address{0x7a0000000000};
+constexpr CUdeviceptr kFirstAddress = 0x7a0000000000;
+std::atomic<CUdeviceptr> next_address{kFirstAddress};
+std::mutex allocations_mutex;
+auto& allocations = *new std::map<CUdeviceptr, size_t>;  // Threads may still allocate at exit.
 CUfunc_st only_kernel;
+CUfunc_st endless_kernel{"endless", 1};
+CUfunc_st stop_kernel{"stop", 1};
+std::atomic<bool> is_initialised;
+std::atomic<bool> has_context;
+std::atomic<bool> has_graphs;
+std::atomic<bool> runs_endless_kernel;
+enum class Capture { None, Open, Ruined };
+std::atomic<Capture> capture;
 
 template <typename Parameters, typename Body>
 CUresult observed(const char* name, const Parameters& parameters, Body body, const char* kernel = nullptr) {
@@ -63,11 +77,15 @@ CUresult answer(Value* out, Value value) {
 extern "C" {
 
 void standin_set_observer(StandinObserver fresh) { observer = fresh; }
+StandinState standin_state() { return {runs_endless_kernel, has_graphs, observer != nullptr}; }
 
 CUresult cuInit(unsigned /*flags*/) {
   if (getenv("STANDIN_NO_DEVICE") != nullptr) return CUDA_ERROR_NO_DEVICE;
   static const int injected = [] {
     usleep(20000);
+    is_initialised = true;
+    mmap(reinterpret_cast<void*>(kFirstAddress), size_t{1} << 30, PROT_NONE,
+         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     const char* path = getenv("CUDA_INJECTION64_PATH");
     return path != nullptr
                ? reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))()
@@ -77,7 +95,9 @@ CUresult cuInit(unsigned /*flags*/) {
 }
 
 CUresult cuDriverGetVersion(int* version) { return answer(version, 13000); }
-CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGetCount(int* count) {
+  return is_initialised ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED;
+}
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute /*unused*/, CUdevice /*unused*/) {
   return answer(value, 1);
 }
@@ -97,12 +117,63 @@ CUresult cuDeviceGetPCIBusId(char* address, int size, CUdevice /*unused*/) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, succeed);
+  return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, [] {
+    has_context = true;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice /*device*/) { return CUDA_SUCCESS; }
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice /*device*/, unsigned* /*flags*/, int* active) {
+  return answer<int>(active, has_context);
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void** values,
+                                CUdeviceptr address) {
+  const std::lock_guard lock(allocations_mutex);
+  const auto next = allocations.upper_bound(address);
+  if (next == allocations.begin()) return CUDA_SUCCESS;
+  const auto [start, bytes] = *std::prev(next);
+  for (unsigned index = 0; index < count && address < start + bytes; ++index) {
+    if (which[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+      *static_cast<CUdeviceptr*>(values[index]) = start;
+    if (which[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *static_cast<size_t*>(values[index]) = bytes;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* /*stream*/, unsigned /*flags*/) { return CUDA_SUCCESS; }
+
+CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) {
+  capture = Capture::Open;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream /*stream*/, CUgraph* graph) {
+  return capture.exchange(Capture::None) == Capture::Open ? answer(graph, new CUgraph_st)
+                                                          : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return answer(event, reinterpret_cast<CUevent>(&capture));
+}
+CUresult cuEventDestroy_v2(CUevent /*event*/) { return CUDA_SUCCESS; }
+CUresult cuEventQuery(CUevent /*event*/) { return runs_endless_kernel ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
+
+CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent /*event*/) {
+  Capture open = Capture::Open;
+  return capture.compare_exchange_strong(open, Capture::Ruined) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+                                                                : CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
-  return observed(__func__, cuMemAlloc_v2_params{address, bytes},
-                  [&] { return answer(address, next_address += 1U << 24); });
+  return observed(__func__, cuMemAlloc_v2_params{address, bytes}, [&] {
+    *address = next_address += 1U << 24;
+    const std::lock_guard lock(allocations_mutex);
+    allocations[*address] = bytes;
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
@@ -127,6 +198,8 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  if (strcmp(name, "endless") == 0) return answer(function, &endless_kernel);
+  if (strcmp(name, "stop") == 0) return answer(function, &stop_kernel);
   snprintf(only_kernel.name, sizeof only_kernel.name, "%s", name);
   return observed(__func__, cuModuleGetFunction_params{function, module, name},
                   [&] { return answer(function, &only_kernel); });
@@ -150,7 +223,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   const cuLaunchKernel_params parameters{function, grid_x, grid_y, grid_z,    block_x, block_y,
                                          block_z,  shared, stream, arguments, extra};
   return observed(
-      __func__, parameters, [&] { return grid_x > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; },
+      __func__, parameters,
+      [&] {
+        if (function != &only_kernel) runs_endless_kernel = function == &endless_kernel;
+        return grid_x > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+      },
       function->name);
 }
 
@@ -181,8 +258,10 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
-  return observed(__func__, cuGraphInstantiateWithFlags_params{executable, graph, flags},
-                  [&] { return answer(executable, reinterpret_cast<CUgraphExec>(graph)); });
+  return observed(__func__, cuGraphInstantiateWithFlags_params{executable, graph, flags}, [&] {
+    has_graphs = true;
+    return answer(executable, reinterpret_cast<CUgraphExec>(graph));
+  });
 }
 
 CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec executable, CUgraphNode node,
@@ -222,6 +301,10 @@ CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, 
   ENTRY("cuModuleGetFunction", cuModuleGetFunction);
   ENTRY("cuLaunchKernel", cuLaunchKernel);
   ENTRY("cuStreamSynchronize", cuStreamSynchronize);
+  ENTRY("cuMemsetD8", cuMemsetD8_v2);
+  ENTRY("cuStreamCreate", cuStreamCreate);
+  ENTRY("cuStreamBeginCapture", cuStreamBeginCapture_v2);
+  ENTRY("cuStreamEndCapture", cuStreamEndCapture);
   ENTRY("cuGraphCreate", cuGraphCreate);
   ENTRY("cuGraphAddKernelNode", cuGraphAddKernelNode_v2);
   ENTRY("cuGraphInstantiateWithFlags", cuGraphInstantiateWithFlags);

@@ -1,5 +1,6 @@
 // A stand-in libnvidia-ml.so.1, with one GPU that is out of persistence mode, has two processes
-// on it, and is slowed by heat.
+// on it, and is slowed by heat. With STANDIN_BUSY it is never idle.
+#include <cstdlib>
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
@@ -23,6 +24,11 @@ int nvmlDeviceGetClockInfo(void* /*device*/, int /*which*/, unsigned* clock) {
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/, unsigned long long* reasons) {
   *reasons = 0x20;
+  return 0;
+}
+
+int nvmlDeviceGetUtilizationRates(void* /*device*/, unsigned* percent) {
+  *percent = getenv("STANDIN_BUSY") != nullptr ? 100 : 40;
   return 0;
 }
 

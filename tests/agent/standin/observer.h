@@ -16,3 +16,10 @@ struct StandinCall {
 using StandinObserver = void (*)(StandinCall& call);
 
 extern "C" void standin_set_observer(StandinObserver fresh);
+
+struct StandinState {
+  bool runs_endless_kernel;
+  bool has_graphs;
+  bool is_observed;
+};
+extern "C" StandinState standin_state();

@@ -1,0 +1,143 @@
+#include "agent/late/attachment.h"
+
+#include <dlfcn.h>
+
+#include "agent/cupti/source.h"
+#include "agent/driver.h"
+#include "agent/housekeeper.h"
+#include "agent/late/drain_probe.h"
+#include "agent/python/collections.h"
+#include "agent/recorder/definitions.h"
+#include "agent/recorder/kernels.h"
+#include "agent/recorder/region.h"
+#include "agent/session.h"
+#include "agent/wrap/captures.h"
+
+namespace coldtrace::agent {
+namespace {
+
+using control::Outcome;
+using ring::Level;
+
+constexpr const char* kLightByChoice = "the level is light; attach with --level full";
+
+class Attachment {
+ public:
+  bool has_wrappers = false;
+
+  control::Answer obey(const control::Request& request) {
+    if (request.verb == control::Verb::Claim && step_ == Step::None) return claim(request.level);
+    if (request.verb == control::Verb::Raise && step_ == Step::Claimed) return raise(request.gpus_idle != 0);
+    if (request.verb == control::Verb::Lower && step_ == Step::Raised) return lower();
+    return {Outcome::Refused};
+  }
+
+  void end() {
+    if (step_ == Step::Raised) lower();
+    if (step_ != Step::None && changes_level() && before_ == Level::Light) {
+      restate_unavailable(cupti::kSourceName, cupti::kLevelIsLight);
+      resume(Level::Light);
+    }
+    step_ = Step::None;
+    shared_region->header.attached = 0;
+  }
+
+ private:
+  enum class Step { None, Claimed, Raised, Lowered };
+
+  bool changes_level() const { return wanted_ > before_; }
+  bool may_be_capturing() const { return !has_wrappers || captures.any_open(); }
+
+  control::Answer claim(Level level) {
+    if (level != Level::Full && (level != Level::Light || !has_wrappers)) return {Outcome::Refused};
+    step_ = Step::Claimed;
+    before_ = current_level;
+    wanted_ = level;
+    if (changes_level()) {
+      set_level(Level::Off);
+      // Or the program's captures would forbid this thread's queries, and be ruined by them.
+      int relaxed = 2;
+      if (driver.exchange_capture_mode != nullptr) driver.exchange_capture_mode(&relaxed);
+      describe_devices();
+      survey_primary_contexts();
+    }
+    shared_region->header.attached = 1;
+    return {Outcome::Done, changes_level() && wanted_ == Level::Full && may_be_capturing()};
+  }
+
+  control::Answer raise(bool gpus_idle) {
+    step_ = Step::Raised;
+    if (!changes_level()) return {Outcome::Done};
+    if (before_ == Level::Off) {
+      missed_start = true;
+      define_fact("missed-start", "yes");
+    }
+    Contexts contexts = survey_primary_contexts();
+    survey_memory(contexts, before_ == Level::Off);
+    prepare_to_record();
+    const char* problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle) : kLightByChoice;
+    restate_unavailable(cupti::kSourceName, problem != nullptr ? problem : "");
+    if (problem != nullptr && has_wrappers) resume(Level::Light);
+    if (recording()) python::watch_collections();
+    dlerror();
+    return {Outcome::Done};
+  }
+
+  // Returns null, or what went wrong and how to mend it.
+  const char* start_cupti(const Contexts& contexts, bool gpus_idle) {
+    // A GPU that has just been idle runs no endless kernel, and knowing that spares the captures.
+    const bool needs_probe = cupti::would_wait_for_gpu() && !(gpus_idle && may_be_capturing());
+    const Drain drain = needs_probe ? probe_drain(contexts) : Drain{};
+    if (drain.problem != nullptr) return drain.problem;
+    const char* problem = cupti::start_late([] { resume(Level::Full); });
+    if (problem == nullptr) flush_before_cupti_exits();
+    drain_time_ = drain.time;
+    return problem;
+  }
+
+  control::Answer lower() {
+    step_ = Step::Lowered;
+    if (!changes_level()) {
+      cupti::flush(cupti::Flush::Finished);
+      return {Outcome::Done};
+    }
+    const bool freed = cupti::stop_late(500 * kMillisecond + 2 * drain_time_);
+    set_level(Level::Off);
+    return {freed ? Outcome::Done : Outcome::NotFreed};
+  }
+
+  static void resume(Level level) {
+    distrust_kernel_handles();
+    forget_misalignments();
+    for (ring::Writer& writer : shared_region->writers) {
+      writer.in_flight_api = 0;
+      writer.in_flight_since = 0;
+    }
+    resumed_at = now();
+    set_level(level);
+  }
+
+  Step step_ = Step::None;
+  Level before_ = Level::Off;
+  Level wanted_ = Level::Off;
+  uint64_t drain_time_ = 0;
+};
+
+constinit Attachment attachment;
+
+}  // namespace
+
+void prepare_attachment(bool has_wrappers) { attachment.has_wrappers = has_wrappers; }
+
+control::Answer obey(const control::Request& request) {
+  static control::Request given;
+  static control::Answer answer;
+  given = request;
+  return run_errand([] { answer = attachment.obey(given); }) ? answer : control::Answer{Outcome::Exiting};
+}
+
+void end_attachment() {
+  run_errand([] { attachment.end(); });
+}
+
+}  // namespace coldtrace::agent

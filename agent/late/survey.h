@@ -1,0 +1,27 @@
+// What the driver can tell of a program that has run unrecorded.
+#pragma once
+
+#include <array>
+#include <span>
+
+namespace coldtrace::agent {
+
+class Contexts {
+ public:
+  void add(void* context);
+  std::span<void* const> all() const { return {contexts_.data(), count_}; }
+
+  static constexpr size_t kMost = 32;
+
+ private:
+  std::array<void*, kMost> contexts_{};
+  size_t count_ = 0;
+};
+
+// Records the devices whose primary context is in use, and returns those contexts.
+Contexts survey_primary_contexts();
+
+// Adds the contexts that own any memory. If `take_in`, that memory also replaces the table of allocations.
+void survey_memory(Contexts& contexts, bool take_in);
+
+}  // namespace coldtrace::agent

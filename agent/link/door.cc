@@ -1,0 +1,160 @@
+#include "agent/link/door.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "agent/clock.h"
+#include "agent/late/attachment.h"
+#include "agent/manners.h"
+#include "agent/recorder/region.h"
+
+namespace coldtrace::agent {
+namespace {
+
+constexpr int kRetryMilliseconds = 500;
+
+// Leaves the calling thread with only these descriptors, of which the negative ones mean nothing.
+bool keep_only(std::array<int, 2> kept) {
+  std::ranges::sort(kept);
+  if (raw_syscall(SYS_close_range, kept.back() + 1, INT_MAX, CLOSE_RANGE_UNSHARE) != 0) {
+    if (unshare(CLONE_FILES) != 0) return false;
+    close_from(kept.back() + 1);
+  }
+  for (int descriptor = 0; descriptor < kept.back(); ++descriptor) {
+    if (descriptor != kept.front()) close(descriptor);
+  }
+  return true;
+}
+
+size_t read_file(const char* path, std::array<char, 128>& text) {
+  const int file = open(path, O_RDONLY);
+  const ssize_t size = file >= 0 ? read(file, text.data(), text.size() - 1) : 0;
+  if (file >= 0) close(file);
+  return static_cast<size_t>(std::max<ssize_t>(size, 0));
+}
+
+// In a user namespace, every user that it does not map appears as one and the same.
+bool may_stand_for_anyone(uid_t user) {
+  constexpr uid_t kUsualOverflow = 65534;
+  std::array<char, 128> overflow{};
+  const bool told = read_file("/proc/sys/kernel/overflowuid", overflow) > 0;
+  if (user != (told ? strtoul(overflow.data(), nullptr, 10) : kUsualOverflow)) return false;
+  std::array<char, 128> map{};
+  read_file("/proc/self/uid_map", map);
+  return std::strstr(map.data(), " 4294967295") == nullptr;
+}
+
+// Anyone in the network namespace can reach an abstract socket.
+bool is_welcome(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == 0 || (peer.uid == geteuid() && !may_stand_for_anyone(peer.uid)));
+}
+
+class Doorman {
+ public:
+  constexpr Doorman() = default;
+  Doorman(int region, const CollectorLink& collector) : region_(region), collector_(collector) {}
+
+  bool take_post() {
+    if (!keep_only({region_, collector_.connection})) return false;
+    std::array<char, 64> name{};
+    snprintf(name.data(), name.size(), "@%s%d-%lx", control::kSocketPrefix.data(), getpid(),
+             shared_region->header.process_id);
+    const std::optional<SocketAddress> address = SocketAddress::of(name.data());
+    listener_ = open_socket();
+    return address && bind(listener_, address->get(), address->length) == 0 && listen(listener_, 16) == 0;
+  }
+
+  void attend() {
+    const bool seeking = collector_.service && collector_.connection < 0;
+    std::array<pollfd, 2 + kMostGuests> watched{{{listener_, POLLIN, 0}, {collector_.connection, 0, 0}}};
+    for (size_t index = 0; index < kMostGuests; ++index) watched[2 + index] = {guests_[index], POLLIN, 0};
+    if (poll(watched.data(), watched.size(), seeking ? kRetryMilliseconds : -1) < 0) return nap(kSecond);
+
+    for (size_t index = 0; index < kMostGuests; ++index) {
+      if (watched[2 + index].revents != 0) hear(guests_[index]);
+    }
+    if (watched[0].revents != 0) admit();
+    if (watched[1].revents != 0) close(std::exchange(collector_.connection, -1));
+    if (seeking) collector_.connection = greet(*collector_.service, region_);
+  }
+
+ private:
+  static constexpr size_t kMostGuests = 4;
+
+  void admit() {
+    const int guest = accept4(listener_, nullptr, nullptr, SOCK_NONBLOCK);
+    const auto place = std::ranges::find(guests_, -1);
+    if (guest >= 0 && place != guests_.end() && is_welcome(guest) && send_hello(guest, region_)) {
+      *place = guest;
+      return;
+    }
+    if (guest >= 0) close(guest);
+    nap(10 * kMillisecond);  // Or a stranger could keep this thread busy at the program's expense.
+  }
+
+  void hear(int& guest) {
+    control::Request request{};
+    if (recv(guest, &request, sizeof request, 0) != sizeof request) {
+      if (guest == claimant_) {
+        end_attachment();
+        claimant_ = -1;
+      }
+      close(std::exchange(guest, -1));
+      return;
+    }
+    control::Answer answer{control::Outcome::Taken};
+    if (claimant_ < 0 || claimant_ == guest) {
+      claimant_ = guest;
+      answer = obey(request);
+    }
+    send(guest, &answer, sizeof answer, MSG_NOSIGNAL);
+  }
+
+  int region_ = -1;
+  CollectorLink collector_;
+  int listener_ = -1;
+  std::array<int, kMostGuests> guests_{-1, -1, -1, -1};
+  int claimant_ = -1;
+};
+
+constinit Doorman doorman;
+enum class Post { Vacant, Taken, Refused };
+std::atomic<Post> post{Post::Vacant};
+
+// Nothing here may warn: descriptor 2 is not stderr on this thread.
+void* keep_door(void* /*unused*/) {
+  pthread_setname_np(pthread_self(), "coldtrace-door");
+  const bool taken = doorman.take_post();
+  post = taken ? Post::Taken : Post::Refused;
+  if (!taken) return nullptr;
+  step_aside();
+  for (;;) doorman.attend();
+}
+
+}  // namespace
+
+bool open_door(int region_descriptor, const CollectorLink& collector) {
+  doorman = Doorman(region_descriptor, collector);
+  pthread_t thread{};
+  if (pthread_create(&thread, nullptr, keep_door, nullptr) != 0) return false;
+  pthread_detach(thread);
+  // With no limit: if the descriptors were closed first, the thread might take others for them.
+  while (post == Post::Vacant) nap(50 * kMicrosecond);
+  return post == Post::Taken;
+}
+
+}  // namespace coldtrace::agent

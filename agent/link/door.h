@@ -1,0 +1,13 @@
+// The thread that answers `coldtrace attach`, and finds `coldtrace serve` again after a restart. It has
+// a table of descriptors to itself, so the program can neither see, close nor inherit them.
+#pragma once
+
+#include "agent/link/collector_link.h"
+
+namespace coldtrace::agent {
+
+// The thread takes copies of the descriptors, so close them afterwards. Call with signals blocked.
+// False if there is no door.
+bool open_door(int region_descriptor, const CollectorLink& collector);
+
+}  // namespace coldtrace::agent

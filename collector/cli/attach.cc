@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "collector/attach/agent_door.h"
+#include "collector/attach/injection.h"
+#include "collector/cli/analyse.h"
+#include "collector/cli/terminal.h"
+#include "collector/cli/traced_command.h"
+#include "collector/cli/verbs.h"
+#include "collector/host/cpu_load.h"
+#include "collector/host/nvml.h"
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+using control::Outcome;
+using control::Verb;
+
+constexpr Nanos kAnswerPatience = 30 * kSecond;
+constexpr Nanos kHandOverPatience = 5 * kSecond;
+constexpr const char* kLightNeedsPreload =
+    "level light needs a program that was started with LD_PRELOAD; attach with --level full";
+
+[[noreturn]] void explain_both_ways(const LiveProcess& process) {
+  if (process.has_library("libcoldtrace.so")) {
+    throw std::runtime_error(
+        process.label() +
+        " has the agent, but it is not listening: the process has not started CUDA, or is a fork of "
+        "the one that has; attach once it has, or see its stderr");
+  }
+  say(process.label() + " has no agent. There are two ways to give it one:");
+  say("  The safe way: restart it with COLDTRACE_LEVEL=off LD_PRELOAD=" +
+      shell_word(agent_library().string()) + ", and attach at any time.");
+  say("  With no restart: coldtrace attach " + std::to_string(process.pid()) +
+      " --inject loads the agent with ptrace, and it stays loaded.");
+  throw std::runtime_error(
+      "injection carries a small risk of crashing the process, or ruining a stream capture that is open");
+}
+
+AgentDoor reach_agent(const LiveProcess& process, const AttachOptions& options) {
+  if (std::optional<AgentDoor> door = AgentDoor::find(process)) return std::move(*door);
+  if (!options.inject) explain_both_ways(process);
+  if (options.level == "light") throw std::runtime_error(kLightNeedsPreload);
+  inject(process, agent_library());
+  if (std::optional<AgentDoor> door = AgentDoor::find(process)) return std::move(*door);
+  throw std::runtime_error("the agent in " + process.label() +
+                           " cannot be reached; check that the process still runs");
+}
+
+bool have_gpus_idled(const ProcessInfo& info) {
+  const Nvml nvml;
+  const std::set<uint32_t> devices = info.devices_with_context();
+  return !devices.empty() && std::ranges::all_of(devices, [&](uint32_t device) {
+    return nvml.has_idled(info.fact("context." + std::to_string(device)));
+  });
+}
+
+class Attachment {
+ public:
+  Attachment(const LiveProcess& process, AgentDoor door, const Signals& signals)
+      : label_(process.label()), door_(std::move(door)), signals_(signals) {}
+
+  void raise(ring::Level level) {
+    ring::Region& region = *door_.link().region;
+    const bool is_unread = static_cast<Nanos>(region.header.heartbeat) + kSecond < monotonic_now() ||
+                           region.header.level == ring::Level::Off;
+    const control::Answer claim = exchange({Verb::Claim, level});
+    const bool gpus_idle = claim.wants_gpus_idle != 0 && have_gpus_idled(read_info(region));
+    take_rings();
+    if (is_unread) skip_backlog(region);
+    exchange({Verb::Raise, level, gpus_idle});
+    if (region.header.level == ring::Level::Off)
+      throw std::runtime_error("cannot trace " + label_ + ": " +
+                               read_info(region).unavailable["device-times"]);
+  }
+
+  void record_into(Recording& recording, std::optional<Nanos> duration) {
+    Symbolizer symbolizer;
+    Stretch stretch(door_.link(), symbolizer, ReadUntil::Death);
+    const auto poll = [&] {
+      if (std::optional<Batch> batch = stretch.poll()) recording.consume(std::move(*batch));
+      return signals_.wait(Recording::kPollInterval).has_value();
+    };
+    const Nanos end = duration ? monotonic_now() + *duration : kLatestTime;
+    for (bool interrupted = false; !interrupted && stretch.is_reading() && monotonic_now() < end;)
+      interrupted = poll();
+
+    door_.ask({Verb::Lower});
+    std::optional<control::Answer> answer;
+    const Nanos give_up_at = monotonic_now() + kAnswerPatience;
+    for (bool interrupted = false; !answer && !interrupted && monotonic_now() < give_up_at;) {
+      interrupted = poll();
+      answer = door_.await_answer(0);
+    }
+    if (!answer) say(label_ + " has not answered; it will detach by itself as soon as it can");
+    if (answer && answer->outcome == Outcome::NotFreed) {
+      say("recording has stopped, but CUPTI stays in " + label_ +
+          ", because its GPU did not fall idle at a detach; its graphs stay a little slower until it "
+          "restarts");
+    }
+    stretch.let_go(answer ? ProcessState::Detached : ProcessState::Running);
+    poll();
+    door_.link().give_up_rings();
+    door_.close();
+    while (!stretch.done()) poll();
+  }
+
+  const AgentLink& link() const { return door_.link(); }
+
+ private:
+  control::Answer exchange(const control::Request& request) {
+    door_.ask(request);
+    for (const Nanos deadline = monotonic_now() + kAnswerPatience; monotonic_now() < deadline;) {
+      if (signals_.wait(0)) throw std::runtime_error("interrupted before anything was recorded");
+      const std::optional<control::Answer> answer = door_.await_answer(10 * kMillisecond);
+      if (!answer) continue;
+      if (answer->outcome == Outcome::Done) return *answer;
+      if (answer->outcome == Outcome::Refused) throw std::runtime_error(kLightNeedsPreload);
+      throw std::runtime_error(label_ +
+                               (answer->outcome == Outcome::Taken
+                                    ? " is attached already; wait for that coldtrace attach, or end it"
+                                    : " is exiting; attach to its successor"));
+    }
+    throw std::runtime_error(label_ +
+                             " did not answer in 30 s; it will go back to its level by itself, so try again");
+  }
+
+  void take_rings() {
+    for (const Nanos deadline = monotonic_now() + kHandOverPatience; !door_.link().take_rings();) {
+      if (signals_.wait(kMillisecond) || monotonic_now() > deadline) {
+        throw std::runtime_error("the collector of " + label_ +
+                                 " does not hand it over; if that is stopped, let it go on with kill -CONT");
+      }
+    }
+  }
+
+  // What piled up for a collector that has gone is not of now. If it comes back, it counts that as lost.
+  static void skip_backlog(ring::Region& region) {
+    RingReader backlog(region);
+    backlog.drain([](uint32_t /*thread*/, auto /*record*/) { return true; });
+    region.header.unjudged += backlog.emitted();
+  }
+
+  std::string label_;
+  AgentDoor door_;
+  const Signals& signals_;
+};
+
+}  // namespace
+
+int run_attach(const AttachOptions& options) {
+  const std::optional<Nanos> duration = time_option("--duration", options.duration);
+  refuse_to_overwrite(options.output, options.force);
+  const LiveProcess process(options.pid);
+  if (geteuid() != 0 && process.user() != geteuid()) {
+    throw std::runtime_error(process.label() + " belongs to user " + std::to_string(process.user()) +
+                             "; run coldtrace as that user, or as root");
+  }
+  const Signals signals;
+  step_aside();
+  Attachment attachment(process, reach_agent(process, options), signals);
+  attachment.raise(options.level == "light" ? ring::Level::Light : ring::Level::Full);
+  Recording recording(
+      create_output({options.output.empty() ? environment("COLDTRACE_OUTPUT") : options.output,
+                     read_info(*attachment.link().region).fact("program"),
+                     static_cast<uint32_t>(process.pid()), options.force}));
+  say("attached to " + process.label() + (duration ? " for " + format_time(*duration) : "") +
+      "; Ctrl-C detaches");
+  attachment.record_into(recording, duration);
+  recording.finish_and_print();
+  return 0;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,181 @@
+#include "collector/ingest/stretch.h"
+
+#include <poll.h>
+
+#include <algorithm>
+
+#include "collector/host/host_watch.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kBatchInterval = 200 * kMillisecond;
+constexpr size_t kBatchEvents = 32768;
+constexpr Nanos kSymbolPatience = 3 * kSecond;
+
+Nanos as_time(uint64_t value) { return static_cast<Nanos>(std::min<uint64_t>(value, kLatestTime)); }
+
+}  // namespace
+
+ProcessState state_of(const AgentLink& link, ReadUntil until) {
+  const ring::Header& header = link.region->header;
+  if (header.magic != ring::kMagic) return ProcessState::Corrupt;
+  pollfd exit{link.pidfd.get(), POLLIN, 0};
+  const bool gone = (header.lifeline[0] & ring::kLifelineOwnerDied) != 0 || poll(&exit, 1, 0) > 0;
+  if (header.exited != 0 && (gone || until == ReadUntil::Goodbye)) return ProcessState::Exited;
+  return gone ? ProcessState::Vanished : ProcessState::Running;
+}
+
+Stretch::Stretch(const AgentLink& link, Symbolizer& symbolizer, ReadUntil until, uint64_t lost)
+    : link_(link),
+      region_(*link.region),
+      symbolizer_(symbolizer),
+      until_(until),
+      lost_before_(lost),
+      rings_(region_),
+      definitions_(region_),
+      decoder_(region_, definitions_, symbolizer),
+      host_(std::make_unique<HostWatch>(link_.pidfd.get(), link_.pid)) {
+  ring::Header& header = region_.header;
+  batch_.process = header.process_id + header.stretches++;
+  symbolizer_.set_root(batch_.process, host_->root());
+  info_.level = "light";
+  info_.pid = link_.pid;
+  info_.started_at = as_time(header.started_at);
+  info_.started_at_realtime = static_cast<Nanos>(header.started_at_realtime);
+  update_info();
+}
+
+Stretch::~Stretch() { symbolizer_.set_root(batch_.process, ""); }
+
+std::optional<Batch> Stretch::poll() {
+  const Nanos now = monotonic_now();
+  region_.header.heartbeat = now;
+  if (ended_at_ == 0) {
+    // The state comes first: whatever was written before the end is then in this pass.
+    batch_.status.state = state_of(link_, until_);
+    batch_.complete_until = now;
+    if (batch_.status.state != ProcessState::Corrupt) read_rings();
+    if (batch_.status.state != ProcessState::Running || parting_state_) end(now);
+  }
+  if (ended_at_ != 0) {
+    done_ = now > ended_at_ + kSymbolPatience || !symbolizer_.is_working_for(batch_.process);
+    return done_ ? std::optional(take_batch()) : std::nullopt;
+  }
+  if (batch_.size() < kBatchEvents && now < last_batch_at_ + kBatchInterval) return std::nullopt;
+  last_batch_at_ = now;
+  symbolizer_.collect(batch_.process, batch_.definitions);
+  // While the process idles, the host's readings wait too, so that the trace does not grow.
+  constexpr Nanos kLongestSilence = 10 * kSecond;
+  if (batch_.size() > 0 || now > host_news_at_ + kLongestSilence) take_host_news();
+  const bool has_news = batch_.size() + batch_.readings.size() > 0 || batch_.info ||
+                        !batch_.definitions.empty() || batch_.status != last_status_;
+  return has_news ? std::optional(take_batch()) : std::nullopt;
+}
+
+void Stretch::end(Nanos now) {
+  if (batch_.status.state == ProcessState::Running)
+    batch_.status.state = parting_state_.value_or(ProcessState::Running);
+  if (batch_.status.state == ProcessState::Detached) {
+    // A running program is nearly always in some call.
+    std::erase_if(batch_.status.in_flight,
+                  [now](const CallInFlight& call) { return call.since + kSecond > now; });
+  }
+  if (info_.fact("python-gc") == "unwatched" && batch_.status.state == ProcessState::Detached) {
+    lack("python-gc",
+         "Python's main thread was waiting all the time, so a garbage collection passed for other work; have "
+         "it wake now and then");
+  }
+  ended_at_ = now;
+  host_->finish();
+  take_host_news();
+}
+
+void Stretch::add_fact(const std::string& key, const std::string& value) {
+  info_.facts[key] = value;
+  batch_.info = info_;
+}
+
+void Stretch::lack(const std::string& source, const std::string& why) {
+  info_.unavailable[source] = why;
+  batch_.info = info_;
+}
+
+void Stretch::read_rings() {
+  const size_t first_new = batch_.calls.size();
+  rings_.drain([this](uint32_t thread, auto record) { return decoder_.decode(thread, record, batch_); });
+  decoder_.check_pointers(batch_);
+  batch_.status.emitted = lost_before_ + rings_.emitted();
+  batch_.status.dropped = lost_before_ + rings_.dropped();
+  update_info();
+  note_new_calls(first_new);
+  read_threads();
+}
+
+void Stretch::update_info() {
+  const ProcessInfo before = info_;
+  definitions_.update(info_);
+  if (const ring::Level level = region_.header.level; level != ring::Level::Off)
+    info_.level = level == ring::Level::Full ? "full" : "light";
+  if (rings_.saw_garbage()) {
+    info_.unavailable["rings"] = "the program overwrote some of the tracer's memory; look for a wild write";
+  }
+  if (info_.fact("python-gc") == "unwatched" && batch_.status.state == ProcessState::Exited) {
+    info_.unavailable["python-gc"] =
+        "Python's main thread was waiting when CUDA started, and until it ran again a garbage collection "
+        "passed for other work; start CUDA on the main thread";
+  }
+  if (info_ != before) batch_.info = info_;
+}
+
+void Stretch::note_new_calls(size_t first) {
+  for (const Call& call : std::span(batch_.calls).subspan(first)) {
+    if (call.has(Call::kFirst) && call.duration() >= kMillisecond) last_cold_call_at_ = call.end;
+  }
+}
+
+void Stretch::read_threads() {
+  batch_.status.in_flight.clear();
+  std::vector<ThreadGlance> threads;
+  for (const ring::Writer& writer : region_.writers) {
+    if (writer.state != ring::WriterState::Active) continue;
+    const NameId api = writer.in_flight_api.load(std::memory_order_acquire);
+    const ThreadGlance glance{writer.thread, as_time(writer.in_flight_since), api != 0};
+    if (glance.last_call_at != 0) threads.push_back(glance);
+    if (api == 0) continue;
+    definitions_.share_name(api, batch_.definitions);
+    batch_.status.in_flight.push_back({glance.thread, api, glance.last_call_at});
+  }
+  Progress progress{batch_.status.emitted, last_cold_call_at_};
+  for (const uint32_t device : info_.devices_with_context())
+    progress.devices[device] = info_.fact("context." + std::to_string(device));
+  host_->look(threads, std::move(progress));
+}
+
+void Stretch::take_host_news() {
+  host_news_at_ = monotonic_now();
+  HostNews news = host_->take_news();
+  batch_.readings.insert(batch_.readings.end(), news.readings.begin(), news.readings.end());
+  batch_.definitions.names.merge(news.names);
+  for (const auto& [id, frames] : news.stacks) {
+    std::vector<StackFrame> stack;
+    stack.reserve(frames.size());
+    for (const NativeFrame& frame : frames)
+      stack.push_back({ring::FrameKind::Library, frame.binary, frame.return_address});
+    symbolizer_.submit(batch_.process, id, std::move(stack));
+  }
+  const size_t known = info_.unavailable.size();
+  info_.unavailable.merge(news.unavailable);
+  if (info_.unavailable.size() != known) batch_.info = info_;
+}
+
+Batch Stretch::take_batch() {
+  symbolizer_.collect(batch_.process, batch_.definitions);
+  last_status_ = batch_.status;
+  Batch next{.process = batch_.process, .status = batch_.status};
+  next.calls.reserve(batch_.calls.size());
+  next.device_ops.reserve(batch_.device_ops.size());
+  return std::exchange(batch_, std::move(next));
+}
+
+}  // namespace coldtrace
