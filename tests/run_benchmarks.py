@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [memory] [profile] [torch]"""
+"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [memory] [profile] [torch] [attach]"""
 import importlib.util
 import os
 import random
@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from bench.attaching import print_attaching
 from bench.workers import generation, take_turns
 from harness import AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run
 
@@ -101,6 +102,10 @@ def bench_torch(generations=2, copies=4):
     print(f"\nTrace of the PyTorch steps: {size:.1f} bytes an event")
 
 
+def bench_attach():
+    print_attaching()
+
+
 def print_medians(title, command, runs, env=None):
     results = [measurements(run(*command, env=env).stdout) for _ in range(runs)]
     print(f"\n| {title} | |\n|---|---|")
@@ -138,10 +143,11 @@ def bench_cpu():
 
 
 sys.stdout.reconfigure(line_buffering=True)
-for part in sys.argv[1:] or ["cpu", "launches", "memory", "profile", "torch"]:
+for part in sys.argv[1:] or ["cpu", "launches", "memory", "profile", "torch", "attach"]:
     if f"bench_{part}" not in globals():
-        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, memory, profile and torch.")
-    if part != "cpu" and not has_gpu() or part == "torch" and importlib.util.find_spec("torch") is None:
-        print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if part == "torch" else "."))
+        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, memory, profile, torch and attach.")
+    needs_torch = part in ("torch", "attach")
+    if part != "cpu" and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
+        print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:
         globals()[f"bench_{part}"]()

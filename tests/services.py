@@ -1,5 +1,6 @@
 """A running program that takes orders, and `coldtrace attach` beside it."""
 import contextlib
+import json
 import signal
 
 from harness import COLDTRACE, HAZARDS, PATIENCE, PRELOAD, report, started, wait_until
@@ -17,7 +18,7 @@ class Service:
         self.process.stdin.flush()
         answer = self.process.stdout.readline()
         assert answer, self.process.stderr.read()
-        return int(answer)
+        return json.loads(answer)
 
     def run_steps(self, count):
         goal = self.order("steps") + count

@@ -266,6 +266,7 @@ struct ProcessSummary {
   uint64_t late = 0;               // events that came after analysis had moved past their time
   uint64_t spikes_left_out = 0;    // the smallest, when there were too many to keep
   uint64_t launches_left_out = 0;  // misaligned ones, when there were too many shapes to keep
+  uint64_t calls = 0;
   uint64_t launches = 0;
   uint64_t graph_launches = 0;
   uint64_t kernels = 0;

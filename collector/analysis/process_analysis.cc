@@ -44,6 +44,7 @@ void ProcessAnalysis::consume(Batch batch) {
   summary_.emitted = batch.status.emitted;
   summary_.dropped = batch.status.dropped;
   summary_.events += batch.size();
+  summary_.calls += batch.calls.size();
   in_flight_ = std::move(batch.status.in_flight);
   complete_until_ = std::max(complete_until_, batch.complete_until);
 

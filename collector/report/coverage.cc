@@ -71,6 +71,17 @@ Nanos since_start(const Report& report, const ProcessSummary& process, Nanos tim
   return process.info.time_of_day(time) - start;
 }
 
+bool saw_no_call(const Report& report) {
+  return std::ranges::all_of(report.processes,
+                             [](const ProcessSummary& process) { return process.calls == 0; });
+}
+
+const char* advice_for_no_call(const Report& report) {
+  return !report.processes.empty() && report.processes[0].state == ProcessState::Detached
+             ? "attach while the program is at work, and for longer than its slowest call"
+             : "if the program uses CUDA, run coldtrace doctor";
+}
+
 bool is_never_warm(const Report& report) {
   return std::ranges::none_of(report.processes,
                               [](const ProcessSummary& process) { return process.warm_since.has_value(); });

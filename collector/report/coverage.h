@@ -19,6 +19,10 @@ Coverage coverage_of(const Report& report);
 // The time from the start of the whole trace, across processes that may be on different hosts.
 Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time);
 
+bool saw_no_call(const Report& report);
+// What to do about that.
+const char* advice_for_no_call(const Report& report);
+
 // True if no process got past warm-up.
 bool is_never_warm(const Report& report);
 // Why one did not, and what to do.

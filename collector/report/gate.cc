@@ -14,8 +14,7 @@ namespace {
 
 std::vector<std::string> doubts_about(const Report& report, const GateRule& rule) {
   const auto any_process = [&](auto holds) { return std::ranges::any_of(report.processes, holds); };
-  if (report.processes.empty())
-    return {"no GPU call was seen; if the program uses CUDA, run coldtrace doctor"};
+  if (saw_no_call(report)) return {std::string("no GPU call was seen; ") + advice_for_no_call(report)};
   std::vector<std::string> doubts;
   if (coverage_of(report).dropped > 0)
     doubts.emplace_back("events were lost; record again, with a free core for the collector");

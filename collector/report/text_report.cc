@@ -63,7 +63,7 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
   page.end_line();
   const bool warned =
       std::ranges::any_of(report.findings, [](const Finding& f) { return f.severity != Severity::Info; });
-  if (!warned) {
+  if (!warned && !saw_no_call(report)) {
     const bool whole = coverage.gaps.empty() && coverage.unavailable.empty() && coverage.dropped == 0;
     page.line(whole ? "No warnings." : "No warnings in what was recorded.");
   }
@@ -198,8 +198,8 @@ void write_misses(const Report& report, bool after_warmup_only, Page& page) {
 std::string text_report(const Report& report, const TextOptions& options) {
   Page page(options.colour);
   const Coverage coverage = coverage_of(report);
-  if (report.processes.empty() && coverage.gaps.empty()) {
-    page.line("No GPU call was seen, so nothing was checked; if the program uses CUDA, run coldtrace doctor.",
+  if (saw_no_call(report) && coverage.gaps.empty()) {
+    page.line(fmt::format("No GPU call was seen, so nothing was checked; {}.", advice_for_no_call(report)),
               Style::Alarm);
   }
   write_caveats(report, page);

@@ -62,7 +62,7 @@ def test_knows_memory_from_before(driver, way):
                 running.run_steps(50)
             launches = calls(attachment.path, "cuLaunchKernel")
             assert launches and all(call["pointers"] for call in launches)
-            assert any(call["stack"] for call in launches)
+            assert any(call["file"] for call in launches)
 
 
 @pytest.mark.parametrize("how", ["duration", "killed"])

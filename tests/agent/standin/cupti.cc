@@ -71,6 +71,10 @@ void observe(StandinCall& call) {
       if (std::string_view(call.kernel) == "endless") records_endless_kernel = true;
       add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = call.kernel},
                  call.correlation);
+    } else if (records_kernels && name == "cuGraphLaunch") {
+      add_record(
+          CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "work", .graphId = 1},
+          call.correlation);
     } else if (records_kernels && name == "cuMemsetD8_v2") {
       add_record(CUpti_ActivityMemset4{.kind = CUPTI_ACTIVITY_KIND_MEMSET}, call.correlation);
     } else if (callback != nullptr && name == "cuDevicePrimaryCtxRetain") {
