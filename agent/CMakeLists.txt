@@ -17,7 +17,7 @@ target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(COLDTRACE_HAS_CUDA)
   target_sources(coldtrace_agent PRIVATE
     cupti/activity.cc cupti/callbacks.cc cupti/library.cc cupti/records.cc cupti/source.cc
-    nvtx/injection.cc)
+    cupti/spared_memory.cc nvtx/injection.cc)
   target_link_libraries(coldtrace_agent PRIVATE cuda_headers)
 else()
   target_sources(coldtrace_agent PRIVATE cupti/absent.cc)

@@ -11,6 +11,7 @@
 #include "agent/cupti/callbacks.h"
 #include "agent/cupti/gate.h"
 #include "agent/cupti/library.h"
+#include "agent/cupti/spared_memory.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
@@ -109,7 +110,7 @@ bool stop_late(uint64_t patience) {
   stop_activity();
   set_level(Level::Off);
   stop_callbacks();
-  if (!is_parked) library.finalize();
+  is_parked = is_parked || !finalize_sparing_memory();
   gate.open();
   return !is_parked;
 }

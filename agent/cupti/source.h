@@ -21,7 +21,8 @@ bool would_wait_for_gpu();
 // mend it.
 const char* start_late(void (*raise_level)());
 // Undoes that and turns the level off, holding the program's calls for at most `patience` nanoseconds.
-// False if the GPU's work outlasted that, now or before: CUPTI then stays attached, and graphs stay slower.
+// False if CUPTI had to stay attached, which keeps graphs slower: so it does once the GPU's work outlasts
+// that.
 bool stop_late(uint64_t patience);
 
 enum class Flush { Finished, Everything };

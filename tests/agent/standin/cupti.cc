@@ -27,6 +27,10 @@ std::array<std::atomic<bool>, kNames.size()> enabled;
 std::atomic<bool> records_kernels;
 std::atomic<bool> records_endless_kernel;
 
+// On the heap from subscribing until finalising, and used after each callback.
+std::atomic<uint64_t*> state;
+constexpr uint64_t kStateMark = 0x600d;
+
 std::mutex buffer_mutex;
 CUpti_BuffersCallbackRequestFunc request_buffer;
 CUpti_BuffersCallbackCompleteFunc complete_buffer;
@@ -92,7 +96,10 @@ void observe(StandinCall& call) {
                                 1,
                                 nullptr,
                                 call.correlation};
-  if (callback != nullptr && enabled[id]) callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  if (callback == nullptr || !enabled[id]) return;
+  const volatile uint64_t* own = state;
+  callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  forbid(*own != kStateMark, "a thread in a callback lost its state");
 }
 
 }  // namespace
@@ -122,6 +129,11 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFun
                            void* /*unused*/) {
   forbid(standin_state().runs_endless_kernel && !standin_state().is_observed,
          "attached during an endless kernel");
+  if (!standin_state().is_observed || state == nullptr) {
+    auto* fresh = static_cast<uint64_t*>(malloc(sizeof kStateMark));
+    *fresh = kStateMark;
+    state = fresh;
+  }
   CUpti_CallbackFunc none = nullptr;
   if (!subscriber.compare_exchange_strong(none, callback))
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -139,6 +151,7 @@ CUptiResult cuptiFinalize() {
   forbid(standin_state().runs_endless_kernel, "finalised during an endless kernel");
   forbid(subscriber != nullptr, "finalised with a subscriber");
   standin_set_observer(nullptr);
+  free(state);
   return CUPTI_SUCCESS;
 }
 

@@ -1,0 +1,11 @@
+// cuptiFinalize frees each thread's state, and a thread that was waiting in a callback writes to its own
+// when it goes on, which would corrupt the program's heap. So for that one call, CUPTI's `free` is replaced
+// by one that spares the blocks until the next such call.
+#pragma once
+
+namespace coldtrace::agent::cupti {
+
+// False, with nothing done, if this CUPTI's `free` cannot be replaced.
+bool finalize_sparing_memory();
+
+}  // namespace coldtrace::agent::cupti
