@@ -3,6 +3,7 @@
 find_package(Threads REQUIRED)
 set(Protobuf_USE_STATIC_LIBS ON)
 find_package(Protobuf REQUIRED)
+find_package(Boost 1.74 REQUIRED)  # headers only
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

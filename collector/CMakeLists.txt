@@ -12,13 +12,14 @@ add_collector_library(trace PUBLIC coldtrace_events PRIVATE coldtrace_proto stat
 add_collector_library(analysis PUBLIC coldtrace_events)
 add_collector_library(report PUBLIC coldtrace_analysis PRIVATE nlohmann_json::nlohmann_json header_only_spdlog)
 add_collector_library(attach PUBLIC coldtrace_ingest)
+add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_report PRIVATE Boost::boost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(coldtrace ${cli_sources})
 target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE
-  coldtrace_attach coldtrace_trace coldtrace_report CLI11::CLI11 header_only_spdlog ${CMAKE_DL_LIBS})
+  coldtrace_attach coldtrace_serve CLI11::CLI11 header_only_spdlog ${CMAKE_DL_LIBS})
 target_link_options(coldtrace PRIVATE -static-libstdc++)
 add_dependencies(coldtrace coldtrace_agent)
 install(TARGETS coldtrace RUNTIME DESTINATION bin)

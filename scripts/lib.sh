@@ -20,6 +20,18 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Unpacks Debian's Prometheus for the tests. Installing it would start a server on this machine.
+unpack_prometheus() {
+  local folder=build/prometheus package
+  if [[ -x $folder/usr/bin/promtool ]] || command -v promtool >/dev/null; then return; fi
+  mkdir -p "$folder"
+  # Newer releases keep promtool in a package of its own.
+  for package in prometheus promtool; do
+    [[ -x $folder/usr/bin/$package ]] || (cd "$folder" && apt-get download -qq "$package" &&
+      dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb) >&2 || return
+  done
+}
+
 # Configures and builds. Arguments go to CMake.
 build() {
   need_packages g++ cmake ninja-build protobuf-compiler libprotobuf-dev libspdlog-dev libfmt-dev libcli11-dev \

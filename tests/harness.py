@@ -54,8 +54,9 @@ def run(*command, env=None, **more):
 
 
 @contextlib.contextmanager
-def started(*command, env=None):
-    with subprocess.Popen(**_options(command, env), stdin=subprocess.PIPE, start_new_session=True) as process:
+def started(*command, env=None, **more):
+    with subprocess.Popen(**{**_options(command, env), **more}, stdin=subprocess.PIPE,
+                          start_new_session=True) as process:
         try:
             yield process
         finally:

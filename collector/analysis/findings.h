@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "collector/analysis/clues.h"
+#include "collector/analysis/histogram.h"
 #include "collector/analysis/intervals.h"
 #include "collector/analysis/warmup.h"
 #include "collector/events/batch.h"
@@ -247,6 +248,7 @@ struct StepSummary {
   Nanos worst = 0;
   uint64_t missed = 0;               // the deadline
   std::vector<DeadlineMiss> misses;  // the latest of those, if there are very many
+  Histogram histogram;
 };
 
 struct OpenCall {

@@ -179,38 +179,49 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
       note_extent(call.since, std::max(call.since, complete_until_));
     }
   }
-  if (summary_.first_at > summary_.last_at) summary_.first_at = summary_.last_at = summary_.info.started_at;
+  return conclude(context_.judge, context_.first_calls, findings);
+}
 
-  std::vector<Stall> stalls = context_.judge.finish();
-  summary_.steps = context_.judge.tally().summary();
+ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
+  // Concluding settles for good what later steps may yet explain.
+  StepJudge judge = context_.judge;
+  FirstCalls first_calls = context_.first_calls;
+  return conclude(judge, first_calls, findings);
+}
+
+ProcessSummary ProcessAnalysis::conclude(StepJudge& judge, FirstCalls& first_calls,
+                                         std::vector<Finding>& findings) {
+  ProcessSummary summary = summary_;
+  if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
+
+  std::vector<Stall> stalls = judge.finish();
+  summary.steps = judge.tally().summary();
   const Nanos steady_since = warm_since();
-  if (steady_since <= summary_.last_at) summary_.warm_since = steady_since;
+  if (steady_since <= summary.last_at) summary.warm_since = steady_since;
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
-  add(context_.first_calls.findings(steady_since));
-  const SpikeContext spikes{
-      context_.first_calls.stalls(),        context_.definitions, steady_since,
-      summary_.last_at - summary_.first_at, context_.gpus,        context_.host.watched_since()};
+  add(first_calls.findings(steady_since));
+  const SpikeContext spikes{first_calls.stalls(), context_.definitions,
+                            steady_since,         summary.last_at - summary.first_at,
+                            context_.gpus,        context_.host.watched_since()};
   stalls = settle(std::move(stalls), spikes);
   const size_t first_standing = findings.size();
   add(context_.idle_wakes.findings(context_.gpus, context_.definitions, steady_since));
-  add(context_.hidden_syncs.findings(context_.judge.tally().copies_are_the_loop(), context_.definitions,
+  add(context_.hidden_syncs.findings(judge.tally().copies_are_the_loop(), context_.definitions,
                                      steady_since));
   for (const Finding& habit : std::span(findings).subspan(first_standing))
     std::erase_if(stalls, [&](const Stall& stall) { return is_booked_to(habit, stall); });
-  add(explain_shifts(context_.judge.shifts(), stalls, spikes));
-  if (summary_.steps)
-    explain_misses(summary_.steps->misses, stalls, context_.first_calls,
-                   std::span(findings).subspan(first_standing));
+  add(explain_shifts(judge.shifts(), stalls, spikes));
+  if (summary.steps)
+    explain_misses(summary.steps->misses, stalls, first_calls, std::span(findings).subspan(first_standing));
   Spikes found = find_spikes(std::move(stalls), spikes);
   add(std::move(found.findings));
-  if (summary_.steps)
-    count_pauses_as_stalls(*summary_.steps, found.confirmed, context_.judge.tally().deadline());
+  if (summary.steps) count_pauses_as_stalls(*summary.steps, found.confirmed, judge.tally().deadline());
   add(alignment_.findings(steady_since));
-  summary_.launches_left_out = alignment_.launches_left_out();
-  summary_.spikes_left_out = context_.judge.stalls_left_out();
-  return summary_;
+  summary.launches_left_out = alignment_.launches_left_out();
+  summary.spikes_left_out = judge.stalls_left_out();
+  return summary;
 }
 
 }  // namespace coldtrace

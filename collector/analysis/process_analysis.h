@@ -18,6 +18,10 @@ class ProcessAnalysis {
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.
   ProcessSummary finish(std::vector<Finding>& findings);
+  // The same for the calls that have left the reorder window. More may be consumed afterwards.
+  ProcessSummary so_far(std::vector<Finding>& findings);
+  // Every call that ended before this has left it.
+  Nanos judged_until() const { return released_until_; }
 
  private:
   struct HeldCalls {
@@ -31,6 +35,7 @@ class ProcessAnalysis {
   std::optional<DeviceOp> match_with_device(const Call& call);
   ThreadChain& chain_of(ThreadId thread);
   Nanos warm_since() const;
+  ProcessSummary conclude(StepJudge& judge, FirstCalls& first_calls, std::vector<Finding>& findings);
 
   WarmupEnd warmup_;
   ProcessSummary summary_;

@@ -28,7 +28,10 @@ void StepTally::count(const Step& step, ThreadId thread, bool cold) {
 void StepTally::add_time(const Step& step, ThreadId thread, Nanos time, bool is_start_up) {
   constexpr size_t kMostMisses = 100'000;
   Tally& tally = tally_of(step, thread);
-  if (!is_start_up) tally.times.add(time);
+  if (!is_start_up) {
+    tally.times.add(time);
+    tally.histogram.add(time);
+  }
   if (time <= deadline_) return;
   ++tally.missed;
   tally.misses.push_back({step.interval, thread, time, step.load.idle_before});
@@ -55,7 +58,8 @@ std::optional<StepSummary> StepTally::summary() const {
                      tally.times.at(0.999),
                      tally.times.worst(),
                      tally.missed,
-                     {tally.misses.begin(), tally.misses.end()}};
+                     {tally.misses.begin(), tally.misses.end()},
+                     tally.histogram};
 }
 
 }  // namespace coldtrace

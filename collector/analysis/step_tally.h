@@ -30,6 +30,7 @@ class StepTally {
   struct Tally {
     uint64_t count = 0;
     Percentiles times;
+    Histogram histogram;
     uint64_t warm_streak = 0;
     Nanos streak_start = 0;
     Nanos steady_since = kLatestTime;

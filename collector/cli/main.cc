@@ -32,6 +32,24 @@ void add_attach(CLI::App& app, AttachOptions& options) {
   verb->footer("The safe way is to start the program with COLDTRACE_LEVEL=off LD_PRELOAD=libcoldtrace.so");
 }
 
+void add_serve(CLI::App& app, ServeOptions& options) {
+  CLI::App* verb = app.add_subcommand(
+      "serve", "Watch a host's services: log findings, save traces of them, and serve metrics");
+  verb->add_option("--dir", options.folder, "Where the traces go")->required()->type_name("DIR");
+  verb->add_option("--socket", options.socket,
+                   "The value for COLDTRACE_SOCKET; by default DIR/coldtrace.sock")
+      ->type_name("PATH");
+  verb->add_option("--listen", options.listen, "For /metrics, /findings and /healthz")
+      ->type_name("ADDRESS:PORT")
+      ->capture_default_str();
+  verb->add_option("--disk-budget", options.disk_budget, "The most that the traces take; the oldest go first")
+      ->type_name("SIZE")
+      ->capture_default_str();
+  verb->add_option("--keep", options.keep, "How much of each process to keep in memory, and so in a trace")
+      ->type_name("TIME")
+      ->capture_default_str();
+}
+
 void add_warmup(CLI::App& verb, std::string& until) {
   verb.add_option("--warmup-until", until,
                   "End warm-up this long after the first GPU call, or at this NVTX mark or range")
@@ -102,12 +120,14 @@ int run(int argc, char** argv, std::string_view verb) {
   app.require_subcommand(0, 1);
   RecordOptions record;
   AttachOptions attach;
+  ServeOptions serve;
   ReportOptions report;
   CheckOptions check;
   CompareOptions compare;
   int pid = 0;
   add_record(app, record);
   add_attach(app, attach);
+  add_serve(app, serve);
   add_report(app, report);
   add_check(app, check);
   add_compare(app, compare);
@@ -124,6 +144,7 @@ int run(int argc, char** argv, std::string_view verb) {
   }
   if (app.got_subcommand("record")) return run_record(record);
   if (app.got_subcommand("attach")) return run_attach(attach);
+  if (app.got_subcommand("serve")) return run_serve(serve);
   if (app.got_subcommand("report")) return run_report(report);
   if (app.got_subcommand("check")) return run_check(check);
   if (app.got_subcommand("compare")) return run_compare(compare);

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "collector/cli/terminal.h"
+#include "collector/report/plain_text.h"
 
 namespace coldtrace {
 namespace {
@@ -31,11 +32,7 @@ std::string expand(const std::string& pattern, uint32_t pid) {
 }
 
 std::string default_name(const OutputRequest& request) {
-  std::string program = request.program.substr(0, 64);
-  std::ranges::replace_if(
-      program,
-      [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; }, '_');
-  return "coldtrace." + program + "." + std::to_string(request.pid) + ".ctrace";
+  return "coldtrace." + file_word(request.program) + "." + std::to_string(request.pid) + ".ctrace";
 }
 
 // On failure, errno says why.
@@ -79,10 +76,7 @@ void refuse_to_overwrite(const std::string& path, bool force) {
     throw std::runtime_error(path + " exists; choose another name, or add --force to overwrite it");
 }
 
-uint64_t output_size_limit() {
-  constexpr uint64_t kDefault = 1'000'000'000;
-  const std::string setting = environment("COLDTRACE_MAX_SIZE");
-  if (setting.empty()) return kDefault;
+std::optional<uint64_t> parse_size(const std::string& setting) {
   double number = 0;
   const char* rest = std::from_chars(setting.data(), setting.data() + setting.size(), number).ptr;
   std::string unit;
@@ -95,6 +89,14 @@ uint64_t output_size_limit() {
                                                {"MI", 0x1p20}, {"GI", 0x1p30}, {"TI", 0x1p40}};
   if (number > 0 && units.contains(unit))
     return static_cast<uint64_t>(std::min(number * units.at(unit), 0x1p62));
+  return std::nullopt;
+}
+
+uint64_t output_size_limit() {
+  constexpr uint64_t kDefault = 1'000'000'000;
+  const std::string setting = environment("COLDTRACE_MAX_SIZE");
+  if (setting.empty()) return kDefault;
+  if (const std::optional<uint64_t> size = parse_size(setting)) return *size;
   say("COLDTRACE_MAX_SIZE=" + setting + " is not a size, so using 1 GB; write it like 500MB");
   return kDefault;
 }

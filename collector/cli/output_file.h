@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "collector/host/descriptor.h"
@@ -27,6 +28,8 @@ OutputFile create_output(const OutputRequest& request);
 // Throws if a file that the user has named exists.
 void refuse_to_overwrite(const std::string& path, bool force);
 
+// Such as "500MB".
+std::optional<uint64_t> parse_size(const std::string& setting);
 // From COLDTRACE_MAX_SIZE.
 uint64_t output_size_limit();
 

@@ -30,6 +30,15 @@ struct AttachOptions {
 };
 int run_attach(const AttachOptions& options);
 
+struct ServeOptions {
+  std::string folder;
+  std::string socket;
+  std::string listen = "127.0.0.1:9464";
+  std::string disk_budget = "1GB";
+  std::string keep = "10s";
+};
+int run_serve(const ServeOptions& options);
+
 struct ReportOptions {
   std::vector<std::string> paths;
   bool json = false;

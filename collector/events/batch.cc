@@ -48,6 +48,10 @@ Nanos ProcessInfo::time_of_day(Nanos time) const {
   return std::clamp<Nanos>(started_at_realtime, 0, 4 * kLatestTime) + time - started_at;
 }
 
+void ProcessStatus::keep_only_long_calls(Nanos now) {
+  std::erase_if(in_flight, [now](const CallInFlight& call) { return call.since + kSecond > now; });
+}
+
 std::string ProcessInfo::fact(const std::string& key) const {
   const auto found = facts.find(key);
   return found != facts.end() ? found->second : std::string();

@@ -95,6 +95,9 @@ struct ProcessStatus {
   uint64_t emitted = 0;
   uint64_t dropped = 0;
   std::vector<CallInFlight> in_flight;
+
+  // For a process that goes on, and so is nearly always in some call.
+  void keep_only_long_calls(Nanos now);
   bool operator==(const ProcessStatus&) const = default;
 };
 

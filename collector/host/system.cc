@@ -19,6 +19,7 @@ Nanos read_clock(clockid_t clock) {
 }  // namespace
 
 Nanos monotonic_now() { return read_clock(CLOCK_MONOTONIC); }
+Nanos realtime_now() { return read_clock(CLOCK_REALTIME); }
 Nanos own_processor_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 std::string read_text(const std::string& path) {

@@ -11,6 +11,7 @@
 namespace coldtrace {
 
 Nanos monotonic_now();
+Nanos realtime_now();
 Nanos own_processor_time();
 
 // Empty if it cannot be read.

@@ -1,6 +1,7 @@
 #include "collector/ingest/handshake.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -65,6 +66,11 @@ std::optional<AgentLink> receive_agent(int connection) {
   link.memory = std::move(descriptors[0]);
   if (descriptors.size() > 1) link.pidfd = std::move(descriptors[1]);
   return link;
+}
+
+bool AgentLink::has_ended() const {
+  pollfd exit{pidfd.get(), POLLIN, 0};
+  return poll(&exit, 1, 0) > 0;
 }
 
 bool AgentLink::take_rings() const {

@@ -22,7 +22,10 @@ struct AgentLink {
   Descriptor pidfd;  // absent on old kernels
   uint32_t pid = 0;  // as the process itself sees it
   Descriptor memory;
+  bool is_visible = true;  // false if neither `pidfd` nor `pid` may be believed
 
+  // Always false with no pidfd.
+  bool has_ended() const;
   // Only the collector that has taken the rings may read them. It loses them when it dies.
   bool take_rings() const;
   void give_up_rings() const;

@@ -1,7 +1,5 @@
 #include "collector/ingest/stretch.h"
 
-#include <poll.h>
-
 #include <algorithm>
 
 #include "collector/host/host_watch.h"
@@ -20,8 +18,7 @@ Nanos as_time(uint64_t value) { return static_cast<Nanos>(std::min<uint64_t>(val
 ProcessState state_of(const AgentLink& link, ReadUntil until) {
   const ring::Header& header = link.region->header;
   if (header.magic != ring::kMagic) return ProcessState::Corrupt;
-  pollfd exit{link.pidfd.get(), POLLIN, 0};
-  const bool gone = (header.lifeline[0] & ring::kLifelineOwnerDied) != 0 || poll(&exit, 1, 0) > 0;
+  const bool gone = (header.lifeline[0] & ring::kLifelineOwnerDied) != 0 || link.has_ended();
   if (header.exited != 0 && (gone || until == ReadUntil::Goodbye)) return ProcessState::Exited;
   return gone ? ProcessState::Vanished : ProcessState::Running;
 }
@@ -35,7 +32,7 @@ Stretch::Stretch(const AgentLink& link, Symbolizer& symbolizer, ReadUntil until,
       rings_(region_),
       definitions_(region_),
       decoder_(region_, definitions_, symbolizer),
-      host_(std::make_unique<HostWatch>(link_.pidfd.get(), link_.pid)) {
+      host_(std::make_unique<HostWatch>(link_.pidfd.get(), link_.is_visible ? link_.pid : 0)) {
   ring::Header& header = region_.header;
   batch_.process = header.process_id + header.stretches++;
   symbolizer_.set_root(batch_.process, host_->root());
@@ -76,11 +73,7 @@ std::optional<Batch> Stretch::poll() {
 void Stretch::end(Nanos now) {
   if (batch_.status.state == ProcessState::Running)
     batch_.status.state = parting_state_.value_or(ProcessState::Running);
-  if (batch_.status.state == ProcessState::Detached) {
-    // A running program is nearly always in some call.
-    std::erase_if(batch_.status.in_flight,
-                  [now](const CallInFlight& call) { return call.since + kSecond > now; });
-  }
+  if (batch_.status.state == ProcessState::Detached) batch_.status.keep_only_long_calls(now);
   if (info_.fact("python-gc") == "unwatched" && batch_.status.state == ProcessState::Detached) {
     lack("python-gc",
          "Python's main thread was waiting all the time, so a garbage collection passed for other work; have "
@@ -89,11 +82,6 @@ void Stretch::end(Nanos now) {
   ended_at_ = now;
   host_->finish();
   take_host_news();
-}
-
-void Stretch::add_fact(const std::string& key, const std::string& value) {
-  info_.facts[key] = value;
-  batch_.info = info_;
 }
 
 void Stretch::lack(const std::string& source, const std::string& why) {

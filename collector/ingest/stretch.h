@@ -33,7 +33,6 @@ class Stretch {
   bool done() const { return done_; }
   uint64_t events_read() const { return rings_.emitted() - rings_.dropped(); }
 
-  void add_fact(const std::string& key, const std::string& value);
   void lack(const std::string& source, const std::string& why);
 
  private:

@@ -16,6 +16,7 @@ class TracedProcess {
   void let_go();
   // True once the last batch has been returned.
   bool done() const { return done_; }
+  bool is_corrupt_and_alive() const;
 
   // Says that the first `events` of the current stretch would no longer be lost with this collector.
   void note_judged(uint64_t events);

@@ -98,6 +98,11 @@ std::string why_never_warm(const Report& report) {
       report.warmup.mark);
 }
 
+std::string program_name(const ProcessInfo& info) {
+  const std::string script = info.fact("script");
+  return script.empty() ? info.fact("program") : script;
+}
+
 std::string process_label(const ProcessSummary& process) {
   std::string name = process.info.fact("program");
   if (name.empty()) name = "a process";

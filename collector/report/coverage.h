@@ -28,6 +28,8 @@ bool is_never_warm(const Report& report);
 // Why one did not, and what to do.
 std::string why_never_warm(const Report& report);
 
+// Its script, if it runs one.
+std::string program_name(const ProcessInfo& info);
 // "app (pid 4121)"
 std::string process_label(const ProcessSummary& process);
 

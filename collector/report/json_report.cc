@@ -42,6 +42,7 @@ Json describe(const ProcessSummary& process) {
   set_text(object, "driver", info.fact("driver"));
   set_text(object, "module_loading", info.fact("module-loading"));
   set_text(object, "persistence", info.fact("persistence"));
+  set_text(object, "saved_for", info.fact("saved-for"));
   object.update({{"state", kStates[static_cast<size_t>(process.state)]},
                  {"events", process.events},
                  {"emitted", process.emitted},
@@ -269,6 +270,21 @@ std::string json_report(const Report& report) {
     if (report.deadline) add_misses(steps, *process.steps, report, process);
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));
+  return as_text(root);
+}
+
+std::string json_live_findings(const std::vector<LiveFinding>& findings) {
+  Json root = {{"schema", 1}, {"findings", Json::array()}};
+  for (const LiveFinding& live : findings) {
+    Json& entry = root["findings"].emplace_back(Json{{"id", live.id},
+                                                     {"program", program_name(live.process().info)},
+                                                     {"user", live.owner.user},
+                                                     {"noticed_at", format_utc(live.noticed_at)},
+                                                     {"last_seen_at", format_utc(live.last_seen_at)}});
+    if (live.owner.pid != 0) entry["host_pid"] = live.owner.pid;
+    set_text(entry, "trace", live.trace);
+    entry.update(describe(live.finding(), live.report));
+  }
   return as_text(root);
 }
 

@@ -3,11 +3,13 @@
 #include <string>
 
 #include "collector/analysis/comparison.h"
+#include "collector/report/live_finding.h"
 
 namespace coldtrace {
 
 // One object; docs/json.md lists its fields.
 std::string json_report(const Report& report);
 std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison);
+std::string json_live_findings(const std::vector<LiveFinding>& findings);
 
 }  // namespace coldtrace

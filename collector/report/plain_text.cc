@@ -38,6 +38,14 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string file_word(std::string_view text) {
+  std::string word(text.substr(0, 64));
+  std::ranges::replace_if(
+      word, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; },
+      '_');
+  return word;
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||

@@ -11,6 +11,8 @@ namespace coldtrace {
 std::string printable(std::string_view text);
 // One word for a shell, whatever it holds.
 std::string shell_word(std::string_view text);
+// A short part of a file name, likewise.
+std::string file_word(std::string_view text);
 
 // "40 µs", "13.4 ms", "6.2 s": at most three significant digits.
 std::string format_time(Nanos time);

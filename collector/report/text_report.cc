@@ -205,6 +205,9 @@ std::string text_report(const Report& report, const TextOptions& options) {
   write_caveats(report, page);
   if (report.processes.empty()) return page.text();
   write_warmup_note(report, page);
+  if (const std::string reason = report.processes[0].info.fact("saved-for");
+      !reason.empty() && report.processes.size() == 1)
+    page.line("These seconds were saved by coldtrace serve for: " + reason);
 
   const size_t listed =
       options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);

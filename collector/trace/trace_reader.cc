@@ -1,7 +1,5 @@
 #include "collector/trace/trace_reader.h"
 
-#include <zstd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -11,7 +9,7 @@
 
 namespace coldtrace::trace {
 
-TraceReader::TraceReader(const std::string& path) : block_(std::make_unique<stored::Block>()) {
+TraceReader::TraceReader(const std::string& path) {
   const auto refuse = [&path](const std::string& why) { throw std::runtime_error(path + " " + why); };
   std::error_code error;
   size_ = std::filesystem::file_size(path, error);
@@ -38,8 +36,6 @@ TraceReader::TraceReader(const std::string& path) : block_(std::make_unique<stor
   }
   position_ = known;
 }
-
-TraceReader::~TraceReader() = default;
 
 std::optional<Batch> TraceReader::next() {
   while (position_ < size_) {
@@ -76,13 +72,8 @@ bool TraceReader::read_block() {
   }
   compressed_.resize(header.size);
   if (!read_at(position_ + sizeof header, compressed_.data(), header.size)) return false;
-  const unsigned long long size = ZSTD_getFrameContentSize(compressed_.data(), compressed_.size());
-  if (size > kLargestBlock) return false;  // Errors are large numbers too.
-  serialized_.resize(size);
-  if (ZSTD_decompress(serialized_.data(), size, compressed_.data(), compressed_.size()) != size ||
-      !block_->ParseFromString(serialized_)) {
-    return false;
-  }
+  block_ = packer_.unpack(compressed_);
+  if (block_ == nullptr) return false;
   position_ += sizeof header + header.size;
   return true;
 }

@@ -1,14 +1,9 @@
 #pragma once
 
 #include <fstream>
-#include <memory>
 #include <optional>
 
-#include "collector/events/batch.h"
-
-namespace coldtrace::stored {
-class Block;
-}
+#include "collector/trace/block_packer.h"
 
 namespace coldtrace::trace {
 
@@ -17,7 +12,6 @@ class TraceReader {
  public:
   // Throws std::runtime_error, with the fix in its text, for a file that is no trace of ours.
   explicit TraceReader(const std::string& path);
-  ~TraceReader();
 
   std::optional<Batch> next();
 
@@ -34,9 +28,9 @@ class TraceReader {
   std::ifstream file_;
   uint64_t size_ = 0;
   uint64_t position_ = 0;
-  std::unique_ptr<stored::Block> block_;
+  BlockPacker packer_;
+  const stored::Block* block_ = nullptr;
   std::string compressed_;
-  std::string serialized_;
   uint64_t unreadable_bytes_ = 0;  // since the last good block
   uint64_t damaged_bytes_ = 0;
   bool saw_end_ = false;

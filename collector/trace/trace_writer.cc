@@ -1,12 +1,9 @@
 #include "collector/trace/trace_writer.h"
 
 #include <unistd.h>
-#include <zstd.h>
 
-#include <cstring>
 #include <system_error>
 
-#include "collector/trace/block_codec.h"
 #include "collector/trace/format.h"
 
 namespace coldtrace::trace {
@@ -18,18 +15,10 @@ constexpr uint64_t kCheckpointRarity = 32;
 
 }  // namespace
 
-TraceWriter::TraceWriter(int file, uint64_t size_limit)
-    : file_(file),
-      size_limit_(size_limit),
-      block_(std::make_unique<stored::Block>()),
-      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
-  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
-  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
+TraceWriter::TraceWriter(int file, uint64_t size_limit) : file_(file), size_limit_(size_limit) {
   const FileHeader header;
   append(&header, sizeof header);
 }
-
-TraceWriter::~TraceWriter() = default;
 
 void TraceWriter::write(const Batch& batch) {
   const auto [entry, is_new] = running_.try_emplace(batch.process);
@@ -44,7 +33,7 @@ void TraceWriter::write(const Batch& batch) {
   if (reached_size_limit()) {
     left_events_out_ = true;
   } else {
-    write_batch(batch);
+    write_block(packer_.pack(batch));
   }
   if (batch.status.state != ProcessState::Running) {
     write_checkpoint(standing);
@@ -56,34 +45,20 @@ void TraceWriter::write(const Batch& batch) {
 
 void TraceWriter::finish() {
   for (auto& [process, standing] : running_) write_checkpoint(standing);
-  block_->Clear();
-  block_->mutable_end()->set_cut_at_size_limit(left_events_out_);
-  write_block();
+  write_block(packer_.pack_end(left_events_out_));
 }
 
 void TraceWriter::write_checkpoint(Standing& standing) {
   const uint64_t before = written_;
-  write_batch(standing.batch);
+  write_block(packer_.pack(standing.batch));
   standing.checkpoint_due_at =
       written_ + running_.size() * std::max(kCheckpointSpacing, kCheckpointRarity * (written_ - before));
 }
 
-void TraceWriter::write_batch(const Batch& batch) {
-  block_->Clear();
-  encode_batch(batch, *block_);
-  write_block();
-}
-
-void TraceWriter::write_block() {
-  block_->SerializeToString(&serialized_);
-  framed_.resize(sizeof(BlockHeader) + ZSTD_compressBound(serialized_.size()));
-  const size_t size =
-      ZSTD_compress2(compressor_.get(), framed_.data() + sizeof(BlockHeader),
-                     framed_.size() - sizeof(BlockHeader), serialized_.data(), serialized_.size());
-  if (ZSTD_isError(size) != 0) throw std::system_error(ENOMEM, std::generic_category());
-  const BlockHeader header{.size = static_cast<uint32_t>(size)};
-  std::memcpy(framed_.data(), &header, sizeof header);
-  append(framed_.data(), sizeof header + size);
+void TraceWriter::write_block(std::string_view frame) {
+  const BlockHeader header{.size = static_cast<uint32_t>(frame.size())};
+  framed_.assign(reinterpret_cast<const char*>(&header), sizeof header).append(frame);
+  append(framed_.data(), framed_.size());
 }
 
 void TraceWriter::append(const void* data, size_t size) {

@@ -1,14 +1,6 @@
 #pragma once
 
-#include <memory>
-
-#include "collector/events/batch.h"
-
-struct ZSTD_CCtx_s;
-
-namespace coldtrace::stored {
-class Block;
-}
+#include "collector/trace/block_packer.h"
 
 namespace coldtrace::trace {
 
@@ -18,7 +10,6 @@ class TraceWriter {
  public:
   // The descriptor stays the caller's. Past `size_limit` bytes, only checkpoints are added.
   TraceWriter(int file, uint64_t size_limit);
-  ~TraceWriter();
 
   void write(const Batch& batch);
   // Marks the file as whole.
@@ -34,8 +25,7 @@ class TraceWriter {
   };
 
   void write_checkpoint(Standing& standing);
-  void write_batch(const Batch& batch);
-  void write_block();
+  void write_block(std::string_view frame);
   void append(const void* data, size_t size);
 
   int file_;
@@ -43,9 +33,7 @@ class TraceWriter {
   uint64_t written_ = 0;
   bool left_events_out_ = false;
   std::map<ProcessId, Standing> running_;
-  std::unique_ptr<stored::Block> block_;
-  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
-  std::string serialized_;
+  BlockPacker packer_;
   std::string framed_;
 };
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+// Whose process it is, as the collector's socket tells.
+struct Owner {
+  uint32_t user = 0;
+  uint32_t pid = 0;  // in the collector's pid namespace; 0 if that does not show it
+};
+
+// A finding in a process that is still being watched.
+struct LiveFinding {
+  uint64_t id = 0;
+  Report report;  // of that one process, with this one finding
+  Owner owner;
+  Nanos noticed_at = 0;  // since 1970, as is the next
+  Nanos last_seen_at = 0;
+  std::string trace;  // the file that holds the window around it, if any does
+
+  const Finding& finding() const { return report.findings.at(0); }
+  const ProcessSummary& process() const { return report.processes.at(0); }
+};
+
+}  // namespace coldtrace

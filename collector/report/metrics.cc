@@ -1,0 +1,139 @@
+#include "collector/report/metrics.h"
+
+#include <fmt/format.h>
+
+#include "collector/report/plain_text.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostPrograms = 32;
+constexpr size_t kLongestName = 64;
+
+constexpr auto kCallNames = std::to_array<std::string_view>(
+    {"other", "init", "context", "module-load", "function-load", "launch", "graph-launch", "copy", "fill",
+     "alloc", "sync", "poll", "graph-setup", "timing", "query", "node"});
+static_assert(kCallNames.size() == static_cast<size_t>(CallKind::Last) + 1);
+
+double seconds(double nanoseconds) { return nanoseconds / kSecond; }
+
+// The value must be printable.
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = std::string(name) + "=\"";
+  for (const char letter : value) {
+    if (letter == '"' || letter == '\\') text += '\\';
+    text += letter;
+  }
+  return text + '"';
+}
+
+std::string labels_of(const ProgramMetrics::Topic& topic) {
+  return "," + label("kind", topic.first) + "," + label("cause", cause_name(topic.second));
+}
+
+class Exposition {
+ public:
+  explicit Exposition(const Metrics& metrics) : metrics_(metrics) {}
+
+  void single(std::string_view name, std::string_view type, std::string_view help, uint64_t value) {
+    begin(name, type, help);
+    text_ += fmt::format("{} {}\n", name_, value);
+  }
+
+  // `write` gets each program's metrics, and calls `sample` or `histogram`.
+  template <typename Write>
+  void by_program(std::string_view name, std::string_view type, std::string_view help, Write write) {
+    begin(name, type, help);
+    for (const auto& [program, metrics] : metrics_.programs) {
+      program_ = label("program", program);
+      write(metrics);
+    }
+  }
+
+  template <typename Number>
+  void sample(Number value, std::string_view labels = "", std::string_view suffix = "") {
+    text_ += fmt::format("{}{}{{{}{}}} {}\n", name_, suffix, program_, labels, value);
+  }
+
+  void histogram(const Histogram& times, const std::string& labels = "") {
+    if (times.total == 0) return;
+    uint64_t count = 0;
+    for (size_t bucket = 0; bucket < times.counts.size(); ++bucket) {
+      const bool is_last = bucket == Histogram::kUpperBounds.size();
+      const std::string bound =
+          is_last ? "+Inf" : fmt::format("{}", seconds(Histogram::kUpperBounds[bucket]));
+      sample(count += times.counts[bucket], labels + "," + label("le", bound), "_bucket");
+    }
+    sample(seconds(times.total), labels, "_sum");
+    sample(count, labels, "_count");
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void begin(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = "coldtrace_" + std::string(name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+  }
+
+  const Metrics& metrics_;
+  std::string name_;
+  std::string program_;
+  std::string text_;
+};
+
+}  // namespace
+
+void ProgramMetrics::add(const ProgramMetrics& news) {
+  processes += news.processes;
+  events += news.events;
+  dropped += news.dropped;
+  steps.add(news.steps);
+  for (size_t kind = 0; kind < calls.size(); ++kind) calls[kind].add(news.calls[kind]);
+  for (const auto& [topic, count] : news.findings) findings[topic] += count;
+  for (const auto& [topic, time] : news.lost) lost[topic] += time;
+  for (const auto& [key, time] : news.last_seen_at) last_seen_at[key] = time;
+}
+
+ProgramMetrics& Metrics::of(const std::string& program) {
+  const std::string name = program.empty() ? "unknown" : printable(program.substr(0, kLongestName));
+  return programs[programs.size() < kMostPrograms || programs.contains(name) ? name : "other"];
+}
+
+std::string metrics_text(const Metrics& metrics) {
+  using Program = const ProgramMetrics&;
+  Exposition out(metrics);
+  out.by_program("processes", "gauge", "Processes that are connected.",
+                 [&](Program one) { out.sample(one.processes); });
+  out.by_program("events_total", "counter", "Events received.", [&](Program one) { out.sample(one.events); });
+  out.by_program("dropped_events_total", "counter", "Events lost, also while no collector was running.",
+                 [&](Program one) { out.sample(one.dropped); });
+  out.by_program("step_duration_seconds", "histogram", "Steps of the program's loop, less idleness.",
+                 [&](Program one) { out.histogram(one.steps); });
+  out.by_program("call_duration_seconds", "histogram", "GPU calls, on the host.", [&](Program one) {
+    for (size_t kind = 0; kind < one.calls.size(); ++kind)
+      out.histogram(one.calls[kind], "," + label("call", kCallNames[kind]));
+  });
+  out.by_program("findings_total", "counter", "Warnings and errors logged, by their leading cause.",
+                 [&](Program one) {
+                   for (const auto& [topic, count] : one.findings) out.sample(count, labels_of(topic));
+                 });
+  out.by_program("lost_seconds_total", "counter", "Time lost to findings of any severity.", [&](Program one) {
+    for (const auto& [topic, time] : one.lost) out.sample(seconds(time), labels_of(topic));
+  });
+  out.by_program("finding_last_seen_timestamp_seconds", "gauge",
+                 "When a warning or error last appeared or recurred.", [&](Program one) {
+                   for (const auto& [key, time] : one.last_seen_at)
+                     out.sample(time / kSecond, labels_of(key.first) + "," +
+                                                    label("after_warmup", key.second ? "true" : "false"));
+                 });
+  out.single("refused_connections_total", "counter", "Connections that were no agent's, or one too many.",
+             metrics.refused);
+  out.single("saved_windows_total", "counter", "Traces saved around findings.", metrics.windows_saved);
+  out.single("lost_windows_total", "counter", "Traces that could not be saved.", metrics.windows_lost);
+  out.single("stored_bytes", "gauge", "The size of the saved traces.", metrics.stored_bytes);
+  return out.text();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,38 @@
+// What `coldtrace serve` tells Prometheus. docs/serve.md lists the names.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+// Those of one program, which may have many processes.
+struct ProgramMetrics {
+  using Topic = std::pair<std::string_view, Cause>;  // a finding's kind, and a cause
+
+  int64_t processes = 0;
+  uint64_t events = 0;
+  uint64_t dropped = 0;
+  Histogram steps;
+  std::array<Histogram, static_cast<size_t>(CallKind::Last) + 1> calls;
+  std::map<Topic, uint64_t> findings;
+  std::map<Topic, Nanos> lost;
+  std::map<std::pair<Topic, bool>, Nanos> last_seen_at;  // since 1970, by whether it was after warm-up
+
+  void add(const ProgramMetrics& news);
+};
+
+struct Metrics {
+  // A label comes from a traced program, so there is a limit to how many there are, and how long.
+  ProgramMetrics& of(const std::string& program);
+
+  std::map<std::string, ProgramMetrics> programs;
+  uint64_t refused = 0;
+  uint64_t windows_saved = 0;
+  uint64_t windows_lost = 0;
+  uint64_t stored_bytes = 0;
+};
+
+// In Prometheus's text format.
+std::string metrics_text(const Metrics& metrics);
+
+}  // namespace coldtrace

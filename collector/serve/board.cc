@@ -1,0 +1,82 @@
+#include "collector/serve/board.h"
+
+#include "collector/report/coverage.h"
+#include "collector/report/json_report.h"
+#include "collector/report/remedies.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostFindings = 1000;
+
+std::string log_line(const LiveFinding& live) {
+  const Finding& finding = live.finding();
+  std::string line = "finding " + std::to_string(live.id) + " in " + process_label(live.process()) +
+                     " of user " + std::to_string(live.owner.user) + ": " + title_of(finding);
+  if (const std::string place = place_of(finding); !place.empty()) line += ", at " + place;
+  const auto leading = std::ranges::find(finding.causes, finding.leading_cause(), &CauseShare::cause);
+  if (leading != finding.causes.end())
+    line += ". Cause: " + evidence_for(finding, *leading, live.process().info);
+  return line + ". Fix: " + remedy_for(finding, live.process());
+}
+
+}  // namespace
+
+void Board::update(const std::function<void(Metrics&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(metrics_);
+}
+
+void Board::add(const std::string& program, const ProgramMetrics& news) {
+  update([&](Metrics& metrics) { metrics.of(program).add(news); });
+}
+
+uint64_t Board::post(LiveFinding finding) {
+  {
+    const std::lock_guard lock(mutex_);
+    finding.id = ++last_id_;
+    findings_.push_back(finding);
+    if (findings_.size() > kMostFindings) findings_.pop_front();
+  }
+  log(log_line(finding));
+  return finding.id;
+}
+
+void Board::refresh(uint64_t id, Report report, Nanos seen_at) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
+  if (found == findings_.end()) return;
+  found->report = std::move(report);
+  found->last_seen_at = seen_at;
+}
+
+void Board::note_saved(const std::vector<uint64_t>& ids, const std::string& trace) {
+  const std::lock_guard lock(mutex_);
+  for (LiveFinding& finding : findings_) {
+    if (std::ranges::find(ids, finding.id) != ids.end()) finding.trace = trace;
+  }
+}
+
+void Board::note_removed(const std::string& trace) {
+  const std::lock_guard lock(mutex_);
+  for (LiveFinding& finding : findings_) {
+    if (finding.trace == trace) finding.trace.clear();
+  }
+}
+
+std::string Board::metrics() const {
+  std::unique_lock lock(mutex_);
+  const Metrics copy = metrics_;
+  lock.unlock();
+  return metrics_text(copy);
+}
+
+std::string Board::findings() const {
+  std::unique_lock lock(mutex_);
+  const std::vector<LiveFinding> newest_first(findings_.rbegin(), findings_.rend());
+  lock.unlock();
+  return json_live_findings(newest_first);
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,88 @@
+#include "collector/serve/finding_watch.h"
+
+#include "collector/host/system.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostKnown = 4096;
+// A finding that has become this many times worse is news again.
+constexpr Nanos kMuchWorse = 4;
+
+// What stays the same when a single spike turns out to be periodic.
+std::string identity_of(const Finding& finding) {
+  const bool is_spike = std::holds_alternative<Spike>(finding.detail);
+  // A stall that the thread did not bring on strikes anywhere.
+  constexpr std::array kPlaceless = {Cause::Preempted, Cause::Interrupts, Cause::CpuQuota,
+                                     Cause::PythonGc,  Cause::GpuShared,  Cause::GpuClocks};
+  std::string identity = std::string(kind_name(finding)) + "|" +
+                         std::string(cause_name(finding.leading_cause())) +
+                         (finding.after_warmup ? "|warm|" : "|cold|");
+  if (is_spike && std::ranges::find(kPlaceless, finding.leading_cause()) != kPlaceless.end()) return identity;
+  return identity + finding.api + "|" + finding.kernel + "|" + (finding.site ? place_of(*finding.site) : "");
+}
+
+// A later report may move time from one cause to another, but a counter cannot go down.
+template <typename Number>
+Number raise_to(Number& mark, Number value) {
+  const Number rise = value > mark ? value - mark : 0;
+  mark += rise;
+  return rise;
+}
+
+}  // namespace
+
+FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vector<Finding> findings) {
+  ProgramMetrics metrics;
+  count_costs(process, findings, metrics);
+  std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Info; });
+  std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
+  std::map<std::string, uint64_t> counts;
+  for (const Finding& finding : findings) counts[identity_of(finding)] += finding.count;
+
+  News news;
+  const Nanos now = realtime_now();
+  for (const Finding& finding : findings) {
+    const auto count = counts.extract(identity_of(finding));
+    if (!count) continue;
+    if (known_.size() >= kMostKnown) known_.clear();
+    Known& known = known_[count.key()];
+    const bool is_new = known.id == 0 || finding.worst > kMuchWorse * known.worst;
+    if (raise_to(known.count, count.mapped()) == 0 && !is_new) continue;
+    const ProgramMetrics::Topic topic{kind_name(finding), finding.leading_cause()};
+    metrics.last_seen_at[{topic, finding.after_warmup}] = now;
+    Report report{{process}, {finding}};
+    if (!is_new) {
+      board_.refresh(known.id, std::move(report), now);
+      continue;
+    }
+    known.id = board_.post({0, std::move(report), owner_, now, now});
+    known.worst = finding.worst;
+    ++metrics.findings[topic];
+    news.ids.push_back(known.id);
+    if (news.title.empty()) news.title = title_of(finding);
+  }
+  board_.add(program_, metrics);
+  return news;
+}
+
+void FindingWatch::count_costs(const ProcessSummary& process, const std::vector<Finding>& findings,
+                               ProgramMetrics& news) {
+  for (const Finding& finding : findings) {
+    for (const CauseShare& share : finding.causes) news.lost[{kind_name(finding), share.cause}] += share.time;
+  }
+  for (auto& [topic, time] : news.lost) time = raise_to(counted_.lost[topic], time);
+  if (!process.steps) return;
+  const Histogram& steps = process.steps->histogram;
+  for (size_t bucket = 0; bucket < steps.counts.size(); ++bucket)
+    news.steps.counts[bucket] = raise_to(counted_.steps.counts[bucket], steps.counts[bucket]);
+  news.steps.total = raise_to(counted_.steps.total, steps.total);
+}
+
+void FindingWatch::start_over() {
+  counted_ = {};
+  for (auto& [identity, known] : known_) known.count = 0;
+}
+
+}  // namespace coldtrace

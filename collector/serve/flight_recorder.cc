@@ -1,0 +1,81 @@
+#include "collector/serve/flight_recorder.h"
+
+#include <random>
+
+#include "collector/trace/trace_writer.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMostBytes = 16U << 20;
+// A quiet service needs more than some seconds to show what is usual for it.
+constexpr size_t kFewestBytes = 64U << 10;
+
+}  // namespace
+
+size_t Window::bytes() const {
+  size_t sum = 0;
+  for (const auto& frame : frames) sum += frame->size();
+  return sum;
+}
+
+void Window::write_to(int file) const {
+  // An id of its own, since a report reads each id from one file only.
+  std::random_device random;
+  const ProcessId process = ProcessId{random()} << 32 | random();
+  trace::TraceWriter writer(file, UINT64_MAX);
+  const auto write = [&](Batch batch, ProcessState state) {
+    batch.process = process;
+    batch.status.state = state;
+    batch.status.emitted -= std::min(before.emitted, batch.status.emitted);
+    batch.status.dropped -= std::min(before.dropped, batch.status.dropped);
+    writer.write(batch);
+  };
+  write({.status = before, .info = standing.info, .definitions = standing.definitions},
+        ProcessState::Running);
+  trace::BlockPacker packer;
+  for (const auto& frame : frames) {
+    std::optional<Batch> batch = packer.unpack_batch(*frame);
+    if (!batch) continue;
+    batch->info.reset();
+    write(std::move(*batch), ProcessState::Running);
+  }
+  Batch last{.complete_until = standing.complete_until, .status = standing.status};
+  const bool goes_on = last.status.state == ProcessState::Running;
+  if (goes_on) last.status.keep_only_long_calls(last.complete_until);
+  write(std::move(last), goes_on ? ProcessState::Detached : standing.status.state);
+  writer.finish();
+}
+
+void FlightRecorder::consume(const Batch& batch) {
+  standing_.process = batch.process;
+  standing_.complete_until = batch.complete_until;
+  standing_.status = batch.status;
+  standing_.definitions.add(batch.definitions);
+  if (batch.info) standing_.info = batch.info;
+
+  kept_.push_back(
+      {batch.complete_until, batch.status, std::make_shared<const std::string>(packer_.pack(batch))});
+  bytes_ += kept_.back().frame->size();
+  while (bytes_ > kMostBytes ||
+         (bytes_ > kFewestBytes && kept_.front().complete_until + keep_ < batch.complete_until))
+    forget_oldest();
+}
+
+void FlightRecorder::forget_events() {
+  while (!kept_.empty()) forget_oldest();
+}
+
+void FlightRecorder::forget_oldest() {
+  before_ = kept_.front().status;
+  bytes_ -= kept_.front().frame->size();
+  kept_.pop_front();
+}
+
+Window FlightRecorder::window() const {
+  Window window{standing_, before_};
+  for (const Kept& kept : kept_) window.frames.push_back(kept.frame);
+  return window;
+}
+
+}  // namespace coldtrace

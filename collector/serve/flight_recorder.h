@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+
+#include "collector/trace/block_packer.h"
+
+namespace coldtrace {
+
+// Some seconds of one process, with all that is needed to read them.
+struct Window {
+  Batch standing;  // no events: the process's info, definitions and status at the end
+  ProcessStatus before;
+  std::vector<std::shared_ptr<const std::string>> frames;
+
+  size_t bytes() const;
+  // As a whole trace. Throws std::system_error if the file cannot take it.
+  void write_to(int file) const;
+};
+
+// Keeps a process's latest batches, compressed.
+class FlightRecorder {
+ public:
+  explicit FlightRecorder(Nanos keep) : keep_(keep) {}
+
+  void consume(const Batch& batch);
+  void forget_events();
+
+  const Batch& standing() const { return standing_; }
+  Window window() const;
+
+ private:
+  struct Kept {
+    Nanos complete_until;
+    ProcessStatus status;
+    std::shared_ptr<const std::string> frame;
+  };
+
+  void forget_oldest();
+
+  Nanos keep_;
+  trace::BlockPacker packer_;
+  Batch standing_;
+  ProcessStatus before_;
+  std::deque<Kept> kept_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,162 @@
+#include "collector/serve/http_server.h"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <charconv>
+#include <sstream>
+#include <thread>
+
+namespace coldtrace {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+constexpr auto kPatience = std::chrono::seconds(10);
+constexpr long kMostConnections = 128;
+
+struct HostAndPort {
+  std::string host;
+  std::string_view port;
+};
+
+HostAndPort split_address(std::string_view text) {
+  const size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
+  std::string_view host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {boost::beast::iequals({host.data(), host.size()}, "localhost") ? "127.0.0.1" : std::string(host),
+          colon != std::string_view::npos ? text.substr(colon + 1) : ""};
+}
+
+tcp::endpoint parse_endpoint(const std::string& text) {
+  const auto [host, port] = split_address(text);
+  error_code error;
+  const asio::ip::address address = asio::ip::make_address(host, error);
+  uint16_t number = 0;
+  const auto [rest, failure] = std::from_chars(port.data(), port.data() + port.size(), number);
+  if (error || failure != std::errc() || rest != port.data() + port.size())
+    throw std::runtime_error("--listen " + text +
+                             " is not an address with a port; write it like 127.0.0.1:9464");
+  return {address, number};
+}
+
+// A web page can point a name of its own at loopback, but its requests still carry that name.
+bool names_loopback(std::string_view host_header) {
+  error_code error;
+  return asio::ip::make_address(split_address(host_header).host, error).is_loopback() && !error;
+}
+
+struct Site {
+  HttpServer::Routes routes;
+  bool is_on_loopback;
+
+  HttpServer::Page answer(const http::request<http::empty_body>& request) const {
+    constexpr const char* kPlain = "text/plain; charset=utf-8";
+    const std::string host(request[http::field::host]);
+    if (is_on_loopback && !host.empty() && !names_loopback(host))
+      return {kPlain,
+              "This Host is not served; ask for localhost, or give coldtrace serve another --listen.\n", 403};
+    if (request.method() != http::verb::get && request.method() != http::verb::head)
+      return {kPlain, "Use GET.\n", 405};
+    const std::string target(request.target());
+    const auto route = routes.find(target.substr(0, target.find('?')));
+    if (route != routes.end()) return route->second();
+    std::string paths;
+    for (const auto& [path, page] : routes) paths += " " + path;
+    return {kPlain, "The pages are:" + paths + "\n", target == "/" ? 200U : 404U};
+  }
+};
+
+// One request and its response.
+class Exchange : public std::enable_shared_from_this<Exchange> {
+ public:
+  Exchange(tcp::socket socket, std::shared_ptr<const Site> site)
+      : stream_(std::move(socket)), site_(std::move(site)) {}
+
+  void start() {
+    stream_.expires_after(kPatience);
+    http::async_read(stream_, buffer_, request_,
+                     [self = shared_from_this()](error_code error, size_t /*bytes*/) {
+                       self->respond(error ? HttpServer::Page{"text/plain", "Use GET, with no body.\n", 400}
+                                           : self->site_->answer(self->request_));
+                     });
+  }
+
+ private:
+  void respond(HttpServer::Page page) {
+    response_.result(page.status);
+    response_.set(http::field::content_type, page.content_type);
+    response_.set("X-Content-Type-Options", "nosniff");
+    response_.keep_alive(false);
+    response_.content_length(page.body.size());
+    if (request_.method() != http::verb::head) response_.body() = std::move(page.body);
+    http::async_write(stream_, response_,
+                      [self = shared_from_this()](error_code /*error*/, size_t /*bytes*/) {});
+  }
+
+  boost::beast::tcp_stream stream_;
+  std::shared_ptr<const Site> site_;
+  boost::beast::flat_buffer buffer_;
+  http::request<http::empty_body> request_;
+  http::response<http::string_body> response_;
+};
+
+}  // namespace
+
+class HttpServer::Acceptor {
+ public:
+  Acceptor(const tcp::endpoint& endpoint, Routes routes)
+      : site_(std::make_shared<const Site>(Site{std::move(routes), endpoint.address().is_loopback()})),
+        socket_(context_, endpoint),
+        endpoint_(socket_.local_endpoint()),
+        rest_(context_) {
+    accept();
+    thread_ = std::jthread([this] { context_.run(); });
+  }
+  Acceptor(const Acceptor&) = delete;
+  Acceptor& operator=(const Acceptor&) = delete;
+  ~Acceptor() { context_.stop(); }
+
+  const tcp::endpoint& endpoint() const { return endpoint_; }
+
+ private:
+  void accept() {
+    socket_.async_accept([this](error_code error, tcp::socket connection) {
+      if (!error) std::make_shared<Exchange>(std::move(connection), site_)->start();
+      const bool has_room = !error && site_.use_count() <= kMostConnections;
+      rest_.expires_after(std::chrono::milliseconds(has_room ? 0 : 200));
+      rest_.async_wait([this](error_code /*error*/) { accept(); });
+    });
+  }
+
+  std::shared_ptr<const Site> site_;
+  asio::io_context context_;
+  tcp::acceptor socket_;
+  tcp::endpoint endpoint_;
+  asio::steady_timer rest_;
+  std::jthread thread_;
+};
+
+HttpServer::HttpServer(const std::string& address, Routes routes) {
+  try {
+    acceptor_ = std::make_unique<Acceptor>(parse_endpoint(address), std::move(routes));
+  } catch (const boost::system::system_error& error) {
+    throw std::runtime_error("cannot listen on " + address + " (" + error.code().message() +
+                             "); choose another --listen");
+  }
+}
+
+HttpServer::~HttpServer() = default;
+
+std::string HttpServer::address() const {
+  std::ostringstream text;
+  text << acceptor_->endpoint();
+  return text.str();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,100 @@
+#include "collector/serve/live_analysis.h"
+
+#include "collector/host/system.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kReviewInterval = kSecond;
+// Reviews take one part in this many of the time, as long as they come while the window still holds the
+// cause.
+constexpr Nanos kReviewRarity = 50;
+// A review costs more the more stalls it has, and what is usual should follow the load.
+constexpr Nanos kLongestAnalysis = 600 * kSecond;
+// Any batch that empties rings which had overflowed is larger.
+constexpr size_t kBacklog = 16384;
+
+}  // namespace
+
+void LiveAnalysis::consume(Batch batch) {
+  const Nanos now = batch.complete_until;
+  if (recorder_ == nullptr) {
+    recorder_ = std::make_unique<FlightRecorder>(keep_);
+    start_over(now);
+  }
+  const bool ends_at_hole =
+      batch.status.dropped > recorder_->standing().status.dropped && batch.size() >= kBacklog;
+  const bool ends_stretch = batch.status.state != ProcessState::Running;
+  count(batch);
+  recorder_->consume(batch);
+  analysis_->consume(std::move(batch));
+  if (ends_stretch) return finish();
+  if (!ends_at_hole && now < start_over_at_) return;
+  review(true);
+  start_over(now);
+  // The hole would pass for a stall.
+  if (ends_at_hole) recorder_->forget_events();
+}
+
+void LiveAnalysis::count(const Batch& batch) {
+  const ProcessStatus& before = recorder_->standing().status;
+  const ProcessStatus& after = batch.status;
+  ProgramMetrics news{.dropped = after.dropped - std::min(before.dropped, after.dropped)};
+  const uint64_t received = after.emitted - after.dropped;
+  news.events = received - std::min(before.emitted - before.dropped, received);
+  for (const Call& call : batch.calls) {
+    if (call.kind != CallKind::Node && !call.has(Call::kNested) && call.repeats == 0)
+      news.calls.at(static_cast<size_t>(call.kind)).add(call.duration());
+  }
+  board_.add(program_, news);
+  events_by_time_.emplace_back(batch.complete_until, received);
+  if (batch.calls.empty()) return;
+  last_call_at_ = batch.complete_until;
+  has_unreviewed_calls_ = true;
+}
+
+void LiveAnalysis::start_over(Nanos now) {
+  analysis_ = std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt);
+  analysis_->consume(recorder_->standing());
+  watch_.start_over();
+  review_at_ = now + kReviewInterval;
+  start_over_at_ = now + kLongestAnalysis;
+}
+
+void LiveAnalysis::tick(Nanos now) {
+  if (analysis_ == nullptr || now < review_at_) return;
+  // Calls leave the reorder window only as batches come, and an idle process sends none.
+  if (const Batch& standing = recorder_->standing(); standing.complete_until + kSecond < now)
+    analysis_->consume({standing.process, now - kSecond, standing.status});
+  if (has_unreviewed_calls_) review(false);
+  has_unreviewed_calls_ = analysis_->judged_until() < last_call_at_;
+  while (!events_by_time_.empty() &&
+         (!has_unreviewed_calls_ || events_by_time_.front().first <= analysis_->judged_until())) {
+    events_judged_ = events_by_time_.front().second;
+    events_by_time_.pop_front();
+  }
+  review_at_ = now + kReviewInterval + review_cost_ * kReviewRarity;
+}
+
+void LiveAnalysis::review(bool is_last) {
+  const Nanos start = own_processor_time();
+  std::vector<Finding> findings;
+  const ProcessSummary process = is_last ? analysis_->finish(findings) : analysis_->so_far(findings);
+  review_cost_ = is_last ? 0 : std::min(own_processor_time() - start, keep_ / (2 * kReviewRarity));
+  is_warm_ = is_warm_ || process.warm_since;
+  FindingWatch::News news = watch_.take_in(process, std::move(findings));
+  if (news.ids.empty()) return;
+  Window window = recorder_->window();
+  if (window.standing.info) window.standing.info->facts["saved-for"] = news.title;
+  store_.save(std::move(window), std::move(news.ids));
+}
+
+void LiveAnalysis::finish() {
+  if (analysis_ != nullptr) review(true);
+  analysis_.reset();
+  recorder_.reset();
+  events_by_time_.clear();
+  events_judged_ = 0;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "collector/analysis/process_analysis.h"
+#include "collector/serve/finding_watch.h"
+#include "collector/serve/window_store.h"
+
+namespace coldtrace {
+
+// The analysis of one process with no end in sight: it reviews its findings every few seconds, and saves
+// the window around each new one.
+class LiveAnalysis {
+ public:
+  LiveAnalysis(Board& board, WindowStore& store, Nanos keep, const std::string& program, Owner owner)
+      : board_(board), store_(store), keep_(keep), program_(program), watch_(board, program, owner) {}
+
+  void consume(Batch batch);
+  // Call often, whether or not batches come.
+  void tick(Nanos now);
+  // For the end of a stretch.
+  void finish();
+
+  // How many of the current stretch's events have been reviewed.
+  uint64_t events_judged() const { return events_judged_; }
+
+ private:
+  void count(const Batch& batch);
+  void start_over(Nanos now);
+  void review(bool is_last);
+
+  Board& board_;
+  WindowStore& store_;
+  Nanos keep_;
+  std::string program_;
+  FindingWatch watch_;
+
+  // These are for one stretch.
+  std::unique_ptr<FlightRecorder> recorder_;
+  std::unique_ptr<ProcessAnalysis> analysis_;
+  std::deque<std::pair<Nanos, uint64_t>> events_by_time_;
+  uint64_t events_judged_ = 0;
+  bool has_unreviewed_calls_ = false;
+  Nanos last_call_at_ = 0;
+  Nanos review_at_ = 0;
+  Nanos review_cost_ = 0;
+  Nanos start_over_at_ = 0;
+
+  bool is_warm_ = false;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,140 @@
+#include "collector/serve/window_store.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include <cstring>
+
+#include "collector/host/system.h"
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+
+namespace coldtrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostWaitingBytes = 256U << 20;
+constexpr size_t kMostWaiting = 1024;
+constexpr std::string_view kPrefix = "window.";
+constexpr const char* kUnfinished = "window.unfinished";
+
+[[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
+
+// Such names sort by age.
+std::string name_for(const ProcessInfo& info) {
+  std::string time = format_utc(realtime_now());
+  std::erase_if(time, [](char letter) { return letter == '-' || letter == ':'; });
+  return std::string(kPrefix) + time + "." + file_word(program_name(info)) + "." + std::to_string(info.pid) +
+         ".ctrace";
+}
+
+bool is_window(std::string_view name) {
+  constexpr std::string_view kShape = "window.00000000T000000.000000Z.";
+  const auto fits = [](char letter, char shape) {
+    return shape == '0' ? letter >= '0' && letter <= '9' : letter == shape;
+  };
+  return name.ends_with(".ctrace") && std::ranges::equal(name.substr(0, kShape.size()), kShape, fits);
+}
+
+}  // namespace
+
+WindowStore::WindowStore(const std::string& folder, uint64_t budget, Board& board)
+    : folder_(fs::absolute(folder)), budget_(budget), board_(board) {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error || access(folder_.c_str(), R_OK | W_OK | X_OK) != 0) {
+    throw std::runtime_error("cannot keep traces in " + folder + " (" +
+                             (error ? error.message() : std::strerror(errno)) +
+                             "); give --dir a folder that this user may write to");
+  }
+  make_room(0);
+  worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+}
+
+void WindowStore::save(Window window, std::vector<uint64_t> findings) {
+  std::unique_lock lock(mutex_);
+  if (jobs_.size() >= kMostWaiting || waiting_bytes_ + window.bytes() > kMostWaitingBytes) {
+    lock.unlock();
+    return count_lost("the disk does not keep up; give --dir a faster one");
+  }
+  waiting_bytes_ += window.bytes();
+  jobs_.push_back({std::move(window), std::move(findings)});
+  job_added_.notify_one();
+}
+
+void WindowStore::work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  // After a request to stop, this still takes the jobs that are waiting.
+  while (job_added_.wait(lock, stop, [this] { return !jobs_.empty(); })) {
+    const Job job = std::move(jobs_.front());
+    jobs_.pop_front();
+    waiting_bytes_ -= job.window.bytes();
+    lock.unlock();
+    try {
+      write(job);
+    } catch (const std::system_error& error) {
+      unlink((folder_ / kUnfinished).c_str());
+      count_lost(error.code().message() + "; free some space in " + folder_.string() +
+                 ", or lower --disk-budget");
+    }
+    lock.lock();
+  }
+}
+
+void WindowStore::write(const Job& job) {
+  // In memory first, so that the budget holds at every moment.
+  const Descriptor memory(memfd_create("window", MFD_CLOEXEC));
+  job.window.write_to(memory.get());
+  const off_t size = lseek(memory.get(), 0, SEEK_CUR);
+  if (static_cast<uint64_t>(size) > budget_)
+    return count_lost("it is larger than the whole --disk-budget; raise that");
+  make_room(size);
+
+  const fs::path unfinished = folder_ / kUnfinished;
+  const Descriptor file(open(unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640));
+  if (!file) throw_errno();
+  for (off_t done = 0; done < size;) {
+    if (sendfile(file.get(), memory.get(), &done, size - done) <= 0) throw_errno();
+  }
+  const fs::path path = folder_ / name_for(job.window.standing.info.value_or(ProcessInfo{}));
+  fs::rename(unfinished, path);
+
+  board_.note_saved(job.findings, path);
+  board_.update([size](Metrics& metrics) {
+    ++metrics.windows_saved;
+    metrics.stored_bytes += size;
+  });
+  std::string ids;
+  for (const uint64_t id : job.findings) ids += (ids.empty() ? "" : ", ") + std::to_string(id);
+  board_.log("saved the window around finding " + ids + "; see coldtrace report " +
+             shell_word(path.string()));
+}
+
+// It looks afresh each time, since people move and remove traces.
+void WindowStore::make_room(uint64_t bytes) {
+  std::map<fs::path, uint64_t> oldest_first;
+  uint64_t total = 0;
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  fs::remove(folder_ / kUnfinished, error);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, error)) {
+    const uint64_t size = is_window(entry.path().filename().string()) ? entry.file_size(error) : 0;
+    if (size != 0 && !error) total += oldest_first[entry.path()] = size;
+  }
+  for (const auto& [path, size] : oldest_first) {
+    if (total + bytes <= budget_) break;
+    if (!fs::remove(path, error)) continue;
+    total -= size;
+    board_.note_removed(path);
+  }
+  board_.update([total](Metrics& metrics) { metrics.stored_bytes = total; });
+}
+
+void WindowStore::count_lost(const std::string& why) {
+  board_.update([](Metrics& metrics) { ++metrics.windows_lost; });
+  board_.log("a window was not saved: " + why);
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <thread>
+
+#include "collector/serve/board.h"
+#include "collector/serve/flight_recorder.h"
+
+namespace coldtrace {
+
+// Saves windows in a folder within a budget, oldest out first. It has a thread of its own, so that a
+// slow or full disk holds up nothing else, and touches no file that it has not named.
+class WindowStore {
+ public:
+  // Throws std::runtime_error if the folder cannot be made or written.
+  WindowStore(const std::string& folder, uint64_t budget, Board& board);
+
+  // `findings` are the ids of those that it is saved for.
+  void save(Window window, std::vector<uint64_t> findings);
+
+ private:
+  struct Job {
+    Window window;
+    std::vector<uint64_t> findings;
+  };
+
+  void work(const std::stop_token& stop);
+  void write(const Job& job);
+  void make_room(uint64_t bytes);
+  void count_lost(const std::string& why);
+
+  std::filesystem::path folder_;
+  uint64_t budget_;
+  Board& board_;
+  std::mutex mutex_;
+  std::condition_variable_any job_added_;
+  std::deque<Job> jobs_;
+  size_t waiting_bytes_ = 0;
+  std::jthread worker_;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,292 @@
+"""`coldtrace serve`."""
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import COLDTRACE, HAZARDS, TESTS, report, run, started, wait_until
+from privileges import AS_USER, NOBODY, can_run
+from services import attached, service
+from serving import SOCKET, client, fetch, serving
+
+RULES = TESTS.parent / "deploy/prometheus-alerts.yml"
+BURST = 400_000  # calls, far more than the rings hold
+
+
+def in_namespaces(*kinds):
+    words = ["unshare", *kinds, *([] if os.geteuid() == 0 else ["--map-root-user"])]
+    if run(*words, "true").returncode != 0:
+        pytest.skip("needs namespaces")
+    return words
+
+
+def windows():
+    return sorted(Path("traces").glob("window.*Z.*.ctrace"))
+
+
+@pytest.mark.parametrize("level", ["light", "full"])
+def test_logs_a_finding_once_and_saves_its_window(driver, level):
+    with serving("--keep", "5s", env=driver) as server, service({**driver, **client(level)}, 1) as running:
+        running.run_steps(2000)
+        running.order("spikes")
+        wait_until(lambda: any("trace" in one for one in server.planted_spikes()))
+        first = server.planted_spikes()[-1]
+        wait_until(lambda: server.planted_spikes()[-1]["count"] > first["count"] + 10)
+        (finding,) = server.planted_spikes()
+        assert (finding["program"], finding["user"], finding["pid"]) == ("service", os.geteuid(), running.pid)
+        assert finding["period"]["steps"] == 200 and finding["last_seen_at"] > finding["noticed_at"]
+        assert len(re.findall(f"finding {finding['id']} in service.*asleep.*Fix: ", server.log())) == 1
+        assert server.metric("lost_seconds_total", kind="spike", cause="host-blocked") >= 0.029 * finding["count"]
+        assert server.metric("step_duration_seconds_count") - \
+            server.metric("step_duration_seconds_bucket", le="0.025") >= finding["count"]
+        assert server.metric("call_duration_seconds_count", call="graph-launch") > 2000
+        assert running.end() == ""
+    saved = report(finding["trace"])
+    (process,) = saved["trace"]["processes"]
+    assert saved["trace"]["complete"] and process["events"] == process["emitted"] and "saved_for" in process
+    assert any(one["causes"][0]["cause"] == "host-blocked" and one["site"] == finding["site"] and one["worst_ms"] >= 25
+               for one in saved["findings"] if "site" in one)
+
+
+def test_finds_a_stall_in_a_program_that_then_idles(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        running.order("spikes")
+        running.run_steps(1000)
+        running.order("idle")
+        wait_until(server.planted_spikes)
+
+
+def test_64_processes_at_once(standin):
+    with serving(env=standin) as server, contextlib.ExitStack() as stack:
+        services = [stack.enter_context(service({**standin, **client()}, 1, 10000)) for _ in range(64)]
+        wait_until(lambda: server.metric("processes", program="service") == 64)
+        for running in services:
+            running.run_steps(20)
+            running.order("idle")
+
+        def counts_agree():
+            steps = sum(running.order("steps") for running in services)
+            return server.metric("call_duration_seconds_count", call="graph-launch") == steps
+        wait_until(counts_agree)
+        stack.close()
+        wait_until(lambda: server.metric("processes") == 0)
+        assert server.metric("dropped_events_total") == server.metric("refused_connections_total") == 0
+
+
+def test_agents_find_it_again_after_sigkill_and_the_loss_is_counted(standin):
+    with contextlib.ExitStack() as stack:
+        with serving(env=standin) as first:
+            services = [stack.enter_context(service({**standin, **client()}, 0)) for _ in range(3)]
+            wait_until(lambda: first.metric("processes") == 3 and first.metric("events_total") > 0)
+            first.process.kill()
+            first.process.wait()
+        for running in services:
+            running.order("burst")
+        with serving(env=standin) as second:
+            wait_until(lambda: second.metric("events_total") + second.metric("dropped_events_total") >= 3 * BURST)
+            assert second.metric("events_total") + second.metric("dropped_events_total") < 3.03 * BURST
+            assert second.metric("dropped_events_total") > 0 and second.metric("processes") == 3
+
+
+def test_events_that_a_killed_service_had_not_judged_count_as_lost(standin):
+    with service({**standin, **client()}, 1) as running:
+        with serving(env=standin) as first:
+            wait_until(lambda: first.metric("events_total") > 1000)
+            first.process.kill()
+            first.process.wait()
+        with serving(env=standin) as second:
+            wait_until(lambda: second.metric("events_total") > 0)
+            assert second.metric("dropped_events_total") > 0
+        with serving(env=standin) as third:
+            wait_until(lambda: third.metric("events_total") > 0)
+            assert third.metric("dropped_events_total") == 0
+        assert "start coldtrace serve" in running.end()
+
+
+def test_stopping_it_stalls_no_program_and_makes_no_false_spike(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1, 100) as running:
+        wait_until(lambda: server.metric("events_total") > 1000)
+        server.process.send_signal(signal.SIGSTOP)
+        running.order("burst")
+        running.run_steps(10000)
+        with service({**standin, **client()}, 1) as newcomer:
+            newcomer.run_steps(10)
+        server.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: server.metric("events_total") + server.metric("dropped_events_total") > BURST + 30000)
+        assert server.metric("dropped_events_total") > 0
+        running.run_steps(100)
+        running.end()
+        wait_until(lambda: server.metric("processes") == 0)
+        assert all(one["worst_ms"] < 1000 for one in server.findings("spike"))
+
+
+def test_a_full_disk_stalls_no_program_and_is_counted(standin):
+    os.mkdir("traces")
+    fill = 'mount -t tmpfs -o size=4k none traces && head -c 4096 /dev/zero > traces/filler && exec "$@"'
+    with serving(before=[*in_namespaces("--mount"), "sh", "-c", fill, "sh"], env=standin) as server, \
+            service({**standin, **client()}, 1) as running:
+        running.order("spikes")
+        wait_until(lambda: server.planted_spikes() and "No space left" in server.log())
+        running.run_steps(100)
+        assert server.metric("lost_windows_total") > 0 == server.metric("saved_windows_total")
+        assert server.metric("dropped_events_total") == 0 and "trace" not in server.planted_spikes()[0]
+        assert os.listdir(f"/proc/{server.process.pid}/cwd/traces") == ["filler"]
+
+
+def test_disk_budget_removes_its_own_oldest(standin):
+    Path("traces").mkdir()
+    others = [Path("traces", name) for name in ("mine.ctrace", "window.of-mine.ctrace")]
+    for path in others:
+        path.write_bytes(bytes(50000))
+    with serving("--disk-budget", "8KB", env=standin) as server:
+        saved = []
+        while len(saved) < 3 or saved[0].exists():
+            assert run(HAZARDS / "steady", env={**standin, **client()}).returncode == 0
+            wait_until(lambda: server.metric("saved_windows_total") > len(saved))
+            saved.append(windows()[-1])
+        assert windows() == saved[-len(windows()):] and all(path.exists() for path in others)
+        assert server.metric("stored_bytes") == sum(path.stat().st_size for path in windows()) <= 8000
+        assert {one.get("trace") for one in server.findings()} == {None, *(str(path.resolve()) for path in windows())}
+    assert len(report(*windows())["trace"]["processes"]) == len(windows())
+
+
+def test_attach_borrows_a_watched_process(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        wait_until(lambda: server.metric("events_total") > 0)
+        with attached(running.pid, env=standin) as attachment:
+            running.run_steps(100)
+        assert attachment.only_process()["kernels"] >= 100
+        running.order("spikes")
+        wait_until(server.planted_spikes)
+        assert server.metric("dropped_events_total") == 0 and server.metric("processes") == 1
+
+
+def test_across_pid_namespaces(standin):
+    before = in_namespaces("--pid", "--fork", "--mount-proc", "--kill-child")
+    with serving(env=standin) as server, service({**standin, **client()}, 1, before=before) as one, \
+            service({**standin, **client()}, 1, before=before) as other:
+        for running in one, other:
+            running.order("spikes")
+        wait_until(lambda: len({finding["host_pid"] for finding in server.planted_spikes()}) == 2)
+        assert {finding["pid"] for finding in server.planted_spikes()} == {1}
+
+
+def test_serve_in_a_pid_namespace_of_its_own(standin):
+    with serving(before=in_namespaces("--pid", "--fork", "--mount-proc", "--kill-child"), env=standin) as server:
+        assert run(HAZARDS / "steady", env={**standin, **client()}).returncode == 0
+        wait_until(lambda: server.findings("first-call") and server.metric("processes") == 0)
+        assert "host_pid" not in server.findings()[0]
+        server.process.kill()
+        server.process.wait()
+
+
+def test_takes_the_user_from_the_socket(standin, tmp_path):
+    if not (AS_USER and can_run("user", HAZARDS / "steady")):
+        pytest.skip("needs root, and a build that another user can run")
+    tmp_path.chmod(0o755)
+    with serving(env=standin) as server:
+        # It takes itself for root, in a user namespace if it can get one.
+        disguise = ["unshare", "--map-root-user"] if run(*AS_USER, "unshare", "-r", "true").returncode == 0 else []
+        result = run(*AS_USER, *disguise, HAZARDS / "steady",
+                     env={**standin, **client(), "COLDTRACE_SOCKET": "/proc/self/cwd/" + SOCKET})
+        assert (result.returncode, result.stderr) == (0, "")
+        wait_until(server.findings)
+        assert server.findings()[0]["user"] == NOBODY
+
+
+def test_http():
+    with serving() as server:
+        port = server.address.split(":")[1]
+        assert server.page("/healthz") == "ok\n" and server.findings() == []
+        for host in "localhost", f"LOCALHOST:{port}", f"127.0.0.1:{port}", f"[::1]:{port}":
+            assert fetch(server.address, "/metrics?x", headers={"Host": host})[0] == 200
+        for host in "example.com", f"example.com:{port}", "127.0.0.1.example.com", "localhost.example.com":
+            assert fetch(server.address, "/findings", headers={"Host": host})[0] == 403
+        assert fetch(server.address, "/metrics", "HEAD") == (200, "")
+        assert fetch(server.address, "/metrics", "POST")[0] == 405 and fetch(server.address, "/nope")[0] == 404
+        with socket.create_connection(("127.0.0.1", port)) as silent:
+            assert server.page("/healthz") == "ok\n"
+            silent.sendall(b"\xff nonsense\r\n\r\n")
+            assert silent.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_refuses_what_is_no_agent():
+    with serving() as server, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:
+        stranger.connect(SOCKET)
+        stranger.send(b"hello")
+        assert stranger.recv(1) == b"" and server.metric("refused_connections_total") == 1
+
+
+@pytest.mark.parametrize("flags, words", [
+    (["--listen", "9464"], "127.0.0.1:9464"), (["--listen", "127.0.0.1:99999"], "127.0.0.1:9464"),
+    (["--disk-budget", "lots"], "500MB"), (["--keep", "1s"], "5s or more"), (["--socket", "x" * 200], "too long"),
+    (["--socket", SOCKET], "another collector"), (["--socket", "kept"], "another --socket"), (["--dir", "kept"], "--dir")])
+def test_bad_usage(flags, words):
+    Path("kept").write_text("kept")
+    options = {"--dir": "other", "--socket": "other.sock", "--listen": "127.0.0.1:0", flags[0]: flags[1]}
+    with serving():
+        result = run(COLDTRACE, "serve", *(word for pair in options.items() for word in pair))
+        assert (result.returncode, len(result.stderr.splitlines())) == (2, 1) and words in result.stderr
+        assert Path("kept").read_text() == "kept" and Path(SOCKET).is_socket()
+
+
+def promtool(*arguments, **more):
+    if not shutil.which("promtool"):
+        pytest.skip("needs Prometheus")
+    result = subprocess.run(["promtool", *map(str, arguments)], text=True, capture_output=True, **more)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_names_from_programs_stay_text_and_bounded(standin):
+    names = ['a"} 1\nfake{b="\\', "\033[31m\udcff", *(f"name{number}" for number in range(40))]
+    with serving(env=standin) as server:
+        for count, name in enumerate(names, 1):
+            run(name, executable=HAZARDS / "steady", env={**standin, **client()})
+            wait_until(lambda: server.metric("call_duration_seconds_count", call="init") == count)
+        wait_until(lambda: server.metric("processes") == 0)
+        text = server.page("/metrics")
+        assert len(re.findall("^coldtrace_processes", text, re.MULTILINE)) == 33 and "\nfake" not in text
+        assert names[0] in {one["program"] for one in server.findings()} and "\033" not in server.log()
+    promtool("check", "metrics", input=text)
+
+
+def test_alert_rules():
+    promtool("check", "rules", RULES)
+    promtool("test", "rules", TESTS / "cli/alerts.yml")
+
+
+def test_prometheus_alerts_on_a_spike(standin):
+    promtool("--version")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = "127.0.0.1:{}".format(free.getsockname()[1])
+
+    def ask(path):
+        try:
+            status, body = fetch(address, "/api/v1/" + path)
+        except ConnectionError:
+            return {}
+        return json.loads(body)["data"] if status == 200 else {}
+
+    def firing():
+        return [alert["labels"] for alert in ask("alerts").get("alerts", [])
+                if alert["state"] == "firing" and alert["labels"].get("cause") == "host-blocked"]
+
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        Path("prometheus.yml").write_text(json.dumps({
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
+            "scrape_configs": [{"job_name": "coldtrace", "static_configs": [{"targets": [server.address]}]}]}))
+        with started("prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+                     f"--web.listen-address={address}", stderr=subprocess.DEVNULL):
+            wait_until(lambda: ask("query?query=coldtrace_step_duration_seconds_count").get("result"))
+            assert not firing()
+            running.order("spikes")
+            wait_until(firing)
+            assert (firing()[0]["alertname"], firing()[0]["program"]) == ("GpuLatencySpike", "service")
+        promtool("check", "metrics", input=server.page("/metrics"))
