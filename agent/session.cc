@@ -178,7 +178,10 @@ void end_session() {
     nap(kLongestExit);
   }
   flush_device_records();
-  if (shared_region->header.exited.exchange(1) == 0) await_report();
+  if (shared_region->header.exited.exchange(1) != 0) return;
+  if (has_lost_collector() && recording() && shared_region->header.attached == 0)
+    warn("the collector went away, so this program's last events are lost; restart coldtrace serve");
+  await_report();
 }
 
 }  // namespace coldtrace::agent

@@ -29,7 +29,7 @@ groups:
       - alert: GpuTimeLost
         expr: >
           sum without (kind) (rate(coldtrace_lost_seconds_total{cause!="tracer"}[10m]))
-          / on (job, instance, program) group_left (coldtrace_processes > 0) > 0.05
+          / on (job, instance, program) group_left () (coldtrace_processes > 0) > 0.05
         for: 15m
         labels:
           severity: warning

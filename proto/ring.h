@@ -275,7 +275,8 @@ struct Header {
 
   // A robust mutex that an agent thread holds for good. Unlike a socket, the program cannot close it.
   alignas(64) std::array<std::atomic<uint32_t>, 12> lifeline;
-  std::atomic<uint32_t> attached;  // agent: 1 while the rings are to be left to `coldtrace attach`
+  std::atomic<uint32_t> attached;    // agent: 1 while the rings are to be left to `coldtrace attach`
+  std::atomic<uint64_t> resumed_at;  // agent: when it last came back from a time of recording nothing
 
   alignas(64) std::atomic<uint64_t> free_taken;  // agent threads, by compare-and-swap
 

@@ -36,6 +36,8 @@ class Attachment {
     if (step_ == Step::Raised) lower();
     if (step_ != Step::None && changes_level() && before_ == Level::Light) {
       restate_unavailable(cupti::kSourceName, cupti::kLevelIsLight);
+      Contexts contexts;
+      survey_memory(contexts);
       resume(Level::Light);
     }
     step_ = Step::None;
@@ -73,7 +75,7 @@ class Attachment {
       define_fact("missed-start", "yes");
     }
     Contexts contexts = survey_primary_contexts();
-    survey_memory(contexts, before_ == Level::Off);
+    survey_memory(contexts);
     prepare_to_record();
     const char* problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle) : kLightByChoice;
     restate_unavailable(cupti::kSourceName, problem != nullptr ? problem : "");
@@ -113,7 +115,7 @@ class Attachment {
       writer.in_flight_api = 0;
       writer.in_flight_since = 0;
     }
-    resumed_at = now();
+    shared_region->header.resumed_at = resumed_at = now();
     set_level(level);
   }
 

@@ -40,19 +40,19 @@ Memory memory_at(uint64_t address) {
 uint64_t round_up(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 // False if time ran out.
-bool survey_range(uint64_t address, uint64_t end, uint64_t deadline, Contexts& contexts, bool take_in) {
+bool survey_range(uint64_t address, uint64_t end, uint64_t deadline, Contexts& contexts) {
   while (address < end) {
     if (now() > deadline) return false;
     const Memory memory = memory_at(address);
     if (memory.bytes == 0) {
-      address += address % kBlock == 0 || !take_in ? kBlock - address % kBlock : kSmallest;
+      address += address % kBlock == 0 ? kBlock - address % kBlock : kSmallest;
       continue;
     }
     if (memory.context != nullptr) {
       contexts.add(memory.context);
       if (memory.device >= 0) describe_context(memory.device);
     }
-    if (take_in) note_allocation(memory.start, memory.bytes);
+    note_allocation(memory.start, memory.bytes);
     if (memory.managed != 0) define_fact("managed-memory", "yes");
     address = round_up(std::max(memory.start + memory.bytes, address + 1), kSmallest);
   }
@@ -93,10 +93,10 @@ Contexts survey_primary_contexts() {
   return contexts;
 }
 
-void survey_memory(Contexts& contexts, bool take_in) {
+void survey_memory(Contexts& contexts) {
   FILE* maps = driver.pointer_attributes != nullptr ? fopen("/proc/self/maps", "re") : nullptr;
   bool whole = maps != nullptr;
-  if (take_in) release_all_allocations(now());
+  release_all_allocations(now());
   const uint64_t deadline = now() + kPatience;
   for (std::array<char, 512> line{}; whole && fgets(line.data(), line.size(), maps) != nullptr;) {
     uint64_t begin = 0;
@@ -107,16 +107,14 @@ void survey_memory(Contexts& contexts, bool take_in) {
         may_hold_driver_memory(rights.data(), name.data())) {
       // A reserve begins anywhere, and what is in it at a block.
       const uint64_t first = name[0] == '\0' ? round_up(begin, kBlock) : begin;
-      whole = survey_range(first, end, deadline, contexts, take_in);
+      whole = survey_range(first, end, deadline, contexts);
     }
   }
   if (maps != nullptr) fclose(maps);
-  if (take_in) {
-    restate_unavailable("earlier-allocations",
-                        whole ? ""
-                              : "not all could be listed, so pointers into some were not checked; start the "
-                                "program with COLDTRACE_LEVEL=light");
-  }
+  restate_unavailable("earlier-allocations",
+                      whole ? ""
+                            : "not all could be listed, so pointers into some were not checked; record "
+                              "the program from its start");
 }
 
 }  // namespace coldtrace::agent

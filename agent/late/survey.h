@@ -21,7 +21,7 @@ class Contexts {
 // Records the devices whose primary context is in use, and returns those contexts.
 Contexts survey_primary_contexts();
 
-// Adds the contexts that own any memory. If `take_in`, that memory also replaces the table of allocations.
-void survey_memory(Contexts& contexts, bool take_in);
+// Replaces the table of allocations, which missed what happened at level off, and adds their contexts.
+void survey_memory(Contexts& contexts);
 
 }  // namespace coldtrace::agent

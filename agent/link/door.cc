@@ -63,6 +63,8 @@ bool is_welcome(int connection) {
          (peer.uid == 0 || (peer.uid == geteuid() && !may_stand_for_anyone(peer.uid)));
 }
 
+std::atomic<bool> collector_has_gone{false};
+
 class Doorman {
  public:
   constexpr Doorman() = default;
@@ -88,8 +90,12 @@ class Doorman {
       if (watched[2 + index].revents != 0) hear(guests_[index]);
     }
     if (watched[0].revents != 0) admit();
-    if (watched[1].revents != 0) close(std::exchange(collector_.connection, -1));
+    if (watched[1].revents != 0) {
+      close(std::exchange(collector_.connection, -1));
+      collector_has_gone = true;
+    }
     if (seeking) collector_.connection = greet(*collector_.service, region_);
+    if (collector_.connection >= 0) collector_has_gone = false;
   }
 
  private:
@@ -146,6 +152,8 @@ void* keep_door(void* /*unused*/) {
 }
 
 }  // namespace
+
+bool has_lost_collector() { return collector_has_gone; }
 
 bool open_door(int region_descriptor, const CollectorLink& collector) {
   doorman = Doorman(region_descriptor, collector);

@@ -10,4 +10,7 @@ namespace coldtrace::agent {
 // False if there is no door.
 bool open_door(int region_descriptor, const CollectorLink& collector);
 
+// True from when the service at COLDTRACE_SOCKET went away until another answers.
+bool has_lost_collector();
+
 }  // namespace coldtrace::agent

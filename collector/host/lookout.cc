@@ -9,6 +9,11 @@ constexpr size_t kMostWaiting = 256;
 // After reading files whose cost grows with the machine, it rests for this many times that cost.
 constexpr Nanos kRest = 100;
 
+std::atomic<Nanos> lookouts{0};
+
+// Many lookouts in one collector share the allowance of a few.
+Nanos rest_after(Nanos cost) { return kRest * cost * std::max<Nanos>(lookouts / 4, 1); }
+
 template <typename Item>
 void append(std::vector<Item>& waiting, std::vector<Item>& more) {
   for (Item& item : more) {
@@ -25,9 +30,11 @@ reading::Rival describe_rival(const Task& rival, int victim_pid, bool measured, 
 }
 
 Lookout::Lookout(int pid, NewsDesk& desk)
-    : pid_(pid), desk_(desk), unwinder_(pid), worker_([this](const std::stop_token& stop) { work(stop); }) {}
+    : pid_(pid), desk_(desk), unwinder_(pid), worker_([this](const std::stop_token& stop) { work(stop); }) {
+  ++lookouts;
+}
 
-Lookout::~Lookout() = default;
+Lookout::~Lookout() { --lookouts; }
 
 void Lookout::order(Orders orders) {
   const std::lock_guard lock(mutex_);
@@ -69,7 +76,7 @@ void Lookout::read_loads(const Orders& orders) {
   if (now < loads_due_at_) return;
   const Nanos before = own_processor_time();
   loads_.update(now, read_text("/proc/stat"), read_text("/proc/interrupts"));
-  loads_due_at_ = now + std::max(kRest * (own_processor_time() - before), 250 * kMillisecond);
+  loads_due_at_ = now + std::max(rest_after(own_processor_time() - before), 250 * kMillisecond);
   for (const auto& [thread, cpu] : orders.cpus) {
     if (const std::optional<Reading> oddity = loads_.oddity(cpu, thread)) desk_.add(*oddity);
   }
@@ -82,7 +89,7 @@ void Lookout::explain_delays(bool is_last_chance) {
     const Nanos before = own_processor_time();
     census_.count(collector_task_);
     census_due_at_ =
-        monotonic_now() + std::max(kRest / 2 * (own_processor_time() - before), 20 * kMillisecond);
+        monotonic_now() + std::max(rest_after(own_processor_time() - before) / 2, 20 * kMillisecond);
   }
   std::map<int, NameId> masks;
   for (const Delay& delay : std::exchange(delays_, {})) {

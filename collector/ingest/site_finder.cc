@@ -160,6 +160,9 @@ size_t SiteFinder::find_native(std::span<const StackFrame> stack, bool needs_lin
 }
 
 Site SiteFinder::find(const std::vector<StackFrame>& stack) {
+  constexpr size_t kMostOpen = 64;
+  if (binaries_.size() > kMostOpen) close_binaries();
+
   // A source line in any language beats an offset.
   Site site;
   size_t own = find_native(stack, true, site);

@@ -23,6 +23,8 @@ struct StackFrame {
 class SiteFinder {
  public:
   Site find(const std::vector<StackFrame>& stack);
+  // Frees their debug information and descriptors. The places that were found stay known.
+  void close_binaries() { binaries_.clear(); }
 
  private:
   const DebugInfo& binary_of(const StackFrame& frame);

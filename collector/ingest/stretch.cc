@@ -29,6 +29,7 @@ Stretch::Stretch(const AgentLink& link, Symbolizer& symbolizer, ReadUntil until,
       symbolizer_(symbolizer),
       until_(until),
       lost_before_(lost),
+      resumed_at_(region_.header.resumed_at),
       rings_(region_),
       definitions_(region_),
       decoder_(region_, definitions_, symbolizer),
@@ -52,7 +53,11 @@ std::optional<Batch> Stretch::poll() {
     // The state comes first: whatever was written before the end is then in this pass.
     batch_.status.state = state_of(link_, until_);
     batch_.complete_until = now;
-    if (batch_.status.state != ProcessState::Corrupt) read_rings();
+    // A pause that this collector slept through would pass for a stall.
+    const bool was_paused =
+        batch_.status.state == ProcessState::Running && region_.header.resumed_at != resumed_at_;
+    if (was_paused && !parting_state_) let_go(ProcessState::Detached);
+    if (batch_.status.state != ProcessState::Corrupt && !was_paused) read_rings();
     if (batch_.status.state != ProcessState::Running || parting_state_) end(now);
   }
   if (ended_at_ != 0) {
@@ -94,7 +99,7 @@ void Stretch::read_rings() {
   rings_.drain([this](uint32_t thread, auto record) { return decoder_.decode(thread, record, batch_); });
   decoder_.check_pointers(batch_);
   batch_.status.emitted = lost_before_ + rings_.emitted();
-  batch_.status.dropped = lost_before_ + rings_.dropped();
+  batch_.status.dropped = lost_before_ + rings_.dropped() + discarded_;
   update_info();
   note_new_calls(first_new);
   read_threads();
@@ -157,7 +162,17 @@ void Stretch::take_host_news() {
   if (info_.unavailable.size() != known) batch_.info = info_;
 }
 
+void Stretch::discard_calls_before_pause() {
+  std::erase_if(batch_.calls, [this](const Call& call) {
+    const uint64_t events = call.end < as_time(resumed_at_) ? 1 + uint64_t{call.repeats} : 0;
+    discarded_ += events;
+    batch_.status.dropped += events;
+    return events != 0;
+  });
+}
+
 Batch Stretch::take_batch() {
+  if (resumed_at_ != 0) discard_calls_before_pause();
   symbolizer_.collect(batch_.process, batch_.definitions);
   last_status_ = batch_.status;
   Batch next{.process = batch_.process, .status = batch_.status};

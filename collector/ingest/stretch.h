@@ -31,7 +31,7 @@ class Stretch {
   bool is_reading() const { return ended_at_ == 0; }
   // True once the last batch has been returned.
   bool done() const { return done_; }
-  uint64_t events_read() const { return rings_.emitted() - rings_.dropped(); }
+  uint64_t events_read() const { return rings_.emitted() - rings_.dropped() - discarded_; }
 
   void lack(const std::string& source, const std::string& why);
 
@@ -42,6 +42,7 @@ class Stretch {
   void end(Nanos now);
   void note_new_calls(size_t first);
   void take_host_news();
+  void discard_calls_before_pause();
   Batch take_batch();
 
   const AgentLink& link_;
@@ -49,6 +50,8 @@ class Stretch {
   Symbolizer& symbolizer_;
   ReadUntil until_;
   uint64_t lost_before_;
+  uint64_t resumed_at_;
+  uint64_t discarded_ = 0;
   RingReader rings_;
   DefinitionReader definitions_;
   RecordDecoder decoder_;

@@ -34,7 +34,13 @@ void Symbolizer::collect(ProcessId process, Definitions& definitions) {
 void Symbolizer::work(const std::stop_token& stop) {
   SiteFinder finder;
   std::unique_lock lock(mutex_);
-  while (job_added_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stop.stop_requested()) {
+  while (!stop.stop_requested()) {
+    if (!job_added_.wait_for(lock, stop, std::chrono::seconds(60), [this] { return !jobs_.empty(); })) {
+      lock.unlock();
+      finder.close_binaries();
+      lock.lock();
+      continue;
+    }
     const Job& job = jobs_.front();
     lock.unlock();
     Site site = finder.find(job.stack);

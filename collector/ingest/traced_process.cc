@@ -44,6 +44,10 @@ void TracedProcess::let_go() {
   if (stretch_) stretch_->let_go(ProcessState::Running);
 }
 
+void TracedProcess::renew() {
+  if (stretch_ && !letting_go_) stretch_->let_go(ProcessState::Detached);
+}
+
 bool TracedProcess::is_corrupt_and_alive() const {
   return state_of(link_, until_) == ProcessState::Corrupt && link_.pidfd && !link_.has_ended();
 }

@@ -14,6 +14,8 @@ class TracedProcess {
   std::optional<Batch> poll();
   // Makes the next poll take what there is and end, though the process goes on.
   void let_go();
+  // Ends the current stretch, and begins another that remembers nothing.
+  void renew();
   // True once the last batch has been returned.
   bool done() const { return done_; }
   bool is_corrupt_and_alive() const;

@@ -21,6 +21,13 @@ std::string log_line(const LiveFinding& live) {
   return line + ". Fix: " + remedy_for(finding, live.process());
 }
 
+// Short runs, each with its cold start, must not push out what a service has shown.
+void forget_one(std::deque<LiveFinding>& findings) {
+  const auto is_cold = [](const LiveFinding& live) { return !live.finding().after_warmup; };
+  const bool mostly_cold = 2 * std::ranges::count_if(findings, is_cold) > std::ssize(findings);
+  findings.erase(mostly_cold ? std::ranges::find_if(findings, is_cold) : findings.begin());
+}
+
 }  // namespace
 
 void Board::update(const std::function<void(Metrics&)>& change) {
@@ -37,7 +44,7 @@ uint64_t Board::post(LiveFinding finding) {
     const std::lock_guard lock(mutex_);
     finding.id = ++last_id_;
     findings_.push_back(finding);
-    if (findings_.size() > kMostFindings) findings_.pop_front();
+    if (findings_.size() > kMostFindings) forget_one(findings_);
   }
   log(log_line(finding));
   return finding.id;

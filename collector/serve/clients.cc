@@ -1,5 +1,7 @@
 #include "collector/serve/clients.h"
 
+#include <poll.h>
+
 #include "collector/ingest/traced_process.h"
 #include "collector/report/coverage.h"
 #include "collector/serve/live_analysis.h"
@@ -10,6 +12,8 @@ namespace {
 constexpr size_t kMostClients = 1024;
 constexpr ptrdiff_t kMostOfOneUser = 256;
 constexpr Nanos kGreetingPatience = 5 * kSecond;
+// Names, stacks and stalls pile up, and what is usual should follow the load.
+constexpr Nanos kLongestStretch = 600 * kSecond;
 constexpr auto kPollInterval = std::chrono::milliseconds(5);
 
 // Or a user could have a privileged service sample the stacks of someone else's process.
@@ -18,6 +22,11 @@ bool is_own_pidfd(const AgentLink& link, const Owner& owner) {
   const std::vector<std::string_view> told = split(labelled(about, "Pid:"));
   if (told.empty()) return link.pid == owner.pid;
   return told[0] == "-1" || number_in(told[0]) == owner.pid;
+}
+
+bool has_hung_up(int connection) {
+  pollfd end{connection, 0, 0};
+  return poll(&end, 1, 0) > 0;
 }
 
 }  // namespace
@@ -60,7 +69,7 @@ void Clients::greet(Client& client) {
     }
     client.thread =
         std::jthread([this, &client, link = std::move(*link)](const std::stop_token& stop) mutable {
-          watch(std::move(link), client.owner, stop);
+          watch(std::move(link), client, stop);
           client.has_left = true;
         });
   } catch (const std::runtime_error& error) {
@@ -69,16 +78,22 @@ void Clients::greet(Client& client) {
   }
 }
 
-void Clients::watch(AgentLink link, const Owner& owner, const std::stop_token& stop) {
+void Clients::watch(AgentLink link, const Client& client, const std::stop_token& stop) {
+  const bool death_may_go_unseen = !link.pidfd;
   const std::string program = program_name(read_info(*link.region));
   board_.add(program, {.processes = 1});
   try {
     Symbolizer symbolizer;
     TracedProcess process(std::move(link), symbolizer, ReadUntil::Death);
-    LiveAnalysis analysis(board_, store_, keep_, program, owner);
-    while (!process.done()) {
+    LiveAnalysis analysis(board_, store_, keep_, program, client.owner);
+    for (Nanos renewed_at = monotonic_now(); !process.done();) {
       std::this_thread::sleep_for(kPollInterval);
-      if (stop.stop_requested()) process.let_go();
+      if (stop.stop_requested() || (death_may_go_unseen && has_hung_up(client.connection.get())))
+        process.let_go();
+      if (monotonic_now() > renewed_at + kLongestStretch) {
+        process.renew();
+        renewed_at = monotonic_now();
+      }
       if (std::optional<Batch> batch = process.poll()) analysis.consume(std::move(*batch));
       analysis.tick(monotonic_now());
       process.note_judged(analysis.events_judged());

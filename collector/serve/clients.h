@@ -31,7 +31,7 @@ class Clients {
   };
 
   void greet(Client& client);
-  void watch(AgentLink link, const Owner& owner, const std::stop_token& stop);
+  void watch(AgentLink link, const Client& client, const std::stop_token& stop);
   void refuse(const Owner& owner, const std::string& why);
 
   Board& board_;

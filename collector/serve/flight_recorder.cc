@@ -48,18 +48,16 @@ void Window::write_to(int file) const {
 }
 
 void FlightRecorder::consume(const Batch& batch) {
+  if (!batch.calls.empty()) age_ += std::min(batch.complete_until - standing_.complete_until, kSecond / 2);
   standing_.process = batch.process;
   standing_.complete_until = batch.complete_until;
   standing_.status = batch.status;
   standing_.definitions.add(batch.definitions);
   if (batch.info) standing_.info = batch.info;
 
-  kept_.push_back(
-      {batch.complete_until, batch.status, std::make_shared<const std::string>(packer_.pack(batch))});
+  kept_.push_back({age_, batch.status, std::make_shared<const std::string>(packer_.pack(batch))});
   bytes_ += kept_.back().frame->size();
-  while (bytes_ > kMostBytes ||
-         (bytes_ > kFewestBytes && kept_.front().complete_until + keep_ < batch.complete_until))
-    forget_oldest();
+  while (bytes_ > kMostBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ < age_)) forget_oldest();
 }
 
 void FlightRecorder::forget_events() {

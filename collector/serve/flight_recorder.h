@@ -30,7 +30,7 @@ class FlightRecorder {
 
  private:
   struct Kept {
-    Nanos complete_until;
+    Nanos age;  // of the recorder
     ProcessStatus status;
     std::shared_ptr<const std::string> frame;
   };
@@ -43,6 +43,7 @@ class FlightRecorder {
   ProcessStatus before_;
   std::deque<Kept> kept_;
   size_t bytes_ = 0;
+  Nanos age_ = 0;  // It stands nearly still in a stall, so that a long one keeps its run-up.
 };
 
 }  // namespace coldtrace

@@ -9,10 +9,8 @@ constexpr Nanos kReviewInterval = kSecond;
 // Reviews take one part in this many of the time, as long as they come while the window still holds the
 // cause.
 constexpr Nanos kReviewRarity = 50;
-// A review costs more the more stalls it has, and what is usual should follow the load.
-constexpr Nanos kLongestAnalysis = 600 * kSecond;
 // Any batch that empties rings which had overflowed is larger.
-constexpr size_t kBacklog = 16384;
+constexpr uint64_t kBacklog = 16384;
 
 }  // namespace
 
@@ -22,18 +20,20 @@ void LiveAnalysis::consume(Batch batch) {
     recorder_ = std::make_unique<FlightRecorder>(keep_);
     start_over(now);
   }
+  const ProcessStatus& before = recorder_->standing().status;
   const bool ends_at_hole =
-      batch.status.dropped > recorder_->standing().status.dropped && batch.size() >= kBacklog;
+      batch.status.dropped > before.dropped &&
+      batch.status.emitted - batch.status.dropped >= before.emitted - before.dropped + kBacklog;
   const bool ends_stretch = batch.status.state != ProcessState::Running;
   count(batch);
   recorder_->consume(batch);
   analysis_->consume(std::move(batch));
   if (ends_stretch) return finish();
-  if (!ends_at_hole && now < start_over_at_) return;
+  if (!ends_at_hole) return;
+  // The hole would pass for a stall.
   review(true);
   start_over(now);
-  // The hole would pass for a stall.
-  if (ends_at_hole) recorder_->forget_events();
+  recorder_->forget_events();
 }
 
 void LiveAnalysis::count(const Batch& batch) {
@@ -58,7 +58,6 @@ void LiveAnalysis::start_over(Nanos now) {
   analysis_->consume(recorder_->standing());
   watch_.start_over();
   review_at_ = now + kReviewInterval;
-  start_over_at_ = now + kLongestAnalysis;
 }
 
 void LiveAnalysis::tick(Nanos now) {

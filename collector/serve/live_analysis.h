@@ -42,7 +42,6 @@ class LiveAnalysis {
   Nanos last_call_at_ = 0;
   Nanos review_at_ = 0;
   Nanos review_cost_ = 0;
-  Nanos start_over_at_ = 0;
 
   bool is_warm_ = false;
 };

@@ -110,6 +110,29 @@ def test_events_that_a_killed_service_had_not_judged_count_as_lost(standin):
         assert "start coldtrace serve" in running.end()
 
 
+def test_program_that_outlives_it_says_what_is_lost(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        wait_until(lambda: server.metric("events_total") > 0)
+        server.process.kill()
+        server.process.wait()
+        running.run_steps(500)
+        assert "last events are lost" in running.end()
+
+
+def test_an_attach_that_it_slept_through_is_no_spike(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        wait_until(lambda: server.metric("events_total") > 1000)
+        server.process.send_signal(signal.SIGSTOP)
+        assert "does not hand it over" in run(COLDTRACE, "attach", running.pid, env=standin).stderr
+        running.run_steps(500)
+        server.process.send_signal(signal.SIGCONT)
+        received = server.metric("events_total")
+        wait_until(lambda: server.metric("events_total") > received + 5000)
+        running.end()
+        wait_until(lambda: server.metric("processes") == 0)
+        assert all(one["worst_ms"] < 4000 for one in server.findings("spike"))
+
+
 def test_stopping_it_stalls_no_program_and_makes_no_false_spike(standin):
     with serving(env=standin) as server, service({**standin, **client()}, 1, 100) as running:
         wait_until(lambda: server.metric("events_total") > 1000)
