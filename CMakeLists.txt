@@ -3,6 +3,9 @@ project(coldtrace VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(COLDTRACE_REQUIRE_CUDA "Fail if the CUDA sources cannot be built" OFF)
 option(COLDTRACE_WERROR "Treat compiler warnings as errors" OFF)
+# Most of the time to compile or lint a file goes to its headers.
+option(COLDTRACE_UNITY "Compile the collector and the unit tests in batches of files" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

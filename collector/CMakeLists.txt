@@ -1,3 +1,5 @@
+set(CMAKE_UNITY_BUILD ${COLDTRACE_UNITY})
+
 # One target a folder, so that a dependency against the design fails to link.
 function(add_collector_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -16,6 +18,8 @@ add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_re
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(coldtrace ${cli_sources})
+# Argument parsing is slow to optimise, and runs once.
+set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE

@@ -30,3 +30,5 @@ foreach(file IN LISTS suites)
     set_tests_properties(${name}.gpu PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()
+# It keeps every core busy, which would be a rival to the tests that plant their own.
+set_tests_properties(injection PROPERTIES RUN_SERIAL ON)

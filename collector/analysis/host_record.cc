@@ -5,15 +5,15 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostKept = 1U << 16;
-constexpr size_t kMostThreads = 2048;
+constexpr size_t kMostReadings = 1U << 16;
+constexpr size_t kMostWatchedThreads = 2048;
 
 Nanos times(int64_t count, Nanos each) { return std::min(count, kLatestTime / each) * each; }
 
 }  // namespace
 
 void HostRecord::add(const Reading& reading) {
-  if (threads_.size() >= kMostThreads && !threads_.contains(reading.thread)) return;
+  if (threads_.size() >= kMostWatchedThreads && !threads_.contains(reading.thread)) return;
   Thread& thread = threads_[reading.thread];
   thread.last_at = std::max(thread.last_at, reading.end);
   if (reading.kind == ReadingKind::Watched) {
@@ -25,14 +25,14 @@ void HostRecord::add(const Reading& reading) {
   }
   std::deque<Reading>& kept = thread.readings[reading.kind];
   kept.insert(std::ranges::upper_bound(kept, reading.end, {}, &Reading::end), reading);
-  if (kept.size() <= kMostKept) return;
+  if (kept.size() <= kMostReadings) return;
   thread.whole_since = std::max(thread.whole_since, kept.front().end);
   kept.pop_front();
 }
 
 void HostRecord::add_collection(const Span& span) {
   collections_.insert(std::ranges::upper_bound(collections_, span.end, {}, &Span::end), span);
-  if (collections_.size() > kMostKept) collections_.pop_front();
+  if (collections_.size() > kMostReadings) collections_.pop_front();
 }
 
 void HostRecord::forget_before(Nanos time) {

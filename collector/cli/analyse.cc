@@ -39,12 +39,12 @@ std::vector<std::string> trace_files(const std::vector<std::string>& paths) {
   return files;
 }
 
-class Progress {
+class ProgressLine {
  public:
-  explicit Progress(const std::string& path) : name_(printable(base_name(path))) {}
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
+  explicit ProgressLine(const std::string& path) : name_(printable(base_name(path))) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
     if (shown_ >= 0) write_all(STDERR_FILENO, "\r\033[K");
   }
 
@@ -95,7 +95,7 @@ Report analyse(const std::vector<std::string>& paths, const std::string& warmup_
   std::map<ProcessId, const std::string*> homes;
   for (const std::string& file : files) {
     trace::TraceReader reader(file);
-    Progress progress(file);
+    ProgressLine progress(file);
     while (std::optional<Batch> batch = reader.next()) {
       if (homes.try_emplace(batch->process, &file).first->second == &file)
         analysis.consume(std::move(*batch));

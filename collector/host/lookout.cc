@@ -10,6 +10,7 @@ constexpr size_t kMostWaiting = 256;
 constexpr Nanos kRest = 100;
 
 std::atomic<Nanos> lookouts{0};
+std::mutex census_turn;  // On a crowded host, all want one at once.
 
 // Many lookouts in one collector share the allowance of a few.
 Nanos rest_after(Nanos cost) { return kRest * cost * std::max<Nanos>(lookouts / 4, 1); }
@@ -86,6 +87,8 @@ void Lookout::explain_delays(bool is_last_chance) {
   if (delays_.empty()) return;
   if (std::ranges::any_of(delays_, &Delay::needs_rival)) {
     if (monotonic_now() < census_due_at_ && !is_last_chance) return;
+    const std::unique_lock turn(census_turn, std::try_to_lock);
+    if (!turn && !is_last_chance) return;
     const Nanos before = own_processor_time();
     census_.count(collector_task_);
     census_due_at_ =

@@ -32,12 +32,14 @@ void RingReader::drain(const Visitor& visit) {
     const bool retired = state == ring::WriterState::Retired;
 
     Cursor& cursor = cursors_[index];
+    // What the thread writes from here on, or has yet to commit, may be for the next reader to count.
+    const uint64_t due = std::max<uint64_t>(writer.emitted.load(), 1) - 1;
     cursor.broken = cursor.broken || !follow_chain(writer, retired, cursor, visit);
     saw_garbage_ = saw_garbage_ || cursor.broken;
 
-    const uint64_t emitted = std::max(writer.emitted.load(), cursor.records);
-    const uint64_t unread = emitted - cursor.records;
+    const uint64_t unread = std::max(writer.emitted.load(), cursor.records) - cursor.records;
     const uint64_t dropped = cursor.broken ? unread : std::min(writer.dropped.load(), unread);
+    const uint64_t emitted = std::max(due, cursor.records + dropped);
     const uint64_t earlier_drops = std::min(cursor.earlier_drops, dropped);
     (retired ? retired_emitted_ : active_emitted_) += emitted - cursor.earlier_records - earlier_drops;
     (retired ? retired_dropped_ : active_dropped_) += dropped - earlier_drops;

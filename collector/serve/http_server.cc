@@ -51,7 +51,9 @@ bool names_loopback(std::string_view host_header) {
   return asio::ip::make_address(split_address(host_header).host, error).is_loopback() && !error;
 }
 
-struct Site {
+}  // namespace
+
+struct WebSite {
   HttpServer::Routes routes;
   bool is_on_loopback;
 
@@ -75,7 +77,7 @@ struct Site {
 // One request and its response.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(tcp::socket socket, std::shared_ptr<const Site> site)
+  Exchange(tcp::socket socket, std::shared_ptr<const WebSite> site)
       : stream_(std::move(socket)), site_(std::move(site)) {}
 
   void start() {
@@ -100,18 +102,16 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   boost::beast::tcp_stream stream_;
-  std::shared_ptr<const Site> site_;
+  std::shared_ptr<const WebSite> site_;
   boost::beast::flat_buffer buffer_;
   http::request<http::empty_body> request_;
   http::response<http::string_body> response_;
 };
 
-}  // namespace
-
 class HttpServer::Acceptor {
  public:
   Acceptor(const tcp::endpoint& endpoint, Routes routes)
-      : site_(std::make_shared<const Site>(Site{std::move(routes), endpoint.address().is_loopback()})),
+      : site_(std::make_shared<const WebSite>(WebSite{std::move(routes), endpoint.address().is_loopback()})),
         socket_(context_, endpoint),
         endpoint_(socket_.local_endpoint()),
         rest_(context_) {
@@ -134,7 +134,7 @@ class HttpServer::Acceptor {
     });
   }
 
-  std::shared_ptr<const Site> site_;
+  std::shared_ptr<const WebSite> site_;
   asio::io_context context_;
   tcp::acceptor socket_;
   tcp::endpoint endpoint_;

@@ -19,6 +19,7 @@ class LiveAnalysis {
   // For the end of a stretch.
   void finish();
 
+  bool is_idle(Nanos now) const { return last_call_at_ + 2 * kSecond < now; }
   // How many of the current stretch's events have been reviewed.
   uint64_t events_judged() const { return events_judged_; }
 

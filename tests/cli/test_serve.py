@@ -43,9 +43,9 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
         assert (finding["program"], finding["user"], finding["pid"]) == ("service", os.geteuid(), running.pid)
         assert finding["period"]["steps"] == 200 and finding["last_seen_at"] > finding["noticed_at"]
         assert len(re.findall(f"finding {finding['id']} in service.*asleep.*Fix: ", server.log())) == 1
-        assert server.metric("lost_seconds_total", kind="spike", cause="host-blocked") >= 0.029 * finding["count"]
-        assert server.metric("step_duration_seconds_count") - \
-            server.metric("step_duration_seconds_bucket", le="0.025") >= finding["count"]
+        assert server.metric("lost_seconds_total", kind="spike", cause="host-blocked") >= 0.29
+        quick_steps = server.metric("step_duration_seconds_bucket", le="0.025")
+        assert server.metric("step_duration_seconds_count") >= quick_steps + 10 > 2000
         assert server.metric("call_duration_seconds_count", call="graph-launch") > 2000
         assert running.end() == ""
     saved = report(finding["trace"])
@@ -65,10 +65,10 @@ def test_finds_a_stall_in_a_program_that_then_idles(standin):
 
 def test_64_processes_at_once(standin):
     with serving(env=standin) as server, contextlib.ExitStack() as stack:
-        services = [stack.enter_context(service({**standin, **client()}, 1, 10000)) for _ in range(64)]
+        services = [stack.enter_context(service({**standin, **client()}, 1, 20000)) for _ in range(64)]
         wait_until(lambda: server.metric("processes", program="service") == 64)
+        wait_until(lambda: all(running.order("steps") > 50 for running in services))
         for running in services:
-            running.run_steps(20)
             running.order("idle")
 
         def counts_agree():

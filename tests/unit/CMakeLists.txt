@@ -1,8 +1,11 @@
+set(CMAKE_UNITY_BUILD ${COLDTRACE_UNITY})
+
 find_package(Catch2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/agent/calls.cc
   ${PROJECT_SOURCE_DIR}/agent/recorder/argument_scan.cc ${PROJECT_SOURCE_DIR}/agent/recorder/fast_clock.cc
   ${PROJECT_SOURCE_DIR}/agent/recorder/large_struct.cc ${PROJECT_SOURCE_DIR}/agent/recorder/stack_budget.cc)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(unit_tests PRIVATE coldtrace_ingest coldtrace_trace coldtrace_report Catch2::Catch2 Threads::Threads)
 
 file(GLOB suites CONFIGURE_DEPENDS *_test.cc)

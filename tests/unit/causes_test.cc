@@ -8,12 +8,6 @@
 namespace coldtrace {
 namespace {
 
-Finding only_warning(const Script& script) {
-  const std::vector<Finding> found = warnings(script.analyse());
-  REQUIRE(found.size() == 1);
-  return found[0];
-}
-
 const Spike& spike_of(const Finding& finding) { return std::get<Spike>(finding.detail); }
 
 // `trouble` runs inside every 300th step, after its work has finished.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "collector/analysis/analysis.h"
+#include "tests/unit/catch.h"
 
 namespace coldtrace {
 
@@ -139,6 +140,12 @@ inline std::vector<Finding> warnings(const Report& report) {
   std::ranges::copy_if(report.findings, std::back_inserter(found),
                        [](const Finding& f) { return f.severity != Severity::Info; });
   return found;
+}
+
+inline Finding only_warning(const Script& script) {
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 1);
+  return found[0];
 }
 
 inline double in_ms(Nanos time) { return static_cast<double>(time) / kMillisecond; }

@@ -6,12 +6,6 @@
 namespace coldtrace {
 namespace {
 
-Finding only_warning(const Script& script) {
-  const std::vector<Finding> found = warnings(script.analyse());
-  REQUIRE(found.size() == 1);
-  return found[0];
-}
-
 std::optional<Period> period_of(const Finding& finding) { return std::get<Spike>(finding.detail).period; }
 
 TEST_CASE("stalls in the launch, the gap and the wait fold into one periodic finding") {

@@ -66,7 +66,7 @@ CUgraphExec new_graph(const Gpu& gpu) {
 void work(const Gpu& gpu, CUstream stream, CUgraphExec graph, int microseconds) {
   gpu.enter();
   for (uint64_t step = 1; !ending; ++step) {
-    while (idle && !ending) usleep(1000);
+    while (idle && !ending) usleep(50000);
     launch(gpu.kernel, stream, gpu.memory + offset);
     REQUIRE(DRIVER(cuGraphLaunch)(graph, stream) == CUDA_SUCCESS);
     std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
