@@ -54,9 +54,8 @@ class Server:
 @contextlib.contextmanager
 def serving(*flags, before=(), env=None):
     log = Path(f"serve.{len(list(Path().glob('serve.*.log')))}.log")
-    with log.open("w") as output, started(*before, COLDTRACE, "serve", "--dir", "traces", "--socket", SOCKET, "--listen",
-                                          "127.0.0.1:0", *flags, env=env, stdout=subprocess.DEVNULL,
-                                          stderr=output) as process:
+    command = [*before, COLDTRACE, "serve", "--dir", "traces", "--socket", SOCKET, "--listen", "127.0.0.1:0", *flags]
+    with log.open("w") as output, started(*command, env=env, stdout=subprocess.DEVNULL, stderr=output) as process:
         yield Server(process, log)
         if process.poll() is None:
             process.send_signal(signal.SIGTERM)

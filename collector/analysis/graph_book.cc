@@ -38,6 +38,7 @@ void GraphBook::observe(const Call& node) {
 // Nothing says when a graph is destroyed, so those unused for longest go.
 void GraphBook::make_room() {
   std::vector<std::pair<uint64_t, uint32_t>> by_use;
+  by_use.reserve(graphs_.size());
   for (const auto& [id, graph] : graphs_) by_use.emplace_back(graph.used_at, id);
   std::ranges::sort(by_use, std::greater());
   size_ = 1;

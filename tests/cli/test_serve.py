@@ -250,7 +250,8 @@ def test_refuses_what_is_no_agent():
 @pytest.mark.parametrize("flags, words", [
     (["--listen", "9464"], "127.0.0.1:9464"), (["--listen", "127.0.0.1:99999"], "127.0.0.1:9464"),
     (["--disk-budget", "lots"], "500MB"), (["--keep", "1s"], "5s or more"), (["--socket", "x" * 200], "too long"),
-    (["--socket", SOCKET], "another collector"), (["--socket", "kept"], "another --socket"), (["--dir", "kept"], "--dir")])
+    (["--socket", SOCKET], "another collector"), (["--socket", "kept"], "another --socket"),
+    (["--dir", "kept"], "--dir")])
 def test_bad_usage(flags, words):
     Path("kept").write_text("kept")
     options = {"--dir": "other", "--socket": "other.sock", "--listen": "127.0.0.1:0", flags[0]: flags[1]}

@@ -111,7 +111,7 @@ int main(int argc, char** argv) {
     if (order == "end-capture") REQUIRE(DRIVER(cuStreamEndCapture)(side, &captured) == CUDA_SUCCESS);
     if (order == "burst") gpu.run_steps(200000);
     if (order == "close-all") close_range(3, ~0U, 0);
-    std::cout << (order == "observed" ? uint64_t{is_observed()} : steps.load()) << std::endl;
+    std::cout << (order == "observed" ? uint64_t{is_observed()} : steps.load()) << '\n' << std::flush;
   }
   ending = true;
   for (std::thread& worker : workers) worker.join();

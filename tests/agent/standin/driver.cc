@@ -84,8 +84,8 @@ CUresult cuInit(unsigned /*flags*/) {
   static const int injected = [] {
     usleep(20000);
     is_initialised = true;
-    mmap(reinterpret_cast<void*>(kFirstAddress), size_t{1} << 30, PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    std::ignore = mmap(reinterpret_cast<void*>(kFirstAddress), size_t{1} << 30, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     const char* path = getenv("CUDA_INJECTION64_PATH");
     return path != nullptr
                ? reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))()
