@@ -34,6 +34,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(agent)
+add_subdirectory(viewer)
 add_subdirectory(collector)
 install(DIRECTORY deploy/ DESTINATION share/coldtrace)
 if(COLDTRACE_HAS_CUDA)

@@ -16,6 +16,8 @@ function(add_static_dependency name)
 endfunction()
 
 add_static_dependency(static_zstd zstd)
+add_static_dependency(static_zlib z)
+add_static_dependency(static_sqlite sqlite3)
 add_static_dependency(static_libdw dw elf z zstd lzma bz2)
 
 # Distributions ship no static archives of these two.

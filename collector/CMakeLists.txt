@@ -11,19 +11,23 @@ add_collector_library(events PUBLIC)
 add_collector_library(host PUBLIC coldtrace_events PRIVATE static_libdw Threads::Threads ${CMAKE_DL_LIBS})
 add_collector_library(ingest PUBLIC coldtrace_host PRIVATE static_libdw Threads::Threads)
 add_collector_library(trace PUBLIC coldtrace_events PRIVATE coldtrace_proto static_zstd)
+add_collector_library(sqlite PUBLIC static_sqlite ${CMAKE_DL_LIBS})
+add_collector_library(import PUBLIC coldtrace_events PRIVATE coldtrace_sqlite static_zlib nlohmann_json::nlohmann_json)
+add_collector_library(export PUBLIC coldtrace_events PRIVATE coldtrace_sqlite coldtrace_proto)
 add_collector_library(analysis PUBLIC coldtrace_events)
-add_collector_library(report PUBLIC coldtrace_analysis PRIVATE nlohmann_json::nlohmann_json header_only_spdlog)
+add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
+  coldtrace_viewer nlohmann_json::nlohmann_json header_only_spdlog)
 add_collector_library(attach PUBLIC coldtrace_ingest)
 add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_report PRIVATE Boost::boost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(coldtrace ${cli_sources})
-# Argument parsing is slow to optimise, and runs once.
-set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+# Their libraries are slow to optimise, and do little work.
+set_source_files_properties(cli/main.cc serve/http_server.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE
-  coldtrace_attach coldtrace_serve CLI11::CLI11 header_only_spdlog ${CMAKE_DL_LIBS})
+  coldtrace_attach coldtrace_serve coldtrace_import coldtrace_export CLI11::CLI11 header_only_spdlog ${CMAKE_DL_LIBS})
 target_link_options(coldtrace PRIVATE -static-libstdc++)
 add_dependencies(coldtrace coldtrace_agent)
 install(TARGETS coldtrace RUNTIME DESTINATION bin)

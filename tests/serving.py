@@ -29,7 +29,7 @@ class Server:
         self.process = process
         self.log = log.read_text
         wait_until(lambda: "\n" in self.log())
-        self.address = re.match(r"coldtrace: serving http://(\S+)/metrics", self.log())[1]
+        self.address = re.match(r"coldtrace: serving http://(\S+)/ ", self.log())[1]
 
     def page(self, path):
         status, body = fetch(self.address, path)

@@ -57,11 +57,14 @@ bool compiles_within(const Link& link, Interval interval, const Definitions& def
 }
 
 // What the time that has no record of its own is put down to.
-Cause cause_of_rest(const Bill& bill) {
+Cause cause_of_rest(const Bill& bill, const Call& call, const Doing& doing) {
+  if (call.has(Call::kMayStartCuda)) return Cause::ContextCreate;
   if (bill.stack_bytes != 0) return Cause::StackGrowth;
   if (bill.kind == CallKind::Launch) return Cause::FunctionLoad;
   if (bill.kind == CallKind::GraphLaunch) return Cause::GraphSetup;
-  return bill.owner.empty() ? Cause::Unknown : Cause::LibraryInit;
+  const bool in_library =
+      !bill.owner.empty() || (doing.is_operator && !call.submits_work() && !call.completes_wait());
+  return in_library ? Cause::LibraryInit : Cause::Unknown;
 }
 
 Bill start_bill(const Link& link) {
@@ -83,7 +86,7 @@ Bill start_bill(const Link& link) {
   for (const Span& span : link.spans) {
     if (span.kind == SpanKind::StackGrowth && span.start >= call.start) bill.stack_bytes = span.subject;
   }
-  bill.rest_cause = cause_of_rest(bill);
+  bill.rest_cause = cause_of_rest(bill, call, doing);
   return bill;
 }
 

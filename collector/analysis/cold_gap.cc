@@ -57,6 +57,8 @@ Verdict judge_by_call(const Link& link, bool may_compile) {
              is_cold(link)) {
     verdict.cause = Cause::LibraryInit;
   }
+  if (verdict.cause == Cause::Unknown && doing.is_operator && is_cold(link))
+    verdict.cause = Cause::LibraryInit;
   return verdict;
 }
 
@@ -156,7 +158,8 @@ std::vector<Bill> itemise_gap(const Link& link, const GapContext& context) {
       last = judge_sample(*sample, context.definitions.find_site(sample->subject), link, by_call, last);
     } else if (by_call.cause == Cause::HostCompile ||
                (by_call.cause != Cause::Unknown &&
-                (last.cause != Cause::Unknown || interval.length() <= kShortLeadIn))) {
+                (last.cause != Cause::Unknown || by_call.doing.is_operator ||
+                 interval.length() <= kShortLeadIn))) {
       last = by_call;
     } else if (last.cause != Cause::Unknown) {
       // It ended at some time since the last sample; at the very end, if the call is part of it.

@@ -47,7 +47,7 @@ bool bridge_gap(const Link& link, Bill& last) {
 Cause cause_of_launch(const Bill& bill, const Link& link) {
   constexpr Nanos kTooSlowForAKernel = 2 * kMillisecond;
   const Nanos load = bill.items.of(Cause::ModuleLoad);
-  const bool own_kernel = link.site != nullptr && link.site->via.empty();
+  const bool own_kernel = link.site != nullptr && !link.site->file.empty() && link.site->via.empty();
   if (own_kernel && bill.rest >= std::max(kTooSlowForAKernel, 2 * load)) return Cause::DeviceRuntime;
   return load > 0 ? Cause::ModuleLoad : Cause::FunctionLoad;
 }

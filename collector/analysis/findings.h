@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <set>
 #include <variant>
 
 #include "collector/analysis/clues.h"
 #include "collector/analysis/histogram.h"
 #include "collector/analysis/intervals.h"
+#include "collector/analysis/step_series.h"
 #include "collector/analysis/warmup.h"
 #include "collector/events/batch.h"
 
@@ -52,6 +54,12 @@ enum class Cause {
   Unknown
 };
 inline constexpr size_t kCauses = static_cast<size_t>(Cause::Unknown) + 1;
+
+// True for a stall that the thread did not bring on, so that its place says nothing.
+inline bool strikes_anywhere(Cause cause) {
+  return cause == Cause::Preempted || cause == Cause::Interrupts || cause == Cause::CpuQuota ||
+         cause == Cause::PythonGc || cause == Cause::GpuShared || cause == Cause::GpuClocks;
+}
 
 struct CauseShare {
   Cause cause = Cause::Unknown;
@@ -124,6 +132,11 @@ struct Spike {
     uint32_t pid = 0;
     std::string rank;
   };
+  struct Occurrence {
+    Interval stall;
+    Nanos time = 0;  // of the whole step
+    std::optional<uint64_t> step;
+  };
 
   std::optional<Period> period;
   bool in_steps = false;       // or else in calls outside any loop
@@ -135,6 +148,7 @@ struct Spike {
   std::vector<Interval> moments;  // of the worst stalls, or of the shifts
   std::optional<Peer> late_peer;  // whose stalls these waited for
   uint64_t peers_held = 0;
+  std::shared_ptr<const std::vector<Occurrence>> occurrences;  // null for a shift
 };
 
 struct IdleWake {
@@ -210,6 +224,21 @@ struct Misaligned {
   std::optional<Fault> fault;
 };
 
+// How a finding is spread over the processes of one job.
+struct Spread {
+  struct Member {
+    size_t process = 0;
+    uint64_t count = 0;
+    Nanos lost = 0;
+    Nanos worst = 0;
+  };
+
+  std::vector<Member> members;  // whose findings were folded into this one, its own too
+  size_t job_size = 0;
+  bool stands_out = false;
+  std::optional<Nanos> others_lost;  // typically, if the others have it too
+};
+
 struct Finding {
   std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync> detail;
   Severity severity = Severity::Info;
@@ -226,6 +255,11 @@ struct Finding {
   Nanos first_at = 0;
   bool after_warmup = false;
   std::vector<CauseShare> causes;  // largest first
+  std::optional<Interval> worst_moment;
+  std::optional<Spread> spread;
+
+  // One that shows it well.
+  Interval moment() const { return worst_moment.value_or(Interval{first_at, first_at + worst}); }
 
   bool has(Cause cause) const { return std::ranges::find(causes, cause, &CauseShare::cause) != causes.end(); }
   bool starts_cuda() const { return has(Cause::DriverInit) || leading_cause() == Cause::ContextCreate; }
@@ -249,6 +283,8 @@ struct StepSummary {
   uint64_t missed = 0;               // the deadline
   std::vector<DeadlineMiss> misses;  // the latest of those, if there are very many
   Histogram histogram;
+  std::shared_ptr<const std::vector<StepSeries::Bucket>> series;
+  std::optional<Nanos> others_p50;  // if it is far from that of the job's other processes
 };
 
 struct OpenCall {
@@ -277,6 +313,7 @@ struct ProcessSummary {
   std::vector<OpenCall> in_flight;  // when the trace ended
   std::optional<StepSummary> steps;
   std::optional<Nanos> warm_since;  // when warm-up ended, if it did
+  ProcessId id = 0;
 };
 
 inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {

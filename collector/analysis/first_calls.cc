@@ -185,6 +185,7 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
         .first_at = group.all.interval.start,
         .after_warmup = after_warmup,
         .causes = group.all.items.shares(),
+        .worst_moment = worst.interval,
     });
   }
   return findings;

@@ -98,6 +98,7 @@ Doing what_is_doing(const Site* site) {
               .opens_library = passes(*site, "ctypes/") || passes(*site, "<frozen importlib") ||
                                passes(*site, "jaxlib/xla_client.py"),
               .imported = imported_in(*site)};
+  doing.is_operator = passes(*site, "aten::");
   if (doing.tuning && doing.compiler.empty())
     doing.compiler = passes(*site, "torch/_inductor/") ? "torch.compile" : "Triton";
   // PyTorch's operators pass through libtorch_cpu, which holds its dispatcher; its events do not.

@@ -15,6 +15,7 @@ struct Doing {
   bool may_tune = false;          // if the call times a kernel, that is not the program's own idea
   bool opens_library = false;     // Python is in the middle of loading one
   std::string imported;           // the package that Python is importing
+  bool is_operator = false;  // An imported trace shows the call, and the gap before it, inside one operator.
 
   std::string_view owner() const { return compiler.empty() ? library : compiler; }
 };

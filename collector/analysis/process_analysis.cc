@@ -40,6 +40,7 @@ void ProcessAnalysis::consume(Batch batch) {
     missed_start_ = !summary_.info.fact("missed-start").empty();
   }
   context_.definitions.add(batch.definitions);
+  summary_.id = batch.process;
   summary_.state = batch.status.state;
   summary_.emitted = batch.status.emitted;
   summary_.dropped = batch.status.dropped;

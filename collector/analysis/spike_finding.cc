@@ -77,6 +77,13 @@ std::vector<Interval> worst_moments(std::vector<Stall> stalls) {
   return moments;
 }
 
+std::shared_ptr<const std::vector<Spike::Occurrence>> occurrences_of(const std::vector<Stall>& stalls) {
+  auto occurrences = std::make_shared<std::vector<Spike::Occurrence>>();
+  for (const Stall& stall : stalls) occurrences->push_back({stall.interval, stall.time, stall.step_index});
+  std::ranges::sort(*occurrences, {}, [](const Spike::Occurrence& one) { return one.stall.start; });
+  return occurrences;
+}
+
 }  // namespace
 
 Evidence resolve(const Clues& clues, const Definitions& definitions) {
@@ -102,9 +109,11 @@ Finding fold(const std::vector<Stall>& stalls, std::optional<Period> period, con
                       .extra_call = std::ranges::all_of(stalls, &Stall::extra_call),
                       .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
                       .evidence = resolve(pool_clues(stalls, context.definitions), context.definitions),
-                      .moments = worst_moments(stalls)},
+                      .moments = worst_moments(stalls),
+                      .occurrences = occurrences_of(stalls)},
       .count = stalls.size(),
-      .first_at = kLatestTime};
+      .first_at = kLatestTime,
+      .worst_moment = std::ranges::max_element(stalls, {}, &Stall::lost)->interval};
   locate(finding, place, context.definitions);
   Ledger ledger;
   std::vector<Nanos> typical;

@@ -31,6 +31,7 @@ void StepTally::add_time(const Step& step, ThreadId thread, Nanos time, bool is_
   if (!is_start_up) {
     tally.times.add(time);
     tally.histogram.add(time);
+    tally.series.add(step.interval, time);
   }
   if (time <= deadline_) return;
   ++tally.missed;
@@ -59,7 +60,8 @@ std::optional<StepSummary> StepTally::summary() const {
                      tally.times.worst(),
                      tally.missed,
                      {tally.misses.begin(), tally.misses.end()},
-                     tally.histogram};
+                     tally.histogram,
+                     std::make_shared<const std::vector<StepSeries::Bucket>>(tally.series.buckets())};
 }
 
 }  // namespace coldtrace

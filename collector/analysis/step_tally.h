@@ -31,6 +31,7 @@ class StepTally {
     uint64_t count = 0;
     Percentiles times;
     Histogram histogram;
+    StepSeries series;
     uint64_t warm_streak = 0;
     Nanos streak_start = 0;
     Nanos steady_since = kLatestTime;

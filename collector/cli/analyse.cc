@@ -5,62 +5,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
-#include <filesystem>
 
 #include "collector/analysis/analysis.h"
+#include "collector/analysis/ranks.h"
 #include "collector/cli/terminal.h"
-#include "collector/report/plain_text.h"
-#include "collector/trace/trace_reader.h"
+#include "collector/cli/trace_files.h"
 
 namespace coldtrace {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::vector<std::string> trace_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    std::error_code error;
-    if (!fs::is_directory(path, error)) {
-      files.push_back(path);
-      continue;
-    }
-    std::set<std::string> found;
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-      if (entry.path().extension() == ".ctrace") found.insert(entry.path());
-    }
-    if (error)
-      throw std::runtime_error(path + " cannot be listed (" + error.message() +
-                               "); name its traces one by one");
-    if (found.empty())
-      throw std::runtime_error(path + " holds no .ctrace file; name a trace, or a folder of them");
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  return files;
-}
-
-class ProgressLine {
- public:
-  explicit ProgressLine(const std::string& path) : name_(printable(base_name(path))) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (shown_ >= 0) write_all(STDERR_FILENO, "\r\033[K");
-  }
-
-  void show(uint64_t done, uint64_t total) {
-    constexpr uint64_t kLongRead = 8U << 20;
-    const auto percent = static_cast<int>(done * 100 / total);
-    if (total < kLongRead || percent == shown_ || !on_terminal_) return;
-    shown_ = percent;
-    write_all(STDERR_FILENO, "\rReading " + name_ + ": " + std::to_string(percent) + "%");
-  }
-
- private:
-  std::string name_;
-  bool on_terminal_ = isatty(STDERR_FILENO) == 1;
-  int shown_ = -1;
-};
 
 std::optional<Nanos> parse_time(std::string_view text) {
   const std::map<std::string_view, Nanos> units = {
@@ -85,27 +37,16 @@ std::optional<Nanos> time_option(const std::string& name, const std::string& tex
   return time;
 }
 
-Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until,
-               std::optional<Nanos> deadline) {
-  const std::vector<std::string> files = trace_files(paths);
-  const std::optional<Nanos> time = parse_time(warmup_until);
-  Analysis analysis({time, time ? "" : warmup_until}, deadline);
-  std::vector<std::string> flaws;
-  // A process is read from the first file that has it, so that a copy does not count twice.
-  std::map<ProcessId, const std::string*> homes;
-  for (const std::string& file : files) {
-    trace::TraceReader reader(file);
-    ProgressLine progress(file);
-    while (std::optional<Batch> batch = reader.next()) {
-      if (homes.try_emplace(batch->process, &file).first->second == &file)
-        analysis.consume(std::move(*batch));
-      progress.show(reader.position(), reader.size());
-    }
-    for (const std::string& flaw : reader.flaws())
-      flaws.push_back((files.size() > 1 ? file + ": " : std::string()).append(flaw));
-  }
+Report analyse(const std::vector<std::string>& paths, const AnalysisOptions& options) {
+  const std::optional<Nanos> time = parse_time(options.warmup_until);
+  Analysis analysis({time, time ? "" : options.warmup_until}, options.deadline);
+  std::vector<std::string> flaws = read_traces(paths, [&](Batch batch) {
+    if (options.definitions != nullptr) (*options.definitions)[batch.process].add(batch.definitions);
+    analysis.consume(std::move(batch));
+  });
   Report report = analysis.finish();
   report.file_flaws = std::move(flaws);
+  if (options.folds_ranks) fold_ranks(report);
   return report;
 }
 

@@ -5,9 +5,15 @@
 
 namespace coldtrace {
 
-// A folder stands for the traces in it. `warmup_until` is a time, an NVTX name, or empty.
-Report analyse(const std::vector<std::string>& paths, const std::string& warmup_until,
-               std::optional<Nanos> deadline = std::nullopt);
+struct AnalysisOptions {
+  std::string warmup_until;  // a time, an NVTX name, or empty
+  std::optional<Nanos> deadline;
+  bool folds_ranks = true;
+  std::map<ProcessId, Definitions>* definitions = nullptr;  // to be filled, for a second pass
+};
+
+// A folder stands for the traces in it.
+Report analyse(const std::vector<std::string>& paths, const AnalysisOptions& options);
 
 // The value of an option such as "5ms"; empty if it was not given. Throws if it is no time.
 std::optional<Nanos> time_option(const std::string& name, const std::string& text);

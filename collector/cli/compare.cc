@@ -9,8 +9,10 @@
 namespace coldtrace {
 
 int run_compare(const CompareOptions& options) {
-  const Report before = analyse({options.before}, options.warmup_until);
-  const Report after = analyse({options.after}, options.warmup_until);
+  // Each rank is compared with itself.
+  const AnalysisOptions how{.warmup_until = options.warmup_until, .folds_ranks = false};
+  const Report before = analyse({options.before}, how);
+  const Report after = analyse({options.after}, how);
   const Comparison comparison = compare(before, after);
   print(options.json ? json_comparison(before, after, comparison)
                      : comparison_text(before, after, comparison, wants_colour(STDOUT_FILENO)));

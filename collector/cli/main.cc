@@ -39,7 +39,7 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   verb->add_option("--socket", options.socket,
                    "The value for COLDTRACE_SOCKET; by default DIR/coldtrace.sock")
       ->type_name("PATH");
-  verb->add_option("--listen", options.listen, "For /metrics, /findings and /healthz")
+  verb->add_option("--listen", options.listen, "For the viewer, /metrics, /findings and /healthz")
       ->type_name("ADDRESS:PORT")
       ->capture_default_str();
   verb->add_option("--disk-budget", options.disk_budget, "The most that the traces take; the oldest go first")
@@ -56,12 +56,17 @@ void add_warmup(CLI::App& verb, std::string& until) {
       ->type_name("TIME|MARK");
 }
 
+void add_traces(CLI::App& verb, std::vector<std::string>& paths) {
+  verb.add_option("files", paths,
+                  "Traces, also of Nsight Systems (SQLite) or PyTorch (JSON), or folders of them")
+      ->required()
+      ->type_name("FILE|DIR");
+}
+
 void add_report(CLI::App& app, ReportOptions& options) {
   CLI::App* verb =
       app.add_subcommand("report", "Say what stalled in a trace, what it cost, and what to change");
-  verb->add_option("files", options.paths, "Trace files, or folders of them")
-      ->required()
-      ->type_name("FILE|DIR");
+  add_traces(*verb, options.paths);
   verb->add_flag("--json", options.json, "Print one JSON object");
   verb->add_flag("--all", options.all, "Show the minor findings too");
   verb->add_option("--deadline", options.deadline, "List every step that took longer, such as 1ms")
@@ -71,9 +76,7 @@ void add_report(CLI::App& app, ReportOptions& options) {
 
 void add_check(CLI::App& app, CheckOptions& options) {
   CLI::App* verb = app.add_subcommand("check", "Fail if a trace has a warning after warm-up: a gate for CI");
-  verb->add_option("files", options.paths, "Trace files, or folders of them")
-      ->required()
-      ->type_name("FILE|DIR");
+  add_traces(*verb, options.paths);
   verb->add_option("--fail-on", options.kinds, "Fail only on these kinds of finding, over the whole run")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -93,6 +96,29 @@ void add_compare(CLI::App& app, CompareOptions& options) {
   verb->add_option("before", options.before, "A trace, or a folder of them")->required();
   verb->add_option("after", options.after, "Likewise")->required();
   verb->add_flag("--json", options.json, "Print one JSON object");
+  add_warmup(*verb, options.warmup_until);
+}
+
+void add_view(CLI::App& app, ViewOptions& options) {
+  CLI::App* verb =
+      app.add_subcommand("view", "Write the findings, with their pictures, as one HTML file, and open it");
+  add_traces(*verb, options.paths);
+  verb->add_option("-o,--output", options.output, "The page; by default it is named after the trace")
+      ->type_name("FILE");
+  verb->add_flag("--no-open", options.no_open, "Do not start a browser");
+  verb->add_flag("--force", options.force, "Overwrite the page");
+  add_warmup(*verb, options.warmup_until);
+}
+
+void add_export(CLI::App& app, ExportOptions& options) {
+  CLI::App* verb =
+      app.add_subcommand("export", "Write a trace and its findings for Perfetto, or as a database");
+  add_traces(*verb, options.paths);
+  verb->add_option("--format", options.format, "What to write")
+      ->required()
+      ->check(CLI::IsMember({"perfetto", "sqlite"}));
+  verb->add_option("-o,--output", options.output, "The new file")->required()->type_name("FILE");
+  verb->add_flag("--force", options.force, "Overwrite it");
   add_warmup(*verb, options.warmup_until);
 }
 
@@ -124,6 +150,8 @@ int run(int argc, char** argv, std::string_view verb) {
   ReportOptions report;
   CheckOptions check;
   CompareOptions compare;
+  ViewOptions view;
+  ExportOptions exported;
   int pid = 0;
   add_record(app, record);
   add_attach(app, attach);
@@ -131,6 +159,8 @@ int run(int argc, char** argv, std::string_view verb) {
   add_report(app, report);
   add_check(app, check);
   add_compare(app, compare);
+  add_view(app, view);
+  add_export(app, exported);
   app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest")
       ->add_option("pid", pid, "Also look at this process")
       ->check(CLI::PositiveNumber);
@@ -148,6 +178,8 @@ int run(int argc, char** argv, std::string_view verb) {
   if (app.got_subcommand("report")) return run_report(report);
   if (app.got_subcommand("check")) return run_check(check);
   if (app.got_subcommand("compare")) return run_compare(compare);
+  if (app.got_subcommand("view")) return run_view(view);
+  if (app.got_subcommand("export")) return run_export(exported);
   if (app.got_subcommand("doctor")) return run_doctor(pid != 0 ? std::optional(pid) : std::nullopt);
   std::cerr << app.help();
   return kExitBadInput;

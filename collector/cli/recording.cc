@@ -1,5 +1,6 @@
 #include "collector/cli/recording.h"
 
+#include "collector/analysis/ranks.h"
 #include "collector/cli/terminal.h"
 #include "collector/host/nvml.h"
 #include "collector/report/text_report.h"
@@ -49,7 +50,9 @@ void Recording::consume(Batch batch) {
 
 Report Recording::finish() {
   if (writer_) guard_writing([this] { writer_->finish(); });
-  return analysis_.finish();
+  Report report = analysis_.finish();
+  fold_ranks(report);
+  return report;
 }
 
 void Recording::finish_and_print() {

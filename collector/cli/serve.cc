@@ -3,7 +3,9 @@
 #include "collector/cli/signals.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
+#include "collector/cli/view.h"
 #include "collector/host/system.h"
+#include "collector/report/html_report.h"
 #include "collector/report/plain_text.h"
 #include "collector/serve/clients.h"
 #include "collector/serve/http_server.h"
@@ -15,21 +17,36 @@ namespace {
 constexpr Nanos kShortestWindow = 5 * kSecond;
 constexpr Nanos kLongestSilence = 10 * kSecond;
 
+using WebPage = HttpServer::Page;
+constexpr const char* kHtml = "text/html; charset=utf-8";
+
+WebPage window_page(const Board& board, std::string_view query) {
+  constexpr std::string_view kKey = "finding=";
+  const std::string trace =
+      query.starts_with(kKey) ? board.trace_of(number_in(query.substr(kKey.size()))) : "";
+  if (trace.empty())
+    return {"text/plain", "No trace is kept for that finding; see /findings for those that have one.\n", 404};
+  static std::mutex one_at_a_time;
+  const std::unique_lock turn(one_at_a_time, std::try_to_lock);
+  if (!turn) return {"text/plain", "Another trace is being read; try again in a moment.\n", 503};
+  return {kHtml, page_of({trace}, "")};
+}
+
 HttpServer::Routes routes(const Board& board, const std::atomic<Nanos>& admitted_at) {
-  using Page = HttpServer::Page;
-  return {{"/metrics",
-           [&] {
-             return Page{"text/plain; version=0.0.4; charset=utf-8", board.metrics()};
-           }},
-          {"/findings",
-           [&] {
-             return Page{"application/json", board.findings()};
-           }},
-          {"/healthz", [&] {
-             return monotonic_now() < admitted_at + kLongestSilence
-                        ? Page{"text/plain", "ok\n"}
-                        : Page{"text/plain", "no process is being admitted; restart the service\n", 503};
-           }}};
+  HttpServer::Routes pages;
+  pages["/"] = [&](auto /*query*/) { return WebPage{kHtml, html_report(board.view_data())}; };
+  pages["/view.json"] = [&](auto /*query*/) { return WebPage{"application/json", board.view_data()}; };
+  pages["/window"] = [&](auto query) { return window_page(board, query); };
+  pages["/metrics"] = [&](auto /*query*/) {
+    return WebPage{"text/plain; version=0.0.4; charset=utf-8", board.metrics()};
+  };
+  pages["/findings"] = [&](auto /*query*/) { return WebPage{"application/json", board.findings()}; };
+  pages["/healthz"] = [&](auto /*query*/) {
+    return monotonic_now() < admitted_at + kLongestSilence
+               ? WebPage{"text/plain", "ok\n"}
+               : WebPage{"text/plain", "no process is being admitted; restart the service\n", 503};
+  };
+  return pages;
 }
 
 }  // namespace
@@ -50,7 +67,7 @@ int run_serve(const ServeOptions& options) {
   WindowStore store(options.folder, *budget, board);
   Clients clients(board, store, keep);
   say("serving http://" + http.address() +
-      "/metrics; start programs with COLDTRACE_SOCKET=" + shell_word(socket.path()));
+      "/ and its /metrics; start programs with COLDTRACE_SOCKET=" + shell_word(socket.path()));
   while (!signals.wait(20 * kMillisecond)) {
     clients.admit(socket);
     admitted_at = monotonic_now();

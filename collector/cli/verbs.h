@@ -66,6 +66,24 @@ struct CompareOptions {
 };
 int run_compare(const CompareOptions& options);
 
+struct ViewOptions {
+  std::vector<std::string> paths;
+  std::string output;
+  bool no_open = false;
+  bool force = false;
+  std::string warmup_until;
+};
+int run_view(const ViewOptions& options);
+
+struct ExportOptions {
+  std::vector<std::string> paths;
+  std::string format;
+  std::string output;
+  bool force = false;
+  std::string warmup_until;
+};
+int run_export(const ExportOptions& options);
+
 int run_doctor(std::optional<int> pid);
 
 // Not for users: the private collector that a bare preload starts, with its socket as standard input.

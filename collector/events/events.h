@@ -84,6 +84,7 @@ struct Call {
     kFirst = 8,              // the first launch of this kernel in its context, or first use of this call
     kArgumentsChecked = 16,  // `pointers` and `scalars` are meaningful
     kManaged = 32,           // an allocation of managed memory
+    kMayStartCuda = 64,      // slow, before any GPU work, and from a source that cannot see inside it
   };
 
   Nanos start = 0;

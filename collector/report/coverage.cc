@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "collector/report/plain_text.h"
 
@@ -77,6 +78,8 @@ bool saw_no_call(const Report& report) {
 }
 
 const char* advice_for_no_call(const Report& report) {
+  if (!report.processes.empty() && report.processes[0].info.level == "imported")
+    return "profile again with CUDA activity on: ProfilerActivity.CUDA, or nsys profile -t cuda";
   return !report.processes.empty() && report.processes[0].state == ProcessState::Detached
              ? "attach while the program is at work, and for longer than its slowest call"
              : "if the program uses CUDA, run coldtrace doctor";
@@ -98,6 +101,13 @@ std::string why_never_warm(const Report& report) {
       report.warmup.mark);
 }
 
+std::optional<uint32_t> rank_of(const ProcessInfo& info) {
+  const std::string text = info.fact("RANK");
+  uint32_t rank = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), rank).ec != std::errc()) return std::nullopt;
+  return rank;
+}
+
 std::string program_name(const ProcessInfo& info) {
   const std::string script = info.fact("script");
   return script.empty() ? info.fact("program") : script;
@@ -107,7 +117,8 @@ std::string process_label(const ProcessSummary& process) {
   std::string name = process.info.fact("program");
   if (name.empty()) name = "a process";
   if (const std::string script = process.info.fact("script"); !script.empty()) name += " " + script;
-  return fmt::format("{} (pid {})", name, process.info.pid);
+  const std::optional<uint32_t> rank = rank_of(process.info);
+  return fmt::format("{} ({}pid {})", name, rank ? fmt::format("rank {}, ", *rank) : "", process.info.pid);
 }
 
 }  // namespace coldtrace

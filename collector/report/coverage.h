@@ -28,9 +28,10 @@ bool is_never_warm(const Report& report);
 // Why one did not, and what to do.
 std::string why_never_warm(const Report& report);
 
+std::optional<uint32_t> rank_of(const ProcessInfo& info);
 // Its script, if it runs one.
 std::string program_name(const ProcessInfo& info);
-// "app (pid 4121)"
+// "app (pid 4121)", or "app (rank 3, pid 4121)"
 std::string process_label(const ProcessSummary& process);
 
 }  // namespace coldtrace

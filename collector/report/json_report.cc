@@ -1,22 +1,17 @@
 #include "collector/report/json_report.h"
 
-#include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "collector/events/demangle.h"
 #include "collector/report/coverage.h"
 #include "collector/report/first_call_wording.h"
+#include "collector/report/json_tree.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/remedies.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-double ms(Nanos time) { return static_cast<double>(time) / kMillisecond; }
 
 double rounded(double value) { return std::round(value * 1000) / 1000; }
 
@@ -25,9 +20,7 @@ void set_text(Json& object, const char* field, const std::string& text) {
 }
 
 void set_rank(Json& object, const ProcessSummary& process) {
-  const std::string text = process.info.fact("RANK");
-  uint32_t rank = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), rank).ec == std::errc()) object["rank"] = rank;
+  if (const std::optional<uint32_t> rank = rank_of(process.info)) object["rank"] = *rank;
 }
 
 Json describe(const ProcessSummary& process) {
@@ -42,6 +35,7 @@ Json describe(const ProcessSummary& process) {
   set_text(object, "driver", info.fact("driver"));
   set_text(object, "module_loading", info.fact("module-loading"));
   set_text(object, "persistence", info.fact("persistence"));
+  set_text(object, "imported_from", info.fact("imported-from"));
   set_text(object, "saved_for", info.fact("saved-for"));
   object.update({{"state", kStates[static_cast<size_t>(process.state)]},
                  {"events", process.events},
@@ -198,6 +192,17 @@ void add_detail(Json& object, const Misaligned& detail) {
   }
 }
 
+void add_spread(Json& object, const Spread& spread, const Report& report) {
+  for (const Spread::Member& member : spread.members) {
+    Json entry = {{"pid", report.processes[member.process].info.pid}};
+    set_rank(entry, report.processes[member.process]);
+    entry.update({{"count", member.count}, {"lost_ms", ms(member.lost)}, {"worst_ms", ms(member.worst)}});
+    object["ranks"].push_back(entry);
+  }
+  object.update({{"job_size", spread.job_size}, {"stands_out", spread.stands_out}});
+  if (spread.others_lost) object["others_lost_ms"] = ms(*spread.others_lost);
+}
+
 Json describe(const Finding& finding, const Report& report) {
   const ProcessSummary& process = report.processes[finding.process];
   Json object = {{"kind", kind_name(finding)},
@@ -232,6 +237,7 @@ Json describe(const Finding& finding, const Report& report) {
   if (const auto* spike = std::get_if<Spike>(&finding.detail))
     add_evidence(object, spike->evidence, finding.leading_cause());
   std::visit([&object](const auto& detail) { add_detail(object, detail); }, finding.detail);
+  if (finding.spread) add_spread(object, *finding.spread, report);
   return object;
 }
 
@@ -259,7 +265,7 @@ std::string as_text(const Json& root) {
 
 }  // namespace
 
-std::string json_report(const Report& report) {
+Json report_tree(const Report& report) {
   Json root = {{"schema", 1},
                {"trace", describe_trace(report)},
                {"steps", Json::array()},
@@ -267,11 +273,15 @@ std::string json_report(const Report& report) {
   for (const ProcessSummary& process : report.processes) {
     if (!process.steps) continue;
     Json& steps = root["steps"].emplace_back(describe(*process.steps, process));
+    set_rank(steps, process);
+    if (process.steps->others_p50) steps["others_p50_ms"] = ms(*process.steps->others_p50);
     if (report.deadline) add_misses(steps, *process.steps, report, process);
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));
-  return as_text(root);
+  return root;
 }
+
+std::string json_report(const Report& report) { return as_text(report_tree(report)); }
 
 std::string json_live_findings(const std::vector<LiveFinding>& findings) {
   Json root = {{"schema", 1}, {"findings", Json::array()}};

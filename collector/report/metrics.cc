@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/events/slices.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
 
@@ -10,11 +11,6 @@ namespace {
 
 constexpr size_t kMostPrograms = 32;
 constexpr size_t kLongestName = 64;
-
-constexpr auto kCallNames = std::to_array<std::string_view>(
-    {"other", "init", "context", "module-load", "function-load", "launch", "graph-launch", "copy", "fill",
-     "alloc", "sync", "poll", "graph-setup", "timing", "query", "node"});
-static_assert(kCallNames.size() == static_cast<size_t>(CallKind::Last) + 1);
 
 double seconds(double nanoseconds) { return nanoseconds / kSecond; }
 
@@ -113,7 +109,7 @@ std::string metrics_text(const Metrics& metrics) {
                  [&](Program one) { out.histogram(one.steps); });
   out.by_program("call_duration_seconds", "histogram", "GPU calls, on the host.", [&](Program one) {
     for (size_t kind = 0; kind < one.calls.size(); ++kind)
-      out.histogram(one.calls[kind], "," + label("call", kCallNames[kind]));
+      out.histogram(one.calls[kind], "," + label("call", name_of(static_cast<CallKind>(kind))));
   });
   out.by_program("findings_total", "counter", "Warnings and errors logged, by their leading cause.",
                  [&](Program one) {

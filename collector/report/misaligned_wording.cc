@@ -103,6 +103,7 @@ std::string fault_text(const Fault& fault, const std::vector<PointerArgument>& p
 
 std::string launches_text(const Fault& fault) {
   std::vector<std::string> kernels;
+  kernels.reserve(fault.launches.size());
   for (const Fault::Launch& launch : fault.launches) {
     kernels.push_back(
         (launch.kernel.empty() ? "a graph or kernel of unknown name" : short_kernel_name(launch.kernel)) +

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
+#include "collector/report/rank_wording.h"
 #include "collector/report/remedies.h"
 #include "collector/report/wording.h"
 
@@ -18,14 +20,6 @@ constexpr size_t kSiteColumn = 80;
 constexpr size_t kMostShown = 6;
 constexpr size_t kMostProcessesShown = 8;
 
-std::string whereabouts(const Finding& finding, const Report& report) {
-  std::string place = place_of(finding);
-  if (report.processes.size() > 1) {
-    place += fmt::format("{}pid {}", place.empty() ? "" : ", ", report.processes[finding.process].info.pid);
-  }
-  return place;
-}
-
 // For room on the screen: some warnings after warm-up, the largest warnings, and notes that might matter.
 std::vector<const Finding*> choose(const Report& report, bool all) {
   std::set<const Finding*> chosen;
@@ -35,6 +29,7 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
     }
   };
   fill(1, [](const Finding& one) { return one.severity == Severity::Error; });
+  fill(2, [](const Finding& one) { return one.spread && one.spread->stands_out; });
   fill(kMostShown / 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
   // A cost that was not measured puts these last, however large it is.
   const auto is_misaligned = [](const Finding& one) {
@@ -58,6 +53,11 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
   return {chosen.begin(), chosen.end()};
 }
 
+void write_no_call(const Report& report, Page& page) {
+  page.line(fmt::format("No GPU call was seen, so nothing was checked; {}.", advice_for_no_call(report)),
+            Style::Alarm);
+}
+
 void write_closing(const Report& report, const Coverage& coverage, size_t shown, const TextOptions& options,
                    Page& page) {
   page.end_line();
@@ -72,14 +72,17 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
   for (const std::string& path : options.paths)
     files += " " + shell_word(path.starts_with('-') ? "./" + path : path);
   const size_t hidden = report.findings.size() - shown;
-  if (hidden > 0) {
-    page.line(fmt::format("Next: coldtrace report --all{}   # {} more", files, format_count(hidden)));
-  } else {
-    page.line("Next: coldtrace report --json" + files);
-  }
+  page.line("Next: coldtrace view" + files +
+            (hidden > 0 ? fmt::format("   # or report --all, for {} more", format_count(hidden)) : ""));
 }
 
 }  // namespace
+
+std::string whereabouts(const Finding& finding, const Report& report) {
+  const std::string place = place_of(finding);
+  const std::string who = who_has(finding, report);
+  return place + (place.empty() || who.empty() ? "" : ", ") + who;
+}
 
 void write_caveats(const Report& report, Page& page) {
   const Coverage coverage = coverage_of(report);
@@ -165,6 +168,7 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
     }
   }
   for (const std::string& note : notes_on(finding, process)) page.paragraph("     ", note);
+  if (const std::string note = spread_note(finding, report); !note.empty()) page.paragraph("     ", note);
   page.paragraph("   Fix: ", remedy_for(finding, process));
 }
 
@@ -195,13 +199,21 @@ void write_misses(const Report& report, bool after_warmup_only, Page& page) {
   }
 }
 
+std::vector<std::string> caveats_of(const Report& report) {
+  Page page(false);
+  if (saw_no_call(report)) write_no_call(report, page);
+  write_caveats(report, page);
+  write_warmup_note(report, page);
+  std::vector<std::string> lines = odd_steps(report);
+  std::istringstream text(page.text());
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  return lines;
+}
+
 std::string text_report(const Report& report, const TextOptions& options) {
   Page page(options.colour);
   const Coverage coverage = coverage_of(report);
-  if (saw_no_call(report) && coverage.gaps.empty()) {
-    page.line(fmt::format("No GPU call was seen, so nothing was checked; {}.", advice_for_no_call(report)),
-              Style::Alarm);
-  }
+  if (saw_no_call(report) && coverage.gaps.empty()) write_no_call(report, page);
   write_caveats(report, page);
   if (report.processes.empty()) return page.text();
   write_warmup_note(report, page);
@@ -215,6 +227,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   if (listed < report.processes.size()) {
     page.line("and " + counted(report.processes.size() - listed, "more process", "more processes"));
   }
+  for (const std::string& line : odd_steps(report)) page.line(line, Style::Strong);
   const std::vector<const Finding*> chosen = choose(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);

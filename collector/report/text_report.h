@@ -15,7 +15,11 @@ struct TextOptions {
 
 std::string text_report(const Report& report, const TextOptions& options);
 
+// What a reader must know before any finding, a sentence each.
+std::vector<std::string> caveats_of(const Report& report);
+
 // Its parts, for the other pages.
+std::string whereabouts(const Finding& finding, const Report& report);
 void write_caveats(const Report& report, Page& page);
 void write_warmup_note(const Report& report, Page& page);
 std::string headline(const ProcessSummary& process);

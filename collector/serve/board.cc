@@ -3,6 +3,7 @@
 #include "collector/report/coverage.h"
 #include "collector/report/json_report.h"
 #include "collector/report/remedies.h"
+#include "collector/report/view_data.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -79,11 +80,25 @@ std::string Board::metrics() const {
   return metrics_text(copy);
 }
 
-std::string Board::findings() const {
+std::vector<LiveFinding> Board::newest_first() const {
+  const std::lock_guard lock(mutex_);
+  return {findings_.rbegin(), findings_.rend()};
+}
+
+std::string Board::findings() const { return json_live_findings(newest_first()); }
+
+std::string Board::view_data() const {
   std::unique_lock lock(mutex_);
-  const std::vector<LiveFinding> newest_first(findings_.rbegin(), findings_.rend());
+  int64_t processes = 0;
+  for (const auto& [name, program] : metrics_.programs) processes += program.processes;
   lock.unlock();
-  return json_live_findings(newest_first);
+  return live_view_data(newest_first(), processes);
+}
+
+std::string Board::trace_of(uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
+  return found != findings_.end() ? found->trace : "";
 }
 
 }  // namespace coldtrace

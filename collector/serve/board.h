@@ -30,8 +30,13 @@ class Board {
 
   std::string metrics() const;
   std::string findings() const;
+  std::string view_data() const;
+  // Empty if none is saved for it.
+  std::string trace_of(uint64_t id) const;
 
  private:
+  std::vector<LiveFinding> newest_first() const;
+
   Log log_;
   mutable std::mutex mutex_;
   Metrics metrics_;

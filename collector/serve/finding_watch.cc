@@ -13,13 +13,10 @@ constexpr Nanos kMuchWorse = 4;
 // What stays the same when a single spike turns out to be periodic.
 std::string identity_of(const Finding& finding) {
   const bool is_spike = std::holds_alternative<Spike>(finding.detail);
-  // A stall that the thread did not bring on strikes anywhere.
-  constexpr std::array kPlaceless = {Cause::Preempted, Cause::Interrupts, Cause::CpuQuota,
-                                     Cause::PythonGc,  Cause::GpuShared,  Cause::GpuClocks};
   std::string identity = std::string(kind_name(finding)) + "|" +
                          std::string(cause_name(finding.leading_cause())) +
                          (finding.after_warmup ? "|warm|" : "|cold|");
-  if (is_spike && std::ranges::find(kPlaceless, finding.leading_cause()) != kPlaceless.end()) return identity;
+  if (is_spike && strikes_anywhere(finding.leading_cause())) return identity;
   return identity + finding.api + "|" + finding.kernel + "|" + (finding.site ? place_of(*finding.site) : "");
 }
 

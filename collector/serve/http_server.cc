@@ -2,6 +2,7 @@
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
@@ -67,10 +68,16 @@ struct WebSite {
       return {kPlain, "Use GET.\n", 405};
     const std::string target(request.target());
     const auto route = routes.find(target.substr(0, target.find('?')));
-    if (route != routes.end()) return route->second();
+    try {
+      if (route != routes.end())
+        return route->second(
+            std::string_view(target).substr(std::min(route->first.size() + 1, target.size())));
+    } catch (const std::exception& error) {
+      return {kPlain, std::string(error.what()) + "\n", 500};
+    }
     std::string paths;
     for (const auto& [path, page] : routes) paths += " " + path;
-    return {kPlain, "The pages are:" + paths + "\n", target == "/" ? 200U : 404U};
+    return {kPlain, "The pages are:" + paths + "\n", 404};
   }
 };
 
@@ -94,6 +101,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response_.result(page.status);
     response_.set(http::field::content_type, page.content_type);
     response_.set("X-Content-Type-Options", "nosniff");
+    response_.set(http::field::cache_control, "no-store");
+    stream_.expires_after(kPatience);
     response_.keep_alive(false);
     response_.content_length(page.body.size());
     if (request_.method() != http::verb::head) response_.body() = std::move(page.body);
@@ -116,7 +125,7 @@ class HttpServer::Acceptor {
         endpoint_(socket_.local_endpoint()),
         rest_(context_) {
     accept();
-    thread_ = std::jthread([this] { context_.run(); });
+    for (std::jthread& thread : threads_) thread = std::jthread([this] { context_.run(); });
   }
   Acceptor(const Acceptor&) = delete;
   Acceptor& operator=(const Acceptor&) = delete;
@@ -126,7 +135,7 @@ class HttpServer::Acceptor {
 
  private:
   void accept() {
-    socket_.async_accept([this](error_code error, tcp::socket connection) {
+    socket_.async_accept(asio::make_strand(context_), [this](error_code error, tcp::socket connection) {
       if (!error) std::make_shared<Exchange>(std::move(connection), site_)->start();
       const bool has_room = !error && site_.use_count() <= kMostConnections;
       rest_.expires_after(std::chrono::milliseconds(has_room ? 0 : 200));
@@ -139,7 +148,7 @@ class HttpServer::Acceptor {
   tcp::acceptor socket_;
   tcp::endpoint endpoint_;
   asio::steady_timer rest_;
-  std::jthread thread_;
+  std::array<std::jthread, 2> threads_;  // so that a slow page holds up no scrape
 };
 
 HttpServer::HttpServer(const std::string& address, Routes routes) {

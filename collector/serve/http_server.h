@@ -7,7 +7,7 @@
 
 namespace coldtrace {
 
-// Serves a few read-only pages, on a thread of its own.
+// Serves a few read-only pages, on threads of its own.
 class HttpServer {
  public:
   struct Page {
@@ -15,7 +15,8 @@ class HttpServer {
     std::string body;
     unsigned status = 200;
   };
-  using Routes = std::map<std::string, std::function<Page()>, std::less<>>;
+  // Two may run at once.
+  using Routes = std::map<std::string, std::function<Page(std::string_view query)>, std::less<>>;
 
   // `address` is like 127.0.0.1:9464 or [::1]:9464. Throws std::runtime_error if it cannot be had.
   HttpServer(const std::string& address, Routes routes);

@@ -28,7 +28,9 @@ TraceReader::TraceReader(const std::string& path) {
   const size_t known = std::min<uint64_t>(size_, sizeof header);
   read_at(0, &header, known);
   if (header.magic != kFileMagic) {
-    refuse("is not a coldtrace trace; give a .ctrace file from coldtrace record or libcoldtrace.so");
+    refuse(
+        "is not a coldtrace trace; give a .ctrace file, an SQLite export of Nsight Systems, or JSON from the "
+        "PyTorch profiler");
   }
   if (header.version > kFormatVersion) {
     refuse("is in trace format " + std::to_string(header.version) + ", and this coldtrace reads up to " +

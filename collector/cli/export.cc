@@ -1,0 +1,94 @@
+#include "collector/cli/analyse.h"
+#include "collector/cli/new_file.h"
+#include "collector/cli/terminal.h"
+#include "collector/cli/trace_files.h"
+#include "collector/cli/verbs.h"
+#include "collector/export/exporter.h"
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+#include "collector/report/remedies.h"
+#include "collector/report/text_report.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+std::vector<std::pair<Nanos, Nanos>> moments_of(const Finding& finding) {
+  std::vector<std::pair<Nanos, Nanos>> moments;
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  if (spike == nullptr) return {{finding.moment().start, finding.moment().end}};
+  if (spike->occurrences == nullptr) {
+    for (const Interval& shift : spike->moments) moments.emplace_back(shift.start, shift.end);
+  } else {
+    for (const Spike::Occurrence& one : *spike->occurrences)
+      moments.emplace_back(one.stall.start, one.stall.end);
+  }
+  return moments;
+}
+
+Outline::Finding outline_of(const Finding& finding, const ProcessSummary& process) {
+  Outline::Finding outline{process.id,
+                           std::string(kind_name(finding)),
+                           std::string(severity_name(finding.severity)),
+                           printable(title_of(finding)),
+                           printable(place_of(finding)),
+                           printable(remedy_for(finding, process)),
+                           finding.count,
+                           finding.lost,
+                           finding.worst,
+                           finding.after_warmup};
+  for (const CauseShare& share : finding.causes) {
+    outline.causes.push_back({std::string(cause_name(share.cause)), share.time, share.measured,
+                              printable(evidence_for(finding, share, process.info))});
+  }
+  outline.moments = moments_of(finding);
+  return outline;
+}
+
+Outline outline_of(const Report& report, std::map<ProcessId, Definitions> definitions) {
+  Outline outline;
+  for (const ProcessSummary& process : report.processes) {
+    // Other tools' readers give up at text that is not UTF-8.
+    Definitions& known = definitions[process.id];
+    for (auto& [id, name] : known.names) name = printable(name);
+    for (auto& [id, site] : known.sites) {
+      for (std::string* text : {&site.function, &site.file, &site.phase}) *text = printable(*text);
+    }
+    ProcessInfo info = process.info;
+    for (auto& [key, fact] : info.facts) fact = printable(fact);
+    const Nanos shift = since_start(report, process, 0);
+    outline.started_at = process.info.time_of_day(0) - shift;
+    const auto number = static_cast<uint32_t>(outline.processes.size() + 1);
+    outline.processes[process.id] = {number, printable(process_label(process)), std::move(info),
+                                     std::move(known), shift};
+  }
+  for (const Finding& finding : report.findings)
+    outline.findings.push_back(outline_of(finding, report.processes[finding.process]));
+  outline.caveats = caveats_of(report);
+  return outline;
+}
+
+}  // namespace
+
+int run_export(const ExportOptions& options) {
+  check_output(options.output, options.force, options.paths);
+  std::map<ProcessId, Definitions> definitions;
+  const Report report =
+      analyse(options.paths,
+              {.warmup_until = options.warmup_until, .folds_ranks = false, .definitions = &definitions});
+  const Outline outline = outline_of(report, std::move(definitions));
+  write_new_file(options.output, [&](const std::string& draft) {
+    const std::unique_ptr<Exporter> exporter =
+        (options.format == "sqlite" ? export_to_sqlite : export_to_perfetto)(draft, outline);
+    read_traces(options.paths, [&](const Batch& batch) {
+      if (const auto process = outline.processes.find(batch.process); process != outline.processes.end())
+        exporter->write(batch, process->second);
+    });
+    exporter->finish();
+  });
+  for (const std::string& gap : coverage_of(report).gaps) say("incomplete: " + gap);
+  say("wrote " + options.output + (options.format == "perfetto" ? "; open it in Perfetto's UI" : ""));
+  return 0;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,132 @@
+#include "collector/cli/trace_files.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "collector/cli/terminal.h"
+#include "collector/import/import.h"
+#include "collector/report/plain_text.h"
+#include "collector/trace/trace_reader.h"
+
+namespace coldtrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ProgressLine {
+ public:
+  explicit ProgressLine(const std::string& path) : name_(printable(base_name(path))) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (shown_ >= 0) write_all(STDERR_FILENO, "\r\033[K");
+  }
+
+  void show(uint64_t done, uint64_t total) {
+    constexpr uint64_t kLongRead = 8U << 20;
+    const auto percent = static_cast<int>(done * 100 / std::max<uint64_t>(total, 1));
+    if (total < kLongRead || percent == shown_ || !on_terminal_) return;
+    shown_ = percent;
+    write_all(STDERR_FILENO, "\rReading " + name_ + ": " + std::to_string(percent) + "%");
+  }
+
+ private:
+  std::string name_;
+  bool on_terminal_ = isatty(STDERR_FILENO) == 1;
+  int shown_ = -1;
+};
+
+std::string how_to_export(const std::string& path) {
+  const std::string report = path.starts_with('-') ? "./" + path : path;
+  const std::string database = shell_word(fs::path(report).replace_extension(".sqlite").string());
+  return path + " can only be read by Nsight Systems; run nsys export --type sqlite --output " + database +
+         " " + shell_word(report) + " and give coldtrace " + database;
+}
+
+class TraceFiles {
+ public:
+  explicit TraceFiles(const std::function<void(Batch)>& consume) : consume_(consume) {}
+
+  void read_file(const std::string& path) {
+    ProgressLine progress(path);
+    // A process is read from the first file that has it, so that a copy does not count twice.
+    const auto take = [&](Batch batch) {
+      if (homes_.try_emplace(batch.process, files_read_).first->second == files_read_)
+        consume_(std::move(batch));
+    };
+    std::vector<std::string> flaws;
+    if (foreign::may_be_trace(path)) {
+      flaws = foreign::read(path, {take, [&](uint64_t done, uint64_t total) { progress.show(done, total); }});
+    } else {
+      trace::TraceReader reader(path);
+      while (std::optional<Batch> batch = reader.next()) {
+        take(std::move(*batch));
+        progress.show(reader.position(), reader.size());
+      }
+      flaws = reader.flaws();
+    }
+    ++files_read_;
+    for (std::string& flaw : flaws) flaws_.emplace_back(path, std::move(flaw));
+  }
+
+  void read_folder(const std::string& path) {
+    std::error_code error;
+    std::set<fs::path> candidates;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+      if (entry.path().extension() == ".ctrace" || foreign::may_be_trace(entry.path()))
+        candidates.insert(entry.path());
+    }
+    if (error)
+      throw std::runtime_error(path + " cannot be listed (" + error.message() +
+                               "); name its traces one by one");
+    const size_t before = files_read_;
+    std::string unexported;
+    for (const fs::path& file : candidates) {
+      try {
+        read_file(file);
+      } catch (const foreign::NeedsExport&) {
+        if (candidates.contains(fs::path(file).replace_extension(".sqlite"))) continue;
+        flaws_.emplace_back("", how_to_export(unexported = file));
+      } catch (const foreign::NotATrace&) {
+        continue;  // A folder may hold other things.
+      }
+    }
+    if (files_read_ > before) return;
+    if (!unexported.empty()) throw foreign::NeedsExport(unexported);
+    throw std::runtime_error(
+        path + " holds no .ctrace file, nor a trace of another profiler; name a trace, or a folder of them");
+  }
+
+  std::vector<std::string> flaws() const {
+    std::vector<std::string> lines;
+    lines.reserve(flaws_.size());
+    for (const auto& [file, flaw] : flaws_)
+      lines.push_back((files_read_ > 1 && !file.empty() ? file + ": " : std::string()).append(flaw));
+    return lines;
+  }
+
+ private:
+  const std::function<void(Batch)>& consume_;
+  std::map<ProcessId, size_t> homes_;
+  size_t files_read_ = 0;
+  std::vector<std::pair<std::string, std::string>> flaws_;
+};
+
+}  // namespace
+
+std::vector<std::string> read_traces(const std::vector<std::string>& paths,
+                                     const std::function<void(Batch)>& consume) {
+  TraceFiles files(consume);
+  try {
+    for (const std::string& path : paths) {
+      std::error_code ignored;
+      fs::is_directory(path, ignored) ? files.read_folder(path) : files.read_file(path);
+    }
+  } catch (const foreign::NeedsExport& report) {
+    throw std::runtime_error(how_to_export(report.what()));
+  }
+  return files.flaws();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "collector/cli/analyse.h"
+
+namespace coldtrace {
+
+// The viewer's page for some traces, which are read twice.
+std::string page_of(const std::vector<std::string>& paths, const std::string& warmup_until);
+
+}  // namespace coldtrace

@@ -1,0 +1,99 @@
+#include "collector/events/slices.h"
+
+#include <algorithm>
+
+#include "collector/events/demangle.h"
+
+namespace coldtrace {
+
+std::string Slice::label(const Definitions& definitions) const {
+  const std::string text = definitions.name(name);
+  return text.empty() ? std::string(kind) : layer == Layer::Stream ? demangle(text) : text;
+}
+
+std::string_view name_of(Layer layer) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"range", "call", "nested", "activity", "scheduler", "stream"});
+  return kNames.at(static_cast<size_t>(layer));
+}
+
+std::string_view name_of(CallKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"other", "init", "context", "module-load", "function-load", "launch", "graph-launch", "copy", "fill",
+       "alloc", "sync", "poll", "graph-setup", "timing", "query", "node"});
+  static_assert(kNames.size() == static_cast<size_t>(CallKind::Last) + 1);
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+std::string_view name_of(DeviceOpKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>({"kernel", "copy", "fill", "graph"});
+  static_assert(kNames.size() == static_cast<size_t>(DeviceOpKind::Last) + 1);
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+std::string_view name_of(SpanKind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"tracer", "tracer-flush", "jit-compile", "jit-cache-load", "jit-cache-store", "module-load",
+       "function-load", "queue-full", "range", "mark", "ran", "slept", "library-load", "stack-growth",
+       "python-gc"});
+  static_assert(kNames.size() == static_cast<size_t>(SpanKind::Last) + 1);
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+Slice slice_of(const Call& call) {
+  const bool is_nested = call.has(Call::kNested);
+  return {call.start,
+          call.end,
+          is_nested ? Layer::Nested : Layer::Call,
+          call.thread,
+          0,
+          name_of(call.kind),
+          call.api,
+          call.subject,
+          call.stack,
+          call.submits_work() && !is_nested ? call.correlation : 0,
+          call.bytes};
+}
+
+Slice slice_of(const DeviceOp& op) {
+  return {op.start, op.end, Layer::Stream,  op.stream, op.device, name_of(op.kind), op.name,
+          0,        0,      op.correlation, op.bytes};
+}
+
+Slice slice_of(const Span& span) {
+  const bool is_annotation = span.kind == SpanKind::Range || span.kind == SpanKind::Mark;
+  return {span.start,
+          span.end,
+          is_annotation ? Layer::Range : Layer::Activity,
+          span.thread,
+          0,
+          name_of(span.kind),
+          span.has_name() ? span.subject : 0,
+          0,
+          span.has_stack() ? span.subject : 0};
+}
+
+std::optional<Slice> slice_of(const Reading& reading) {
+  Slice slice{reading.start, reading.end, Layer::Scheduler, reading.thread};
+  if (reading.kind == ReadingKind::Preempted) slice.kind = "preempted";
+  if (reading.kind == ReadingKind::Blocked) slice.kind = "blocked";
+  if (reading.kind == ReadingKind::Throttled) slice.kind = "throttled";
+  if (reading.kind == ReadingKind::RunDelay) {
+    slice.kind = "run-delay";
+    slice.start = std::max<Nanos>(reading.end - reading.as<reading::RunDelay>().delay, 0);
+  }
+  return slice.kind.empty() ? std::nullopt : std::optional(slice);
+}
+
+void for_each_slice(const Batch& batch, const std::function<void(const Slice&)>& visit) {
+  for (const Call& call : batch.calls) {
+    if (call.kind != CallKind::Node) visit(slice_of(call));
+  }
+  for (const DeviceOp& op : batch.device_ops) visit(slice_of(op));
+  for (const Span& span : batch.spans) visit(slice_of(span));
+  for (const Reading& reading : batch.readings) {
+    if (const std::optional<Slice> slice = slice_of(reading)) visit(*slice);
+  }
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,58 @@
+// A trace and its findings, in other tools' formats.
+#pragma once
+
+#include <memory>
+
+#include "collector/events/batch.h"
+
+namespace coldtrace {
+
+// What a first pass over the trace has found. Its texts must be printable.
+struct Outline {
+  struct Process {
+    uint32_t number = 0;  // from 1
+    std::string label;
+    ProcessInfo info;
+    Definitions definitions;
+    Nanos shift = 0;  // from its own clock to the time since the start of the trace
+  };
+  struct Cause {
+    std::string name;
+    Nanos time = 0;
+    bool measured = false;
+    std::string evidence;
+  };
+  struct Finding {
+    ProcessId process = 0;
+    std::string kind;
+    std::string severity;
+    std::string title;
+    std::string place;
+    std::string remedy;
+    uint64_t count = 0;
+    Nanos lost = 0;
+    Nanos worst = 0;
+    bool after_warmup = false;
+    std::vector<Cause> causes;
+    std::vector<std::pair<Nanos, Nanos>> moments;  // on its process's clock
+  };
+
+  std::map<ProcessId, Process> processes;
+  std::vector<Finding> findings;
+  std::vector<std::string> caveats;
+  Nanos started_at = 0;  // since 1970
+};
+
+// Its methods throw std::runtime_error if the file cannot take more.
+class Exporter {
+ public:
+  virtual ~Exporter() = default;
+  virtual void write(const Batch& batch, const Outline::Process& process) = 0;
+  virtual void finish() = 0;
+};
+
+// `path` is an empty file.
+std::unique_ptr<Exporter> export_to_perfetto(const std::string& path, const Outline& outline);
+std::unique_ptr<Exporter> export_to_sqlite(const std::string& path, const Outline& outline);
+
+}  // namespace coldtrace

@@ -1,0 +1,159 @@
+#include "collector/events/demangle.h"
+#include "collector/events/slices.h"
+#include "collector/export/exporter.h"
+#include "collector/sqlite/database.h"
+
+namespace coldtrace {
+namespace {
+
+// docs/export.md describes it. Names are stored once, and the views put them back.
+constexpr const char* kSchema = R"(
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA user_version = 1;
+BEGIN;
+CREATE TABLE caveats (text TEXT);
+CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INT, rank INT, program TEXT, script TEXT, host TEXT, level TEXT, trace_start_unix_ns INT);
+CREATE TABLE findings (id INTEGER PRIMARY KEY, process INT, kind TEXT, severity TEXT, title TEXT, place TEXT, remedy TEXT,
+  count INT, lost_ns INT, worst_ns INT, after_warmup INT);
+CREATE TABLE causes (finding INT, cause TEXT, ns INT, basis TEXT, evidence TEXT);
+CREATE TABLE moments (finding INT, start_ns INT, duration_ns INT);
+CREATE TABLE sites (id INTEGER PRIMARY KEY, function TEXT, file TEXT, line INT, phase TEXT);
+CREATE TABLE pointers (call INT, argument INT, byte INT, alignment INT, offset INT);
+CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT);
+CREATE TABLE call_rows (id INTEGER PRIMARY KEY, process INT, thread INT, start_ns INT, duration_ns INT, kind INT, api INT,
+  subject INT, correlation INT, bytes INT, result INT, repeats INT, is_first INT, is_nested INT, site INT, blocks INT, threads INT);
+CREATE TABLE device_op_rows (process INT, device INT, stream INT, start_ns INT, duration_ns INT, kind INT, name INT,
+  correlation INT, bytes INT);
+CREATE TABLE span_rows (process INT, thread INT, start_ns INT, duration_ns INT, kind INT, name INT, site INT);
+CREATE VIEW calls AS SELECT r.id, process, thread, start_ns, duration_ns, k.text AS kind, a.text AS api, s.text AS subject,
+  correlation, bytes, result, repeats, is_first, is_nested, site, blocks, threads
+  FROM call_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts a ON a.id = r.api LEFT JOIN texts s ON s.id = r.subject;
+CREATE VIEW device_ops AS SELECT process, device, stream, start_ns, duration_ns, k.text AS kind, n.text AS name, correlation, bytes
+  FROM device_op_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
+CREATE VIEW spans AS SELECT process, thread, start_ns, duration_ns, k.text AS kind, n.text AS name, site
+  FROM span_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
+)";
+
+using sqlite::Value;
+
+template <typename Number>
+Value number(Number value) {
+  return static_cast<int64_t>(value);
+}
+
+Value unless_zero(uint64_t value) { return value != 0 ? number(value) : Value(); }
+
+sqlite::Database create_tables(const std::string& path) {
+  sqlite::Database database(path, sqlite::Database::Use::Write);
+  database.run(kSchema);
+  return database;
+}
+
+class SqliteExporter : public Exporter {
+ public:
+  SqliteExporter(const std::string& path, const Outline& outline) : database_(create_tables(path)) {
+    for (const std::string& caveat : outline.caveats) insert("caveats", {caveat});
+    for (const auto& [id, process] : outline.processes) {
+      const ProcessInfo& info = process.info;
+      insert("processes", {number(process.number), number(info.pid), info.fact("RANK"), info.fact("program"),
+                           info.fact("script"), info.fact("host"), info.level, outline.started_at});
+      for (const auto& [stack, site] : process.definitions.sites)
+        insert("sites",
+               {site_id(process, stack), site.function, site.file, unless_zero(site.line), site.phase});
+    }
+    int64_t id = 0;
+    for (const Outline::Finding& finding : outline.findings)
+      write_finding(++id, finding, outline.processes.at(finding.process));
+  }
+
+  void write(const Batch& batch, const Outline::Process& process) override {
+    for (const Call& call : batch.calls) {
+      if (call.kind != CallKind::Node) write_call(call, process);
+    }
+    for_each_slice(batch, [&](const Slice& slice) {
+      if (slice.layer == Layer::Call || slice.layer == Layer::Nested) return;
+      const Value kind = text_id(std::string(slice.kind));
+      const Value name = text_id(process.definitions.name(slice.name));
+      if (slice.layer == Layer::Stream) {
+        insert("device_op_rows", {number(process.number), number(slice.device), number(slice.owner),
+                                  slice.start + process.shift, slice.end - slice.start, kind, name,
+                                  unless_zero(slice.correlation), unless_zero(slice.bytes)});
+      } else {
+        insert("span_rows", {number(process.number), number(slice.owner), slice.start + process.shift,
+                             slice.end - slice.start, kind, name, site_id(process, slice.stack)});
+      }
+    });
+  }
+
+  void finish() override {
+    database_.run("CREATE INDEX work_of_call ON device_op_rows (process, correlation); COMMIT");
+  }
+
+ private:
+  void write_finding(int64_t id, const Outline::Finding& finding, const Outline::Process& process) {
+    insert("findings", {id, number(process.number), finding.kind, finding.severity, finding.title,
+                        finding.place, finding.remedy, number(finding.count), finding.lost, finding.worst,
+                        number(finding.after_warmup)});
+    for (const Outline::Cause& cause : finding.causes)
+      insert("causes",
+             {id, cause.name, cause.time, cause.measured ? "measured" : "inferred", cause.evidence});
+    for (const auto& [start, end] : finding.moments)
+      insert("moments", {id, start + process.shift, end - start});
+  }
+
+  void write_call(const Call& call, const Outline::Process& process) {
+    const auto count = [](double value) {
+      return unless_zero(static_cast<uint64_t>(std::min(value, 0x1p62)));
+    };
+    insert("call_rows",
+           {++calls_, number(process.number), number(call.thread), call.start + process.shift,
+            call.duration(), text_id(std::string(name_of(call.kind))),
+            text_id(process.definitions.name(call.api)), text_id(process.definitions.name(call.subject)),
+            unless_zero(slice_of(call).correlation), unless_zero(call.bytes), number(call.result),
+            number(call.repeats), number(call.has(Call::kFirst)), number(call.has(Call::kNested)),
+            site_id(process, call.stack), count(call.shape.blocks()), count(call.shape.threads())});
+    for (const PointerArgument& pointer : call.pointers) {
+      insert("pointers", {calls_, number(pointer.argument), number(pointer.byte), number(pointer.alignment()),
+                          pointer.from_start ? number(*pointer.from_start) : Value()});
+    }
+  }
+
+  static Value site_id(const Outline::Process& process, StackId stack) {
+    return process.definitions.sites.contains(stack) ? number(uint64_t{process.number} << 32 | stack)
+                                                     : Value();
+  }
+
+  Value text_id(const std::string& text) {
+    if (text.empty()) return {};
+    const auto [entry, is_new] = texts_.try_emplace(text, std::ssize(texts_) + 1);
+    if (is_new) insert("texts", {entry->second, demangle(text)});
+    return entry->second;
+  }
+
+  void insert(std::string_view table, std::initializer_list<Value> values) {
+    auto statement = inserts_.find(table);
+    if (statement == inserts_.end()) {
+      std::string marks = "?";
+      for (size_t index = 1; index < values.size(); ++index) marks += ",?";
+      statement = inserts_
+                      .emplace(table, database_.prepare("INSERT INTO " + std::string(table) + " VALUES (" +
+                                                        marks + ")"))
+                      .first;
+    }
+    statement->second.run_with(values);
+  }
+
+  sqlite::Database database_;
+  std::map<std::string_view, sqlite::Statement> inserts_;
+  std::unordered_map<std::string, int64_t> texts_;
+  int64_t calls_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> export_to_sqlite(const std::string& path, const Outline& outline) {
+  return std::make_unique<SqliteExporter>(path, outline);
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,98 @@
+#include "collector/import/call_names.h"
+
+#include <algorithm>
+
+namespace coldtrace::foreign {
+namespace {
+
+struct Rule {
+  std::string_view prefix;  // after "cuda", "cu" or "hip"
+  CallKind kind;
+};
+
+using enum CallKind;
+
+// The first that fits.
+constexpr auto kRules = std::to_array<Rule>({
+    {"LaunchKernel", Launch},
+    {"LaunchCooperative", Launch},
+    {"ModuleLaunch", Launch},
+    {"ExtLaunchKernel", Launch},
+    {"ExtModuleLaunch", Launch},
+    {"GraphLaunch", GraphLaunch},
+    {"Memcpy", Copy},
+    {"Memset", Fill},
+    {"DeviceSynchronize", Sync},
+    {"CtxSynchronize", Sync},
+    {"StreamSynchronize", Sync},
+    {"EventSynchronize", Sync},
+    {"ThreadSynchronize", Sync},
+    {"StreamQuery", Poll},
+    {"EventQuery", Poll},
+    {"Malloc", Alloc},
+    {"Free", Alloc},
+    {"HostAlloc", Alloc},
+    {"HostMalloc", Alloc},
+    {"HostFree", Alloc},
+    {"HostRegister", Alloc},
+    {"HostUnregister", Alloc},
+    {"MemAlloc", Alloc},
+    {"MemFree", Alloc},
+    {"MemHostAlloc", Alloc},
+    {"MemHostRegister", Alloc},
+    {"MemHostUnregister", Alloc},
+    {"MemCreate", Alloc},
+    {"MemRelease", Alloc},
+    {"MemMap", Alloc},
+    {"MemUnmap", Alloc},
+    {"MemSetAccess", Alloc},
+    {"InitDevice", Context},
+    {"Init", Init},
+    {"CtxCreate", Context},
+    {"DevicePrimaryCtxRetain", Context},
+    {"ModuleLoad", ModuleLoad},
+    {"LibraryLoad", ModuleLoad},
+    {"LibraryGetModule", ModuleLoad},
+    {"LinkAdd", ModuleLoad},
+    {"LinkComplete", ModuleLoad},
+    {"ModuleGetFunction", FunctionLoad},
+    {"LibraryGetKernel", FunctionLoad},
+    {"FuncLoad", FunctionLoad},
+    {"GraphInstantiate", GraphSetup},
+    {"GraphUpload", GraphSetup},
+    {"EventElapsedTime", Timing},
+    {"MemGetInfo", Query},
+    {"ModuleUnload", Other},
+    {"LibraryUnload", Other},
+    {"DeviceReset", Other},
+    {"CtxDestroy", Other},
+    {"StreamBeginCapture", Other},
+    {"StreamEndCapture", Other},
+    {"GraphExecUpdate", Other},
+});
+
+}  // namespace
+
+std::string_view without_version(std::string_view name) {
+  if (name.starts_with("__")) name.remove_prefix(2);
+  return name.starts_with("cu") || name.starts_with("hip") ? name.substr(0, name.find('_')) : name;
+}
+
+std::optional<CallClass> classify(std::string_view name) {
+  const size_t lead = name.starts_with("cuda")  ? 4
+                      : name.starts_with("hip") ? 3
+                      : name.starts_with("cu")  ? 2
+                                                : 0;
+  const auto* rule = std::ranges::find_if(
+      kRules, [&](const Rule& one) { return name.substr(lead).starts_with(one.prefix); });
+  if (lead == 0 || rule == kRules.end()) return std::nullopt;
+  const auto says = [name](std::string_view word) { return name.find(word) != std::string_view::npos; };
+  return CallClass{rule->kind, rule->kind == Copy && !says("Async") && !says("DtoD") && !says("Peer")};
+}
+
+bool is_runtime_call(std::string_view name) {
+  return name.starts_with("cuda") ||
+         (name.starts_with("hip") && name.find("Module") == std::string_view::npos);
+}
+
+}  // namespace coldtrace::foreign

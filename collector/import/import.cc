@@ -1,0 +1,47 @@
+#include "collector/import/import.h"
+
+#include <filesystem>
+
+#include "collector/import/batches.h"
+#include "collector/import/nsys_sqlite.h"
+#include "collector/import/packed_file.h"
+#include "collector/import/torch_json.h"
+
+namespace coldtrace::foreign {
+namespace {
+
+enum class Format { Unknown, Json, Sqlite, NsysReport, WideText, PackedOwn };
+
+Format format_of(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return Format::Unknown;
+  PackedFile file(path);
+  std::string start(4096, '\0');
+  start.resize(file.read(start));
+  if (start.starts_with("SQLite format 3")) return Format::Sqlite;
+  if (start.starts_with("NVIDIA Tegra Profiler Report")) return Format::NsysReport;
+  if (start.starts_with("\211CTRACE")) return file.is_packed() ? Format::PackedOwn : Format::Unknown;
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return Format::WideText;
+  const size_t first = start.find_first_not_of(" \t\r\n", start.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  if (first != std::string::npos && (start[first] == '{' || start[first] == '[')) return Format::Json;
+  return path.ends_with(".nsys-rep") || path.ends_with(".qdrep") ? Format::NsysReport : Format::Unknown;
+}
+
+}  // namespace
+
+bool may_be_trace(const std::string& path) { return format_of(path) != Format::Unknown; }
+
+std::vector<std::string> read(const std::string& path, const Listener& listener) {
+  const Format format = format_of(path);
+  if (format == Format::NsysReport) throw NeedsExport(path);
+  if (format == Format::PackedOwn)
+    throw NotATrace(path + " is a compressed .ctrace file; unpack it with gunzip");
+  if (format == Format::WideText)
+    throw NotATrace(path + " is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8");
+  Records records =
+      format == Format::Sqlite ? read_nsys_sqlite(path, listener) : read_torch_json(path, listener);
+  emit_batches(records, listener.consume);
+  return records.flaws;
+}
+
+}  // namespace coldtrace::foreign

@@ -1,0 +1,32 @@
+// Other tools' traces, as batches.
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+
+#include "collector/events/batch.h"
+
+namespace coldtrace::foreign {
+
+// For a file that holds something else.
+struct NotATrace : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// For a file that only Nsight Systems can read. Its text is the path.
+struct NeedsExport : NotATrace {
+  using NotATrace::NotATrace;
+};
+
+struct Listener {
+  std::function<void(Batch)> consume;
+  std::function<void(uint64_t done, uint64_t total)> show_progress;
+};
+
+// True if the file is readable, and begins like JSON, SQLite or a raw report of Nsight Systems.
+bool may_be_trace(const std::string& path);
+
+// Returns why the file is not whole, if it is not. Throws std::runtime_error with the fix in its text.
+std::vector<std::string> read(const std::string& path, const Listener& listener);
+
+}  // namespace coldtrace::foreign

@@ -1,0 +1,182 @@
+#include "collector/import/json_objects.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "collector/import/packed_file.h"
+
+namespace coldtrace::foreign {
+namespace {
+
+template <typename Number>
+std::optional<Number> spelled(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+class FileBuffer : public std::streambuf {
+ public:
+  FileBuffer(PackedFile& file, const Listener& listener) : file_(file), listener_(listener) {}
+  bool reached_end() const { return reached_end_; }
+
+ private:
+  int_type underflow() override {
+    const size_t size = file_.read(buffer_);
+    listener_.show_progress(file_.position(), file_.size());
+    setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
+    reached_end_ = size == 0;
+    return reached_end_ ? traits_type::eof() : traits_type::to_int_type(buffer_[0]);
+  }
+
+  PackedFile& file_;
+  const Listener& listener_;
+  std::vector<char> buffer_ = std::vector<char>(1U << 16);
+  bool reached_end_ = false;
+};
+
+// The parser's SAX interface.
+class Flattener {
+ public:
+  using Visit = std::function<void(const std::string&, const Fields&)>;
+  explicit Flattener(const Visit& visit) : visit_(visit) {}
+
+  std::optional<uint64_t> stopped_at;
+
+  bool null() { return end_value(); }
+  bool boolean(bool /*value*/) { return end_value(); }
+  bool binary(nlohmann::json::binary_t& /*value*/) { return end_value(); }
+  bool number_integer(int64_t value) { return put("", static_cast<double>(value), value); }
+  bool number_unsigned(uint64_t value) {
+    return put("", static_cast<double>(value), static_cast<int64_t>(value));
+  }
+  bool number_float(double value, const std::string& /*text*/) { return put("", value, std::nullopt); }
+  bool string(std::string& text) { return put(text, std::nullopt, std::nullopt); }
+  bool start_object(size_t /*size*/) { return open(false); }
+  bool start_array(size_t /*size*/) { return open(true); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(std::string& name) {
+    if (levels_.size() == 1) {
+      member_ = name;
+      unit_depth_ = 1;
+    } else {
+      step_to(name);
+    }
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) {
+    stopped_at = position;
+    return false;
+  }
+
+ private:
+  struct Level {
+    bool is_array;
+    size_t path_length;
+    size_t elements = 0;
+  };
+
+  void step_to(std::string_view name) {
+    path_.resize(levels_.back().path_length);
+    if (!path_.empty()) path_ += '.';
+    path_ += name;
+  }
+
+  void begin_value() {
+    if (levels_.size() == unit_depth_) {
+      fields_.clear();
+      path_.clear();
+    } else if (!levels_.empty() && levels_.back().is_array) {
+      step_to(std::to_string(levels_.back().elements++));
+    }
+  }
+
+  bool end_value() {
+    if (levels_.size() == unit_depth_) {
+      visit_(member_, fields_);
+      fields_.clear();
+    }
+    return true;
+  }
+
+  bool put(std::string_view text, std::optional<double> real, std::optional<int64_t> whole) {
+    begin_value();
+    if (Fields::Value* value = fields_.add(path_)) {
+      value->text = text;
+      value->real = real;
+      value->whole = whole;
+    }
+    return end_value();
+  }
+
+  bool open(bool is_array) {
+    constexpr size_t kDeepest = 256;
+    begin_value();
+    if (is_array && levels_.size() == 1 && !levels_[0].is_array) unit_depth_ = 2;
+    levels_.push_back({is_array, path_.size()});
+    return levels_.size() <= kDeepest;
+  }
+
+  bool close() {
+    levels_.pop_back();
+    return end_value();
+  }
+
+  const Visit& visit_;
+  std::vector<Level> levels_;
+  size_t unit_depth_ = 1;  // of the values that are visited
+  std::string member_;
+  std::string path_;
+  Fields fields_;
+};
+
+}  // namespace
+
+Fields::Value* Fields::add(const std::string& path) {
+  constexpr size_t kMostFields = 512;
+  if (size_ == kMostFields) return nullptr;
+  if (size_ == values_.size()) values_.emplace_back();
+  values_[size_].first = path;
+  return &values_[size_++].second;
+}
+
+const Fields::Value* Fields::find(std::string_view path) const {
+  for (size_t index = 0; index < size_; ++index) {
+    if (values_[index].first == path) return &values_[index].second;
+  }
+  return nullptr;
+}
+
+std::string_view Fields::text(std::string_view path) const {
+  const Value* value = find(path);
+  return value != nullptr ? std::string_view(value->text) : "";
+}
+
+std::optional<double> Fields::real(std::string_view path) const {
+  const Value* value = find(path);
+  return value == nullptr ? std::nullopt : value->real ? value->real : spelled<double>(value->text);
+}
+
+std::optional<int64_t> Fields::whole(std::string_view path) const {
+  const Value* value = find(path);
+  if (value == nullptr || value->whole) return value != nullptr ? value->whole : std::nullopt;
+  if (const std::optional<int64_t> exact = spelled<int64_t>(value->text)) return exact;
+  const std::optional<double> rough = real(path);
+  return rough && std::abs(*rough) < 0x1p63 ? std::optional(static_cast<int64_t>(*rough)) : std::nullopt;
+}
+
+JsonEnd read_json_objects(const std::string& path, const Listener& listener, const Flattener::Visit& visit) {
+  PackedFile file(path);
+  FileBuffer buffer(file, listener);
+  std::istream stream(&buffer);
+  Flattener flattener(visit);
+  const bool is_whole = nlohmann::json::sax_parse(stream, &flattener) && !file.is_damaged();
+  return {is_whole ? std::nullopt : std::optional(flattener.stopped_at.value_or(file.position())),
+          buffer.reached_end()};
+}
+
+}  // namespace coldtrace::foreign

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+struct gzFile_s;
+
+namespace coldtrace::foreign {
+
+// A file that may be gzipped. One that cannot be opened reads as empty.
+class PackedFile {
+ public:
+  explicit PackedFile(const std::string& path);
+
+  // 0 at the end, or at damage.
+  size_t read(std::span<char> buffer);
+  bool is_packed() const;
+  bool is_damaged() const;
+  // Both count the bytes on disk.
+  uint64_t position() const;
+  uint64_t size() const { return size_; }
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  uint64_t size_;
+};
+
+}  // namespace coldtrace::foreign

@@ -1,0 +1,141 @@
+#include "collector/import/torch_json.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "collector/import/json_objects.h"
+
+namespace coldtrace::foreign {
+namespace {
+
+// Through a double, as any program that rewrites the file takes it, so that both give one result.
+std::optional<Nanos> from_microseconds(std::optional<double> time) {
+  if (!time || !(std::abs(*time) < 0x1p61 / kMicrosecond)) return std::nullopt;
+  return std::llround(static_cast<long double>(*time) * kMicrosecond);
+}
+
+// Older files have ids such as "stream 7".
+uint32_t id_at(const Fields& event, std::string_view path, uint32_t otherwise = 0) {
+  if (const std::optional<int64_t> id = event.whole(path)) return static_cast<uint32_t>(*id);
+  const std::string_view text = event.text(path);
+  const size_t digits = text.find_first_of("0123456789");
+  if (digits != std::string_view::npos)
+    std::from_chars(text.data() + digits, text.data() + text.size(), otherwise);
+  return otherwise;
+}
+
+class Profile {
+ public:
+  explicit Profile(Records& records) : records_(records) {}
+
+  bool is_trace() const { return is_trace_; }
+
+  void take(const std::string& member, const Fields& fields) {
+    ProcessInfo& info = records_.info;
+    is_trace_ = is_trace_ || member == "deviceProperties" || member == "traceName";
+    if (member == "traceEvents" || member.empty()) {
+      take_event(fields);
+    } else if (member == "deviceProperties") {
+      info.devices.push_back({id_at(fields, "id"), std::string(fields.text("name")),
+                              id_at(fields, "computeMajor"), id_at(fields, "computeMinor")});
+    } else if (member == "distributedInfo" && fields.whole("rank")) {
+      info.facts["RANK"] = std::to_string(id_at(fields, "rank"));
+    } else if (member == "baseTimeNanoseconds") {
+      records_.epoch = std::clamp<Nanos>(fields.whole("").value_or(0), 0, Nanos{1} << 61);
+    } else if (member == "host_name") {
+      info.facts["host"] = fields.text("");
+    }
+  }
+
+  // A schedule that lets two steps pass has seen the start go by.
+  bool missed_start() const { return first_step_.value_or(0) >= 2; }
+
+ private:
+  void take_event(const Fields& event) {
+    const std::string_view phase = event.text("ph");
+    is_trace_ = is_trace_ || !phase.empty();
+    if (phase == "M" && event.text("name") == "process_name")
+      records_.programs[id_at(event, "pid", kUnknown)] = event.text("args.name");
+    if (phase != "X") return;
+    const std::optional<Nanos> start = from_microseconds(event.real("ts"));
+    const std::optional<Nanos> length = from_microseconds(event.real("dur"));
+    // With no time, it is counted as senseless if it is of a kind that matters.
+    const Records::Timed timed{start.value_or(0),
+                               start && length ? *start + *length : -1,
+                               {id_at(event, "pid"), id_at(event, "tid")},
+                               event.whole("args.correlation")};
+    const std::string_view category = event.text("cat");
+    const std::string_view name = event.text("name");
+    if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
+      records_.add_call(timed, name, std::nullopt);
+    } else if (category == "cpu_op" || category == "Operator" || category == "user_annotation") {
+      const bool is_step = note_step(name);
+      records_.add_range(timed, is_step || category == "user_annotation" ? Type::Annotation : Type::Operator,
+                         name);
+    } else if (category == "overhead") {
+      records_.add_overhead(
+          {timed.start, timed.end, event.whole("pid") > 0 && timed.where.owner != 0 ? timed.where : Where{}},
+          name);
+    } else if (category == "kernel" || category == "Kernel") {
+      take_device_op(event, timed, DeviceOpKind::Kernel);
+    } else if (category == "gpu_memcpy" || category == "Memcpy") {
+      take_device_op(event, timed, DeviceOpKind::Copy);
+    } else if (category == "gpu_memset" || category == "Memset") {
+      take_device_op(event, timed, DeviceOpKind::Fill);
+    }
+  }
+
+  void take_device_op(const Fields& event, Records::Timed timed, DeviceOpKind kind) {
+    constexpr std::array kShape = {"args.grid.0",  "args.grid.1",  "args.grid.2",       "args.block.0",
+                                   "args.block.1", "args.block.2", "args.shared memory"};
+    timed.where = {kUnknown, id_at(event, "args.stream", timed.where.owner),
+                   id_at(event, "args.device", timed.where.pid)};
+    const std::string_view name = event.text("name");
+    What details{.bytes = static_cast<uint64_t>(std::max<int64_t>(event.whole("args.bytes").value_or(0), 0)),
+                 .pageable = kind == DeviceOpKind::Copy && name.find("Pageable") != std::string_view::npos};
+    if (kind == DeviceOpKind::Kernel)
+      std::ranges::transform(kShape, details.shape.begin(),
+                             [&](const char* path) { return id_at(event, path); });
+    records_.add_device_op(timed, kind, kind == DeviceOpKind::Kernel ? name : "", details);
+  }
+
+  bool note_step(std::string_view name) {
+    constexpr std::string_view kStep = "ProfilerStep#";
+    if (!name.starts_with(kStep)) return false;
+    uint64_t step = 0;
+    std::from_chars(name.data() + kStep.size(), name.data() + name.size(), step);
+    first_step_ = std::min(step, first_step_.value_or(step));
+    return true;
+  }
+
+  Records& records_;
+  bool is_trace_ = false;
+  std::optional<uint64_t> first_step_;
+};
+
+}  // namespace
+
+Records read_torch_json(const std::string& path, const Listener& listener) {
+  Records records;
+  records.info.facts["imported-from"] = "the PyTorch profiler";
+  Profile profile(records);
+  const JsonEnd end = read_json_objects(
+      path, listener, [&](const std::string& member, const Fields& fields) { profile.take(member, fields); });
+  if (!profile.is_trace()) {
+    throw NotATrace(path +
+                    (end.stopped_at ? " is cut off or damaged before its first event"
+                                    : " is JSON, but holds no trace events") +
+                    "; give a file from torch.profiler's export_chrome_trace");
+  }
+  records.missed_start = profile.missed_start();
+  if (end.stopped_at) {
+    records.flaws.push_back(
+        end.reached_end ? "the file is cut off; copy it again, or let the profiler finish"
+                        : "the file is not valid UTF-8 JSON at byte " + std::to_string(*end.stopped_at) +
+                              ", and was read only that far; mend it there, or with iconv -c -t UTF-8");
+  }
+  return records;
+}
+
+}  // namespace coldtrace::foreign

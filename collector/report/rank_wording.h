@@ -1,0 +1,15 @@
+// What sets the processes of one job apart, in words.
+#pragma once
+
+#include "collector/analysis/findings.h"
+
+namespace coldtrace {
+
+// "ranks 0-2, 5", "pid 4121" or "all 8 ranks"; empty if the report has only one process.
+std::string who_has(const Finding& finding, const Report& report);
+// Empty if there is nothing to say.
+std::string spread_note(const Finding& finding, const Report& report);
+// A line for each process whose steps are unlike the others'.
+std::vector<std::string> odd_steps(const Report& report);
+
+}  // namespace coldtrace
