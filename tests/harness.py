@@ -71,6 +71,15 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+def seconds_and_megabytes(*command, env=None):
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
 def report(*paths):
     result = run(COLDTRACE, "report", "--json", *paths)
     assert result.returncode == 0, result.stderr

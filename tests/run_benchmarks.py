@@ -1,18 +1,17 @@
-"""Prints the tables of docs/performance.md: run_benchmarks.py [cpu] [launches] [memory] [profile] [torch] [attach]"""
+"""Prints the tables of docs/performance.md: run_benchmarks.py [PART...]"""
 import importlib.util
-import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
 from bench.attaching import print_attaching
 from bench.workers import generation, take_turns
-from harness import AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run
+from harness import (AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run,
+                     seconds_and_megabytes)
+from profiles import write_large_profile
 
 TOOLS = TREE / "testing"
 MODES = {"untraced": [], **{level: ["env", f"LD_PRELOAD={AGENT}", f"COLDTRACE_LEVEL={level}",
@@ -120,14 +119,6 @@ def bench_profile():
     print_medians("CUPTI's layers add to a launch, µs", [TOOLS / "bench_cupti_floor"], 3)
 
 
-def seconds_and_megabytes(*command, env=None):
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
-    usage = os.wait4(child.pid, 0)[2]
-    child.returncode = 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def bench_cpu():
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "bench.ctrace")
@@ -142,12 +133,26 @@ def bench_cpu():
     print(f"\nAdded to a process that never touches a GPU: {cell(statistics.median, pairs, 2)} ms")
 
 
+def bench_files():
+    with tempfile.TemporaryDirectory() as folder:
+        trace, profile, output = (Path(folder, name) for name in ("bench.ctrace", "profile.json", "output"))
+        run(TOOLS / "bench_pipeline", 10, trace)
+        write_large_profile(profile, 1000)
+        print("\n| | Seconds | Peak memory, MB | Output, MB |\n|---|---|---|---|")
+        for words in ["view", "--no-open"], ["export", "--format", "perfetto"], ["export", "--format", "sqlite"]:
+            cost = seconds_and_megabytes(COLDTRACE, *words, trace, "--force", "-o", output)
+            print("| `{}`, 10 million events | {:.0f} | {:.0f} | {:.1f} |".format(
+                " ".join(words), *cost, output.stat().st_size / 1e6))
+        print("| `report`, 1 GB of JSON | {:.0f} | {:.0f} | |".format(*seconds_and_megabytes(COLDTRACE, "report", profile)))
+
+
+PARTS = ["cpu", "files", "launches", "memory", "profile", "torch", "attach"]
 sys.stdout.reconfigure(line_buffering=True)
-for part in sys.argv[1:] or ["cpu", "launches", "memory", "profile", "torch", "attach"]:
-    if f"bench_{part}" not in globals():
-        sys.exit(f"There is no benchmark {part}; choose from cpu, launches, memory, profile, torch and attach.")
+for part in sys.argv[1:] or PARTS:
+    if part not in PARTS:
+        sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
     needs_torch = part in ("torch", "attach")
-    if part != "cpu" and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
+    if part not in ("cpu", "files") and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:
         globals()[f"bench_{part}"]()

@@ -39,6 +39,7 @@ void Bill::take_in(const Bill& other) {
   items.add(other.items);
   interval = {std::min(interval.start, other.interval.start), std::max(interval.end, other.interval.end)};
   loads_made_code |= other.loads_made_code;
+  in_operator |= other.in_operator;
   jit_compiled |= other.jit_compiled;
   jit_stored |= other.jit_stored;
   jit_loaded |= other.jit_loaded;

@@ -57,13 +57,13 @@ bool compiles_within(const Link& link, Interval interval, const Definitions& def
 }
 
 // What the time that has no record of its own is put down to.
-Cause cause_of_rest(const Bill& bill, const Call& call, const Doing& doing) {
+Cause cause_of_rest(const Bill& bill, const Call& call) {
   if (call.has(Call::kMayStartCuda)) return Cause::ContextCreate;
   if (bill.stack_bytes != 0) return Cause::StackGrowth;
   if (bill.kind == CallKind::Launch) return Cause::FunctionLoad;
   if (bill.kind == CallKind::GraphLaunch) return Cause::GraphSetup;
   const bool in_library =
-      !bill.owner.empty() || (doing.is_operator && !call.submits_work() && !call.completes_wait());
+      !bill.owner.empty() || (bill.in_operator && !call.submits_work() && !call.completes_wait());
   return in_library ? Cause::LibraryInit : Cause::Unknown;
 }
 
@@ -72,6 +72,7 @@ Bill start_bill(const Link& link) {
   const Doing doing = what_is_doing(link.site);
   Bill bill{.interval = link.interval(),
             .baseline = link.baseline,
+            .in_operator = doing.is_operator,
             .kind = call.kind,
             .api = call.api,
             .stack = call.stack,
@@ -86,7 +87,7 @@ Bill start_bill(const Link& link) {
   for (const Span& span : link.spans) {
     if (span.kind == SpanKind::StackGrowth && span.start >= call.start) bill.stack_bytes = span.subject;
   }
-  bill.rest_cause = cause_of_rest(bill, call, doing);
+  bill.rest_cause = cause_of_rest(bill, call);
   return bill;
 }
 

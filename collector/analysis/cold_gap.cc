@@ -93,6 +93,7 @@ class GapBills {
     if (verdict.cause == Cause::Unknown || interval.length() <= 0) return;
     Bill bill{.interval = interval,
               .is_gap = true,
+              .in_operator = verdict.doing.is_operator,
               .api = link_.call.api,
               .stack = link_.call.stack,
               .site_stack = verdict.stack,

@@ -20,7 +20,7 @@ bool is_teardown(const Bill& bill, Nanos last_work_at) {
 
 // Imports and the like, which every program has and which are not the GPU's doing.
 bool is_plain_start_up(const Bill& bill) {
-  return bill.owner.empty() && bill.leading_cause() == Cause::LibraryInit &&
+  return bill.owner.empty() && !bill.in_operator && bill.leading_cause() == Cause::LibraryInit &&
          bill.items.of(Cause::DriverInit) == 0;
 }
 
@@ -164,7 +164,8 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
                          (after_warmup || !is_plain_start_up(group.all));
     const Bill& worst = group.worst;
     FirstCall detail = detail_of(group);
-    if (!after_warmup && group.count == 1) {  // The first compilation is not to blame for later ones.
+    // The first compilation is not to blame for later ones.
+    if (!after_warmup && (group.count == 1 || group.all.in_operator)) {
       detail.recompiled.clear();
       detail.compilations = 0;
     }

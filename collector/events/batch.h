@@ -68,6 +68,7 @@ struct ProcessInfo {
 
   // Empty if unknown.
   std::string fact(const std::string& key) const;
+  bool is_imported() const { return level == "imported"; }
   std::set<uint32_t> devices_with_context() const;
   // Since 1970.
   Nanos time_of_day(Nanos time) const;

@@ -95,6 +95,12 @@ class Sweep {
 
   bool is_operator(const Record& record) const { return records_.what(record).type == Type::Operator; }
 
+  void change(Record& record, const auto& edit) {
+    What what = records_.what(record);
+    edit(what);
+    record.what = records_.whats.id_of(what);
+  }
+
   static void close_ranges(Thread& thread, Nanos time) {
     while (!thread.ranges.empty() && thread.ranges.back()->end <= time) thread.ranges.pop_back();
   }
@@ -110,14 +116,13 @@ class Sweep {
 
   // A load outside any call stands for a call that was not recorded.
   void settle_overhead(Record& record) {
-    What what = records_.what(record);
-    const auto kind = static_cast<SpanKind>(what.kind);
+    const auto kind = static_cast<SpanKind>(records_.what(record).kind);
     if ((kind != SpanKind::FunctionLoad && kind != SpanKind::ModuleLoad) ||
         threads_[records_.where(record)].busy_until > record.start)
       return;
-    what.type = Type::Call;
-    what.kind = static_cast<uint8_t>(CallKind::ModuleLoad);
-    record.what = records_.whats.id_of(what);
+    change(record, [](What& what) {
+      what = {Type::Call, static_cast<uint8_t>(CallKind::ModuleLoad), what.name};
+    });
     visit_call(record);
   }
 
@@ -130,6 +135,9 @@ class Sweep {
     Thread& thread = threads_[where];
     close_ranges(thread, record.start);
     if (call_kind(records_.what(record)) == CallKind::ModuleLoad) note_load(record, thread);
+    // Libraries call cuInit again, to no effect.
+    if (call_kind(records_.what(record)) == CallKind::Init && !processes_[where.pid].seen.empty())
+      change(record, [](What& what) { what.kind = static_cast<uint8_t>(CallKind::Query); });
     if (record.end <= thread.busy_until && record.start < thread.busy_until) {
       record.flags |= Call::kNested;
       return;
@@ -146,13 +154,10 @@ class Sweep {
     const What& what = records_.what(record);
     const std::string* subject =
         call_kind(what) == CallKind::Launch && what.subject != nullptr ? what.subject : what.name;
-    if (!process.seen.insert(subject).second || records_.missed_start) {
-      process.has_submitted |= is_submission(what);
-      return;
-    }
+    process.has_submitted |= is_submission(what);
+    if (!process.seen.insert(subject).second || records_.missed_start) return;
     record.flags |= Call::kFirst;
     const bool says_why = call_kind(what) >= CallKind::Init && call_kind(what) <= CallKind::FunctionLoad;
-    process.has_submitted |= is_submission(what);
     if (!process.has_submitted && !says_why && record.end - record.start >= kQuickestStart &&
         call_kind(what) != CallKind::Sync)
       record.flags |= Call::kMayStartCuda;
@@ -160,9 +165,8 @@ class Sweep {
 
   // To analysis, a load with no subject is of code that was made just now.
   void note_load(Record& record, Thread& thread) {
-    What what = records_.what(record);
-    what.subject = records_.keep("");
-    record.what = records_.whats.id_of(what);
+    change(record, [this](What& what) { what.subject = records_.keep(""); });
+    const What& what = records_.what(record);
     if (!what.name->starts_with("cuLibrary") && !what.name->starts_with("cuModuleLoadFat") &&
         thread.loads.size() < 64)
       thread.loads.push_back(&record);
@@ -173,11 +177,7 @@ class Sweep {
   void judge_loads_before(Record& launch, Thread& thread) {
     const std::vector<Record*> loads = std::exchange(thread.loads, {});
     if (loads.empty() || (launch.flags & Call::kRuntime) != 0 || built_in_operator(thread) != nullptr) return;
-    for (Record* load : loads) {
-      What what = records_.what(*load);
-      what.subject = nullptr;
-      load->what = records_.whats.id_of(what);
-    }
+    for (Record* load : loads) change(*load, [](What& what) { what.subject = nullptr; });
     launch.flags |= Call::kFirst;
     compiling_.insert(records_.where(launch).pid);
   }

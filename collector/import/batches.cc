@@ -178,10 +178,11 @@ void emit_batches(Records& records, const std::function<void(Batch)>& consume) {
   };
   std::ranges::sort(records.all, [&](const Record& one, const Record& other) {
     if (due_at(one) != due_at(other)) return due_at(one) < due_at(other);
-    return one.start != other.start   ? one.start > other.start
-           : one.flags != other.flags ? (one.flags & Call::kNested) * 256 + one.flags >
-                                            (other.flags & Call::kNested) * 256 + other.flags
-                                      : records.breaks_tie(one, other);
+    const auto innermost_first = [](const Record& record) {
+      return std::pair(-record.start, (record.flags & Call::kNested) == 0);
+    };
+    if (innermost_first(one) != innermost_first(other)) return innermost_first(one) < innermost_first(other);
+    return records.breaks_tie(one, other);
   });
   Nanos time = kSecond;
   for (; !records.all.empty(); records.all.pop_front()) {

@@ -15,6 +15,27 @@ std::optional<Number> spelled(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+// Profilers copy names from a program's memory, stray bytes and all, and the parser would stop at those.
+// Returns how much it has mended; the rest is the start of a character that is not whole yet.
+size_t mend_text(std::span<char> text) {
+  for (size_t at = 0; at < text.size();) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    if (byte < 0x80) {
+      if (byte < ' ') text[at] = ' ';
+      ++at;
+      continue;
+    }
+    const size_t length = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
+    if (at + length > text.size()) return at;
+    if (nlohmann::json::accept('"' + std::string(&text[at], length) + '"')) {
+      at += length;
+    } else {
+      text[at++] = '?';
+    }
+  }
+  return text.size();
+}
+
 class FileBuffer : public std::streambuf {
  public:
   FileBuffer(PackedFile& file, const Listener& listener) : file_(file), listener_(listener) {}
@@ -22,7 +43,11 @@ class FileBuffer : public std::streambuf {
 
  private:
   int_type underflow() override {
-    const size_t size = file_.read(buffer_);
+    std::ranges::copy(unfinished_, buffer_.begin());
+    const size_t fresh = file_.read(std::span(buffer_).subspan(unfinished_.size()));
+    const size_t held = unfinished_.size() + fresh;
+    const size_t size = fresh > 0 ? mend_text({buffer_.data(), held}) : 0;
+    unfinished_.assign(buffer_.data() + size, held - size);
     listener_.show_progress(file_.position(), file_.size());
     setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
     reached_end_ = size == 0;
@@ -32,6 +57,7 @@ class FileBuffer : public std::streambuf {
   PackedFile& file_;
   const Listener& listener_;
   std::vector<char> buffer_ = std::vector<char>(1U << 16);
+  std::string unfinished_;
   bool reached_end_ = false;
 };
 

@@ -33,7 +33,7 @@ class Profile {
 
   void take(const std::string& member, const Fields& fields) {
     ProcessInfo& info = records_.info;
-    is_trace_ = is_trace_ || member == "deviceProperties" || member == "traceName";
+    is_trace_ = is_trace_ || member == "deviceProperties" || member == "schemaVersion";
     if (member == "traceEvents" || member.empty()) {
       take_event(fields);
     } else if (member == "deviceProperties") {
@@ -130,10 +130,10 @@ Records read_torch_json(const std::string& path, const Listener& listener) {
   }
   records.missed_start = profile.missed_start();
   if (end.stopped_at) {
-    records.flaws.push_back(
-        end.reached_end ? "the file is cut off; copy it again, or let the profiler finish"
-                        : "the file is not valid UTF-8 JSON at byte " + std::to_string(*end.stopped_at) +
-                              ", and was read only that far; mend it there, or with iconv -c -t UTF-8");
+    records.flaws.push_back(end.reached_end
+                                ? "the file is cut off; copy it again, or let the profiler finish"
+                                : "the file is not valid JSON at byte " + std::to_string(*end.stopped_at) +
+                                      ", and was read only that far; mend it there");
   }
   return records;
 }

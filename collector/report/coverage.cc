@@ -78,7 +78,7 @@ bool saw_no_call(const Report& report) {
 }
 
 const char* advice_for_no_call(const Report& report) {
-  if (!report.processes.empty() && report.processes[0].info.level == "imported")
+  if (!report.processes.empty() && report.processes[0].info.is_imported())
     return "profile again with CUDA activity on: ProfilerActivity.CUDA, or nsys profile -t cuda";
   return !report.processes.empty() && report.processes[0].state == ProcessState::Detached
              ? "attach while the program is at work, and for longer than its slowest call"

@@ -159,7 +159,10 @@ std::string load_remedy(const Case& given) {
   return fmt::format(
       "at start-up, before the GPU is busy, call {}. Or set CUDA_MODULE_LOADING=EAGER (it was {}), which "
       "loads every kernel at start-up, and so takes longer there and uses more GPU memory.",
-      load_ahead(given), setting.empty() ? "unset, so lazy" : setting);
+      load_ahead(given),
+      !setting.empty()                   ? setting
+      : given.process.info.is_imported() ? "probably lazy"
+                                         : "unset, so lazy");
 }
 
 std::string stack_remedy(const Case& given) {

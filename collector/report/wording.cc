@@ -62,7 +62,9 @@ std::string place_of(const Finding& finding) {
 }
 
 std::string evidence_for(const Finding& finding, const CauseShare& share, const ProcessInfo& info) {
-  if (share.cause == Cause::Tracer) return "coldtrace's own work, which an untraced run does not have";
+  if (share.cause == Cause::Tracer)
+    return std::string(info.is_imported() ? "the profiler" : "coldtrace") +
+           "'s own work, which an untraced run does not have";
   if (const auto* spike = std::get_if<Spike>(&finding.detail)) return evidence(finding, *spike, share.cause);
   if (const auto* wake = std::get_if<IdleWake>(&finding.detail)) return evidence(finding, *wake, share.cause);
   if (const auto* sync = std::get_if<HiddenSync>(&finding.detail))

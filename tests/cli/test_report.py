@@ -14,7 +14,7 @@ DEMO = RECORDINGS / "demo.ctrace"
 @pytest.mark.parametrize("content, words", [
     (None, "does not exist; give the path"),
     (b"", "is empty; copy it again"),
-    (b'{"traceEvents": []}', "is not a coldtrace trace; give a .ctrace file"),
+    (b"plain text", "is not a coldtrace trace; give a .ctrace file"),
     (b"\x89CTRACE\n" + struct.pack("<I", 99), "upgrade coldtrace")])
 def test_bad_file_gets_one_line(content, words):
     if content is not None:

@@ -48,6 +48,11 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
         assert server.metric("step_duration_seconds_count") >= quick_steps + 10 > 2000
         assert server.metric("call_duration_seconds_count", call="graph-launch") > 2000
         assert running.end() == ""
+        live = json.loads(server.page("/view.json"))
+        (exhibit,) = [one for one in live["exhibits"] if one["id"] == finding["id"]]
+        assert len(exhibit["spikes"]["ms"]) >= finding["count"] and "series" in live["processes"][exhibit["process"]]
+        assert exhibit["window"] in server.page("/") and '"lanes":' in server.page("/" + exhibit["window"])
+        assert fetch(server.address, "/window?finding=99999")[0] == 404
     saved = report(finding["trace"])
     (process,) = saved["trace"]["processes"]
     assert saved["trace"]["complete"] and process["events"] == process["emitted"] and "saved_for" in process

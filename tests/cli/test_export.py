@@ -1,0 +1,140 @@
+"""`coldtrace export`, and the file that `coldtrace view` writes. viewer/test looks at that in a browser."""
+import json
+import os
+import re
+import sqlite3
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import COLDTRACE, RECORDINGS, TESTS, TREE, events, report, run, wait_until
+from perfetto import bars
+from profiles import loop, write_profile
+
+DEMO = RECORDINGS / "demo.ctrace"
+HOSTILE = "</script><script>alert(1)</script>'; DROP TABLE texts; --\033[31m"
+VERBS = [["view", "--no-open"], ["export", "--format", "perfetto"], ["export", "--format", "sqlite"]]
+
+
+def export(trace, format):
+    result = run(COLDTRACE, "export", trace, "--format", format, "-o", format)
+    assert result.returncode == 0, result.stderr
+    return list(bars(Path(format).read_bytes())) if format == "perfetto" else sqlite3.connect(format)
+
+
+def page_data(*traces):
+    assert run(COLDTRACE, "view", *traces, "--no-open", "-o", "page.html").returncode == 0
+    return json.loads(re.search(r'id="?data"?>(.*?)</script>', Path("page.html").read_text())[1])
+
+
+def recorded(trace):
+    """Calls and device work, as starts and lengths from the first call."""
+    calls = [one for one in events(trace, "call") if not one["is_node"]]
+    origin = min(one["start"] for one in calls)
+    return [Counter((one["start"] - origin, one["ns"]) for one in some)
+            for some in (calls, events(trace, "device"))]
+
+
+@pytest.mark.parametrize("name", ["demo", "F8"])
+def test_perfetto_has_every_event_at_its_time(name):
+    trace = RECORDINGS / f"{name}.ctrace"
+    found = export(trace, "perfetto")
+    calls = [bar for bar in found if re.fullmatch(r"Thread \d+( nested)?", bar.track)]
+    work = [bar for bar in found if bar.track.startswith("GPU")]
+    origin = min(bar.start for bar in calls)
+    assert [Counter((bar.start - origin, bar.length) for bar in some) for some in (calls, work)] == recorded(trace)
+    launches = {bar.flows[0]: bar for bar in calls if bar.category == "launch" and bar.flows}
+    kernels = [bar for bar in work if bar.category == "kernel"]
+    assert kernels and all(launches[bar.flows[0]].arguments["subject"] == bar.name for bar in kernels)
+    assert {bar.name for bar in found if bar.track == "Findings"} == {one["title"] for one in report(trace)["findings"]}
+
+
+def test_perfetto_keeps_bars_that_overlap():
+    spans = [(0, 10), (5, 10), (12, 10), (12, 10), (15, 0), (22, 3)]
+    profile = write_profile("profile", [
+        {"ph": "X", "cat": "kernel", "name": f"k{index}", "pid": 0, "tid": 7, "ts": 100 + start, "dur": length}
+        for index, (start, length) in enumerate(spans)])
+    found = sorted(export(profile, "perfetto"), key=lambda bar: bar.name)
+    assert [((bar.start - found[0].start) // 1000, bar.length // 1000) for bar in found] == spans
+
+
+def test_sqlite_has_every_event_and_finding():
+    database = export(DEMO, "sqlite")
+    assert [Counter(database.execute(f"SELECT start_ns, duration_ns FROM {table}"))
+            for table in ("calls", "device_ops")] == recorded(DEMO)
+    rows = database.execute("SELECT title, sum(ns) / 1e6 FROM findings JOIN causes ON finding = id GROUP BY id").fetchall()
+    assert rows == [(one["title"], one["lost_ms"]) for one in report(DEMO)["findings"]]
+
+
+def test_sqlite_is_as_documented():
+    database = export(DEMO, "sqlite")
+    manual = (TESTS.parent / "docs/export.md").read_text()
+    slowest, late, aligned, spikes = [database.execute(query).fetchall()
+                                      for query in re.findall("```sql\n(.*?)```", manual, re.DOTALL)]
+    assert slowest[0][0] == "cudaMalloc" and slowest[0][2:] == ("main", 59)
+    assert sum(row[1] for row in late) == report(DEMO)["trace"]["processes"][0]["kernels"]
+    gather = {row[1]: row[3] for row in aligned if row[0].startswith("gather")}
+    assert gather[16] > 2 * gather[256] and len(spikes) == 9
+    for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type != 'index' AND name NOT LIKE '%rows'"):
+        (line,) = [line for line in manual.splitlines() if line.startswith(f"| `{table}` |")]
+        assert all(f"`{column[1]}`" in line for column in database.execute(f"PRAGMA table_info({table})")), table
+
+
+def test_names_stay_text():
+    profile = write_profile("profile", loop(kernel=HOSTILE))
+    plain = HOSTILE.replace("\033", "\\x1b")
+    assert export(profile, "sqlite").execute("SELECT DISTINCT name FROM device_ops").fetchall() == [(plain,)]
+    assert plain in {bar.name for bar in export(profile, "perfetto")}
+    (row,) = page_data(profile)["kernels"]["rows"]
+    assert row.get("full_name", row["name"]) == plain and "<script>alert" not in Path("page.html").read_text()
+
+
+def test_page_tables_and_timelines():
+    data = page_data(DEMO)
+    launches = [one for one in events(DEMO, "call") if one["api"] == "cudaDeviceSynchronize"]
+    times = sorted(one["ns"] / 1e6 for one in launches)
+    (row,) = [row for row in data["calls"]["rows"] if row["name"] == "cudaDeviceSynchronize"]
+    assert (row["count"], row["worst_ms"]) == (len(times), times[-1])
+    assert row["first_ms"] == launches[0]["ns"] / 1e6
+    assert (row["median_ms"], row["p99_ms"]) == pytest.approx((times[len(times) // 2], times[len(times) * 99 // 100]), 0.01)
+    spike = data["exhibits"][1]
+    lengths = [(end - start) / 1e6 for start, end in (spike[which]["focus_ns"] for which in ("moment", "normal"))]
+    assert lengths == pytest.approx([13.2, data["processes"][0]["steps"]["p50_ms"]], rel=0.06)
+    assert {lane["layer"] for lane in spike["moment"]["lanes"]} >= {"call", "scheduler", "stream"}
+
+
+def test_page_of_ten_million_events_is_small_and_keeps_every_spike():
+    assert run(TREE / "testing/bench_pipeline", 10, "large.ctrace").returncode == 0
+    data = page_data("large.ctrace")
+    assert data["trace"]["events"] >= 10 ** 7 and Path("page.html").stat().st_size < 5 * 10 ** 6
+    series = data["processes"][0]["series"]
+    marked = [time for exhibit in data["exhibits"] for time in exhibit.get("spikes", {}).get("ms", [])]
+    assert len(marked) == sum(one["count"] for one in data["findings"] if one["kind"] == "spike") >= 3
+    assert sorted(time for time in series["max_ms"] if time > 5) == sorted(marked)
+    assert sum(series["count"]) == data["processes"][0]["steps"]["count"]
+
+
+@pytest.mark.parametrize("verb", VERBS, ids=lambda verb: verb[-1])
+def test_output_loses_nothing(verb):
+    Path("kept").write_text("kept")
+    Path("trace").write_bytes(DEMO.read_bytes())
+    for flags, words in [(["-o", "kept"], "--force"), (["-o", "trace", "--force"], "the trace itself"),
+                         (["-o", "no/folder"], "cannot write"), (["-o", "."], "not a plain file"),
+                         (["missing", "-o", "kept", "--force"], "does not exist")]:
+        result = run(COLDTRACE, *verb, "trace", *flags)
+        assert result.returncode == 2 and words in result.stderr
+    full = run("sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "sh", COLDTRACE, *verb, "trace", "-o", "kept", "--force")
+    assert full.returncode == 2 and "cannot write" in full.stderr
+    assert Path("kept").read_text() == "kept" and sorted(os.listdir()) == ["kept", "trace"]
+    assert run(COLDTRACE, *verb, "trace", "-o", "kept", "--force").returncode == 0 and Path("kept").stat().st_size > 10000
+
+
+def test_view_names_the_page_and_opens_it():
+    Path("browser").write_text('#!/bin/sh\nprintf "%s\\n" "$@" > opening && mv opening opened\n')
+    Path("browser").chmod(0o755)
+    Path("a $b.ctrace").write_bytes(DEMO.read_bytes())
+    for flags in ["--no-open"], []:
+        assert run(COLDTRACE, "view", "a $b.ctrace", *flags, env={"BROWSER": "./browser"}).returncode == 0
+    wait_until(Path("opened").exists)
+    assert Path("opened").read_text() == f"{Path.cwd()}/a $b.2.html\n" and Path("a $b.html").exists()

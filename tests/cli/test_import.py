@@ -1,0 +1,240 @@
+"""Other profilers' traces."""
+import gzip
+import json
+import random
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from harness import COLDTRACE, RECORDINGS, TESTS, report, run, seconds_and_megabytes
+from profiles import loop, write_large_profile, write_nsys_export, write_profile
+
+SAMPLES = TESTS.parent.parent / "shared/traces"
+
+
+def sample(name):
+    if not SAMPLES.is_dir():
+        pytest.skip("needs the sample traces, in shared/traces beside the checkout")
+    return SAMPLES / f"{name}.gz"
+
+
+def of_kind(found, kind):
+    return [one for one in found["findings"] if one["kind"] == kind and one["severity"] != "info"]
+
+
+def kernels(found):
+    return sum(process["kernels"] for process in found["trace"]["processes"])
+
+
+def cause(finding):
+    return finding["causes"][0]["cause"]
+
+
+def refusal(*arguments):
+    result = run(COLDTRACE, *arguments)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr
+    return result.stderr
+
+
+@pytest.mark.parametrize("version", ["2025.3", "2025.6"])
+def test_four_troubles(version):
+    path = sample(f"nsys-{version}-four-troubles.sqlite")
+    found = report(path)
+    assert kernels(found) == 16100 and found["trace"]["complete"] and len(found["findings"]) == 4
+    start, load = of_kind(found, "first-call")
+    assert (start["api"], cause(start), round(start["worst_ms"])) == ("cudaMalloc", "context-create", 138)
+    assert (cause(load), round(load["worst_ms"])) == ("module-load", 43)
+    (spike,) = of_kind(found, "spike")
+    assert (spike["count"], round(spike["worst_ms"]), round(spike["period"]["ms"])) == (9, 13, 250)
+    (wake,) = of_kind(found, "idle-wake")
+    assert wake["count"] == 3 and 0.06 < wake["worst_ms"] < 0.08
+    assert "alignment could not be checked" in run(COLDTRACE, "report", path).stdout
+
+
+def test_empty_cache():
+    (spike,) = of_kind(report(sample("nsys-2025.3-empty-cache.sqlite")), "spike")
+    assert (cause(spike), spike["period"]["steps"]) == ("allocation", 50) and 1.1 < spike["lost_ms"] / spike["count"] < 1.4
+
+
+def test_triton_recompile():
+    path = sample("torch-2.11-triton-recompile.json")
+    found = report(path)
+    again, gap, load = of_kind(found, "first-call")
+    assert kernels(found) == 1800 and not of_kind(found, "spike")
+    assert (cause(again), again["count"], again["after_warmup"]) == ("host-compile", 5, True)
+    assert round(again["lost_ms"] / 5) == 65 and 75 < gap["worst_ms"] < 77 and not gap["after_warmup"]
+    assert (cause(load), round(load["causes"][0]["ms"])) == ("module-load", 38)
+    assert run(COLDTRACE, "check", path).returncode == 1
+
+
+def test_alexnet():
+    found = report(sample("hta-alexnet.json"))
+    leading = of_kind(found, "first-call")[:3]
+    assert kernels(found) == 79
+    assert [one["api"] for one in leading] == ["cudaDeviceGetStreamPriorityRange", "cudaFree", "cudaLaunchKernel"]
+    assert [one["worst_ms"] for one in leading] == pytest.approx([29900, 6000, 3100], rel=0.03)
+
+
+def test_training():
+    found = report(sample("hta-training.json"))
+    assert (kernels(found), found["steps"][0]["count"], found["findings"]) == (4350, 5, [])
+
+
+def test_rocm():
+    found = report(sample("hta-rocm.json"))
+    (first,) = found["findings"]
+    assert (kernels(found), first["api"], round(first["worst_ms"], 1)) == (14, "hipLaunchKernel", 6.5)
+
+
+def test_cpu_only_is_not_clean():
+    path = sample("hta-cpu-only.json")
+    text = run(COLDTRACE, "report", path).stdout
+    assert text.startswith("No GPU call") and "No warnings" not in text and run(COLDTRACE, "check", path).returncode == 1
+
+
+def with_ids_as_strings(node):
+    if isinstance(node, list):
+        return [with_ids_as_strings(one) for one in node]
+    if not isinstance(node, dict):
+        return node
+    return {key: str(value) if key in ("pid", "tid", "correlation", "stream", "device", "rank", "id")
+            else with_ids_as_strings(value) for key, value in node.items()}
+
+
+def shuffled(profile):
+    return {**profile, "traceEvents": random.Random(1).sample(profile["traceEvents"], len(profile["traceEvents"]))}
+
+
+REWRITES = {
+    "sorted and indented": lambda profile: json.dumps(profile, indent=1, sort_keys=True).encode(),
+    "byte-order mark and CRLF": lambda profile: json.dumps(profile, indent=0).replace("\n", "\r\n").encode("utf-8-sig"),
+    "reordered": lambda profile: json.dumps(shuffled(profile)).encode(),
+    "ids as strings": lambda profile: json.dumps(with_ids_as_strings(profile)).encode(),
+    "gzipped": lambda profile: gzip.compress(json.dumps(profile).encode(), 1),
+}
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+@pytest.mark.parametrize("name", ["made-up", "torch-2.11-triton-recompile.json", "hta-alexnet.json"])
+def test_a_rewritten_file_gives_the_same_result(name, rewrite):
+    original = write_profile("original", loop()) if name == "made-up" else sample(name)
+    text = Path(original).read_bytes()
+    Path("no-telling-name").write_bytes(REWRITES[rewrite](json.loads(text if name == "made-up" else gzip.decompress(text))))
+    expected = report(original)
+    assert expected["findings"] and report("no-telling-name") == expected
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzipped"])
+def test_cut_json_gives_what_it_holds(pack):
+    whole = pack(Path(write_profile("whole", loop())).read_bytes())
+    Path("cut").write_bytes(whole[:len(whole) * 2 // 3])
+    found = report("cut")
+    assert not found["trace"]["complete"] and "cut off" in found["trace"]["incomplete_because"][0]
+    assert 300 < kernels(found) < 500 and of_kind(found, "spike")[0]["period"]["steps"] == 50
+    assert run(COLDTRACE, "check", "cut", "--fail-on", "misaligned").returncode == 1
+
+
+def test_bytes_that_are_not_text_lose_nothing():
+    text = Path(write_profile("whole", loop(kernel="sc@le é"))).read_bytes().replace(b"\\u00e9", "é".encode())
+    Path("odd").write_bytes(text.replace(b"@", b"\xff\x01\xe2"))
+    found = report("odd")
+    assert found["trace"]["complete"] and kernels(found) == 600
+
+
+def test_events_with_senseless_times_are_counted():
+    events = loop()
+    for event, change in zip(events[1:], [{"ts": 1e300}, {"dur": -5}, {"ts": None}, {"ts": -1e14}]):
+        event.update(change)
+    found = report(write_profile("odd", events))
+    assert found["trace"]["incomplete_because"][0].startswith("4 of") and of_kind(found, "spike")
+
+
+def test_json_is_streamed():
+    launches = write_large_profile("large", 64)
+    assert seconds_and_megabytes(COLDTRACE, "report", "large")[1] < 128
+    assert kernels(report("large")) == launches
+
+
+def test_nsys_copies_graphs_polls_and_ranges():
+    found = report(write_nsys_export("export"), "--warmup-until", "serve")
+    assert [(one["pid"], one["graphs"], round(one["warm_at_ms"])) for one in found["trace"]["processes"]] == [
+        (41, 300, 100), (42, 300, 100)]
+    assert [one["count"] for one in found["steps"]] == [300, 300] and not of_kind(found, "spike")
+    assert run(COLDTRACE, "export", "export", "--format", "sqlite", "-o", "ours").returncode == 0
+    rows = sqlite3.connect("ours").execute(
+        "SELECT pid, api, bytes, is_nested, count(*) FROM calls JOIN processes p ON p.id = process "
+        "WHERE kind = 'copy' GROUP BY 1, 2").fetchall()
+    assert rows == [(pid, api, pid * 1024, nested, 300) for pid in (41, 42)
+                    for api, nested in [("cuMemcpyHtoD", 1), ("cudaMemcpy", 0)]]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzipped"])
+def test_cut_database_gives_what_it_holds(pack):
+    whole = pack(Path(write_nsys_export("whole")).read_bytes())
+    Path("cut?#%").write_bytes(whole[:len(whole) * 2 // 3])
+    found = report("cut?#%")
+    assert not found["trace"]["complete"] and 0 < found["trace"]["events"] < report("whole")["trace"]["events"]
+    assert sorted(path.name for path in Path().iterdir()) == ["cut?#%", "whole"]
+
+
+def test_compare_takes_them_too():
+    result = run(COLDTRACE, "compare", "--json", write_profile("before", loop()), write_profile("after", loop(spike_ms=0)))
+    assert [one["change"] for one in json.loads(result.stdout)["findings"] if one["before"]["kind"] == "spike"] == ["gone"]
+
+
+def test_nsys_report_gets_the_command():
+    Path("runs").mkdir()
+    Path("runs/my run.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report 2025@3@2@474v0.")
+    for path in "runs/my run.nsys-rep", "runs":
+        assert "nsys export --type sqlite --output 'runs/my run.sqlite' 'runs/my run.nsys-rep'" in refusal("report", path)
+    write_nsys_export("runs/my run.sqlite")
+    assert report("runs")["trace"]["complete"]
+
+
+@pytest.mark.parametrize("content, words", [
+    (b'{"name": "a package"}', "holds no trace events"), (b'{"na', "before its first event"),
+    (b"[" * 100000, "before its first event"), ('{"traceEvents": []}'.encode("utf-16"), "iconv"),
+    (b"SQLite format 3\0" + bytes(200), "cannot be read as a database"),
+    (gzip.compress((RECORDINGS / "demo.ctrace").read_bytes()[:999]), "gunzip")],
+    ids=["other JSON", "cut early", "deep", "UTF-16", "broken database", "packed"])
+def test_what_is_no_trace(content, words):
+    Path("file").write_bytes(content)
+    assert words in refusal("report", "file")
+
+
+def write_job(**odd):
+    Path("job").mkdir()
+    for rank in range(4):
+        write_profile(f"job/{rank}.json", loop(**(odd if rank == 2 else {})), distributedInfo={"rank": rank})
+    Path("job/config.json").write_text('{"batch": 8}')
+    shutil.copy("job/0.json", "job/copy.json")
+
+
+def test_ranks_that_share_a_finding_show_it_once():
+    write_job()
+    found = report("job")
+    (spike,) = of_kind(found, "spike")
+    assert [one["rank"] for one in spike["ranks"]] == [0, 1, 2, 3] and not spike["stands_out"]
+    assert found == report(*(f"job/{rank}.json" for rank in range(4)))
+    assert "all 4 ranks" in run(COLDTRACE, "report", "job").stdout
+
+
+def test_a_rank_that_is_far_worse_stands_out():
+    write_job(spike_ms=100)
+    worse, shared = of_kind(report("job"), "spike")
+    assert (worse["rank"], worse["stands_out"], worse["others_lost_ms"]) == (2, True, shared["lost_ms"])
+    text = run(COLDTRACE, "report", "job").stdout
+    assert "Stands out: rank 2 lost" in text and "ranks 0-1, 3" in text
+
+
+def test_a_rank_that_alone_is_slow_or_has_a_finding_stands_out():
+    files = [write_profile(str(rank), loop(spike_ms=20 * (rank == 1), kernel_us=900 if rank == 3 else 400),
+                           distributedInfo={"rank": rank}) for rank in range(4)]
+    found = report(*files)
+    (spike,) = of_kind(found, "spike")
+    assert (spike["rank"], spike["stands_out"]) == (1, True)
+    assert [one["rank"] for one in found["steps"] if "others_p50_ms" in one] == [3]
+    text = run(COLDTRACE, "report", *files).stdout
+    assert "only in rank 1" in text and "typical step of rank 3" in text
