@@ -72,7 +72,9 @@ export interface Finding {
   slowdown?: number;
   pointers?: { argument: number; byte: number; alignment: number; offset?: number }[];
   alignments?: { alignment: number; launches: number; median_ms: number; slowdown?: number }[];
-  fault?: { launches: { kernel: string; count: number; alignment: number }[] };
+  whole_graph?: boolean;
+  fallback?: { forced_by: ("pointer" | "dimension")[] };
+  fault?: { launches: { kernel: string; count: number; alignment: number }[]; type?: string; needs?: number };
   ranks?: { pid: number; rank?: number; count: number; lost_ms: number; worst_ms: number }[];
   stands_out?: boolean;
   others_lost_ms?: number;
