@@ -5,6 +5,7 @@ add_library(coldtrace_agent SHARED
   late/attachment.cc late/drain_probe.cc late/survey.cc
   link/collector_link.cc link/door.cc link/sockets.cc link/spawn.cc
   nvtx/ranges.cc
+  opencl/commands.cc opencl/entry_points.cc opencl/kernels.cc opencl/queues.cc opencl/runtime.cc opencl/source.cc
   python/collections.cc python/frames.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/definitions.cc recorder/fast_clock.cc
   recorder/graphs.cc recorder/kernels.cc recorder/large_struct.cc recorder/region.cc

@@ -2,8 +2,8 @@
 // hunts. Its rules:
 //
 // 1. It links only libc and libgcc_s, and exports only what exports.map.in lists.
-// 2. Until the program has initialised CUDA it starts no thread, opens no file and spawns nothing. It
-//    never initialises CUDA itself, and never changes a result, errno or an exit status.
+// 2. Until the program has initialised CUDA or OpenCL it starts no thread, opens no file and spawns
+//    nothing. It never initialises them itself, and never changes a result, errno or an exit status.
 // 3. A traced call pays two clock reads and a write to its thread's ring: no lock, allocation, system
 //    call or page fault. Only a first or slow call, or one after a long gap, pays for a stack.
 // 4. It never waits for the collector, but for a bounded time at exit. A full ring drops and counts.
@@ -12,7 +12,7 @@
 // 7. It survives fork, exec, _exit, closed descriptors, short threads and signals.
 // 8. It records its own cost, which analysis books to the tracer.
 //
-// This file holds the ways in and out of the process; wrap/ holds the driver's.
+// This file holds the ways in and out of the process; wrap/ holds the driver's, and opencl/ OpenCL's.
 
 #include <dlfcn.h>
 #include <sys/syscall.h>

@@ -8,6 +8,7 @@
 #include "agent/cupti/source.h"
 #include "agent/gap_sampler.h"
 #include "agent/manners.h"
+#include "agent/opencl/source.h"
 #include "agent/recorder/fast_clock.h"
 #include "agent/recorder/kernels.h"
 #include "agent/recorder/region.h"
@@ -60,6 +61,7 @@ void do_round() {
   }
   sample_gaps();
   cupti::flush(cupti::Flush::Finished);
+  opencl::keep_house(false);
   fast_clock.calibrate();
 }
 
@@ -79,6 +81,7 @@ void* keep_house(void* /*unused*/) {
     }
   }
   cupti::flush(cupti::Flush::Everything);
+  opencl::keep_house(true);
   move_on(kExitRequested, kFlushed);
   // Ending would drop the lifeline while exit handlers may still make calls.
   for (;;) nap(kLongSleep);

@@ -35,6 +35,7 @@ enum class Stage { Dormant, Starting, Settled };
 std::atomic<Stage> stage{Stage::Dormant};
 std::atomic<pid_t> traced_pid{0};
 std::atomic<bool> has_door{false};
+std::atomic<bool> by_opencl{false};
 
 Level requested_level() {
   const char* setting = getenv("COLDTRACE_LEVEL");
@@ -99,6 +100,14 @@ void start_recording(Level level, DriverStart driver_start, uint64_t began) {
   if (const ThisThread thread; thread) thread->record_own_cost(began);
 }
 
+// Its wrappers record at either level, and CUDA's as at light.
+void start_recording_opencl(Level level) {
+  set_level(Level::Light);
+  shared_region->header.level = level;
+  python::watch_collections();
+  if (level == Level::Light) restate_unavailable(cupti::kSourceName, cupti::kLevelIsLight);
+}
+
 void begin(DriverStart driver_start, Level level) {
   const uint64_t began = driver_start.end != 0 ? driver_start.end : now();
   pthread_atfork(nullptr, nullptr, on_fork_in_child);
@@ -108,10 +117,11 @@ void begin(DriverStart driver_start, Level level) {
   prepare_stacks();
   prepare_argument_scan();
   find_driver_queries();
-  prepare_attachment(driver_start.end != 0);
+  prepare_attachment(driver_start.end != 0 || by_opencl);
 
   const CollectorLink collector = level != Level::Off ? connect_collector(memory) : CollectorLink{};
-  if (collector.worth_recording) start_recording(level, driver_start, began);
+  if (collector.worth_recording)
+    by_opencl ? start_recording_opencl(level) : start_recording(level, driver_start, began);
   // Handlers run last in, first out, so this one runs while the driver and CUPTI are still whole.
   atexit(flush_device_records);
 
@@ -124,7 +134,7 @@ void begin(DriverStart driver_start, Level level) {
   }
   close(memory);
   if (collector.connection >= 0) close(collector.connection);
-  if (const ThisThread thread; thread) thread->record_own_cost(opening_at);
+  if (const ThisThread thread; thread && !by_opencl) thread->record_own_cost(opening_at);
 }
 
 void begin_once(DriverStart driver_start, Level (*choose_level)()) {
@@ -143,7 +153,33 @@ void begin_once(DriverStart driver_start, Level (*choose_level)()) {
 
 }  // namespace
 
-void start_session(DriverStart driver_start) { begin_once(driver_start, requested_level); }
+void start_session(DriverStart driver_start) {
+  begin_once(driver_start, requested_level);
+  static std::atomic<bool> has_joined{false};
+  if (!by_opencl || traced_pid != getpid() || has_joined.exchange(true)) return;
+  const KeepErrno keep;
+  find_driver_queries();
+  dlerror();
+  define_unavailable("cuda-times",
+                     "OpenCL started first, so CUDA's calls have no device times; start CUDA first");
+}
+
+bool start_opencl_session() {
+  begin_once({}, [] {
+    by_opencl = true;
+    return requested_level();
+  });
+  if (traced_pid != getpid()) return false;
+  define_fact("opencl", "unknown");
+  define_unavailable("opencl-arguments",
+                     "OpenCL hides the addresses of buffers, so their alignment was not checked");
+  if (!by_opencl) atexit(flush_device_records);
+  return shared_region->header.level == Level::Full;
+}
+
+uint32_t first_opencl_device() { return by_opencl ? 0 : 100; }
+
+bool began_with_opencl() { return by_opencl; }
 
 control::Outcome start_injected_session() {
   const auto count_devices =

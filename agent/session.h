@@ -16,6 +16,13 @@ struct DriverStart {
 // Starts tracing, the first time only. A thread that comes second waits for the first.
 void start_session(DriverStart driver_start);
 
+// The same for OpenCL. True if its commands are to get device times.
+bool start_opencl_session();
+// OpenCL's devices are numbered after CUDA's, if that came first.
+uint32_t first_opencl_device();
+// True if OpenCL did, and so CUPTI stays out.
+bool began_with_opencl();
+
 // The same in a process that was never prepared, which stays dormant until `coldtrace attach` asks.
 control::Outcome start_injected_session();
 

@@ -181,6 +181,13 @@ struct DeviceOpRecord {
   uint64_t bytes;  // or, for a kernel in a graph, its node's number from 1
 };
 
+// The same from a runtime that also tells how long the work waited.
+struct CommandRecord {
+  DeviceOpRecord op;
+  uint64_t before_submit;
+  uint64_t before_start;
+};
+
 enum class SpanKind : uint32_t {
   Tracer,       // our own work, or CUPTI's, on that thread
   TracerFlush,  // collecting device records, which can hold up calls on other threads
@@ -197,6 +204,7 @@ enum class SpanKind : uint32_t {
   LibraryLoad,  // subject: its name
   StackGrowth,  // subject: bytes
   PythonGc,     // subject: the generation
+  HostCompile,
 };
 
 struct SpanRecord {

@@ -35,13 +35,15 @@ unpack_prometheus() {
 # Configures and builds. Arguments go to CMake.
 build() {
   need_packages g++ cmake ninja-build protobuf-compiler libprotobuf-dev libspdlog-dev libfmt-dev libcli11-dev \
-    libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev nlohmann-json3-dev libboost-dev libsqlite3-dev
+    libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev nlohmann-json3-dev libboost-dev libsqlite3-dev \
+    ocl-icd-opencl-dev
   command -v npm >/dev/null || need_packages nodejs npm
   cmake --preset "${COLDTRACE_PRESET:-default}" --log-level=WARNING "$@" >/dev/null
   cmake --build build --parallel "$(nproc)" >&2
 }
 
 build_with_tests() {
-  need_packages catch2 python3-pytest binutils
+  need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak
+  command -v chromium >/dev/null || ! apt-cache show chromium >/dev/null 2>&1 || need_packages chromium
   build -DBUILD_TESTING=ON
 }

@@ -5,6 +5,9 @@ target_link_libraries(dump_trace PRIVATE coldtrace_trace nlohmann_json::nlohmann
 
 add_subdirectory(bench)
 add_subdirectory(unit)
+if(OpenCL_FOUND)
+  add_subdirectory(opencl)
+endif()
 if(COLDTRACE_HAS_CUDA)
   add_subdirectory(agent)
   add_subdirectory(cases)
@@ -24,7 +27,7 @@ foreach(file IN LISTS suites)
   cmake_path(GET file STEM name)
   string(REPLACE "test_" "" name ${name})
   add_pytest(${name} ${file} "not gpu" end-to-end)
-  file(STRINGS ${file} on_gpu REGEX "mark\\.gpu|^def test_.*[( ]driver[,)]")
+  file(STRINGS ${file} on_gpu REGEX "mark\\.gpu|^def test_.*[( ](driver|vendor)[,)]")
   if(on_gpu)
     add_pytest(${name}.gpu ${file} gpu gpu)
     set_tests_properties(${name}.gpu PROPERTIES RUN_SERIAL ON)
@@ -32,3 +35,8 @@ foreach(file IN LISTS suites)
 endforeach()
 # It keeps every core busy, which would be a rival to the tests that plant their own.
 set_tests_properties(injection PROPERTIES RUN_SERIAL ON)
+# Its device is the CPU, which it must not share with other tests.
+set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
+
+add_test(NAME viewer COMMAND npm test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)
+set_tests_properties(viewer PROPERTIES LABELS end-to-end TIMEOUT 900 ENVIRONMENT COLDTRACE_TREE=${PROJECT_BINARY_DIR})

@@ -11,6 +11,7 @@ from bench.attaching import print_attaching
 from bench.workers import generation, take_turns
 from harness import (AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run,
                      seconds_and_megabytes)
+from opencl.vendors import PROGRAMS, only_vendor
 from profiles import write_large_profile
 
 TOOLS = TREE / "testing"
@@ -146,13 +147,28 @@ def bench_files():
         print("| `report`, 1 GB of JSON | {:.0f} | {:.0f} | |".format(*seconds_and_megabytes(COLDTRACE, "report", profile)))
 
 
-PARTS = ["cpu", "files", "launches", "memory", "profile", "torch", "attach"]
+def bench_opencl(generations=9):
+    vendor = "nvidia" if has_gpu() else "pocl"
+    with tempfile.TemporaryDirectory() as folder:
+        env = only_vendor(vendor, folder)
+        traced = {**env, **PRELOAD, "COLDTRACE_OUTPUT": "/dev/null"}
+        ways = {"untraced": env, "light": {**traced, **LIGHT}, "full": traced}
+        samples = [{mode: measurements(run(PROGRAMS / "enqueue_cost", env=way).stdout) for mode, way in ways.items()}
+                   for _ in range(generations)]
+    print(f"\n| OpenCL on {vendor}, µs | untraced | light adds | full adds |\n|---|---|---|---|")
+    for name in samples[0]["untraced"]:
+        figures = [{mode: sample[mode][name] for mode in ways} for sample in samples]
+        print(f"| {name} | {statistics.median(one['untraced'] for one in figures):.2f} |",
+              " | ".join(cell(added(mode), figures, 2) for mode in ("light", "full")), "|")
+
+
+PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
     needs_torch = part in ("torch", "attach")
-    if part not in ("cpu", "files") and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
+    if part not in ("cpu", "files", "opencl") and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:
         globals()[f"bench_{part}"]()

@@ -20,6 +20,8 @@ using control::Outcome;
 using ring::Level;
 
 constexpr const char* kLightByChoice = "the level is light; attach with --level full";
+constexpr const char* kQueuesAreUntimed =
+    "an OpenCL queue is timed only if it was made at level full; start the program so";
 
 class Attachment {
  public:
@@ -54,7 +56,7 @@ class Attachment {
     if (level != Level::Full && (level != Level::Light || !has_wrappers)) return {Outcome::Refused};
     step_ = Step::Claimed;
     before_ = current_level;
-    wanted_ = level;
+    wanted_ = began_with_opencl() ? Level::Light : level;
     if (changes_level()) {
       set_level(Level::Off);
       // Or the program's captures would forbid this thread's queries, and be ruined by them.
@@ -77,7 +79,9 @@ class Attachment {
     Contexts contexts = survey_primary_contexts();
     survey_memory(contexts);
     prepare_to_record();
-    const char* problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle) : kLightByChoice;
+    const char* problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle)
+                          : began_with_opencl()  ? kQueuesAreUntimed
+                                                 : kLightByChoice;
     restate_unavailable(cupti::kSourceName, problem != nullptr ? problem : "");
     if (problem != nullptr && has_wrappers) resume(Level::Light);
     if (recording()) python::watch_collections();

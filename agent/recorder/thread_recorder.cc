@@ -70,6 +70,25 @@ void ThreadRecorder::describe_launch(const AcceptedLaunch& launch) {
   owes_stack_ = note_misalignment(kernel, outermost_) || is_new;
 }
 
+void ThreadRecorder::describe_kernel(ring::DefinitionId name, const std::array<uint32_t, 3>& grid,
+                                     const std::array<uint32_t, 3>& block, uint32_t scalars, bool is_first) {
+  if (depth_ != 1) return;
+  ring::CallRecord& call = outermost_.call;
+  call.header = {offsetof(ring::LaunchRecord, pointers), ring::RecordType::Launch,
+                 static_cast<uint8_t>(is_first ? ring::kFirst : 0)};
+  call.subject = name;
+  outermost_.grid = grid;
+  outermost_.block = block;
+  outermost_.shared_bytes = 0;
+  outermost_.scalars = scalars;
+}
+
+void ThreadRecorder::describe_transfer(uint64_t bytes, bool blocks) {
+  if (depth_ != 1) return;
+  outermost_.call.bytes = bytes;
+  if (blocks) outermost_.call.header.flags |= ring::kBlocking;
+}
+
 bool ThreadRecorder::enter_routine_launch(Api& api) {
   if (depth_ != 0 || !api.used.load(std::memory_order_acquire)) [[unlikely]]
     return false;
@@ -241,6 +260,11 @@ void ThreadRecorder::record_own_cost(uint64_t start) {
 void ThreadRecorder::record_device_op(ring::DeviceOpRecord op) {
   op.header = {sizeof op, ring::RecordType::DeviceOp, op.header.flags};
   ring_.write(&op, sizeof op);
+}
+
+void ThreadRecorder::record_command(ring::CommandRecord command) {
+  command.op.header = {sizeof command, ring::RecordType::DeviceOp, 0};
+  ring_.write(&command, sizeof command);
 }
 
 }  // namespace coldtrace::agent

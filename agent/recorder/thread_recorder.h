@@ -26,6 +26,10 @@ class ThreadRecorder {
   void enter(Api& api, const uint64_t* words, uint64_t start = 0);
   // Between enter and leave of a launch that succeeded.
   void describe_launch(const AcceptedLaunch& launch);
+  // Likewise, for a source that reads its calls' arguments itself.
+  void describe_kernel(ring::DefinitionId name, const std::array<uint32_t, 3>& grid,
+                       const std::array<uint32_t, 3>& block, uint32_t scalars, bool is_first);
+  void describe_transfer(uint64_t bytes, bool blocks);
   // `end` is for a call noticed after it ended.
   void leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end = 0);
 
@@ -44,6 +48,7 @@ class ThreadRecorder {
   // Books the time from `start` to now to the tracer.
   [[gnu::cold, gnu::noinline]] void record_own_cost(uint64_t start);
   void record_device_op(ring::DeviceOpRecord op);
+  void record_command(ring::CommandRecord command);
 
   uint32_t thread() const { return thread_; }
   // As of its last stack. Any thread may ask.

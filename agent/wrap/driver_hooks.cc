@@ -7,6 +7,7 @@
 #include "agent/clock.h"
 #include "agent/driver.h"
 #include "agent/manners.h"
+#include "agent/opencl/source.h"
 #include "agent/session.h"
 #include "agent/wrap/loader.h"
 #include "agent/wrap/thunks.h"
@@ -35,7 +36,7 @@ constexpr uint64_t kBetweenLookUps = 10 * kMillisecond;
 constexpr uint64_t kLoadingTheDriver = 200 * kMillisecond;
 
 int init(int (*original)(unsigned), unsigned flags) {
-  if (inside_init) return original(flags);
+  if (inside_init || opencl::is_inside_call()) return original(flags);
   inside_init = true;
   prelude.extend(0);
   const uint64_t start = prelude.start;
@@ -145,6 +146,7 @@ WrapFunction find_driver_hook(const char* symbol) {
 }
 
 void note_driver_sought() {
+  if (opencl::is_inside_call()) return;
   sought = true;
   prelude.extend(kLoadingTheDriver);
 }

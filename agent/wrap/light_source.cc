@@ -1,6 +1,7 @@
 #include "agent/wrap/light_source.h"
 
 #include "agent/driver.h"
+#include "agent/opencl/source.h"
 #include "agent/recorder/this_thread.h"
 
 namespace coldtrace::agent {
@@ -35,6 +36,7 @@ AcceptedLaunch read_launch(Arguments layout, const CallFrame& frame) {
 }
 
 [[gnu::noinline]] bool enter(Api& api, const CallFrame& frame) {
+  if (opencl::is_inside_call()) return false;
   const ThisThread thread;
   if (!thread) {
     if (api.call.arguments == Arguments::Unload) distrust_kernel_handles();

@@ -79,6 +79,11 @@ void* find_original(const char* symbol, const void* caller) {
   return found;
 }
 
+void* keep_loaded(const void* address) {
+  Dl_info holder{};
+  return dladdr(address, &holder) != 0 ? real_dlopen(holder.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+}
+
 bool is_ours(const void* address) { return address >= __ehdr_start && address < __etext; }
 
 }  // namespace coldtrace::agent

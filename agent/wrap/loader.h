@@ -21,6 +21,9 @@ void* find_visible(const char* symbol, const void* caller);
 // The same, or failing that the one in whichever driver or CUPTI is loaded.
 void* find_original(const char* symbol, const void* caller);
 
+// Returns a handle to the library that holds `address`, which the program's own dlclose then cannot unload.
+void* keep_loaded(const void* address);
+
 bool is_ours(const void* address);
 
 // Sanitizers call dlsym before their own interceptors work, so its hook cannot use libc's string functions.

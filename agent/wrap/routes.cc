@@ -3,6 +3,7 @@
 
 #include "agent/cupti/source.h"
 #include "agent/driver.h"
+#include "agent/opencl/entry_points.h"
 #include "agent/wrap/driver_hooks.h"
 #include "agent/wrap/library_loads.h"
 #include "agent/wrap/loader.h"
@@ -17,12 +18,13 @@ struct Route {
 };
 
 bool is_wrapped(const char* name) {
-  if (name[0] != 'c' || name[1] != 'u') return false;
+  if (name[0] != 'c' || name[1] != 'u') return opencl::is_wrapped(name);
   if (is_cupti(name)) return claims_cupti(name);
   return name[2] >= 'A' && name[2] <= 'Z' && (find_driver_hook(name) != nullptr || find_driver_call(name));
 }
 
 void* wrap(const char* name, void* original) {
+  if (opencl::is_wrapped(name)) return opencl::wrap(name, original);
   if (const WrapFunction hook = find_driver_hook(name)) return hook(original);
   const std::optional<TracedCall> call = find_driver_call(name);
   return call ? wrap_driver_call(*call, original) : wrap_cupti_claim(original);

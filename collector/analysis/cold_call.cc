@@ -31,6 +31,8 @@ std::optional<Cause> cause_of(SpanKind kind) {
     case SpanKind::JitCacheLoad:
     case SpanKind::JitCacheStore:
       return Cause::PtxJit;
+    case SpanKind::HostCompile:
+      return Cause::HostCompile;
     case SpanKind::ModuleLoad:
       return Cause::ModuleLoad;
     case SpanKind::FunctionLoad:
@@ -115,7 +117,7 @@ Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Defini
       bill.items.book(Cause::Tracer, claims.claim({span.start, span.end}), true);
     if (span.kind == SpanKind::QueueFull) claims.claim({span.start, span.end});  // ordinary work ahead of it
   }
-  for (const Cause cause : {Cause::PtxJit, Cause::FunctionLoad, Cause::ModuleLoad}) {
+  for (const Cause cause : {Cause::PtxJit, Cause::HostCompile, Cause::FunctionLoad, Cause::ModuleLoad}) {
     for (const Span& span : link.spans) {
       if (cause_of(span.kind) == cause) bill.items.book(cause, claims.claim({span.start, span.end}), true);
     }
@@ -141,6 +143,12 @@ Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Defini
   if (call.kind != CallKind::GraphLaunch) claims.claim(link.own_work);
   if (bill.jit_binary == 0 && bill.items.of(Cause::PtxJit) > 0) bill.jit_binary = bill.binary;
   bill.rest = claims.claim(link.interval());
+  // A runtime that takes source code may finish compiling a kernel only when it is due to run.
+  if (!bill.kernels.empty() && link.readying.length() >= kMillisecond) {
+    bill.items.book(Cause::HostCompile, link.readying.length(), false);
+    bill.interval.end = link.readying.end;
+    bill.baseline = nullptr;
+  }
   if (may_wait_for_device(call)) {
     bill.rest =
         link.device_known ? std::min(bill.rest, call.duration() - device_busy.covered(link.interval())) : 0;

@@ -96,13 +96,15 @@ bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t
   const Call& call = link.call;
   Bill bill = itemise_call(link, device_busy_, definitions_);
   bill.origin = origin;
+  bill.rest = std::max<Nanos>(bill.rest - overlap(readying_, link.interval()), 0);
+  if (bill.interval.end > call.end) readying_ = link.readying;
   if (holdup) bill.holdups.push_back(*holdup);
   const auto is_slow = [](const Bill& one) { return one.own_time() >= kSmallestStall; };
   const bool matters = call.has(Call::kFirst) || is_slow(bill) || std::ranges::any_of(prelude_, is_slow);
   if (is_slow(bill)) first_calls_.note_cold_call(link.interval());
   // A first use that was quick is no reason to set its step aside.
   if (matters && (call.runs_kernels() || call.duration() >= kSmallestSpike))
-    first_calls_.note_cold(link.interval());
+    first_calls_.note_cold(bill.interval);
 
   if (may_be_prelude(call)) {
     if (!prelude_.empty() && origin != 0 && origin == prelude_.back().origin) {

@@ -35,6 +35,7 @@ class ColdThread {
   std::vector<Bill> prelude_;
   Baseline pauses_;  // after a wait
   bool just_waited_ = false;
+  Interval readying_;  // the latest that was booked to a launch
 };
 
 }  // namespace coldtrace

@@ -20,6 +20,7 @@ struct Link {
   const Site* site;       // what its stack tells; null if it has none
   const Baseline& waits;  // of its thread
   bool is_pageable;       // a copy that the device record shows to be
+  Interval readying;      // its work had been handed over and had the device to itself, yet did not start
 
   // 0 until the thread has waited often.
   Nanos usual_wait() const { return waits.settled().value_or(Norm{}).upper_quartile; }

@@ -26,6 +26,11 @@ bool is_optional(const Call& call) {
   return call.kind == CallKind::Alloc || call.kind == CallKind::GraphSetup || call.kind == CallKind::Other;
 }
 
+Interval readying_of(const Call& call, const DeviceOp& work, Nanos earlier_work_end) {
+  return {std::min(std::max({call.end, work.start - work.before_start, earlier_work_end}), work.start),
+          work.start};
+}
+
 Load digest_of(const Call& call, Key key) {
   const auto& [grid, block, shared_bytes] = call.shape;
   Key shape = make_key(key, grid[0], grid[1], grid[2], block[0]);
@@ -65,7 +70,8 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
                   !process_.without_device_times && process_.unaccounted_work_at <= queue_.last_wait_end,
                   process_.definitions.find_site(call.stack),
                   waits_,
-                  work && work->pageable};
+                  work && work->pageable,
+                  work ? readying_of(call, *work, process_.work_ends_at) : Interval{}};
 
   if (pauses_->lifetime.start == 0 && (call.submits_work() || call.completes_wait()))
     pauses_->lifetime.start = call.end;

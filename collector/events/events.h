@@ -134,6 +134,9 @@ struct DeviceOp {
   uint64_t bytes = 0;
   bool pageable = false;  // a copy to or from host memory that is not pinned
   uint32_t node = 0;  // for a kernel in a graph: from 1, and rising in the order of the graph's description
+  // From queued to handed to the device, and from there to `start`. Both are 0 if the runtime does not tell.
+  Nanos before_submit = 0;
+  Nanos before_start = 0;
   bool operator==(const DeviceOp&) const = default;
 };
 
@@ -153,7 +156,8 @@ enum class SpanKind : uint8_t {
   LibraryLoad,  // dlopen; the subject is the library's name
   StackGrowth,  // a launch raised the stack limit; the subject is the new one, in bytes
   PythonGc,     // a garbage collection; the subject is its generation
-  Last = PythonGc,
+  HostCompile,  // a call that compiles source code
+  Last = HostCompile,
 };
 
 // What went on inside or between a thread's calls.

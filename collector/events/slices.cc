@@ -35,7 +35,7 @@ std::string_view name_of(SpanKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"tracer", "tracer-flush", "jit-compile", "jit-cache-load", "jit-cache-store", "module-load",
        "function-load", "queue-full", "range", "mark", "ran", "slept", "library-load", "stack-growth",
-       "python-gc"});
+       "python-gc", "host-compile"});
   static_assert(kNames.size() == static_cast<size_t>(SpanKind::Last) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }

@@ -24,12 +24,13 @@ CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT);
 CREATE TABLE call_rows (id INTEGER PRIMARY KEY, process INT, thread INT, start_ns INT, duration_ns INT, kind INT, api INT,
   subject INT, correlation INT, bytes INT, result INT, repeats INT, is_first INT, is_nested INT, site INT, blocks INT, threads INT);
 CREATE TABLE device_op_rows (process INT, device INT, stream INT, start_ns INT, duration_ns INT, kind INT, name INT,
-  correlation INT, bytes INT);
+  correlation INT, bytes INT, queued_ns INT, submitted_ns INT);
 CREATE TABLE span_rows (process INT, thread INT, start_ns INT, duration_ns INT, kind INT, name INT, site INT);
 CREATE VIEW calls AS SELECT r.id, process, thread, start_ns, duration_ns, k.text AS kind, a.text AS api, s.text AS subject,
   correlation, bytes, result, repeats, is_first, is_nested, site, blocks, threads
   FROM call_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts a ON a.id = r.api LEFT JOIN texts s ON s.id = r.subject;
-CREATE VIEW device_ops AS SELECT process, device, stream, start_ns, duration_ns, k.text AS kind, n.text AS name, correlation, bytes
+CREATE VIEW device_ops AS SELECT process, device, stream, start_ns, duration_ns, k.text AS kind, n.text AS name, correlation, bytes,
+  queued_ns, submitted_ns
   FROM device_op_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
 CREATE VIEW spans AS SELECT process, thread, start_ns, duration_ns, k.text AS kind, n.text AS name, site
   FROM span_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
@@ -71,18 +72,12 @@ class SqliteExporter : public Exporter {
     for (const Call& call : batch.calls) {
       if (call.kind != CallKind::Node) write_call(call, process);
     }
+    for (const DeviceOp& op : batch.device_ops) write_device_op(op, process);
     for_each_slice(batch, [&](const Slice& slice) {
-      if (slice.layer == Layer::Call || slice.layer == Layer::Nested) return;
-      const Value kind = text_id(std::string(slice.kind));
-      const Value name = text_id(process.definitions.name(slice.name));
-      if (slice.layer == Layer::Stream) {
-        insert("device_op_rows", {number(process.number), number(slice.device), number(slice.owner),
-                                  slice.start + process.shift, slice.end - slice.start, kind, name,
-                                  unless_zero(slice.correlation), unless_zero(slice.bytes)});
-      } else {
-        insert("span_rows", {number(process.number), number(slice.owner), slice.start + process.shift,
-                             slice.end - slice.start, kind, name, site_id(process, slice.stack)});
-      }
+      if (slice.layer == Layer::Call || slice.layer == Layer::Nested || slice.layer == Layer::Stream) return;
+      insert("span_rows", {number(process.number), number(slice.owner), slice.start + process.shift,
+                           slice.end - slice.start, text_id(std::string(slice.kind)),
+                           text_id(process.definitions.name(slice.name)), site_id(process, slice.stack)});
     });
   }
 
@@ -117,6 +112,16 @@ class SqliteExporter : public Exporter {
       insert("pointers", {calls_, number(pointer.argument), number(pointer.byte), number(pointer.alignment()),
                           pointer.from_start ? number(*pointer.from_start) : Value()});
     }
+  }
+
+  void write_device_op(const DeviceOp& op, const Outline::Process& process) {
+    const Nanos start = op.start + process.shift;
+    const auto earlier = [&](Nanos by) { return op.before_start != 0 ? Value(start - by) : Value(); };
+    insert("device_op_rows",
+           {number(process.number), number(op.device), number(op.stream), start, op.end - op.start,
+            text_id(std::string(name_of(op.kind))), text_id(process.definitions.name(op.name)),
+            unless_zero(op.correlation), unless_zero(op.bytes), earlier(op.before_submit + op.before_start),
+            earlier(op.before_start)});
   }
 
   static Value site_id(const Outline::Process& process, StackId stack) {

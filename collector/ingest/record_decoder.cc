@@ -15,7 +15,7 @@ constexpr bool same_value(Left left, Right right) {
 static_assert(same_value(ring::CallClass::Node, CallKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
-static_assert(same_value(ring::SpanKind::PythonGc, SpanKind::Last));
+static_assert(same_value(ring::SpanKind::HostCompile, SpanKind::Last));
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
               same_value(ring::kArgumentsChecked, Call::kArgumentsChecked) &&
@@ -79,7 +79,14 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
                   .stream = given.stream,
                   .bytes = given.bytes,
                   .pageable = (given.header.flags & ring::kPageable) != 0};
-      if (record.size() != sizeof given || !read_basics<DeviceOpKind>(given, given.kind, op)) return false;
+      const bool has_waits = record.size() == sizeof(ring::CommandRecord);
+      if (has_waits) {
+        const auto command = copy_of<ring::CommandRecord>(record);
+        op.before_submit = std::min<uint64_t>(command.before_submit, kLatestTime);
+        op.before_start = std::min<uint64_t>(command.before_start, kLatestTime);
+      }
+      if ((record.size() != sizeof given && !has_waits) || !read_basics<DeviceOpKind>(given, given.kind, op))
+        return false;
       if (op.kind == DeviceOpKind::Kernel) op.node = static_cast<uint32_t>(std::exchange(op.bytes, 0));
       definitions_.share_name(op.name, batch.definitions);
       batch.device_ops.push_back(op);

@@ -82,7 +82,7 @@ const char* advice_for_no_call(const Report& report) {
     return "profile again with CUDA activity on: ProfilerActivity.CUDA, or nsys profile -t cuda";
   return !report.processes.empty() && report.processes[0].state == ProcessState::Detached
              ? "attach while the program is at work, and for longer than its slowest call"
-             : "if the program uses CUDA, run coldtrace doctor";
+             : "if the program uses CUDA or OpenCL, run coldtrace doctor";
 }
 
 bool is_never_warm(const Report& report) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/report/kernel_name.h"
+#include "collector/report/opencl_remedies.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
 
@@ -96,7 +97,8 @@ std::string first_call_title(const Finding& finding, const FirstCall& detail) {
       finding.count == 1 ? worst : fmt::format("{} in all, the worst {}", format_time(finding.lost), worst);
   const Cause cause = finding.leading_cause();
   if (finding.starts_cuda() && (!detail.owner.empty() || (finding.site && !finding.site->via.empty())))
-    return fmt::format("First call{}: starting CUDA took {}", when, format_time(finding.lost));
+    return fmt::format("First call{}: starting {} took {}", when,
+                       finding.api.starts_with("cl") ? "OpenCL" : "CUDA", format_time(finding.lost));
   if (cause == Cause::Autotune) {
     return fmt::format("Autotuning{}: {} took {}", when, counted(finding.count, "search", "searches"), cost);
   }
@@ -132,6 +134,8 @@ std::string first_call_evidence(const Finding& finding, const FirstCall& detail,
     case Cause::PtxJit:
       return jit_evidence(detail, info);
     case Cause::HostCompile:
+      if (is_about_opencl(finding, info))
+        return "compiling OpenCL code, in a build or before a kernel's first run";
       return detail.owner.empty()
                  ? "making GPU code on the host, just before loading it"
                  : detail.owner + " compiling GPU code on the host, or fetching it from its cache";

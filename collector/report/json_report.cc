@@ -35,6 +35,7 @@ Json describe(const ProcessSummary& process) {
   set_text(object, "driver", info.fact("driver"));
   set_text(object, "module_loading", info.fact("module-loading"));
   set_text(object, "persistence", info.fact("persistence"));
+  set_text(object, "opencl", info.fact("opencl"));
   set_text(object, "imported_from", info.fact("imported-from"));
   set_text(object, "saved_for", info.fact("saved-for"));
   object.update({{"state", kStates[static_cast<size_t>(process.state)]},
@@ -52,6 +53,7 @@ Json describe(const ProcessSummary& process) {
          {"name", device.name},
          {"architecture", "sm_" + std::to_string(device.major) + std::to_string(device.minor)},
          {"used", process.devices_used.contains(device.ordinal)}});
+    if (device.major == 0) object["devices"].back().erase("architecture");
   }
   for (const auto& [name, value] : info.facts) {
     if (name.starts_with("CUDA_")) object["environment"][name] = value;

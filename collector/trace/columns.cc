@@ -47,6 +47,8 @@ void for_each_column(const stored::DeviceOps& /*tag*/, auto code) {
   COLUMN(stream, stream, kPlain);
   COLUMN(bytes, bytes, kPlain);
   COLUMN(pageable, pageable, kPlain);
+  COLUMN(before_submit, before_submit, kPlain);
+  COLUMN(before_start, before_start, kPlain);
   COLUMN(node, node, kPlain);
 }
 
@@ -162,6 +164,11 @@ bool decode_pointers(const stored::Calls& columns, std::vector<Call>& calls) {
   return true;
 }
 
+bool has_sane_waits(const DeviceOp& op) {
+  return std::min(op.before_submit, op.before_start) >= 0 &&
+         std::max(op.before_submit, op.before_start) <= kLatestTime;
+}
+
 bool is_in_range(const Reading& reading) {
   return std::ranges::all_of(reading.values,
                              [](int64_t value) { return value >= 0 && value <= kLatestTime; });
@@ -180,7 +187,8 @@ void encode_events(const Batch& batch, stored::Block& block) {
 bool decode_events(const stored::Block& block, Batch& batch) {
   return decode(block.calls(), batch.calls) && decode_pointers(block.calls(), batch.calls) &&
          decode(block.device_ops(), batch.device_ops) && decode(block.spans(), batch.spans) &&
-         decode(block.readings(), batch.readings) && std::ranges::all_of(batch.readings, is_in_range);
+         decode(block.readings(), batch.readings) && std::ranges::all_of(batch.readings, is_in_range) &&
+         std::ranges::all_of(batch.device_ops, has_sane_waits);
 }
 
 }  // namespace coldtrace::trace

@@ -44,7 +44,7 @@ def exports(library):
 
 
 def test_exports_only_its_hooks():
-    assert {name for name in exports(AGENT) if not re.match("cu([A-Z]|pti)", name)} == {
+    assert {name for name in exports(AGENT) if not re.match("cu([A-Z]|pti)|cl[A-Z]", name)} == {
         "InitializeInjection", "InitializeInjectionNvtx2", "_Exit", "_exit",
         "__asan_default_options", "coldtrace_start_injected", "dlopen", "dlsym"}
 

@@ -58,6 +58,8 @@ void dump(const Batch& batch, const Definitions& known) {
            {"name", known.name(op.name)},
            {"stream", op.stream},
            {"pageable", op.pageable},
+           {"before_submit", op.before_submit},
+           {"before_start", op.before_start},
            {"correlation", op.correlation}});
   }
   for (const Span& span : batch.spans) {

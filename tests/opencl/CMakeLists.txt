@@ -1,0 +1,5 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing/opencl)
+foreach(name enqueue_cost loops own_view)
+  add_opencl_program(opencl_${name} ${name}.cc)
+  set_target_properties(opencl_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()

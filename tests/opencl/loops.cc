@@ -1,0 +1,81 @@
+// A cold start and then a loop: loops healthy|varied|rebuilds|rival|pauses
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "tests/opencl/device.h"
+
+namespace {
+
+void busy_for(double milliseconds) {
+  for (const double end = now_ms() + milliseconds; now_ms() < end;) {
+  }
+}
+
+// It shares a CPU with this thread alone; a runtime's own threads keep theirs.
+void start_rival() {
+  cpu_set_t cpu;
+  CPU_ZERO(&cpu);
+  CPU_SET(sched_getcpu(), &cpu);
+  MUST(sched_setaffinity(0, sizeof cpu, &cpu));
+  if (fork() != 0) return MUST(setpriority(PRIO_PROCESS, gettid(), 19));
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "hog");
+  for (double next = now_ms() + 250;; next += 250) {
+    usleep(static_cast<useconds_t>(std::max(0.0, next - now_ms()) * 1000));
+    busy_for(20);
+  }
+}
+
+void run_with_pauses(const Device& device, cl_kernel kernel) {
+  for (const int pause_us : {0, 1000, 10'000, 100'000, 1'100'000}) {
+    std::vector<double> times;
+    for (int step = 0; step < (pause_us == 0 ? 2000 : pause_us < 500'000 ? 10 : 4); ++step) {
+      if (pause_us != 0) usleep(pause_us);
+      const double start = now_ms();
+      device.launch(kernel);
+      times.push_back(now_ms() - start);
+      MUST(clFinish(device.queue));
+    }
+    tell(("enqueue_ms_after_" + std::to_string(pause_us)).c_str(), median(times));
+  }
+}
+
+}  // namespace
+
+int main(int /*argc*/, char** argv) {
+  const std::string mode = argv[1];
+  const Device device;
+  const double start = now_ms();
+  cl_program program = device.build(0);
+  const double built = now_ms();
+  cl_kernel kernel = device.kernel_of(program, 10);
+  device.launch(kernel);
+  MUST(clFinish(device.queue));
+  tell("build_ms", built - start);
+  tell("first_launch_ms", now_ms() - built);
+  if (mode == "pauses") {
+    run_with_pauses(device, kernel);
+    return 0;
+  }
+
+  if (mode == "rival") start_rival();
+  std::mt19937 random(1);
+  int step = 1;
+  for (const double end = now_ms() + 4000; mode == "rival" ? now_ms() < end : step <= 400; ++step) {
+    // A new object for an old kernel is no first call, and more rounds are no stall.
+    if (mode == "rebuilds" && step % 100 == 0) program = device.build(step);
+    if (mode == "rebuilds" || mode == "varied") {
+      MUST(clReleaseKernel(kernel));
+      kernel = device.kernel_of(program, mode == "varied" && random() % 16 == 0 ? 30'000 + step : 10);
+    }
+    busy_for(1);
+    device.launch(kernel);
+    MUST(clFinish(device.queue));
+  }
+  tell("launches", step);
+}

@@ -1,0 +1,151 @@
+"""OpenCL programs, live: on PoCL, and on NVIDIA's driver where there is a GPU."""
+import ctypes.util
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from cases.case import causes, warnings
+from harness import COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, calls, events, measurements, report, run, started
+from opencl.vendors import PROGRAMS, only_vendor
+from services import attached
+
+TRACE = "opencl.ctrace"
+
+
+def select(name):
+    if not PROGRAMS.exists() or name == "pocl" and not ctypes.util.find_library("pocl"):
+        pytest.skip("needs OpenCL's headers and PoCL")
+    return only_vendor(name, ".")
+
+
+@pytest.fixture(params=["pocl", pytest.param("nvidia", marks=pytest.mark.gpu)])
+def vendor(request):
+    return select(request.param)
+
+
+def trace(env, *command):
+    Path(TRACE).unlink(missing_ok=True)
+    result = run(*command, env={**env, **PRELOAD, "COLDTRACE_OUTPUT": TRACE})
+    assert result.returncode == 0, result.stderr
+    print(result.stdout, result.stderr)
+    return report(TRACE), result.stdout
+
+
+def booked_to(found, cause):
+    return sum(share["ms"] for one in found["findings"] for share in one["causes"] if share["cause"] == cause)
+
+
+def test_cold_build_and_first_launch_are_itemised(vendor):
+    found, output = trace(vendor, PROGRAMS / "loops", "healthy")
+    own = measurements(output)
+    (build,) = [one for one in warnings(found, "first-call") if causes(one)[0] == "host-compile"]
+    assert build["site"]["file"].endswith("device.h") and not build["after_warmup"] and "clCreateProgram" in build["remedy"]
+    assert booked_to(found, "host-compile") == pytest.approx(own["build_ms"] + own["first_launch_ms"], rel=0.1)
+    assert booked_to(found, "unknown") < own["build_ms"] / 20
+    assert booked_to(found, "driver-init") > 0 and not re.search("cuda|CUDA", str([one["remedy"] for one in found["findings"]]))
+
+
+def test_every_command_is_timed_on_the_hosts_clock(vendor):
+    found, output = trace(vendor, PROGRAMS / "loops", "healthy")
+    (process,) = found["trace"]["processes"]
+    assert process["kernels"] == process["launches"] == measurements(output)["launches"] == found["steps"][0]["count"]
+    assert (process["level"], process["dropped"]) == ("full", 0) and process["opencl"] != "unknown"
+    work = {one["correlation"]: one for one in events(TRACE, "device")}
+    for launch, wait in zip(calls(TRACE, "clEnqueueNDRangeKernel"), calls(TRACE, "clFinish")):
+        kernel = work[launch["correlation"]]
+        queued = kernel["start"] - kernel["before_start"] - kernel["before_submit"]
+        assert launch["start"] - 1 <= queued <= launch["start"] + launch["ns"] and kernel["name"] == "relax"
+        assert kernel["start"] + kernel["ns"] <= wait["start"] + wait["ns"] + 20_000
+
+
+@pytest.mark.parametrize("mode", ["healthy", "varied"])
+def test_healthy_loop_raises_no_warning(vendor, mode):
+    """A busy machine adds true stalls, so it gets some tries."""
+    def alarms():
+        found, _ = trace(vendor, PROGRAMS / "loops", mode)
+        assert "warm_at_ms" in found["trace"]["processes"][0]
+        return [one for one in found["findings"] if one["severity"] != "info" and one["after_warmup"]]
+    assert any(not alarms() for _ in range(20))
+
+
+def test_rebuilding_is_a_first_call_after_warm_up(vendor):
+    found, _ = trace(vendor, PROGRAMS / "loops", "rebuilds")
+    again = next(one for one in warnings(found, "first-call") if one["after_warmup"])
+    assert causes(again)[0] == "host-compile" and again["count"] >= 4 and "build each program once" in again["remedy"]
+
+
+def test_periodic_rival_gets_its_period_and_cause(vendor):
+    def is_named():
+        found, _ = trace(vendor, PROGRAMS / "loops", "rival")
+        if {"thread-counters", "host"} & {one["source"] for one in found["trace"]["unavailable"]}:
+            pytest.skip("needs a kernel that shows its scheduler's counters")
+        return any(causes(one)[0] == "preempted" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02) and
+                   one.get("rival", {}).get("name") == "hog" for one in warnings(found, "spike"))
+    assert any(is_named() for _ in range(4))
+
+
+@pytest.mark.gpu
+def test_slow_enqueue_after_a_pause():
+    found, output = trace(select("nvidia"), PROGRAMS / "loops", "pauses")
+    (wake,) = [one for one in found["findings"] if one["kind"] == "idle-wake" and causes(one) == ["host-cold"]]
+    assert wake["worst_ms"] == pytest.approx(measurements(output)["enqueue_ms_after_1100000"], rel=0.25)
+    assert wake["idle_ms"] < 150 and not warnings(found, "spike")
+
+
+def test_program_sees_its_queues_and_events_unchanged(vendor):
+    found, output = trace(vendor, PROGRAMS / "own_view")
+    assert output == run(PROGRAMS / "own_view", env=vendor).stdout and len(output.splitlines()) == 23
+    assert found["trace"]["processes"][0]["kernels"] == 7 and found["trace"]["dropped"] == 0
+    transfers = [(one["api"], one["bytes"], bool(one["flags"] & 4), one["result"]) for one in events(TRACE, "call")
+                 if re.match("clEnqueue[^N]", one["api"])]
+    assert transfers == [("clEnqueueFillBuffer", 32, False, 0), ("clEnqueueReadBuffer", 64, True, 0),
+                         ("clEnqueueWriteBufferRect", 16, False, 0), ("clEnqueueMapBuffer", 128, True, 0),
+                         ("clEnqueueUnmapMemObject", 0, False, 0), ("clEnqueueReadBuffer", 0, False, 30)]
+    assert len(events(TRACE, "device")) == 12
+
+
+def test_program_that_opens_the_loader(vendor):
+    _, output = trace(vendor, sys.executable, TESTS / "opencl/opens_loader.py")
+    (read,) = calls(TRACE, "clEnqueueReadBuffer")
+    assert (output, read["bytes"]) == ("hello\n", 6) and read["file"].endswith("opens_loader.py")
+    assert [one["correlation"] for one in events(TRACE, "device")] == [read["correlation"]]
+
+
+def test_level_light(vendor):
+    found, output = trace({**vendor, **LIGHT}, PROGRAMS / "loops", "healthy")
+    (process,) = found["trace"]["processes"]
+    assert (process["level"], process["kernels"], process["launches"]) == ("light", 0, measurements(output)["launches"])
+
+
+def test_attach():
+    env = {**select("pocl"), **PRELOAD, "COLDTRACE_LEVEL": "off"}
+    with started(PROGRAMS / "loops", "pauses", env=env) as program:
+        while "dormant" not in run(COLDTRACE, "doctor", program.pid).stdout:
+            assert program.poll() is None
+        with attached(program.pid) as attachment:
+            assert attachment.process.wait() == 0
+    assert attachment.only_process()["launches"] > 0 and "level full" in attachment.unavailable()["device-times"]
+
+
+def test_with_no_platform_it_stays_dormant():
+    result = run(PROGRAMS / "loops", "healthy", env={**select("pocl"), **PRELOAD, "OCL_ICD_VENDORS": "/nonexistent"})
+    assert result.stderr.endswith(": -1001\n") and "coldtrace" not in result.stderr and not list(Path().glob("*.ctrace"))
+
+
+def test_clpeak_prints_what_it_always_does():
+    if not shutil.which("clpeak"):
+        pytest.skip("needs clpeak")
+    env, command = select("pocl"), ["clpeak", "--kernel-latency", "--use-event-timer"]
+    found, output = trace(env, *command)
+    assert re.sub(r"[\d.]+", "0", output) == re.sub(r"[\d.]+", "0", run(*command, env=env).stdout)
+    (process,) = found["trace"]["processes"]
+    assert "latency" in output and process["kernels"] == process["launches"] > 1000 and process["dropped"] == 0
+
+
+def test_demo():
+    env = select("pocl")
+    assert any(any(causes(one)[0] == "host-blocked" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02)
+                   for one in warnings(trace(env, TREE / "bin/coldtrace-opencl-demo")[0], "spike")) for _ in range(4))
