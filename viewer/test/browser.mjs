@@ -15,26 +15,35 @@ const executablePath = (process.env.PATH ?? "")
   .find(existsSync);
 
 let browser;
+let page;
 after(() => browser?.close());
+
+// One tab serves every test, since starting a renderer takes longer than most tests do.
+async function openInTab(faults, address, { expectedError, colorScheme = "light", width = 1440 } = {}) {
+  browser ??= await chromium.launch({ executablePath, args: FLAGS });
+  page ??= await browser.newPage({ hasTouch: true });
+  if (page.url().startsWith("file:")) await page.evaluate(() => localStorage.clear());
+  await page.goto("about:blank");
+  await page.setViewportSize({ width, height: 1200 });
+  await page.emulateMedia({ colorScheme });
+
+  const own = address.startsWith("file:") ? address.split("#")[0] : `${new URL(address).origin}/`;
+  for (const event of ["request", "pageerror", "console"]) page.removeAllListeners(event);
+  page.on("request", (request) => request.url().startsWith(own) || faults.push(`request: ${request.url()}`));
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("console", (message) => {
+    if (message.type() === "error" && !expectedError?.test(message.text())) faults.push(message.text());
+  });
+  await page.goto(address);
+  await page.waitForSelector("main");
+  return page;
+}
 
 /** `body` gets `open(address, options)`. Any error on a page fails the test, as does a request to anywhere else. */
 export function browserTest(name, body) {
   test(name, { skip: !executablePath && "there is no chromium on PATH" }, async (context) => {
-    browser ??= await chromium.launch({ executablePath, args: FLAGS });
     const faults = [];
-    await body(async (address, { expectedError, ...options } = {}) => {
-      const page = await browser.newPage({ viewport: { width: 1440, height: 1200 }, ...options });
-      context.after(() => page.close());
-      const own = address.startsWith("file:") ? address.split("#")[0] : `${new URL(address).origin}/`;
-      page.on("request", (request) => request.url().startsWith(own) || faults.push(`request: ${request.url()}`));
-      page.on("pageerror", (error) => faults.push(error.stack));
-      page.on("console", (message) => {
-        if (message.type() === "error" && !expectedError?.test(message.text())) faults.push(message.text());
-      });
-      await page.goto(address);
-      await page.waitForSelector("main");
-      return page;
-    }, context);
+    await body((address, options) => openInTab(faults, address, options), context);
     assert.deepEqual(faults, []);
   });
 }

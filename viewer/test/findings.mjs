@@ -58,11 +58,15 @@ for (const [recording, wanted, name, pattern] of [
   });
 }
 
-browserTest("a finding that ranks share has a bar for each", async (open) => {
-  const page = await open(profiled("job", [{ stall: 5000 }, { stall: 40_000 }, { stall: 5000 }]).url);
-  await shows(page, `${picture("ranks")} .label`, /^rank 1\nrank 0\nrank 2/);
-  const [worst, next] = await barsOf(page, "ranks");
-  assert.ok(worst.width > 5 * next.width);
+browserTest("a finding has a bar for each rank that shares it, or shows the one that stands out", async (open) => {
+  const stalled = { stall: 5000 };
+  const shared = await open(profiled("shared", [stalled, stalled, stalled]).url);
+  await shows(shared, `#finding-1 ${picture("ranks")} .label`, /^rank 0\nrank 1\nrank 2$/);
+
+  const odd = await open(profiled("odd", [{}, stalled, {}]).url);
+  await shows(odd, `#finding-1 ${picture("ranks")} .label`, /^rank 1\nthe others$/);
+  const [own, others] = await barsOf(odd, "ranks");
+  assert.ok(own.width > 10 * others.width);
 });
 
 browserTest("no findings is not called clean when evidence is lacking", async (open) => {

@@ -62,7 +62,7 @@ browserTest("the theme follows the system until it is switched, canvases too", a
 
 browserTest("nothing reaches past a narrow window", async (open) => {
   const { url } = recorded("F8");
-  const page = await open(url, { viewport: { width: 375, height: 700 } });
+  const page = await open(url, { width: 375 });
   for (const [anchor, sign] of [
     ["finding-4", "#finding-4 canvas[data-arrows]"],
     ["finding-5", "#finding-5 .chart canvas"],

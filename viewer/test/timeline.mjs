@@ -27,7 +27,7 @@ browserTest("a moment has lanes, slices and arrows, beside a normal step", async
 });
 
 browserTest("buttons, keys, the wheel, a drag and a pinch change the range", async (open) => {
-  const page = await open(spikeUrl(), { hasTouch: true });
+  const page = await open(spikeUrl());
   const whole = await viewOf(page);
   async function changes(action, expected) {
     const before = await viewOf(page);
@@ -66,7 +66,7 @@ browserTest("the pointer and the keys give a slice's details", async (open) => {
   const page = await open(spikeUrl());
   const { canvas, width } = await viewOf(page, "normal");
   await canvas.hover({ position: { x: width / 2, y: 36 } });
-  await shows(page, ".tooltip", /cudaDeviceSynchronize · 0\.2\d+ ms.*demo\.cu:52/);
+  await shows(page, ".tooltip", /cudaDeviceSynchronize · 0\.2\d+ ms.*Thread 2041 calls/);
 
   await page.locator(".moment canvas").press("ArrowRight");
   await shows(page, ".selection", /^blocked · 13\.\d ms/);
