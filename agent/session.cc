@@ -174,7 +174,8 @@ bool start_opencl_session() {
   define_unavailable("opencl-arguments",
                      "OpenCL hides the addresses of buffers, so their alignment was not checked");
   if (!by_opencl) atexit(flush_device_records);
-  return shared_region->header.level == Level::Full;
+  // Not if `attach` has raised the level: events would be held after it has gone.
+  return recording() && requested_level() == Level::Full;
 }
 
 uint32_t first_opencl_device() { return by_opencl ? 0 : 100; }

@@ -144,7 +144,8 @@ def bench_files():
             cost = seconds_and_megabytes(COLDTRACE, *words, trace, "--force", "-o", output)
             print("| `{}`, 10 million events | {:.0f} | {:.0f} | {:.1f} |".format(
                 " ".join(words), *cost, output.stat().st_size / 1e6))
-        print("| `report`, 1 GB of JSON | {:.0f} | {:.0f} | |".format(*seconds_and_megabytes(COLDTRACE, "report", profile)))
+        cost = seconds_and_megabytes(COLDTRACE, "report", profile)
+        print("| `report`, 1 GB of JSON | {:.0f} | {:.0f} | |".format(*cost))
 
 
 def bench_opencl(generations=9):
@@ -152,14 +153,17 @@ def bench_opencl(generations=9):
     with tempfile.TemporaryDirectory() as folder:
         env = only_vendor(vendor, folder)
         traced = {**env, **PRELOAD, "COLDTRACE_OUTPUT": "/dev/null"}
-        ways = {"untraced": env, "light": {**traced, **LIGHT}, "full": traced}
-        samples = [{mode: measurements(run(PROGRAMS / "enqueue_cost", env=way).stdout) for mode, way in ways.items()}
-                   for _ in range(generations)]
-    print(f"\n| OpenCL on {vendor}, µs | untraced | light adds | full adds |\n|---|---|---|---|")
+        ways = {"untraced": ([], env), "light": ([], {**traced, **LIGHT}), "full": ([], traced),
+                "its own profiling": (["profiled"], env)}
+        samples = [{mode: measurements(run(PROGRAMS / "enqueue_cost", *words, env=way).stdout)
+                    for mode, (words, way) in ways.items()} for _ in range(generations)]
+    others = list(ways)[1:]
+    print(f"\n| OpenCL on {vendor}, µs | untraced |", " | ".join(f"{mode} adds" for mode in others), "|")
+    print("|---" * (len(ways) + 1) + "|")
     for name in samples[0]["untraced"]:
         figures = [{mode: sample[mode][name] for mode in ways} for sample in samples]
         print(f"| {name} | {statistics.median(one['untraced'] for one in figures):.2f} |",
-              " | ".join(cell(added(mode), figures, 2) for mode in ("light", "full")), "|")
+              " | ".join(cell(added(mode), figures, 2) for mode in others), "|")
 
 
 PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach"]
@@ -168,7 +172,8 @@ for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
     needs_torch = part in ("torch", "attach")
-    if part not in ("cpu", "files", "opencl") and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
+    needs_gpu = part not in ("cpu", "files", "opencl")
+    if needs_gpu and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:
         globals()[f"bench_{part}"]()

@@ -19,10 +19,9 @@ namespace {
 [[gnu::noinline]] Word call_linked(Entry& entry, const char* name, const void* caller, Words words) {
   if (entry.original.load(std::memory_order_relaxed) == nullptr) {
     const KeepErrno keep;
-    void* found = find_visible(name, caller);
+    void* found = find_original(name, caller);
     // Only a weak reference gets here with no loader.
     if (found == nullptr) return entry.returns_handle ? 0 : kNoPlatform;
-    dlerror();
     keep_loaded(found);
     entry.original = found;
   }

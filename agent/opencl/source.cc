@@ -93,10 +93,8 @@ Word call_recorded(Entry& entry, Words& words) {
   const uint64_t end = std::max(start, fast_clock.read());
   int status = status_of(entry, result);
   const ThisThread thread;
-  if (!thread) {
-    if (own_event != 0) runtime.release_event(own_event);
-    return result;
-  }
+  if (own_event != 0 && (!thread || status != 0)) runtime.release_event(own_event);
+  if (!thread) return result;
   uint32_t correlation = 0;
   if (status == 0) {
     const bool is_kernel = entry.role == Role::Range || entry.role == Role::Task;

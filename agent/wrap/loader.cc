@@ -73,8 +73,9 @@ void* find_visible(const char* symbol, const void* caller) {
 
 void* find_original(const char* symbol, const void* caller) {
   void* found = find_visible(symbol, caller);
+  const char* library = is_cupti(symbol) ? "/libcupti" : symbol[1] == 'l' ? "/libOpenCL" : nullptr;
   if (found == nullptr)
-    found = is_cupti(symbol) ? find_in(find_loaded("/libcupti").data(), symbol) : find_in_driver(symbol);
+    found = library != nullptr ? find_in(find_loaded(library).data(), symbol) : find_in_driver(symbol);
   if (found != nullptr) dlerror();
   return found;
 }

@@ -18,7 +18,8 @@ Path find_loaded(const char* part);
 
 // The definition of one of our exports that the code at `caller` could see without us, or null.
 void* find_visible(const char* symbol, const void* caller);
-// The same, or failing that the one in whichever driver or CUPTI is loaded.
+// The same, or failing that the one in whichever driver, CUPTI or OpenCL loader is loaded. After a tail call,
+// `caller` is not in the library that links it.
 void* find_original(const char* symbol, const void* caller);
 
 // Returns a handle to the library that holds `address`, which the program's own dlclose then cannot unload.

@@ -40,8 +40,7 @@ std::string trouble_of(const Finding& finding) {
            (cause == Cause::Unknown ? place : first->recompiled);
   }
   if (const auto* spike = std::get_if<Spike>(&finding.detail)) {
-    text += std::string(spike->period ? "periodic|" : "") + (spike->shift ? "shift|" : "") +
-            (spike->late_peer ? std::to_string(spike->late_peer->pid) : "");
+    text += (spike->shift ? "shift|" : "") + (spike->late_peer ? std::to_string(spike->late_peer->pid) : "");
     if (strikes_anywhere(cause)) return text;
   }
   return text + place + (std::holds_alternative<Misaligned>(finding.detail) ? "|" + finding.kernel : "");

@@ -44,6 +44,11 @@ std::string how_to_export(const std::string& path) {
          " " + shell_word(report) + " and give coldtrace " + database;
 }
 
+bool is_named_like_trace(const fs::path& path) {
+  const fs::path ending = path.extension() == ".gz" ? path.stem().extension() : path.extension();
+  return ending == ".ctrace" || ending == ".json" || ending == ".sqlite";
+}
+
 class TraceFiles {
  public:
   explicit TraceFiles(const std::function<void(Batch)>& consume) : consume_(consume) {}
@@ -74,26 +79,29 @@ class TraceFiles {
     std::error_code error;
     std::set<fs::path> candidates;
     for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-      if (entry.path().extension() == ".ctrace" || foreign::may_be_trace(entry.path()))
+      if (is_named_like_trace(entry.path()) || foreign::may_be_trace(entry.path()))
         candidates.insert(entry.path());
     }
     if (error)
       throw std::runtime_error(path + " cannot be listed (" + error.message() +
                                "); name its traces one by one");
     const size_t before = files_read_;
-    std::string unexported;
+    std::vector<std::string> problems;
     for (const fs::path& file : candidates) {
       try {
         read_file(file);
       } catch (const foreign::NeedsExport&) {
-        if (candidates.contains(fs::path(file).replace_extension(".sqlite"))) continue;
-        flaws_.emplace_back("", how_to_export(unexported = file));
+        if (!candidates.contains(fs::path(file).replace_extension(".sqlite")))
+          problems.push_back(how_to_export(file));
       } catch (const foreign::NotATrace&) {
         continue;  // A folder may hold other things.
+      } catch (const std::runtime_error& problem) {
+        if (is_named_like_trace(file)) problems.emplace_back(problem.what());
       }
     }
+    for (const std::string& problem : problems) flaws_.emplace_back("", problem);
     if (files_read_ > before) return;
-    if (!unexported.empty()) throw foreign::NeedsExport(unexported);
+    if (!problems.empty()) throw std::runtime_error(problems[0]);
     throw std::runtime_error(
         path + " holds no .ctrace file, nor a trace of another profiler; name a trace, or a folder of them");
   }

@@ -34,9 +34,10 @@ class Feed {
   Feed(const Records& records, ProcessInfo info, bool has_device_times)
       : records_(records), has_device_times_(has_device_times) {
     // The same for a copy of the file, so that it does not count twice.
-    batch_.process =
-        std::hash<std::string>()(std::to_string(info.pid) + "|" + std::to_string(info.started_at_realtime) +
-                                 "|" + info.fact("RANK") + "|" + info.fact("host"));
+    batch_.process = std::hash<std::string>()(
+        std::to_string(info.pid) + "|" + std::to_string(info.started_at_realtime) + "|" + info.fact("RANK") +
+        "|" + info.fact("host") + "|" + std::to_string(records.all.size()) + "|" +
+        std::to_string(records.all.empty() ? 0 : records.all.back().end));
     batch_.info = std::move(info);
   }
 
@@ -134,7 +135,7 @@ ProcessInfo info_of(const Records& records, uint32_t pid, Presence presence, boo
   const std::string lead = "a trace from " + info.fact("imported-from");
   info.unavailable["kernel-arguments"] =
       lead + " holds none, so alignment could not be checked; coldtrace record can";
-  info.unavailable["host"] = "no scheduler state or source lines are read from " + lead +
+  info.unavailable["host"] = lead + " is read without scheduler state or source lines" +
                              ", so stalls on the host may have no cause or place";
   if (!presence.has_device_times)
     info.unavailable["device-times"] =

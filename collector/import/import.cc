@@ -35,9 +35,9 @@ std::vector<std::string> read(const std::string& path, const Listener& listener)
   const Format format = format_of(path);
   if (format == Format::NsysReport) throw NeedsExport(path);
   if (format == Format::PackedOwn)
-    throw NotATrace(path + " is a compressed .ctrace file; unpack it with gunzip");
+    throw std::runtime_error(path + " is a compressed .ctrace file; unpack it with gunzip");
   if (format == Format::WideText)
-    throw NotATrace(path + " is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8");
+    throw std::runtime_error(path + " is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8");
   Records records =
       format == Format::Sqlite ? read_nsys_sqlite(path, listener) : read_torch_json(path, listener);
   emit_batches(records, listener.consume);

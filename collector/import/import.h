@@ -8,14 +8,14 @@
 
 namespace coldtrace::foreign {
 
-// For a file that holds something else.
+// For a sound file that holds something else.
 struct NotATrace : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 // For a file that only Nsight Systems can read. Its text is the path.
-struct NeedsExport : NotATrace {
-  using NotATrace::NotATrace;
+struct NeedsExport : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 struct Listener {

@@ -122,12 +122,10 @@ Records read_torch_json(const std::string& path, const Listener& listener) {
   Profile profile(records);
   const JsonEnd end = read_json_objects(
       path, listener, [&](const std::string& member, const Fields& fields) { profile.take(member, fields); });
-  if (!profile.is_trace()) {
-    throw NotATrace(path +
-                    (end.stopped_at ? " is cut off or damaged before its first event"
-                                    : " is JSON, but holds no trace events") +
-                    "; give a file from torch.profiler's export_chrome_trace");
-  }
+  constexpr const char* kAdvice = "; give a file from torch.profiler's export_chrome_trace";
+  if (!profile.is_trace() && end.stopped_at)
+    throw std::runtime_error(path + " is cut off or damaged before its first event" + kAdvice);
+  if (!profile.is_trace()) throw NotATrace(path + " is JSON, but holds no trace events" + kAdvice);
   records.missed_start = profile.missed_start();
   if (end.stopped_at) {
     records.flaws.push_back(end.reached_end

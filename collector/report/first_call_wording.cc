@@ -114,7 +114,9 @@ std::string first_call_title(const Finding& finding, const FirstCall& detail) {
   if (2 * detail.held > finding.lost)
     return fmt::format("First call{}: {} held up its stream for {}", when, subject_of(finding, detail),
                        worst);
-  const std::string later = finding.typical ? " (later ones " + format_time(*finding.typical) + ")" : "";
+  const std::string later = finding.typical && cause != Cause::HostCompile
+                                ? " (later ones " + format_time(*finding.typical) + ")"
+                                : "";
   return fmt::format("First call{}: {} took {}{}", when, subject_of(finding, detail), worst, later);
 }
 

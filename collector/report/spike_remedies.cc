@@ -10,7 +10,8 @@ namespace coldtrace {
 namespace {
 
 bool is_python(const ProcessSummary& process) {
-  return !process.info.fact("python-gc").empty() || !process.info.fact("script").empty();
+  return !process.info.fact("python-gc").empty() || !process.info.fact("script").empty() ||
+         process.info.fact("program").starts_with("python");
 }
 
 std::string own_core(const Evidence& evidence) {

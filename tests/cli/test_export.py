@@ -63,7 +63,7 @@ def test_sqlite_has_every_event_and_finding():
     database = export(DEMO, "sqlite")
     assert [Counter(database.execute(f"SELECT start_ns, duration_ns FROM {table}"))
             for table in ("calls", "device_ops")] == recorded(DEMO)
-    rows = database.execute("SELECT title, sum(ns) / 1e6 FROM findings JOIN causes ON finding = id GROUP BY id").fetchall()
+    rows = list(database.execute("SELECT title, sum(ns) / 1e6 FROM findings JOIN causes ON finding = id GROUP BY id"))
     assert rows == [(one["title"], one["lost_ms"]) for one in report(DEMO)["findings"]]
 
 
@@ -97,7 +97,8 @@ def test_page_tables_and_timelines():
     (row,) = [row for row in data["calls"]["rows"] if row["name"] == "cudaDeviceSynchronize"]
     assert (row["count"], row["worst_ms"]) == (len(times), times[-1])
     assert row["first_ms"] == launches[0]["ns"] / 1e6
-    assert (row["median_ms"], row["p99_ms"]) == pytest.approx((times[len(times) // 2], times[len(times) * 99 // 100]), 0.01)
+    for field, share in ("median_ms", 0.5), ("p99_ms", 0.99):
+        assert row[field] == pytest.approx(times[int(len(times) * share)], rel=0.01)
     spike = data["exhibits"][1]
     lengths = [(end - start) / 1e6 for start, end in (spike[which]["focus_ns"] for which in ("moment", "normal"))]
     assert lengths == pytest.approx([13.2, data["processes"][0]["steps"]["p50_ms"]], rel=0.06)
@@ -124,10 +125,18 @@ def test_output_loses_nothing(verb):
                          (["missing", "-o", "kept", "--force"], "does not exist")]:
         result = run(COLDTRACE, *verb, "trace", *flags)
         assert result.returncode == 2 and words in result.stderr
-    full = run("sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "sh", COLDTRACE, *verb, "trace", "-o", "kept", "--force")
+    with_little_room = "sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "sh"
+    full = run(*with_little_room, COLDTRACE, *verb, "trace", "-o", "kept", "--force")
     assert full.returncode == 2 and "cannot write" in full.stderr
     assert Path("kept").read_text() == "kept" and sorted(os.listdir()) == ["kept", "trace"]
-    assert run(COLDTRACE, *verb, "trace", "-o", "kept", "--force").returncode == 0 and Path("kept").stat().st_size > 10000
+    assert run(COLDTRACE, *verb, "trace", "-o", "kept", "--force").returncode == 0
+    assert Path("kept").stat().st_size > 10000
+
+
+def test_no_trace_of_a_folder_is_overwritten():
+    write_profile("rank.json", loop())
+    result = run(COLDTRACE, "view", ".", "-o", "rank.json", "--force")
+    assert result.returncode == 2 and "one of the traces" in result.stderr and report("rank.json")["findings"]
 
 
 def test_view_names_the_page_and_opens_it():

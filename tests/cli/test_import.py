@@ -55,7 +55,8 @@ def test_four_troubles(version):
 
 def test_empty_cache():
     (spike,) = of_kind(report(sample("nsys-2025.3-empty-cache.sqlite")), "spike")
-    assert (cause(spike), spike["period"]["steps"]) == ("allocation", 50) and 1.1 < spike["lost_ms"] / spike["count"] < 1.4
+    assert (cause(spike), spike["period"]["steps"]) == ("allocation", 50)
+    assert 1.1 < spike["lost_ms"] / spike["count"] < 1.4
 
 
 def test_triton_recompile():
@@ -91,7 +92,8 @@ def test_rocm():
 def test_cpu_only_is_not_clean():
     path = sample("hta-cpu-only.json")
     text = run(COLDTRACE, "report", path).stdout
-    assert text.startswith("No GPU call") and "No warnings" not in text and run(COLDTRACE, "check", path).returncode == 1
+    assert text.startswith("No GPU call") and "No warnings" not in text
+    assert run(COLDTRACE, "check", path).returncode == 1
 
 
 def with_ids_as_strings(node):
@@ -121,7 +123,8 @@ REWRITES = {
 def test_a_rewritten_file_gives_the_same_result(name, rewrite):
     original = write_profile("original", loop()) if name == "made-up" else sample(name)
     text = Path(original).read_bytes()
-    Path("no-telling-name").write_bytes(REWRITES[rewrite](json.loads(text if name == "made-up" else gzip.decompress(text))))
+    profile = json.loads(text if name == "made-up" else gzip.decompress(text))
+    Path("no-telling-name").write_bytes(REWRITES[rewrite](profile))
     expected = report(original)
     assert expected["findings"] and report("no-telling-name") == expected
 
@@ -180,15 +183,17 @@ def test_cut_database_gives_what_it_holds(pack):
 
 
 def test_compare_takes_them_too():
-    result = run(COLDTRACE, "compare", "--json", write_profile("before", loop()), write_profile("after", loop(spike_ms=0)))
-    assert [one["change"] for one in json.loads(result.stdout)["findings"] if one["before"]["kind"] == "spike"] == ["gone"]
+    runs = write_profile("before", loop()), write_profile("after", loop(spike_ms=0))
+    pairs = json.loads(run(COLDTRACE, "compare", "--json", *runs).stdout)["findings"]
+    assert [one["change"] for one in pairs if one["before"]["kind"] == "spike"] == ["gone"]
 
 
 def test_nsys_report_gets_the_command():
     Path("runs").mkdir()
     Path("runs/my run.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report 2025@3@2@474v0.")
+    command = "nsys export --type sqlite --output 'runs/my run.sqlite' 'runs/my run.nsys-rep'"
     for path in "runs/my run.nsys-rep", "runs":
-        assert "nsys export --type sqlite --output 'runs/my run.sqlite' 'runs/my run.nsys-rep'" in refusal("report", path)
+        assert command in refusal("report", path)
     write_nsys_export("runs/my run.sqlite")
     assert report("runs")["trace"]["complete"]
 
@@ -219,6 +224,18 @@ def test_ranks_that_share_a_finding_show_it_once():
     assert [one["rank"] for one in spike["ranks"]] == [0, 1, 2, 3] and not spike["stands_out"]
     assert found == report(*(f"job/{rank}.json" for rank in range(4)))
     assert "all 4 ranks" in run(COLDTRACE, "report", "job").stdout
+
+
+@pytest.mark.parametrize("name, content", [("9.json", b""), ("9.json", b'{"sche'), ("9.sqlite", b"SQLite format 3\0")])
+def test_a_rank_that_cannot_be_read_is_not_passed_over(name, content):
+    write_job()
+    Path("job", name).write_bytes(content)
+    trace = report("job")["trace"]
+    assert len(trace["processes"]) == 4 and name in trace["incomplete_because"][0]
+
+
+def test_two_runs_that_start_alike_are_no_copies():
+    assert len(report(write_profile("a", loop(spike_ms=0)), write_profile("b", loop()))["trace"]["processes"]) == 2
 
 
 def test_a_rank_that_is_far_worse_stands_out():

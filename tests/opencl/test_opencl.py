@@ -2,13 +2,15 @@
 import ctypes.util
 import re
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
 import pytest
 
 from cases.case import causes, warnings
-from harness import COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, calls, events, measurements, report, run, started
+from harness import (COLDTRACE, LIGHT, PRELOAD, RECORDINGS, TESTS, TREE, calls, events, measurements, report, run,
+                     started)
 from opencl.vendors import PROGRAMS, only_vendor
 from services import attached
 
@@ -42,10 +44,12 @@ def test_cold_build_and_first_launch_are_itemised(vendor):
     found, output = trace(vendor, PROGRAMS / "loops", "healthy")
     own = measurements(output)
     (build,) = [one for one in warnings(found, "first-call") if causes(one)[0] == "host-compile"]
-    assert build["site"]["file"].endswith("device.h") and not build["after_warmup"] and "clCreateProgram" in build["remedy"]
+    assert build["site"]["file"].endswith("device.h") and not build["after_warmup"]
+    assert "clCreateProgram" in build["remedy"]
     assert booked_to(found, "host-compile") == pytest.approx(own["build_ms"] + own["first_launch_ms"], rel=0.1)
     assert booked_to(found, "unknown") < own["build_ms"] / 20
-    assert booked_to(found, "driver-init") > 0 and not re.search("cuda|CUDA", str([one["remedy"] for one in found["findings"]]))
+    assert booked_to(found, "driver-init") > 0
+    assert not re.search("cuda|CUDA", str([one["remedy"] for one in found["findings"]]))
 
 
 def test_every_command_is_timed_on_the_hosts_clock(vendor):
@@ -77,22 +81,40 @@ def test_rebuilding_is_a_first_call_after_warm_up(vendor):
     assert causes(again)[0] == "host-compile" and again["count"] >= 4 and "build each program once" in again["remedy"]
 
 
+def names_the_rival(found):
+    return any(causes(one)[0] == "preempted" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02) and
+               one.get("rival", {}).get("name") == "hog" for one in warnings(found, "spike"))
+
+
 def test_periodic_rival_gets_its_period_and_cause(vendor):
     def is_named():
         found, _ = trace(vendor, PROGRAMS / "loops", "rival")
         if {"thread-counters", "host"} & {one["source"] for one in found["trace"]["unavailable"]}:
             pytest.skip("needs a kernel that shows its scheduler's counters")
-        return any(causes(one)[0] == "preempted" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02) and
-                   one.get("rival", {}).get("name") == "hog" for one in warnings(found, "spike"))
+        return names_the_rival(found)
     assert any(is_named() for _ in range(4))
+
+
+def assert_wakes_slowly(path, own_ms):
+    """The program's own figure includes the stack that the agent takes after a pause."""
+    found = report(path)
+    (wake,) = [one for one in found["findings"] if one["kind"] == "idle-wake" and causes(one) == ["host-cold"]]
+    ours = {span["start"]: span["ns"] for span in events(path, "span")}
+    launches = calls(path, "clEnqueueNDRangeKernel")[-4:]
+    stack_ms = statistics.median(ours[one["start"] + one["ns"]] for one in launches) / 1e6
+    assert wake["wakes"][-1]["host_ms"] + stack_ms == pytest.approx(own_ms, rel=0.25)
+    assert wake["idle_ms"] < 150 and not warnings(found, "spike")
 
 
 @pytest.mark.gpu
 def test_slow_enqueue_after_a_pause():
-    found, output = trace(select("nvidia"), PROGRAMS / "loops", "pauses")
-    (wake,) = [one for one in found["findings"] if one["kind"] == "idle-wake" and causes(one) == ["host-cold"]]
-    assert wake["worst_ms"] == pytest.approx(measurements(output)["enqueue_ms_after_1100000"], rel=0.25)
-    assert wake["idle_ms"] < 150 and not warnings(found, "spike")
+    _, output = trace(select("nvidia"), PROGRAMS / "loops", "pauses")
+    assert_wakes_slowly(TRACE, measurements(output)["enqueue_ms_after_1100000"])
+
+
+def test_recordings_from_nvidias_driver():
+    assert_wakes_slowly(RECORDINGS / "opencl-pauses.ctrace", own_ms=0.347)
+    assert names_the_rival(report(RECORDINGS / "opencl-rival.ctrace"))
 
 
 def test_program_sees_its_queues_and_events_unchanged(vendor):
@@ -114,6 +136,12 @@ def test_program_that_opens_the_loader(vendor):
     assert [one["correlation"] for one in events(TRACE, "device")] == [read["correlation"]]
 
 
+def test_plugin_that_links_the_loader_and_ends_in_a_call():
+    script = "import ctypes, sys; assert ctypes.CDLL(sys.argv[1]).count_platforms(ctypes.byref(ctypes.c_uint())) == 0"
+    trace(select("pocl"), sys.executable, "-c", script, PROGRAMS / "libplugin.so")
+    assert len(calls(TRACE, "clGetPlatformIDs")) == 1
+
+
 def test_level_light(vendor):
     found, output = trace({**vendor, **LIGHT}, PROGRAMS / "loops", "healthy")
     (process,) = found["trace"]["processes"]
@@ -132,7 +160,8 @@ def test_attach():
 
 def test_with_no_platform_it_stays_dormant():
     result = run(PROGRAMS / "loops", "healthy", env={**select("pocl"), **PRELOAD, "OCL_ICD_VENDORS": "/nonexistent"})
-    assert result.stderr.endswith(": -1001\n") and "coldtrace" not in result.stderr and not list(Path().glob("*.ctrace"))
+    assert result.stderr.endswith(": -1001\n") and "coldtrace" not in result.stderr
+    assert not list(Path().glob("*.ctrace"))
 
 
 def test_clpeak_prints_what_it_always_does():
