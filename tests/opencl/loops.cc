@@ -4,8 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <random>
+#include <utility>
 
 #include "tests/opencl/device.h"
 
@@ -29,6 +31,13 @@ void start_rival() {
     usleep(static_cast<useconds_t>(std::max(0.0, next - now_ms()) * 1000));
     busy_for(20);
   }
+}
+
+double lost_in(const std::vector<double>& times) {
+  const double usual = times.empty() ? 0 : median(times);
+  double lost = 0;
+  for (const double time : times) lost += time > usual + 0.2 ? time - usual : 0;
+  return lost;
 }
 
 void run_with_pauses(const Device& device, cl_kernel kernel) {
@@ -65,17 +74,22 @@ int main(int /*argc*/, char** argv) {
 
   if (mode == "rival") start_rival();
   std::mt19937 random(1);
+  std::array<std::vector<double>, 2> times;  // of light steps, and of heavy ones
   int step = 1;
-  for (const double end = now_ms() + 4000; mode == "rival" ? now_ms() < end : step <= 400; ++step) {
+  for (double last = now_ms(), end = last + 4000; mode == "rival" ? last < end : step <= 400; ++step) {
     // A new object for an old kernel is no first call, and more rounds are no stall.
+    const bool is_heavy = mode == "varied" && random() % 16 == 0;
     if (mode == "rebuilds" && step % 100 == 0) program = device.build(step);
     if (mode == "rebuilds" || mode == "varied") {
       MUST(clReleaseKernel(kernel));
-      kernel = device.kernel_of(program, mode == "varied" && random() % 16 == 0 ? 30'000 + step : 10);
+      kernel = device.kernel_of(program, is_heavy ? 30'000 + step : 10);
     }
     busy_for(1);
     device.launch(kernel);
     MUST(clFinish(device.queue));
+    const double before = std::exchange(last, now_ms());
+    times[is_heavy ? 1 : 0].push_back(last - before);
   }
   tell("launches", step);
+  tell("lost_ms", lost_in(times[0]) + lost_in(times[1]));
 }

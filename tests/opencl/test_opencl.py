@@ -67,12 +67,11 @@ def test_every_command_is_timed_on_the_hosts_clock(vendor):
 
 @pytest.mark.parametrize("mode", ["healthy", "varied"])
 def test_healthy_loop_raises_no_warning(vendor, mode):
-    """A busy machine adds true stalls, so it gets some tries."""
-    def alarms():
-        found, _ = trace(vendor, PROGRAMS / "loops", mode)
-        assert "warm_at_ms" in found["trace"]["processes"][0]
-        return [one for one in found["findings"] if one["severity"] != "info" and one["after_warmup"]]
-    assert any(not alarms() for _ in range(20))
+    """On a busy machine no loop is healthy, so a spike is allowed as far as the program's own clock bears it out."""
+    found, output = trace(vendor, PROGRAMS / "loops", mode)
+    alarms = [one for one in found["findings"] if one["severity"] != "info" and one["after_warmup"]]
+    assert "warm_at_ms" in found["trace"]["processes"][0]
+    assert sum(one["lost_ms"] for one in alarms) <= 1.25 * measurements(output)["lost_ms"]
 
 
 def test_rebuilding_is_a_first_call_after_warm_up(vendor):
