@@ -29,7 +29,7 @@ void check_output(const std::string& path, bool force, const std::vector<std::st
       throw std::runtime_error(path + " is the trace itself; give -o another name");
     if (std::filesystem::equivalent(input, std::filesystem::absolute(path).parent_path(), ignored) &&
         std::filesystem::exists(path, ignored) && (path.ends_with(".ctrace") || foreign::may_be_trace(path)))
-      throw std::runtime_error(path + " may be one of the traces; give -o a place outside " + input);
+      throw std::runtime_error(path + " may be one of the traces; give -o a place outside their folder");
   }
   if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored))
     throw std::runtime_error(path + " is not a plain file; give -o the name of one");

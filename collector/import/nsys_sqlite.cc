@@ -111,9 +111,9 @@ class Export {
   void each(const std::string& table, const std::string& columns,
             const std::function<void(Statement&)>& visit) {
     if (!database_.has(table, "rowid")) return;
+    const std::string query = "SELECT " + columns + " FROM " + table;
     try {
-      for (Statement rows = database_.prepare("SELECT " + columns + " FROM " + table); rows.next_row();)
-        visit(rows);
+      for (Statement rows = database_.prepare(query); rows.next_row();) visit(rows);
     } catch (const sqlite::Error& error) {
       unreadable += (unreadable.empty() ? "" : ", ") + table;
       why = error.what();
