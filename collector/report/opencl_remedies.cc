@@ -8,9 +8,12 @@ namespace {
 std::string for_first_call(const Finding& finding, const FirstCall& detail) {
   switch (finding.leading_cause()) {
     case Cause::DriverInit:
+      return "keep this call at start-up. If several vendors' drivers are installed, the loader opens them "
+             "all; "
+             "OCL_ICD_VENDORS can name just one.";
     case Cause::ContextCreate:
-      return "make the context and its queues once, at start-up, and keep them. The loader opens every "
-             "installed vendor's driver; OCL_ICD_VENDORS can name just one.";
+      return "make the context and its queues once, at start-up, and keep them; every process pays for that "
+             "once.";
     case Cause::HostCompile:
       if (finding.after_warmup && (finding.count > 1 || !detail.recompiled.empty())) {
         return "build each program once and keep it: pass what changes as an argument, not in the source or "

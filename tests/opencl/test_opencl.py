@@ -113,7 +113,9 @@ def test_slow_enqueue_after_a_pause():
 
 def test_recordings_from_nvidias_driver():
     assert_wakes_slowly(RECORDINGS / "opencl-pauses.ctrace", own_ms=0.347)
-    assert names_the_rival(report(RECORDINGS / "opencl-rival.ctrace"))
+    found = report(RECORDINGS / "opencl-rival.ctrace")
+    assert names_the_rival(found)
+    assert [one["api"] for one in warnings(found, "first-call") if "OCL_ICD" in one["remedy"]] == ["clGetPlatformIDs"]
 
 
 def test_program_sees_its_queues_and_events_unchanged(vendor):
