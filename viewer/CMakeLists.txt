@@ -2,7 +2,9 @@ find_program(COLDTRACE_NPM npm REQUIRED)
 set(installed ${CMAKE_CURRENT_SOURCE_DIR}/node_modules/.package-lock.json)
 add_custom_command(
   OUTPUT ${installed}
-  COMMAND ${COLDTRACE_NPM} ci --ignore-scripts --no-audit --no-fund --loglevel=error
+  # Another build tree may have done it.
+  COMMAND test ${installed} -nt package-lock.json ||
+          ${COLDTRACE_NPM} ci --ignore-scripts --no-audit --no-fund --loglevel=error
   DEPENDS package-lock.json
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 

@@ -90,7 +90,10 @@ browserTest("of 150 findings only those in view are drawn, and none of 65,000 sp
   const page = await open(madeUp("large", { ...data, findings, exhibits }).url);
   assert.equal(await spikesIn(page, "steps"), 65_000);
   assert.ok((await page.locator("canvas").count()) < 30);
+  // The cards above fill in after the jump, and not every browser makes up for that.
+  await page.evaluate(() => (document.body.style.overflowAnchor = "none"));
   await page.locator(".ranking a").nth(119).click();
+  await page.waitForSelector(`#finding-119 ${picture("steps")} canvas`, { state: "attached" });
   await page.waitForSelector(`#finding-120 ${picture("steps")} canvas`);
   await eventually(async () => assert.ok(Math.abs((await page.locator("#finding-120").boundingBox()).y - 58) < 20));
 });

@@ -5,6 +5,7 @@ import { Pictures } from "../pictures/Pictures";
 import { Timeline } from "../timeline/Timeline";
 import { formatMs } from "../util/format";
 import { useSeen } from "../util/hooks";
+import { holdInView } from "../util/scroll";
 import { toneOf } from "../util/tones";
 import { costOf, type Entry, SEVERITY_NAMES } from "./entry";
 
@@ -67,11 +68,11 @@ function Moment({ exhibit, texts, chosen }: { exhibit: Exhibit; texts: string[];
   const asked = useRef(false);
   useEffect(() => {
     const timeline = document.querySelector(".timeline");
-    if (chosen && asked.current) {
-      timeline?.querySelector("canvas")?.focus({ preventScroll: true });
-      timeline?.scrollIntoView({ block: "nearest" });
-    }
+    const wasAsked = chosen && asked.current;
     asked.current = false;
+    if (!wasAsked || !timeline) return undefined;
+    timeline.querySelector("canvas")?.focus({ preventScroll: true });
+    return holdInView(timeline, "nearest");
   }, [chosen]);
 
   if (exhibit.moment && chosen) return <Timeline moment={exhibit.moment} normal={exhibit.normal} texts={texts} />;

@@ -4,6 +4,7 @@ import { findingAnchor, go } from "../page/route";
 import { counted } from "../util/format";
 import { usePageKeys } from "../util/hooks";
 import { clamp } from "../util/numbers";
+import { holdInView } from "../util/scroll";
 import { Card } from "./Card";
 import { entriesOf } from "./entry";
 import { NoFindings } from "./NoFindings";
@@ -22,7 +23,7 @@ export function Findings({ data, chosen }: { data: PageData; chosen?: number }) 
   useLayoutEffect(() => {
     const card = chosen === undefined ? null : document.getElementById(findingAnchor(chosen));
     card?.focus({ preventScroll: true });
-    card?.scrollIntoView();
+    return card ? holdInView(card, "start") : undefined;
   }, [chosen]);
 
   return (
