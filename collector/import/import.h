@@ -8,6 +8,9 @@
 
 namespace coldtrace::foreign {
 
+// Longer names are cut, as the agent cuts them.
+inline constexpr size_t kLongestName = 16384;
+
 // For a sound file that holds something else.
 struct NotATrace : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -8,6 +8,10 @@
 namespace coldtrace::foreign {
 namespace {
 
+constexpr size_t kDeepest = 256;
+// The parser keeps all that it has read since a string or number began.
+constexpr size_t kLongestValue = 16U << 20;
+
 template <typename Number>
 std::optional<Number> spelled(std::string_view text) {
   Number number{};
@@ -40,9 +44,12 @@ class FileBuffer : public std::streambuf {
  public:
   FileBuffer(PackedFile& file, const Listener& listener) : file_(file), listener_(listener) {}
   bool reached_end() const { return reached_end_; }
+  void note_value() { since_value_ = 0; }
+  bool is_in_overlong_value() const { return since_value_ > kLongestValue; }
 
  private:
   int_type underflow() override {
+    if (is_in_overlong_value()) return traits_type::eof();
     std::ranges::copy(unfinished_, buffer_.begin());
     const size_t fresh = file_.read(std::span(buffer_).subspan(unfinished_.size()));
     const size_t held = unfinished_.size() + fresh;
@@ -50,6 +57,7 @@ class FileBuffer : public std::streambuf {
     unfinished_.assign(buffer_.data() + size, held - size);
     listener_.show_progress(file_.position(), file_.size());
     setg(buffer_.data(), buffer_.data(), buffer_.data() + size);
+    since_value_ += size;
     reached_end_ = size == 0;
     return reached_end_ ? traits_type::eof() : traits_type::to_int_type(buffer_[0]);
   }
@@ -58,6 +66,7 @@ class FileBuffer : public std::streambuf {
   const Listener& listener_;
   std::vector<char> buffer_ = std::vector<char>(1U << 16);
   std::string unfinished_;
+  size_t since_value_ = 0;
   bool reached_end_ = false;
 };
 
@@ -65,9 +74,10 @@ class FileBuffer : public std::streambuf {
 class Flattener {
  public:
   using Visit = std::function<void(const std::string&, const Fields&)>;
-  explicit Flattener(const Visit& visit) : visit_(visit) {}
+  Flattener(FileBuffer& source, const Visit& visit) : source_(source), visit_(visit) {}
 
   std::optional<uint64_t> stopped_at;
+  bool is_too_deep() const { return levels_.size() > kDeepest; }
 
   bool null() { return end_value(); }
   bool boolean(bool /*value*/) { return end_value(); }
@@ -84,6 +94,8 @@ class Flattener {
   bool end_array() { return close(); }
 
   bool key(std::string& name) {
+    constexpr size_t kLongestKey = 64;  // None that matters is near it.
+    name.resize(std::min(name.size(), kLongestKey));
     if (levels_.size() == 1) {
       member_ = name;
       unit_depth_ = 1;
@@ -130,9 +142,10 @@ class Flattener {
   }
 
   bool put(std::string_view text, std::optional<double> real, std::optional<int64_t> whole) {
+    source_.note_value();
     begin_value();
     if (Fields::Value* value = fields_.add(path_)) {
-      value->text = text;
+      value->text = text.substr(0, kLongestName);
       value->real = real;
       value->whole = whole;
     }
@@ -140,11 +153,10 @@ class Flattener {
   }
 
   bool open(bool is_array) {
-    constexpr size_t kDeepest = 256;
     begin_value();
     if (is_array && levels_.size() == 1 && !levels_[0].is_array) unit_depth_ = 2;
     levels_.push_back({is_array, path_.size()});
-    return levels_.size() <= kDeepest;
+    return !is_too_deep();
   }
 
   bool close() {
@@ -152,6 +164,7 @@ class Flattener {
     return end_value();
   }
 
+  FileBuffer& source_;
   const Visit& visit_;
   std::vector<Level> levels_;
   size_t unit_depth_ = 1;  // of the values that are visited
@@ -199,10 +212,18 @@ JsonEnd read_json_objects(const std::string& path, const Listener& listener, con
   PackedFile file(path);
   FileBuffer buffer(file, listener);
   std::istream stream(&buffer);
-  Flattener flattener(visit);
+  Flattener flattener(buffer, visit);
   const bool is_whole = nlohmann::json::sax_parse(stream, &flattener) && !file.is_damaged();
-  return {is_whole ? std::nullopt : std::optional(flattener.stopped_at.value_or(file.position())),
-          buffer.reached_end()};
+  if (is_whole) return {};
+  JsonEnd end{flattener.stopped_at.value_or(file.position()), buffer.reached_end()};
+  if (flattener.is_too_deep()) {
+    end.past_limit = "nests more than " + std::to_string(kDeepest) + " deep; take that part out";
+  } else if (buffer.is_in_overlong_value()) {
+    end.past_limit = "holds a value of over " + std::to_string(kLongestValue >> 20) + " MiB; take that out";
+  } else if (file.has_expanded_too_far()) {
+    end.past_limit = kExpandsTooFar;
+  }
+  return end;
 }
 
 }  // namespace coldtrace::foreign

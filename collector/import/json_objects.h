@@ -37,6 +37,7 @@ class Fields {
 struct JsonEnd {
   std::optional<uint64_t> stopped_at;  // a byte, if the text is cut off or damaged
   bool reached_end = false;
+  std::string past_limit;  // if that is why it stopped: "nests more than ..."
 };
 
 // Streams a JSON file. `visit` gets each member of the outer object, or each element if that is an

@@ -17,7 +17,7 @@ using sqlite::Database;
 using sqlite::Statement;
 
 // The copy has no name once the database is open.
-Database open_unpacked(PackedFile& file, const Listener& listener) {
+Database open_unpacked(const std::string& packed, PackedFile& file, const Listener& listener) {
   std::error_code error;
   std::string path = std::filesystem::temp_directory_path(error) / "coldtrace.XXXXXX";
   const std::unique_ptr<FILE, int (*)(FILE*)> copy(fdopen(mkstemp(path.data()), "w"), fclose);
@@ -28,6 +28,7 @@ Database open_unpacked(PackedFile& file, const Listener& listener) {
     written = fwrite(buffer.data(), 1, size, copy.get()) == size && fflush(copy.get()) == 0;
     listener.show_progress(file.position(), file.size());
   }
+  if (file.has_expanded_too_far()) throw std::runtime_error(packed + " " + kExpandsTooFar);
   if (!written) {
     throw std::runtime_error(std::string("cannot unpack the database (") + std::strerror(errno) +
                              "); set TMPDIR to a folder with room, or gunzip the file");
@@ -49,7 +50,8 @@ class Export {
   std::string why;
 
   void read_surroundings() {
-    each("StringIds", "id, value", [&](Statement& row) { strings_[row.number(0)] = row.text(1); });
+    each("StringIds", "id, value",
+         [&](Statement& row) { strings_[row.number(0)] = row.text(1).substr(0, kLongestName); });
     each("TARGET_INFO_SESSION_START_TIME", "utcEpochNs",
          [&](Statement& row) { records_.epoch = std::clamp<Nanos>(row.number(0), 0, Nanos{1} << 62); });
     each("PROCESSES", "pid, name", [&](Statement& row) { records_.programs[row.number(0)] = row.text(1); });
@@ -156,7 +158,7 @@ Records read_nsys_sqlite(const std::string& path, const Listener& listener) {
   try {
     PackedFile file(path);
     Database database =
-        file.is_packed() ? open_unpacked(file, listener) : Database(path, Database::Use::Read);
+        file.is_packed() ? open_unpacked(path, file, listener) : Database(path, Database::Use::Read);
     database.run("SELECT count(*) FROM sqlite_master");
     if (!database.has("StringIds", "value"))
       throw NotATrace(path +

@@ -13,7 +13,15 @@ PackedFile::PackedFile(const std::string& path) : file_(gzopen(path.c_str(), "rb
 }
 
 size_t PackedFile::read(std::span<char> buffer) {
-  return std::max(gzread(file_.get(), buffer.data(), static_cast<unsigned>(buffer.size())), 0);
+  if (has_expanded_too_far()) return 0;
+  const size_t size = std::max(gzread(file_.get(), buffer.data(), static_cast<unsigned>(buffer.size())), 0);
+  unpacked_ += size;
+  return size;
+}
+
+bool PackedFile::has_expanded_too_far() const {
+  constexpr uint64_t kAlwaysAllowed = 16U << 20;
+  return unpacked_ > kAlwaysAllowed + kMostExpansion * size_;
 }
 
 bool PackedFile::is_packed() const { return gzdirect(file_.get()) == 0; }

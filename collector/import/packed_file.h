@@ -9,15 +9,20 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace coldtrace::foreign {
 
+inline constexpr uint64_t kMostExpansion = 200;
+inline constexpr const char* kExpandsTooFar =
+    "unpacks to over 200 times its size, as no profile does; if it is one, gunzip it first";
+
 // A file that may be gzipped. One that cannot be opened reads as empty.
 class PackedFile {
  public:
   explicit PackedFile(const std::string& path);
 
-  // 0 at the end, or at damage.
+  // 0 at the end, at damage, or once it has expanded too far.
   size_t read(std::span<char> buffer);
   bool is_packed() const;
   bool is_damaged() const;
+  bool has_expanded_too_far() const;
   // Both count the bytes on disk.
   uint64_t position() const;
   uint64_t size() const { return size_; }
@@ -25,6 +30,7 @@ class PackedFile {
  private:
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   uint64_t size_;
+  uint64_t unpacked_ = 0;
 };
 
 }  // namespace coldtrace::foreign

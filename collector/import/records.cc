@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collector/import/call_names.h"
+#include "collector/import/import.h"
 
 namespace coldtrace::foreign {
 namespace {
@@ -20,6 +21,7 @@ std::optional<SpanKind> overhead_kind(std::string_view name) {
 }  // namespace
 
 const std::string* Records::keep(std::string_view text) {
+  text = text.substr(0, kLongestName);
   const auto found = texts_.find(text);
   return found != texts_.end() ? &*found : &*texts_.emplace(text).first;
 }

@@ -123,11 +123,14 @@ Records read_torch_json(const std::string& path, const Listener& listener) {
   const JsonEnd end = read_json_objects(
       path, listener, [&](const std::string& member, const Fields& fields) { profile.take(member, fields); });
   constexpr const char* kAdvice = "; give a file from torch.profiler's export_chrome_trace";
+  if (records.all.empty() && !end.past_limit.empty()) throw std::runtime_error(path + " " + end.past_limit);
   if (!profile.is_trace() && end.stopped_at)
     throw std::runtime_error(path + " is cut off or damaged before its first event" + kAdvice);
   if (!profile.is_trace()) throw NotATrace(path + " is JSON, but holds no trace events" + kAdvice);
   records.missed_start = profile.missed_start();
-  if (end.stopped_at) {
+  if (!end.past_limit.empty()) {
+    records.flaws.push_back("the file was read only in part, since it " + end.past_limit);
+  } else if (end.stopped_at) {
     records.flaws.push_back(end.reached_end
                                 ? "the file is cut off; copy it again, or let the profiler finish"
                                 : "the file is not valid JSON at byte " + std::to_string(*end.stopped_at) +

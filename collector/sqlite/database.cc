@@ -22,11 +22,13 @@ std::string immutable_uri(const std::string& path) {
 
 }  // namespace
 
-Statement::Statement(sqlite3_stmt* handle) : handle_(handle, sqlite3_finalize) {}
+Statement::Statement(sqlite3_stmt* handle, uint64_t allowance)
+    : handle_(handle, sqlite3_finalize), allowance_(allowance) {}
 
 bool Statement::next_row() {
   const int result = sqlite3_step(handle_.get());
   if (result != SQLITE_ROW && result != SQLITE_DONE) throw Error(sqlite3_errstr(result));
+  if (result == SQLITE_ROW && allowance_-- == 0) throw Error("a table yields more than the file holds");
   return result == SQLITE_ROW;
 }
 
@@ -38,7 +40,9 @@ int64_t Statement::number(int column) const { return sqlite3_column_int64(handle
 
 std::string_view Statement::text(int column) const {
   const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));
-  return {bytes != nullptr ? bytes : "", static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
+  const auto size = static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column));
+  allowance_ -= std::min<uint64_t>(size, allowance_);
+  return bytes != nullptr ? std::string_view(bytes, size) : "";
 }
 
 void Statement::run_with(std::initializer_list<Value> values) {
@@ -68,6 +72,10 @@ Database::Database(const std::string& path, Use use) : handle_(nullptr, sqlite3_
   handle_.reset(opened);
   if (result != SQLITE_OK) throw Error(sqlite3_errstr(result));
   if (use == Use::Write) return;
+  constexpr int kLongestValue = 16 << 20;
+  sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLongestValue);
+  std::error_code ignored;
+  size_ = std::filesystem::file_size(path, ignored);
   // A view could run for ever.
   sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
@@ -84,7 +92,7 @@ Statement Database::prepare(const std::string& statement) {
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(handle_.get(), statement.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
     throw Error(sqlite3_errmsg(handle_.get()));
-  return Statement(prepared);
+  return {prepared, size_};
 }
 
 bool Database::has(const std::string& table, const std::string& column) {

@@ -21,7 +21,7 @@ using Value = std::variant<std::monostate, int64_t, std::string_view>;
 
 class Statement {
  public:
-  explicit Statement(sqlite3_stmt* handle);
+  Statement(sqlite3_stmt* handle, uint64_t allowance);
 
   // False after the last row.
   bool next_row();
@@ -34,6 +34,8 @@ class Statement {
 
  private:
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+  // In bytes of the file. Pages that point to each other's rows could yield them without end.
+  mutable uint64_t allowance_;
 };
 
 class Database {
@@ -48,6 +50,7 @@ class Database {
 
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  uint64_t size_ = UINT64_MAX;
 };
 
 }  // namespace coldtrace::sqlite

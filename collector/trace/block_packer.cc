@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "collector/trace/block_codec.h"
+#include "collector/trace/block_weight.h"
 #include "collector/trace/format.h"
 
 namespace coldtrace::trace {
@@ -40,11 +41,27 @@ std::string_view BlockPacker::compress() {
 
 const stored::Block* BlockPacker::unpack(std::string_view frame) {
   const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kLargestBlock) return nullptr;  // Errors are large numbers too.
+  if (size == ZSTD_CONTENTSIZE_ERROR || size == ZSTD_CONTENTSIZE_UNKNOWN) return nullptr;
+  if (size > kLargestBlock) return refuse_oversized();
   serialized_.resize(size);
-  const bool sound = ZSTD_decompress(serialized_.data(), size, frame.data(), frame.size()) == size &&
-                     block_->ParseFromString(serialized_);
-  return sound ? block_.get() : nullptr;
+  bytes_unpacked_ += size;
+  if (ZSTD_decompress(serialized_.data(), size, frame.data(), frame.size()) != size) return nullptr;
+
+  const BlockWeight weight = weigh_block(serialized_);
+  if (weight.entries + weight.columns > kMostMemory) return refuse_oversized();
+  bytes_unpacked_ += weight.entries;
+  // Each field keeps the most room that it has ever needed.
+  if (held_by_block_ > kLargestBlock) {
+    block_ = std::make_unique<stored::Block>();
+    held_by_block_ = 0;
+  }
+  held_by_block_ += weight.entries + weight.columns;
+  return block_->ParseFromString(serialized_) ? block_.get() : nullptr;
+}
+
+std::nullptr_t BlockPacker::refuse_oversized() {
+  met_oversized_block_ = true;
+  return nullptr;
 }
 
 std::optional<Batch> BlockPacker::unpack_batch(std::string_view frame) {

@@ -40,7 +40,7 @@ TraceReader::TraceReader(const std::string& path) {
 }
 
 std::optional<Batch> TraceReader::next() {
-  while (position_ < size_) {
+  while (position_ < size_ && !has_expanded_too_far()) {
     const uint64_t start = position_;
     if (!read_block()) {
       skip_to_next_marker();
@@ -52,12 +52,19 @@ std::optional<Batch> TraceReader::next() {
     if (saw_end_) {
       cut_at_size_limit_ = block_->end().cut_at_size_limit();
     } else if (std::optional<Batch> batch = decode_batch(*block_)) {
+      processes_.insert(batch->process);
       return batch;
     } else {
       damaged_bytes_ += position_ - start;
     }
   }
   return std::nullopt;
+}
+
+bool TraceReader::has_expanded_too_far() const {
+  constexpr uint64_t kForEachProcess = 64U << 10;  // what its analysis starts with
+  return bytes_read_ + packer_.bytes_unpacked() + kForEachProcess * processes_.size() >
+         kMostMemory + kMostExpansion * position_;
 }
 
 bool TraceReader::read_at(uint64_t position, void* out, size_t size) {
@@ -73,6 +80,7 @@ bool TraceReader::read_block() {
     return false;
   }
   compressed_.resize(header.size);
+  bytes_read_ += header.size;
   if (!read_at(position_ + sizeof header, compressed_.data(), header.size)) return false;
   block_ = packer_.unpack(compressed_);
   if (block_ == nullptr) return false;
@@ -100,9 +108,21 @@ std::vector<std::string> TraceReader::flaws() const {
   std::vector<std::string> flaws;
   if (damaged_bytes_ > 0)
     flaws.push_back(std::to_string(damaged_bytes_) + " damaged bytes of the file were skipped");
-  if (!saw_end_) flaws.emplace_back("the file ends early: it is cut off, or still being written");
-  if (cut_at_size_limit_)
-    flaws.emplace_back("the file holds no events past its size limit; raise COLDTRACE_MAX_SIZE");
+  if (packer_.met_oversized_block())
+    flaws.push_back("a block was skipped that would unpack to over " + std::to_string(kLargestBlock >> 20) +
+                    " MiB, or take " + std::to_string(kMostMemory >> 20) +
+                    " MiB of memory; copy the file again");
+  if (position_ < size_) {
+    flaws.push_back("the file unpacks to over " + std::to_string(kMostExpansion) +
+                    " times its size, as no recording does, and was read only to byte " +
+                    std::to_string(position_) + "; copy it again");
+  } else if (!saw_end_) {
+    flaws.emplace_back("the file ends early: it is cut off, or still being written");
+  }
+  if (cut_at_size_limit_) {
+    flaws.emplace_back(
+        "past its size limit, the file holds only the seconds around new findings; raise COLDTRACE_MAX_SIZE");
+  }
   return flaws;
 }
 

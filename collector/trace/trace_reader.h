@@ -23,6 +23,7 @@ class TraceReader {
  private:
   bool read_at(uint64_t position, void* out, size_t size);
   bool read_block();
+  bool has_expanded_too_far() const;
   void skip_to_next_marker();
 
   std::ifstream file_;
@@ -33,6 +34,8 @@ class TraceReader {
   std::string compressed_;
   uint64_t unreadable_bytes_ = 0;  // since the last good block
   uint64_t damaged_bytes_ = 0;
+  uint64_t bytes_read_ = 0;
+  std::set<ProcessId> processes_;
   bool saw_end_ = false;
   bool cut_at_size_limit_ = false;
 };

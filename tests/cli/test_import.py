@@ -200,7 +200,7 @@ def test_nsys_report_gets_the_command():
 
 @pytest.mark.parametrize("content, words", [
     (b'{"name": "a package"}', "holds no trace events"), (b'{"na', "before its first event"),
-    (b"[" * 100000, "before its first event"), ('{"traceEvents": []}'.encode("utf-16"), "iconv"),
+    (b"[" * 100000, "256 deep"), ('{"traceEvents": []}'.encode("utf-16"), "iconv"),
     (b"SQLite format 3\0" + bytes(200), "cannot be read as a database"),
     (gzip.compress((RECORDINGS / "demo.ctrace").read_bytes()[:999]), "gunzip")],
     ids=["other JSON", "cut early", "deep", "UTF-16", "broken database", "packed"])
