@@ -13,8 +13,9 @@ namespace {
 void order_processes(Report& report) {
   std::vector<size_t> order(report.processes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](size_t index) { return report.processes[index].info.started_at_realtime; });
+  std::ranges::stable_sort(order, {}, [&](size_t index) {
+    return std::pair(report.processes[index].info.started_at_realtime, report.processes[index].first_at);
+  });
   std::vector<size_t> new_index(order.size());
   std::vector<ProcessSummary> ordered;
   for (const size_t index : order) {
@@ -42,6 +43,12 @@ void Analysis::consume(Batch batch) {
   }
   just_ended_ = batch.status.state != ProcessState::Running ? std::optional(batch.process) : std::nullopt;
   entry->second->consume(std::move(batch));
+}
+
+std::vector<Finding> Analysis::findings_so_far(ProcessId process) {
+  std::vector<Finding> findings;
+  if (const auto& analysis = processes_.at(process)) analysis->so_far(findings);
+  return findings;
 }
 
 void Analysis::conclude(ProcessAnalysis& process) {

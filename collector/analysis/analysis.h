@@ -16,6 +16,8 @@ class Analysis {
   ~Analysis();
 
   void consume(Batch batch);
+  // About the process of the last batch, as far as it can be judged yet.
+  std::vector<Finding> findings_so_far(ProcessId process);
   Report finish();
 
  private:

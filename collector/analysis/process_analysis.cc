@@ -184,6 +184,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
 }
 
 ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
+  while (summary_.state != ProcessState::Running && !window_.empty()) release_oldest();
   // Concluding settles for good what later steps may yet explain.
   StepJudge judge = context_.judge;
   FirstCalls first_calls = context_.first_calls;

@@ -2,6 +2,7 @@
 
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
+#include "collector/cli/witness.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -189,11 +190,14 @@ int run(int argc, char** argv, std::string_view verb) {
 }  // namespace coldtrace
 
 int main(int argc, char** argv) {
+  if (argc == 1 && std::string_view(argv[0]) == coldtrace::kWitnessName) return coldtrace::run_witness();
   const std::string_view verb = argc > 1 ? argv[1] : "";
   try {
     return coldtrace::run(argc, argv, verb);
   } catch (const std::exception& error) {
-    coldtrace::say(error.what());
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    coldtrace::say(lacks_memory ? "out of memory; raise the limit shown by ulimit -v, or give fewer traces"
+                                : error.what());
     return verb == "record" ? coldtrace::kExitOwnFailure : coldtrace::kExitBadInput;
   }
 }

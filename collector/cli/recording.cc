@@ -8,13 +8,14 @@
 namespace coldtrace {
 
 Recording::Recording(OutputFile output) : output_(std::move(output)) {
-  if (output_.file) guard_writing([this] { writer_.emplace(output_.file.get(), output_size_limit()); });
+  if (output_.file) guard_writing([this] { writer_.emplace(output_.file.get(), size_limit_); });
 }
 
 void Recording::guard_writing(const std::function<void()>& write) {
   try {
     write();
   } catch (const std::system_error& error) {
+    overflow_.reset();
     writer_.reset();
     say("cannot write to " + output_.path + " (" + error.code().message() +
         "), so the trace ends here while analysis goes on; free some space, or set COLDTRACE_OUTPUT");
@@ -34,18 +35,17 @@ void Recording::add_persistence_mode(Batch& batch) {
 
 void Recording::consume(Batch batch) {
   add_persistence_mode(batch);
-  if (writer_) {
-    guard_writing([&] {
-      const bool had_room = !writer_->reached_size_limit();
-      writer_->write(batch);
-      if (had_room && writer_->reached_size_limit()) {
-        say(output_.path +
-            " has reached its size limit, so it ends here while analysis goes on; raise "
-            "COLDTRACE_MAX_SIZE to keep more");
-      }
-    });
+  const ProcessId process = batch.process;
+  if (writer_ && !overflow_ && writer_->reached_size_limit()) {
+    say(output_.path +
+        " has reached its size limit, so it now takes only the seconds around new findings; raise "
+        "COLDTRACE_MAX_SIZE to keep more");
+    overflow_.emplace(*writer_, analysis_, size_limit_);
   }
+  if (overflow_) guard_writing([&] { overflow_->keep(batch); });
+  if (writer_) guard_writing([&] { writer_->write(batch); });
   analysis_.consume(std::move(batch));
+  if (overflow_) guard_writing([&] { overflow_->review(process); });
 }
 
 Report Recording::finish() {

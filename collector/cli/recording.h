@@ -4,6 +4,7 @@
 
 #include "collector/analysis/analysis.h"
 #include "collector/cli/output_file.h"
+#include "collector/cli/overflow.h"
 #include "collector/ingest/traced_process.h"
 #include "collector/trace/trace_writer.h"
 
@@ -30,7 +31,9 @@ class Recording {
 
   OutputFile output_;
   std::optional<trace::TraceWriter> writer_;
+  uint64_t size_limit_ = output_size_limit();
   Analysis analysis_;
+  std::optional<Overflow> overflow_;
   std::map<ProcessId, ProcessInfo> running_;
   std::optional<std::string> persistence_;
 };

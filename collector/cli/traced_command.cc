@@ -47,7 +47,8 @@ int TracedCommand::start(const std::vector<std::string>& command) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   const int error = posix_spawnp(&child_, arguments[0], nullptr, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
-  step_aside();  // Only now: the command is to inherit what the user set.
+  if (error == 0) witness_.emplace();  // Only now: what it gets, the command must have got.
+  step_aside();                        // Only now: the command is to inherit what the user set.
   return error;
 }
 
@@ -104,10 +105,13 @@ void TracedCommand::admit_agents() {
 void TracedCommand::handle(const siginfo_t& signal) {
   if (status_) {
     for (TracedProcess& process : processes_) process.let_go();
-  } else if (signal.si_code != SI_KERNEL || (signal.si_signo == SIGHUP && getsid(0) == getpid())) {
-    // What the terminal sends has reached the command already, except a hang-up of our own session.
-    kill(child_, signal.si_signo);
+    return;
   }
+  const bool went_to_group = witness_->also_got(signal.si_signo);
+  // What the terminal sends has reached the command already, except a hang-up of our own session.
+  const bool has_reached_it = signal.si_code == SI_KERNEL ? signal.si_signo != SIGHUP || getsid(0) != getpid()
+                                                          : went_to_group && getpgid(child_) == getpgrp();
+  if (!has_reached_it) kill(child_, signal.si_signo);
 }
 
 }  // namespace coldtrace

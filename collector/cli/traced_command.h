@@ -4,6 +4,7 @@
 
 #include "collector/cli/recording.h"
 #include "collector/cli/signals.h"
+#include "collector/cli/witness.h"
 
 namespace coldtrace {
 
@@ -28,6 +29,7 @@ class TracedCommand {
   void handle(const siginfo_t& signal);
 
   Signals signals_;
+  std::optional<Witness> witness_;
   Listener listener_;
   Symbolizer symbolizer_;
   std::list<Descriptor> yet_to_greet_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <sstream>
 
 #include "collector/report/coverage.h"
@@ -223,7 +224,10 @@ std::string text_report(const Report& report, const TextOptions& options) {
 
   const size_t listed =
       options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);
-  for (size_t index = 0; index < listed; ++index) page.line(headline(report.processes[index]));
+  for (const ProcessSummary& process : std::span(report.processes).first(listed)) {
+    const bool is_window = report.processes.size() > 1 && !process.info.fact("saved-for").empty();
+    page.line((is_window ? "Around a finding: " : "") + headline(process));
+  }
   if (listed < report.processes.size()) {
     page.line("and " + counted(report.processes.size() - listed, "more process", "more processes"));
   }

@@ -1,24 +1,13 @@
 #include "collector/serve/finding_watch.h"
 
 #include "collector/host/system.h"
+#include "collector/report/novelty.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
 namespace {
 
 constexpr size_t kMostKnown = 4096;
-// A finding that has become this many times worse is news again.
-constexpr Nanos kMuchWorse = 4;
-
-// What stays the same when a single spike turns out to be periodic.
-std::string identity_of(const Finding& finding) {
-  const bool is_spike = std::holds_alternative<Spike>(finding.detail);
-  std::string identity = std::string(kind_name(finding)) + "|" +
-                         std::string(cause_name(finding.leading_cause())) +
-                         (finding.after_warmup ? "|warm|" : "|cold|");
-  if (is_spike && strikes_anywhere(finding.leading_cause())) return identity;
-  return identity + finding.api + "|" + finding.kernel + "|" + (finding.site ? place_of(*finding.site) : "");
-}
 
 // A later report may move time from one cause to another, but a counter cannot go down.
 template <typename Number>
@@ -45,7 +34,7 @@ FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vec
     if (!count) continue;
     if (known_.size() >= kMostKnown) known_.clear();
     Known& known = known_[count.key()];
-    const bool is_new = known.id == 0 || finding.worst > kMuchWorse * known.worst;
+    const bool is_new = known.id == 0 || is_much_worse(finding, known.worst);
     if (raise_to(known.count, count.mapped()) == 0 && !is_new) continue;
     const ProgramMetrics::Topic topic{kind_name(finding), finding.leading_cause()};
     metrics.last_seen_at[{topic, finding.after_warmup}] = now;

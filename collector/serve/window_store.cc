@@ -86,7 +86,9 @@ void WindowStore::work(const std::stop_token& stop) {
 void WindowStore::write(const Job& job) {
   // In memory first, so that the budget holds at every moment.
   const Descriptor memory(memfd_create("window", MFD_CLOEXEC));
-  job.window.write_to(memory.get());
+  trace::TraceWriter writer(memory.get(), UINT64_MAX);
+  job.window.write_to(writer);
+  writer.finish();
   const off_t size = lseek(memory.get(), 0, SEEK_CUR);
   if (static_cast<uint64_t>(size) > budget_)
     return count_lost("it is larger than the whole --disk-budget; raise that");

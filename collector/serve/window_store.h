@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "collector/serve/board.h"
-#include "collector/serve/flight_recorder.h"
+#include "collector/trace/flight_recorder.h"
 
 namespace coldtrace {
 

@@ -20,7 +20,12 @@ TraceWriter::TraceWriter(int file, uint64_t size_limit) : file_(file), size_limi
   append(&header, sizeof header);
 }
 
-void TraceWriter::write(const Batch& batch) {
+const Batch* TraceWriter::standing(ProcessId process) const {
+  const auto found = running_.find(process);
+  return found != running_.end() ? &found->second.batch : nullptr;
+}
+
+void TraceWriter::put(const Batch& batch, bool with_events) {
   const auto [entry, is_new] = running_.try_emplace(batch.process);
   Standing& standing = entry->second;
   if (is_new) standing.checkpoint_due_at = written_ + kCheckpointSpacing;
@@ -30,11 +35,8 @@ void TraceWriter::write(const Batch& batch) {
   standing.batch.definitions.add(batch.definitions);
   if (batch.info) standing.batch.info = batch.info;
 
-  if (reached_size_limit()) {
-    left_events_out_ = true;
-  } else {
-    write_block(packer_.pack(batch));
-  }
+  if (with_events) write_block(packer_.pack(batch));
+  left_events_out_ = left_events_out_ || !with_events;
   if (batch.status.state != ProcessState::Running) {
     write_checkpoint(standing);
     running_.erase(entry);

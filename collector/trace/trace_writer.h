@@ -11,11 +11,14 @@ class TraceWriter {
   // The descriptor stays the caller's. Past `size_limit` bytes, only checkpoints are added.
   TraceWriter(int file, uint64_t size_limit);
 
-  void write(const Batch& batch);
+  void write(const Batch& batch) { put(batch, !reached_size_limit()); }
+  void write_despite_limit(const Batch& batch) { put(batch, true); }
   // Marks the file as whole.
   void finish();
 
   bool reached_size_limit() const { return written_ >= size_limit_; }
+  // All but the events of a process that is still running, or else null.
+  const Batch* standing(ProcessId process) const;
 
  private:
   // Everything about a process but its events, which a checkpoint repeats.
@@ -24,6 +27,7 @@ class TraceWriter {
     uint64_t checkpoint_due_at = 0;
   };
 
+  void put(const Batch& batch, bool with_events);
   void write_checkpoint(Standing& standing);
   void write_block(std::string_view frame);
   void append(const void* data, size_t size);

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "collector/trace/block_packer.h"
+#include "collector/trace/trace_writer.h"
 
 namespace coldtrace {
 
@@ -13,8 +13,8 @@ struct Window {
   std::vector<std::shared_ptr<const std::string>> frames;
 
   size_t bytes() const;
-  // As a whole trace. Throws std::system_error if the file cannot take it.
-  void write_to(int file) const;
+  // As a process of its own. Throws std::system_error if the file cannot take it.
+  void write_to(trace::TraceWriter& writer) const;
 };
 
 // Keeps a process's latest batches, compressed.

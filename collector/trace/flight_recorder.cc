@@ -1,8 +1,6 @@
-#include "collector/serve/flight_recorder.h"
+#include "collector/trace/flight_recorder.h"
 
-#include <random>
-
-#include "collector/trace/trace_writer.h"
+#include "collector/events/random_id.h"
 
 namespace coldtrace {
 namespace {
@@ -19,17 +17,15 @@ size_t Window::bytes() const {
   return sum;
 }
 
-void Window::write_to(int file) const {
+void Window::write_to(trace::TraceWriter& writer) const {
   // An id of its own, since a report reads each id from one file only.
-  std::random_device random;
-  const ProcessId process = ProcessId{random()} << 32 | random();
-  trace::TraceWriter writer(file, UINT64_MAX);
+  const ProcessId process = random_id();
   const auto write = [&](Batch batch, ProcessState state) {
     batch.process = process;
     batch.status.state = state;
     batch.status.emitted -= std::min(before.emitted, batch.status.emitted);
     batch.status.dropped -= std::min(before.dropped, batch.status.dropped);
-    writer.write(batch);
+    writer.write_despite_limit(batch);
   };
   write({.status = before, .info = standing.info, .definitions = standing.definitions},
         ProcessState::Running);
@@ -44,7 +40,6 @@ void Window::write_to(int file) const {
   const bool goes_on = last.status.state == ProcessState::Running;
   if (goes_on) last.status.keep_only_long_calls(last.complete_until);
   write(std::move(last), goes_on ? ProcessState::Detached : standing.status.state);
-  writer.finish();
 }
 
 void FlightRecorder::consume(const Batch& batch) {

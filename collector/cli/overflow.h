@@ -1,0 +1,34 @@
+#pragma once
+
+#include "collector/analysis/analysis.h"
+#include "collector/trace/flight_recorder.h"
+
+namespace coldtrace {
+
+// What a file still takes once it has reached its size limit: the seconds around each new finding.
+class Overflow {
+ public:
+  Overflow(trace::TraceWriter& writer, Analysis& analysis, uint64_t size_limit);
+
+  // Call for each batch in this order: `keep` before the writer and the analysis get it, and `review`
+  // after. It throws what the writer throws.
+  void keep(const Batch& batch);
+  void review(ProcessId process);
+
+ private:
+  struct Watched {
+    FlightRecorder recorder{10 * kSecond};
+    std::map<std::string, Nanos> worst_kept;  // by the finding's identity
+    Nanos review_at = 0;
+  };
+
+  // The title of the costliest that is news, or nothing.
+  std::string take_in_findings(ProcessId process, Watched& watched);
+
+  trace::TraceWriter& writer_;
+  Analysis& analysis_;
+  uint64_t room_;
+  std::map<ProcessId, Watched> watched_;
+};
+
+}  // namespace coldtrace
