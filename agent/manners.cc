@@ -1,5 +1,6 @@
 #include "agent/manners.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -51,6 +52,8 @@ void close_from(int first) {
 
 void warn(const char* format, ...) {
   const KeepErrno keep;
+  // In a daemon that has closed stderr, its number goes to the next file, the program's or ours.
+  if (raw_syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return;
   constexpr std::string_view kPrefix = "coldtrace: ";
   std::array<char, 1024> line{};
   std::copy(kPrefix.begin(), kPrefix.end(), line.begin());

@@ -14,6 +14,10 @@ namespace {
 using ring::DeviceOpKind;
 using ring::SpanKind;
 
+// A fault or an exit leaves fewer than this without times.
+constexpr uint32_t kMostTimeless = 20'000;
+std::atomic<uint32_t> timeless_in_a_row{0};
+
 // CUPTI's clock less ours. Taken afresh for each buffer, since CUPTI's may be stepped or slewed.
 uint64_t clock_offset() {
   uint64_t best_width = UINT64_MAX;
@@ -91,18 +95,30 @@ class Translator {
   }
 
  private:
+  static constexpr uint64_t kSlack = 10 * kSecond;
+
   template <typename Record>
   static const Record& as(const CUpti_Activity& record) {
     return reinterpret_cast<const Record&>(record);
   }
 
+  // Work that had not finished at exit has none.
+  template <typename Record>
+  bool has_possible_times(const Record& record) const {
+    return record.start != 0 && record.start <= record.end && record.start - offset_ <= latest_ &&
+           record.end - offset_ <= latest_ &&
+           record.start - offset_ + kSlack >= shared_region->header.started_at;
+  }
+
   template <typename Record>
   void device_op(const Record& record, DeviceOpKind kind, ring::DefinitionId name, uint64_t bytes,
                  uint8_t flags = 0) {
-    if (record.start == 0 || record.end < record.start) {  // It had not finished at exit.
+    if (!has_possible_times(record)) {
       ++shared_region->header.dropped_by_source;
+      ++timeless_in_a_row;
       return;
     }
+    timeless_in_a_row.store(0, std::memory_order_relaxed);
     thread_.record_device_op({{.flags = flags},
                               kind,
                               record.start - offset_,
@@ -121,7 +137,7 @@ class Translator {
 
   template <typename Record>
   void span(const Record& record, SpanKind kind, uint32_t thread) {
-    if (record.start == 0 || record.end < record.start) return;
+    if (!has_possible_times(record)) return;
     thread_.record_span(kind, record.start - offset_, record.end - offset_, thread);
   }
 
@@ -135,6 +151,7 @@ class Translator {
 
   ThreadRecorder& thread_;
   uint64_t offset_ = clock_offset();
+  uint64_t latest_ = now() + kSlack;
 };
 
 }  // namespace
@@ -145,5 +162,7 @@ void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread) {
     translator.translate(*record);
   }
 }
+
+bool have_times_broken() { return timeless_in_a_row > kMostTimeless; }
 
 }  // namespace coldtrace::agent::cupti

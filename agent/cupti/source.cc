@@ -11,6 +11,7 @@
 #include "agent/cupti/callbacks.h"
 #include "agent/cupti/gate.h"
 #include "agent/cupti/library.h"
+#include "agent/cupti/records.h"
 #include "agent/cupti/spared_memory.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
@@ -72,6 +73,13 @@ const char* take_cupti(Start start) {
   return nullptr;
 }
 
+void step_down(const char* why) {
+  set_level(Level::Light);
+  restate_unavailable(kSourceName, why);
+  stop_activity();
+  stop_callbacks();
+}
+
 }  // namespace
 
 void start() {
@@ -120,6 +128,12 @@ void flush(Flush what) {
   if (current_level != Level::Full) return;
   const uint64_t start = now();
   library.flush_all(what == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  if (what == Flush::Finished && have_times_broken()) {
+    constexpr const char* kProblem =
+        "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
+    warn("going on at level light: %s", kProblem);
+    step_down(kProblem);
+  }
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
 }
 
@@ -129,11 +143,7 @@ void hand_over() {
   const uint64_t start = now();
   const Controlling controlling;
   if (current_level != Level::Full) return;
-  set_level(Level::Light);
-  restate_unavailable(kSourceName,
-                      "CUPTI was handed over to the program's own profiler; run the program without it");
-  stop_activity();
-  stop_callbacks();
+  step_down("CUPTI was handed over to the program's own profiler; run the program without it");
   if (const ThisThread thread; thread) thread->record_own_cost(start);
 }
 

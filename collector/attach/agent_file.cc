@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include <random>
 #include <stdexcept>
 
+#include "collector/events/random_id.h"
 #include "collector/host/system.h"
 
 namespace coldtrace {
@@ -71,7 +71,7 @@ AgentFile::~AgentFile() {
 bool AgentFile::copy_into(const Descriptor& root, const std::string& folder, const std::string& library) {
   Descriptor place = open_folder(root, folder);
   if (!place || !allows_code(place)) return false;
-  copy_name_ = "libcoldtrace.so." + std::to_string(std::random_device()());
+  copy_name_ = "libcoldtrace.so." + std::to_string(static_cast<uint32_t>(random_id()));
   const Descriptor copy(openat(place.get(), copy_name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0));
   if (!copy) return false;
   const std::string bytes = read_text(library);

@@ -6,9 +6,10 @@
 #include <sys/stat.h>
 
 #include <cstring>
-#include <random>
 #include <system_error>
 #include <vector>
+
+#include "collector/events/random_id.h"
 
 namespace coldtrace {
 namespace {
@@ -103,7 +104,7 @@ SocketAddress::SocketAddress(const std::string& name)
 }
 
 Listener::Listener() : socket_(open_socket()) {
-  name_ = "@coldtrace-" + std::to_string(getpid()) + "-" + std::to_string(std::random_device()());
+  name_ = "@coldtrace-" + std::to_string(getpid()) + "-" + std::to_string(random_id());
   const SocketAddress address(name_);
   if (!socket_ || bind(socket_.get(), address.get(), address.length) != 0 ||
       listen(socket_.get(), SOMAXCONN) != 0) {

@@ -1,5 +1,6 @@
 // A stand-in libcupti.so.13: callbacks for the stand-in driver's calls, and a record for each launch or fill.
-// Where the real one would hang or crash the program, it aborts.
+// Where the real one would hang or crash the program, it aborts. With STANDIN_CUPTI_FAILS, after 50 records
+// it gives times of `zero` or of the `future`, or shuts itself down (`fatal`).
 #include <cupti.h>
 
 #include <array>
@@ -49,10 +50,20 @@ void deliver() {
   buffer = nullptr;
 }
 
+std::atomic<uint64_t> records_made;
+
+bool fails_by(std::string_view way) {
+  static const char* const chosen = getenv("STANDIN_CUPTI_FAILS");
+  return chosen != nullptr && chosen == way && records_made >= 50;
+}
+
 template <typename Record>
 void add_record(Record record, uint32_t correlation) {
   uint64_t time = 0;
   cuptiGetTimestamp(&time);
+  if (fails_by("zero")) time = 0;
+  if (fails_by("future")) time += uint64_t{1} << 62;
+  ++records_made;
   record.start = time;
   record.end = time + 100;
   record.correlationId = correlation;
@@ -70,6 +81,11 @@ void add_record(Record record, uint32_t correlation) {
 void observe(StandinCall& call) {
   const std::string_view name = call.name;
   const CUpti_CallbackFunc callback = subscriber;
+  if (fails_by("fatal") && callback != nullptr) {
+    cuptiUnsubscribe(nullptr);
+    records_kernels = false;
+    return callback(nullptr, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, nullptr);
+  }
   if (call.is_exit && call.result == 0) {
     if (records_kernels && call.kernel != nullptr) {
       if (std::string_view(call.kernel) == "endless") records_endless_kernel = true;

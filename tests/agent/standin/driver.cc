@@ -125,6 +125,17 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice /*device*/) { return CUDA_SUCCESS; }
 
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice /*device*/) {
+  has_context = false;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v2(CUcontext* context, unsigned /*flags*/, CUdevice /*device*/) {
+  return answer(context, reinterpret_cast<CUcontext>(next_address += 1U << 24));
+}
+
+CUresult cuCtxDestroy_v2(CUcontext /*context*/) { return CUDA_SUCCESS; }
+
 CUresult cuDevicePrimaryCtxGetState(CUdevice /*device*/, unsigned* /*flags*/, int* active) {
   return answer<int>(active, has_context);
 }
@@ -293,6 +304,9 @@ CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, 
   ENTRY("cuGetProcAddress", cuGetProcAddress_v2);
   ENTRY("cuInit", cuInit);
   ENTRY("cuDevicePrimaryCtxRetain", cuDevicePrimaryCtxRetain);
+  ENTRY("cuDevicePrimaryCtxReset", cuDevicePrimaryCtxReset_v2);
+  ENTRY("cuCtxCreate", cuCtxCreate_v2);
+  ENTRY("cuCtxDestroy", cuCtxDestroy_v2);
   ENTRY("cuCtxSetCurrent", cuCtxSetCurrent);
   ENTRY("cuMemAlloc", cuMemAlloc_v2);
   ENTRY("cuMemFree", cuMemFree_v2);
