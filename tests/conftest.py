@@ -3,12 +3,25 @@ import pytest
 import harness
 
 pytest.register_assert_rewrite("cases.alignment_verdicts", "cases.case", "cases.first_call_verdicts",
-                               "cases.stall_verdicts", "cases.verdicts")
+                               "cases.judging", "cases.stall_verdicts", "cases.verdicts", "hazards")
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def without_sanitizer_reports(tmp_path_factory, monkeypatch):
+    """Also from a process whose status the test does not see."""
+    if not harness.IS_SANITIZED:
+        yield
+        return
+    folder = tmp_path_factory.mktemp("reports")
+    for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+        monkeypatch.setenv(name, f"log_path={folder}/report")
+    yield
+    assert not any(folder.iterdir()), next(folder.iterdir()).read_text()
 
 
 def pytest_runtest_setup(item):
@@ -28,6 +41,25 @@ def standin():
 def driver(request):
     """The environment for either driver."""
     return request.getfixturevalue("standin") if request.param == "standin" else {}
+
+
+@pytest.fixture(params=["preload", "record", "light"])
+def traced(request):
+    """The words that trace a command, in each way."""
+    preload = ["env", f"LD_PRELOAD={harness.AGENT}"]
+    return {"preload": preload, "record": [harness.COLDTRACE, "record", "--"],
+            "light": [*preload, "COLDTRACE_LEVEL=light"]}[request.param]
+
+
+@pytest.fixture
+def trace(traced):
+    """Runs a hazard under the agent, checks its status, and returns the report."""
+    def run_traced(env, name, *arguments, status=0):
+        result = harness.run(*traced, harness.HAZARDS / name, *arguments, env=env)
+        assert result.returncode == status, result.stderr
+        assert harness.complaints(result) == []
+        return harness.report(".")["trace"]
+    return run_traced
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -23,6 +23,7 @@ PRELOAD = {"LD_PRELOAD": str(AGENT)}
 LIGHT = {"COLDTRACE_LEVEL": "light"}
 STANDIN = {"LD_LIBRARY_PATH": str(TREE / "testing/standin")}
 PATIENCE = 180
+IS_SANITIZED = bool(os.environ.get("COLDTRACE_SANITIZE"))
 
 # Sources that depend on the rights and the kernel that the tests happen to run with.
 OF_THE_HOST = {"context-switches", "rivals", "thread-counters", "cpu-quota", "host"}
@@ -49,8 +50,8 @@ def _options(command, env):
                 stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
-def run(*command, env=None, **more):
-    return subprocess.run(**{**_options(command, env), **more}, stdin=subprocess.DEVNULL, timeout=PATIENCE)
+def run(*command, env=None, timeout=None, **more):
+    return subprocess.run(**{**_options(command, env), **more}, stdin=subprocess.DEVNULL, timeout=timeout or PATIENCE)
 
 
 @contextlib.contextmanager
@@ -72,12 +73,13 @@ def wait_until(condition):
 
 
 def seconds_and_megabytes(*command, env=None):
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    # Through a small parent, since a child's peak starts at its parent's.
+    measure = """if True:
+        import resource, subprocess, sys, time
+        start = time.perf_counter()
+        subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+        print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
+    return tuple(map(float, subprocess.check_output([sys.executable, "-c", measure, *command], env=env).split()))
 
 
 def report(*paths):

@@ -4,7 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import HAZARDS, wait_until
+import pytest
+
+from harness import HAZARDS, run, wait_until
 
 NOBODY = 65534
 AS_USER = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] if os.geteuid() == 0 else []
@@ -23,6 +25,14 @@ def can_run(way, program):
         return subprocess.run([*WAYS[way], "test", "-x", program]).returncode == 0
     except OSError:
         return False
+
+
+def own_namespaces(*flags):
+    """The words that put a command into new ones. It skips the test where that is not allowed."""
+    words = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), *flags]
+    if run(*words, "true").returncode != 0:
+        pytest.skip("needs namespaces")
+    return words
 
 
 def _own_cpu_cgroup():

@@ -1,36 +1,12 @@
 """The agent must not show in the program. Each hazard is a program in programs/."""
 import os
 import re
-import signal
 from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PRELOAD, calls, complaints, events, only_trace, report, run,
-                     started, wait_until)
-
-
-@pytest.fixture(params=["preload", "record", "light"])
-def trace(request):
-    """Runs a hazard under the agent, checks its status, and returns the report."""
-    def run_traced(env, name, *arguments, status=0):
-        command = [HAZARDS / name, *arguments]
-        if request.param == "record":
-            result = run(COLDTRACE, "record", "--", *command, env=env)
-        else:
-            result = run(*command, env={**env, **PRELOAD, **(LIGHT if request.param == "light" else {})})
-        assert result.returncode == status, result.stderr
-        assert complaints(result) == []
-        return report(".")["trace"]
-    return run_traced
-
-
-def assert_whole(trace, *kernel_counts):
-    assert trace["complete"] and trace["dropped"] == 0
-    assert sorted(process["launches"] for process in trace["processes"]) == sorted(kernel_counts)
-    for process in trace["processes"]:
-        assert process["events"] == process["emitted"]
-        assert process["kernels"] == (process["launches"] if process["level"] == "full" else 0)
+from harness import AGENT, HAZARDS, PRELOAD, calls, events, only_trace, report, run, started
+from hazards import DEBUG, assert_whole, private_collector_of, resume
 
 
 def test_links_only_libc_and_libgcc():
@@ -181,62 +157,6 @@ def test_private_collector_is_hidden_from_wait(driver, arguments):
     assert_whole(report(".")["trace"], 100)
 
 
-def test_program_as_pid_1(standin):
-    unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
-    if run(*unshare, "true").returncode != 0:
-        pytest.skip("cannot make a pid namespace")
-    result = run(*unshare, "env", f"LD_PRELOAD={AGENT}", HAZARDS / "has_no_children", env=standin)
-    assert result.returncode == 0, result.stderr
-    assert only_trace().name == "coldtrace.has_no_children.1.ctrace"
-    assert_whole(report(".")["trace"], 100)
-
-
-def test_garbage_in_the_rings_harms_only_that_process(standin):
-    result = run(COLDTRACE, "record", "--", "sh", "-c", f"'{HAZARDS}/scribbles' && '{HAZARDS}/steady'", env=standin)
-    assert result.returncode == 0, result.stderr
-    assert "Unavailable (rings)" in result.stderr
-    healthy = report(".")["trace"]["processes"][1]
-    assert (healthy["kernels"], healthy["dropped"]) == (100, 0)
-
-
-def test_sigkill_leaves_the_call_in_flight(standin):
-    with started(HAZARDS / "steady", env={**standin, **PRELOAD, "STANDIN_HANG": "1"}) as program:
-        wait_until(lambda: "cuStreamSynchronize" in run(COLDTRACE, "report", ".").stdout)
-        program.kill()
-        live = program.stderr.read()
-    assert "Incomplete" in live and "In flight: cuStreamSynchronize" in live
-    trace = report(".")["trace"]
-    assert not trace["complete"] and [call["api"] for call in trace["in_flight"]] == ["cuStreamSynchronize"]
-
-
-def private_collector_of(program):
-    assert program.stdout.readline() == "paused\n"
-    return int(program.stderr.readline().split()[-1])
-
-
-def resume(program):
-    print(file=program.stdin, flush=True)
-
-
-DEBUG = {**PRELOAD, "COLDTRACE_LOG": "debug"}
-
-
-def test_full_ring_drops_and_counts(standin):
-    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
-        collector = private_collector_of(program)
-        os.kill(collector, signal.SIGSTOP)
-        try:
-            resume(program)
-            assert program.stdout.readline() == "paused\n"
-        finally:
-            os.kill(collector, signal.SIGCONT)
-        wait_until(lambda: "Lost events" in run(COLDTRACE, "report", ".").stdout)
-        live = program.communicate()[1]
-    assert program.returncode == 0 and live.startswith("Lost events")
-    (process,) = report(".")["trace"]["processes"]
-    assert process["dropped"] > 0 and process["events"] + process["dropped"] == process["emitted"] >= 900_000
-
-
 @pytest.mark.parametrize("level", ["full", "light"])
 def test_memory_does_not_grow_with_launches(standin, level):
     def private_kilobytes(pid):
@@ -249,13 +169,6 @@ def test_memory_does_not_grow_with_launches(standin, level):
         assert program.stdout.readline() == "paused\n"
         assert private_kilobytes(program.pid) - before < 1000
         program.communicate()
-
-
-def test_program_outlives_its_collector(standin):
-    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
-        os.kill(private_collector_of(program), signal.SIGKILL)
-        errors = program.communicate()[1]
-    assert program.returncode == 0 and "the collector is not answering" in errors
 
 
 def test_collector_sheds_the_programs_pinning(standin):

@@ -1,52 +1,33 @@
 """Every case gets its verdict: from its real recording anywhere, and live where there is a GPU."""
 import importlib.util
-import json
 import os
 import re
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from cases.case import causes, record, record_case, warnings
+from cases.case import causes, record, warnings
+from cases.judging import check, live, replayed
 from cases.verdicts import ALL, KEPT
 from harness import (CASES, COLDTRACE, LIGHT, PRELOAD, RECORDINGS, calls, complaints, events, measurements, only_trace,
                      report, run, started)
-from privileges import Unavailable, can_run
-
-
-def check(name, path, own):
-    result = report(path)
-    light = "COLDTRACE_LEVEL" in ALL[name].env
-    loses_device_times = "error" in own and not light  # A fault takes them with it.
-    assert loses_device_times or result["trace"]["complete"] and result["trace"]["dropped"] == 0
-    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
-        ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light)
-    (process,) = result["trace"]["processes"]
-    assert loses_device_times or process["events"] == process["emitted"]
-    ALL[name].verdict(result, own)
+from privileges import Unavailable
 
 
 @pytest.mark.parametrize("name", KEPT)
 def test_recording(name):
-    check(name, RECORDINGS / f"{name}.ctrace", json.loads((RECORDINGS / f"{name}.json").read_text()))
+    check(name, *replayed(name))
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ALL)
 def test_live(name):
-    if ALL[name].needs and importlib.util.find_spec(ALL[name].needs) is None:
-        pytest.skip(f"needs {ALL[name].needs}")
-    if not can_run(ALL[name].way, COLDTRACE):
-        pytest.skip("needs a build tree that another user can read")
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            own = record_case(ALL[name], Path(scratch, "live.ctrace"), scratch)
-        except Unavailable as why:
-            pytest.skip(str(why))
-        check(name, Path(scratch, "live.ctrace"), own)
+    try:
+        check(name, *live(name))
+    except Unavailable as why:
+        pytest.skip(str(why))
 
 
 @pytest.mark.gpu

@@ -150,16 +150,3 @@ def test_trace_holds_no_secrets(standin):
     result = report(".")
     assert "hunter2" not in str(result)
     assert result["trace"]["processes"][0]["environment"]["CUDA_MODULE_LOADING"] == "LAZY"
-
-
-def test_installed_tree_can_be_moved(standin):
-    if not (TREE / "cmake_install.cmake").exists():
-        pytest.skip("needs a build tree")
-    assert run("cmake", "--install", TREE, "--prefix", "here").returncode == 0
-    moved = Path("here").rename("some whére").resolve()
-    needed = run("ldd", moved / "bin/coldtrace").stdout
-    assert not any(name in needed for name in ["protobuf", "zstd", "libdw", "libelf", "spdlog", "fmt", "stdc++"])
-    os.symlink(moved / "lib/libcoldtrace.so", "libcoldtrace.so")
-    run(STEADY, env={**standin, "LD_PRELOAD": "./libcoldtrace.so"})
-    run(moved / "bin/coldtrace", "record", STEADY, env=standin)
-    assert kernels_in(".") == 200

@@ -1,0 +1,76 @@
+"""A collector that is killed, stopped or fed garbage stalls no program, and counts what it loses."""
+import json
+import os
+import signal
+
+from harness import COLDTRACE, HAZARDS, PRELOAD, report, run, started, wait_until
+from hazards import DEBUG, private_collector_of, resume
+from privileges import own_namespaces
+from services import service
+
+
+def test_garbage_in_the_rings_harms_only_that_process(standin):
+    result = run(COLDTRACE, "record", "--", "sh", "-c", f"'{HAZARDS}/scribbles' && '{HAZARDS}/steady'", env=standin)
+    assert result.returncode == 0, result.stderr
+    assert "Unavailable (rings)" in result.stderr
+    healthy = report(".")["trace"]["processes"][1]
+    assert (healthy["kernels"], healthy["dropped"]) == (100, 0)
+
+
+def test_full_ring_drops_and_counts(standin):
+    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
+        collector = private_collector_of(program)
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            resume(program)
+            assert program.stdout.readline() == "paused\n"
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        wait_until(lambda: "Lost events" in run(COLDTRACE, "report", ".").stdout)
+        live = program.communicate()[1]
+    assert program.returncode == 0 and live.startswith("Lost events")
+    (process,) = report(".")["trace"]["processes"]
+    assert process["dropped"] > 0 and process["events"] + process["dropped"] == process["emitted"] >= 900_000
+
+
+def test_program_outlives_its_collector(standin):
+    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
+        os.kill(private_collector_of(program), signal.SIGKILL)
+        errors = program.communicate()[1]
+    assert program.returncode == 0 and "the collector is not answering" in errors
+
+
+def test_program_outlives_record(standin):
+    with started(COLDTRACE, "record", HAZARDS / "pauses", 300_000, env=standin) as record:
+        assert record.stdout.readline() == "paused\n"
+        wait_until(lambda: "cuInit" in run(COLDTRACE, "report", ".").stdout)
+        record.kill()
+        # The pipes close only when the program, and all else that record began, have ended.
+        assert record.communicate()[0] == "paused\n"
+    assert not report(".")["trace"]["complete"]
+
+
+def test_a_disk_that_fills_up_leaves_a_trace_that_opens(standin):
+    script = 'mount -t tmpfs -o size=64k none . && cd "$PWD" && "$0" record "$1" 100000 && "$0" report --json .'
+    result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "steady", env=standin)
+    assert result.returncode == 0 and "No space left" in result.stderr and "typical step" in result.stderr
+    kept = json.loads(result.stdout.removeprefix("done\n"))["trace"]
+    assert not kept["complete"] and 0 < kept["events"] < 300_000
+
+
+def test_past_the_size_limit_the_seconds_around_a_finding_are_kept(standin):
+    def planted():
+        return [finding for finding in report(".")["findings"] if finding["worst_ms"] >= 25
+                and finding.get("site", {}).get("function", "").endswith("work") and finding["kind"] == "spike"]
+
+    with service({**standin, **PRELOAD, "COLDTRACE_MAX_SIZE": "1kB"}) as program:
+        assert "COLDTRACE_MAX_SIZE" in program.process.stderr.readline()
+        program.run_steps(500)
+        assert not planted()
+        program.order("spikes")
+        wait_until(planted)
+        assert "none dropped" in program.end()
+    trace = report(".")["trace"]
+    start, *windows = trace["processes"]
+    assert not trace["complete"] and start["events"] < start["emitted"] / 2
+    assert windows and all(window["pid"] == start["pid"] and window["saved_for"] for window in windows)

@@ -1,0 +1,38 @@
+"""Runs a case, or replays it, and holds the report against its verdict."""
+import importlib.util
+import json
+import tempfile
+from pathlib import Path
+
+from cases.case import record_case
+from cases.verdicts import ALL
+from harness import COLDTRACE, RECORDINGS, report
+from privileges import Unavailable, can_run
+
+
+def replayed(name):
+    """The report, and what the program measured itself."""
+    return report(RECORDINGS / f"{name}.ctrace"), json.loads((RECORDINGS / f"{name}.json").read_text())
+
+
+def live(name):
+    """Likewise. Raises Unavailable if this machine cannot stage the case."""
+    case = ALL[name]
+    if case.needs and importlib.util.find_spec(case.needs) is None:
+        raise Unavailable(f"needs {case.needs}")
+    if not can_run(case.way, COLDTRACE):
+        raise Unavailable("needs a build tree that another user can read")
+    with tempfile.TemporaryDirectory() as scratch:
+        own = record_case(case, Path(scratch, "live.ctrace"), scratch)
+        return report(Path(scratch, "live.ctrace")), own
+
+
+def check(name, result, own):
+    light = "COLDTRACE_LEVEL" in ALL[name].env
+    loses_device_times = "error" in own and not light  # A fault takes them with it.
+    assert loses_device_times or result["trace"]["complete"] and result["trace"]["dropped"] == 0
+    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
+        ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light)
+    (process,) = result["trace"]["processes"]
+    assert loses_device_times or process["events"] == process["emitted"]
+    ALL[name].verdict(result, own)
