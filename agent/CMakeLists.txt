@@ -28,14 +28,16 @@ set_target_properties(coldtrace_agent PROPERTIES
   OUTPUT_NAME coldtrace
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
-  INTERPROCEDURAL_OPTIMIZATION ON
+  INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
   LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_compile_definitions(coldtrace_agent PRIVATE COLDTRACE_LIB_TO_BIN="../bin")
 target_compile_options(coldtrace_agent PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -mprfchw -ftls-model=initial-exec>)
 # Bound at load and never unloaded: a callback must not enter the loader, nor outlive its code.
+# Unused parts of libstdc++ would need a newer glibc.
 target_link_options(coldtrace_agent PRIVATE
   -static-libstdc++ -shared-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
-  LINKER:-Bsymbolic,--as-needed,--no-undefined,-z,now,-z,nodelete)
+  LINKER:-Bsymbolic,--as-needed,--gc-sections,--no-undefined,-z,now,-z,nodelete)
+sanitize_guest(coldtrace_agent)
 install(TARGETS coldtrace_agent LIBRARY DESTINATION lib)

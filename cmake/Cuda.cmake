@@ -38,11 +38,14 @@ set(CMAKE_CUDA_STANDARD 17)
 enable_language(CUDA)
 find_library(COLDTRACE_DRIVER_STUB cuda HINTS ${toolkit}/lib64/stubs ${toolkit}/lib/stubs REQUIRED)
 
-# Machine code for every GPU, so that no launch is compiled by accident; lines, so that reports have places.
+# Machine code for every GPU, so that no launch is compiled by accident.
+set(COLDTRACE_CUDA_ARCH all-major CACHE STRING "nvcc's -arch for the demo and the tests")
+
+# With lines, so that reports have places.
 function(add_cuda_program name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "ARCH" "")
   if(NOT given_ARCH)
-    set(given_ARCH -arch=all-major)
+    set(given_ARCH -arch=${COLDTRACE_CUDA_ARCH})
   endif()
   add_executable(${name} ${given_UNPARSED_ARGUMENTS})
   target_compile_options(${name} PRIVATE -g ${given_ARCH} -Wno-deprecated-gpu-targets

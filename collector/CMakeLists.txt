@@ -1,4 +1,5 @@
 set(CMAKE_UNITY_BUILD ${COLDTRACE_UNITY})
+sanitize_this_folder()
 
 # One target a folder, so that a dependency against the design fails to link.
 function(add_collector_library folder)
@@ -28,6 +29,5 @@ target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE
   coldtrace_attach coldtrace_serve coldtrace_import coldtrace_export CLI11::CLI11 header_only_spdlog ${CMAKE_DL_LIBS})
-target_link_options(coldtrace PRIVATE -static-libstdc++)
-add_dependencies(coldtrace coldtrace_agent)
+target_link_options(coldtrace PRIVATE -static-libstdc++ LINKER:--gc-sections)
 install(TARGETS coldtrace RUNTIME DESTINATION bin)

@@ -1,3 +1,4 @@
+sanitize_this_folder()
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 foreach(schema trace perfetto)

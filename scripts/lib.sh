@@ -42,8 +42,19 @@ build() {
   cmake --build build --parallel "$(nproc)" >&2
 }
 
+# Builds targets with a sanitizer's preset, under build/PRESET.
+build_sanitized() {
+  local preset=$1 version=22
+  shift
+  # Older ones cannot start TSan on some kernels.
+  apt-cache show clang-$version >/dev/null 2>&1 || version=$(apt-cache depends clang | grep -oP 'Depends: clang-\K\d+')
+  need_packages "clang-$version" "libclang-rt-$version-dev" "llvm-$version"
+  CC=clang-$version CXX=clang++-$version cmake --preset "$preset" --log-level=WARNING >/dev/null
+  cmake --build "build/$preset" --parallel "$(nproc)" --target "$@" >&2
+}
+
 build_with_tests() {
-  need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak
+  need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak libjemalloc2 locales zstd dpkg-dev file
   command -v chromium >/dev/null || ! apt-cache show chromium >/dev/null 2>&1 || need_packages chromium
   build -DBUILD_TESTING=ON
 }

@@ -5,6 +5,7 @@ target_link_libraries(dump_trace PRIVATE coldtrace_trace nlohmann_json::nlohmann
 
 add_subdirectory(bench)
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 if(OpenCL_FOUND)
   add_subdirectory(opencl)
 endif()
@@ -16,10 +17,15 @@ endif()
 # End-to-end tests. Each file is one test, and one more with the label gpu if it has such tests.
 find_program(COLDTRACE_PYTEST NAMES pytest-3 pytest REQUIRED)
 function(add_pytest name file marks label)
-  add_test(NAME ${name} COMMAND ${COLDTRACE_PYTEST} -q -m ${marks} ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME ${name} COMMAND ${COLDTRACE_PYTEST} -q -m ${marks} ${file} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
-    ENVIRONMENT "COLDTRACE_TREE=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    ENVIRONMENT "COLDTRACE_TREE=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;COLDTRACE_SANITIZE=${COLDTRACE_SANITIZE}")
 endfunction()
+
+if(COLDTRACE_SANITIZE)
+  include(sanitized.cmake)
+  return()
+endif()
 
 file(GLOB suites CONFIGURE_DEPENDS */test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${suites})

@@ -1,4 +1,5 @@
 set(CMAKE_UNITY_BUILD ${COLDTRACE_UNITY})
+sanitize_this_folder()
 
 find_package(Catch2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
@@ -8,10 +9,20 @@ add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/agent/calls.cc
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(unit_tests PRIVATE coldtrace_ingest coldtrace_trace coldtrace_report Catch2::Catch2 Threads::Threads)
 
+if(COLDTRACE_SANITIZE STREQUAL thread)
+  add_executable(thread_tests main.cc ring_test.cc)
+  target_link_libraries(thread_tests PRIVATE coldtrace_ingest Catch2::Catch2 Threads::Threads)
+  add_test(NAME unit.ring COMMAND thread_tests "real threads*")
+  return()
+endif()
+
 file(GLOB suites CONFIGURE_DEPENDS *_test.cc)
+if(COLDTRACE_SANITIZE)
+  set(skipped "~[long]")
+endif()
 foreach(file IN LISTS suites)
   cmake_path(GET file STEM name)
   string(REPLACE "_test" "" subject ${name})
-  add_test(NAME unit.${subject} COMMAND unit_tests --filenames-as-tags "[#${name}]")
+  add_test(NAME unit.${subject} COMMAND unit_tests --filenames-as-tags "[#${name}]${skipped}")
   set_tests_properties(unit.${subject} PROPERTIES LABELS unit FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

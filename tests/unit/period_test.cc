@@ -54,7 +54,7 @@ bool has_period(const SpikeTrain& train, double period) {
   return train.period.time && std::abs(static_cast<double>(*train.period.time) / period - 1) < 0.02;
 }
 
-TEST_CASE("a period is found despite jitter, missed beats and as many unrelated spikes") {
+TEST_CASE("a period is found despite jitter, missed beats and as many unrelated spikes", "[long]") {
   unsigned found = 0;
   for (unsigned seed = 0; seed < kRuns; ++seed) {
     Run run(seed);
@@ -72,7 +72,7 @@ TEST_CASE("a period is found despite jitter, missed beats and as many unrelated 
   CHECK(found >= kRuns * 99 / 100);
 }
 
-TEST_CASE("random spikes get no period") {
+TEST_CASE("random spikes get no period", "[long]") {
   unsigned invented = 0;
   for (unsigned seed = 0; seed < kRuns; ++seed) {
     Run run(seed);
@@ -83,7 +83,7 @@ TEST_CASE("random spikes get no period") {
   CHECK(invented < kRuns / 100);
 }
 
-TEST_CASE("spikes that crowd a loop at random get no period from the loop itself") {
+TEST_CASE("spikes that crowd a loop at random get no period from the loop itself", "[long]") {
   Run run(GENERATE(range(0U, 10U)));
   for (uint64_t step = 0; step < 3000; ++step) {
     if (run.uniform(0, 1) < 0.1) run.spike_at_step(step * 100, 0.3);

@@ -1,0 +1,23 @@
+# What is installed beside the two binaries, and the tarball and .deb that hold it all.
+
+install(DIRECTORY deploy/ DESTINATION share/coldtrace)
+install(FILES docs/coldtrace.1 DESTINATION share/man/man1)
+install(FILES README.md DESTINATION share/doc/coldtrace)
+install(DIRECTORY docs DESTINATION share/doc/coldtrace PATTERN coldtrace.1 EXCLUDE)
+# The notices of the libraries that are linked in. The viewer's are in its page.
+foreach(package libboost-dev libbz2-dev libcli11-dev libdw-dev libfmt-dev liblzma-dev libprotobuf-dev libspdlog-dev
+    libsqlite3-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/coldtrace/notices RENAME ${package} OPTIONAL)
+endforeach()
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} coldtrace Unspecified /)  # all but the demos
+set(CPACK_PACKAGE_FILE_NAME coldtrace-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "latency tracer for CUDA and OpenCL programs")
+set(CPACK_PACKAGE_DESCRIPTION "Finds first-call stalls, spikes and misaligned pointers in an unmodified
+program, and gives the cause, the cost and the fix of each.")
+set(CPACK_PACKAGE_CONTACT "coldtrace <coldtrace@localhost>" CACHE STRING "The .deb's maintainer")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
