@@ -33,15 +33,9 @@ struct Usage {
 std::array<Usage, 8> usages;
 std::atomic<uint32_t> rounds;
 
-uint64_t read_clock(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
 uint64_t processor_time_of(uint32_t thread) {
   constexpr uint32_t kThreadScheduleClock = 6;  // The kernel's encoding of another thread's clock.
-  return read_clock(static_cast<clockid_t>(~thread << 3 | kThreadScheduleClock));
+  return now(static_cast<clockid_t>(~thread << 3 | kThreadScheduleClock));
 }
 
 Usage read_usage() {

@@ -36,6 +36,7 @@ std::atomic<Stage> stage{Stage::Dormant};
 std::atomic<pid_t> traced_pid{0};
 std::atomic<bool> has_door{false};
 std::atomic<bool> by_opencl{false};
+std::atomic<bool> by_wrapper{false};
 
 Level requested_level() {
   const char* setting = getenv("COLDTRACE_LEVEL");
@@ -117,7 +118,7 @@ void begin(DriverStart driver_start, Level level) {
   prepare_stacks();
   prepare_argument_scan();
   find_driver_queries();
-  prepare_attachment(driver_start.end != 0 || by_opencl);
+  by_wrapper = driver_start.end != 0 || by_opencl;
 
   const CollectorLink collector = level != Level::Off ? connect_collector(memory) : CollectorLink{};
   if (collector.worth_recording)
@@ -181,6 +182,8 @@ bool start_opencl_session() {
 uint32_t first_opencl_device() { return by_opencl ? 0 : 100; }
 
 bool began_with_opencl() { return by_opencl; }
+
+bool has_wrappers() { return by_wrapper; }
 
 control::Outcome start_injected_session() {
   const auto count_devices =

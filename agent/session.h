@@ -23,8 +23,11 @@ uint32_t first_opencl_device();
 // True if OpenCL did, and so CUPTI stays out.
 bool began_with_opencl();
 
-// The same in a process that was never prepared, which stays dormant until `coldtrace attach` asks.
+// Starts a session in a process that was never prepared, which stays dormant until `coldtrace attach` asks.
 control::Outcome start_injected_session();
+
+// False if the agent was not preloaded. Then there is no level `light`, and captures go unseen.
+bool has_wrappers();
 
 // Call whenever CUPTI has been started.
 void flush_before_cupti_exits();

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "agent/paths.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/stacks.h"
 
@@ -28,11 +29,6 @@ constexpr std::array<std::string_view, 8> kRecordedVariables = {"CUDA_MODULE_",
                                                                 "CUDA_LAUNCH_BLOCKING=",
                                                                 "RANK=",
                                                                 "LOCAL_RANK="};
-
-std::string_view base_name(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return path;
-}
 
 // The script or module that Python runs. Every other argument stays out of the trace.
 std::string_view python_script(std::string_view command_line) {
@@ -57,13 +53,8 @@ std::string_view python_script(std::string_view command_line) {
 }
 
 void describe_script() {
-  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
   std::array<char, 4096> text{};
-  const ssize_t size = read(file, text.data(), text.size());
-  close(file);
-  const std::string_view script =
-      python_script({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))});
+  const std::string_view script = python_script(read_file("/proc/self/cmdline", text));
   if (!script.empty()) define_fact("script", script);
 }
 

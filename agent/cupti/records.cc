@@ -20,19 +20,12 @@ std::atomic<uint32_t> timeless_in_a_row{0};
 
 // CUPTI's clock less ours. Taken afresh for each buffer, since CUPTI's may be stepped or slewed.
 uint64_t clock_offset() {
-  uint64_t best_width = UINT64_MAX;
-  uint64_t offset = 0;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    uint64_t theirs = 0;
-    const uint64_t before = now();
-    library.timestamp(&theirs);
-    const uint64_t width = now() - before;
-    if (width < best_width) {
-      best_width = width;
-      offset = theirs - (before + width / 2);
-    }
-  }
-  return offset;
+  const ClockPair pair = pair_clocks([] {
+    uint64_t time = 0;
+    library.timestamp(&time);
+    return time;
+  });
+  return pair.theirs - pair.ours;
 }
 
 std::optional<SpanKind> span_kind(CUpti_ActivityOverheadKind kind) {
@@ -164,5 +157,7 @@ void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread) {
 }
 
 bool have_times_broken() { return timeless_in_a_row > kMostTimeless; }
+
+void forget_broken_times() { timeless_in_a_row = 0; }
 
 }  // namespace coldtrace::agent::cupti

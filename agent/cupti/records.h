@@ -9,5 +9,6 @@ void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread);
 
 // True once very many records in a row have had impossible times.
 bool have_times_broken();
+void forget_broken_times();
 
 }  // namespace coldtrace::agent::cupti

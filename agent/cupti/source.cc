@@ -16,6 +16,7 @@
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
+#include "agent/session.h"
 #include "agent/wrap/loader.h"
 
 namespace coldtrace::agent::cupti {
@@ -65,6 +66,7 @@ const char* take_cupti(Start start) {
   if (const char* problem = load_library()) return problem;
   if (const CUptiResult result = start_callbacks(start); result != CUPTI_SUCCESS) return explain(result);
   attached = true;
+  forget_broken_times();  // A detach leaves all unfinished work without times.
   if (const CUptiResult result = start_activity(start); result != CUPTI_SUCCESS) {
     stop_activity();
     stop_callbacks();
@@ -78,6 +80,20 @@ void step_down(const char* why) {
   restate_unavailable(kSourceName, why);
   stop_activity();
   stop_callbacks();
+}
+
+void give_up_device_times() {
+  constexpr const char* kProblem =
+      "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
+  is_parked = true;
+  if (has_wrappers()) {
+    step_down(kProblem);
+  } else {  // Its callbacks are the only source of calls.
+    restate_unavailable(kSourceName, kProblem);
+    stop_activity();
+  }
+  forget_broken_times();
+  warn("going on without device times: %s", kProblem);
 }
 
 }  // namespace
@@ -128,12 +144,7 @@ void flush(Flush what) {
   if (current_level != Level::Full) return;
   const uint64_t start = now();
   library.flush_all(what == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  if (what == Flush::Finished && have_times_broken()) {
-    constexpr const char* kProblem =
-        "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
-    warn("going on at level light: %s", kProblem);
-    step_down(kProblem);
-  }
+  if (what == Flush::Finished && have_times_broken()) give_up_device_times();
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
 }
 
@@ -156,8 +167,10 @@ void note_fatal_error() {
   constexpr const char* kProblem =
       "CUPTI shut itself down; set COLDTRACE_CUPTI to one that matches the driver and GPU";
   set_level(Level::Light);
-  warn("going on at level light: %s", kProblem);
+  warn(has_wrappers() ? "going on at level light: %s" : "recording ends here: %s", kProblem);
   restate_unavailable(kSourceName, kProblem);
+  if (!has_wrappers())
+    restate_unavailable("calls", "without CUPTI, they need LD_PRELOAD or coldtrace record");
 }
 
 }  // namespace coldtrace::agent::cupti

@@ -25,8 +25,6 @@ constexpr const char* kQueuesAreUntimed =
 
 class Attachment {
  public:
-  bool has_wrappers = false;
-
   control::Answer obey(const control::Request& request) {
     if (request.verb == control::Verb::Claim && step_ == Step::None) return claim(request.level);
     if (request.verb == control::Verb::Raise && step_ == Step::Claimed) return raise(request.gpus_idle != 0);
@@ -50,10 +48,10 @@ class Attachment {
   enum class Step { None, Claimed, Raised, Lowered };
 
   bool changes_level() const { return wanted_ > before_; }
-  bool may_be_capturing() const { return !has_wrappers || captures.any_open(); }
+  bool may_be_capturing() const { return !has_wrappers() || captures.any_open(); }
 
   control::Answer claim(Level level) {
-    if (level != Level::Full && (level != Level::Light || !has_wrappers)) return {Outcome::Refused};
+    if (level != Level::Full && (level != Level::Light || !has_wrappers())) return {Outcome::Refused};
     step_ = Step::Claimed;
     before_ = current_level;
     wanted_ = began_with_opencl() ? Level::Light : level;
@@ -83,7 +81,7 @@ class Attachment {
                           : began_with_opencl()  ? kQueuesAreUntimed
                                                  : kLightByChoice;
     restate_unavailable(cupti::kSourceName, problem != nullptr ? problem : "");
-    if (problem != nullptr && has_wrappers) resume(Level::Light);
+    if (problem != nullptr && has_wrappers()) resume(Level::Light);
     if (recording()) python::watch_collections();
     dlerror();
     return {Outcome::Done};
@@ -132,8 +130,6 @@ class Attachment {
 constinit Attachment attachment;
 
 }  // namespace
-
-void prepare_attachment(bool has_wrappers) { attachment.has_wrappers = has_wrappers; }
 
 control::Answer obey(const control::Request& request) {
   static control::Request given;

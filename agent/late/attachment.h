@@ -5,9 +5,6 @@
 
 namespace coldtrace::agent {
 
-// Call once, before the rest. Without wrappers there is no level `light`, and captures go unseen.
-void prepare_attachment(bool has_wrappers);
-
 // Both are for one thread, and return when the housekeeper has done the work.
 control::Answer obey(const control::Request& request);
 void end_attachment();

@@ -17,6 +17,7 @@
 #include "agent/clock.h"
 #include "agent/late/attachment.h"
 #include "agent/manners.h"
+#include "agent/paths.h"
 #include "agent/recorder/region.h"
 
 namespace coldtrace::agent {
@@ -37,18 +38,11 @@ bool keep_only(std::array<int, 2> kept) {
   return true;
 }
 
-size_t read_file(const char* path, std::array<char, 128>& text) {
-  const int file = open(path, O_RDONLY);
-  const ssize_t size = file >= 0 ? read(file, text.data(), text.size() - 1) : 0;
-  if (file >= 0) close(file);
-  return static_cast<size_t>(std::max<ssize_t>(size, 0));
-}
-
 // In a user namespace, every user that it does not map appears as one and the same.
 bool may_stand_for_anyone(uid_t user) {
   constexpr uid_t kUsualOverflow = 65534;
   std::array<char, 128> overflow{};
-  const bool told = read_file("/proc/sys/kernel/overflowuid", overflow) > 0;
+  const bool told = !read_file("/proc/sys/kernel/overflowuid", overflow).empty();
   if (user != (told ? strtoul(overflow.data(), nullptr, 10) : kUsualOverflow)) return false;
   std::array<char, 128> map{};
   read_file("/proc/self/uid_map", map);

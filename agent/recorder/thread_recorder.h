@@ -34,7 +34,7 @@ class ThreadRecorder {
   void leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end = 0);
 
   // The same in few instructions, for a launch like thousands before it: the driver's own code pushes
-  // ours out of the nearest caches each time. Where these return false, use the three above.
+  // ours out of the nearest caches each time. Where these return false, use enter, describe_launch and leave.
   bool enter_routine_launch(Api& api);
   bool leave_routine_launch(const Api& api, const AcceptedLaunch& launch, uint32_t correlation);
 

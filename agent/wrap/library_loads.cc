@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "agent/clock.h"
+#include "agent/paths.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
@@ -25,11 +26,6 @@ struct Opening {
 thread_local std::array<Opening, 4> openings;
 thread_local uint8_t latest = 0;
 
-std::string_view file_name(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return path;
-}
-
 uint64_t binaries_ever_loaded() {
   uint64_t count = 0;
   const auto read = [](dl_phdr_info* binary, size_t /*size*/, void* data) {
@@ -46,7 +42,7 @@ uint64_t hash_of(std::string_view name) { return hash_bytes(name.data(), name.si
 
 void note_dlopen(const char* path) {
   if (!recording()) return;
-  const uint64_t hash = hash_of(file_name(path));
+  const uint64_t hash = hash_of(base_name(path));
   for (Opening& opening : openings) {
     if (opening.name_hash == hash) opening = {};
   }
@@ -55,7 +51,7 @@ void note_dlopen(const char* path) {
 
 void note_dlsym(void* handle) {
   if (!recording() || handle == RTLD_DEFAULT || handle == RTLD_NEXT) return;
-  const std::string_view name = file_name(static_cast<const link_map*>(handle)->l_name);
+  const std::string_view name = base_name(static_cast<const link_map*>(handle)->l_name);
   const uint64_t hash = hash_of(name);
   for (Opening& opening : openings) {
     if (opening.name_hash != hash || opening.start == 0) continue;

@@ -2,7 +2,6 @@
 
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
-#include "collector/cli/witness.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -190,7 +189,6 @@ int run(int argc, char** argv, std::string_view verb) {
 }  // namespace coldtrace
 
 int main(int argc, char** argv) {
-  if (argc == 1 && std::string_view(argv[0]) == coldtrace::kWitnessName) return coldtrace::run_witness();
   const std::string_view verb = argc > 1 ? argv[1] : "";
   try {
     return coldtrace::run(argc, argv, verb);

@@ -71,7 +71,11 @@ int TracedCommand::collect_into(Recording& recording) {
       say("the command has ended, but pid " + std::to_string(processes_.front().info().pid) +
           " is still being traced; Ctrl-C ends the recording");
     }
-    if (const std::optional<siginfo_t> signal = signals_.wait(Recording::kPollInterval)) handle(*signal);
+    if (const std::optional<siginfo_t> signal = signals_.wait(Recording::kPollInterval)) {
+      handle(*signal);
+    } else {
+      witness_->forget_old_signals();
+    }
   }
 }
 

@@ -1,57 +1,74 @@
 #include "collector/cli/witness.h"
 
+#include <fcntl.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
+#include <thread>
+
+#include "collector/host/system.h"
 
 namespace coldtrace {
+namespace {
 
-Witness::Witness() {
+void end_child(pid_t pid) {
+  if (pid < 0) return;
+  kill(pid, SIGKILL);
+  waitpid(pid, nullptr, 0);
+}
+
+}  // namespace
+
+Witness::~Witness() { end_child(pid_); }
+
+void Witness::start() {
+  pid_ = -1;
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  line_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
-  const timeval patience{1, 0};
-  setsockopt(line_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const Descriptor theirs(ends[0]);
+  input_ = Descriptor(ends[1]);  // Its closing ends the witness, even if we are killed.
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDOUT_FILENO);
-  const std::array<char*, 2> arguments = {const_cast<char*>(kWitnessName), nullptr};
-  if (posix_spawn(&pid_, "/proc/self/exe", &actions, nullptr, arguments.data(), &arguments[1]) != 0)
-    pid_ = -1;
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO);
+  const std::array<char*, 2> arguments = {const_cast<char*>("cat"), nullptr};
+  if (posix_spawn(&pid_, "/bin/cat", &actions, nullptr, arguments.data(), &arguments[1]) != 0) pid_ = -1;
   posix_spawn_file_actions_destroy(&actions);
 }
 
-Witness::~Witness() {
-  if (pid_ < 0) return;
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+void Witness::take_pending() {
+  const std::string status = read_text("/proc/" + std::to_string(pid_) + "/status");
+  // A /proc of another pid namespace shows someone else.
+  if (number_in(labelled(status, "PPid:")) != getpid()) return;
+  const auto pending = static_cast<uint64_t>(number_in(labelled(status, "ShdPnd:"), 16));
+  if (pending == 0) return;
+  signals_ |= pending;
+  // Only a new process has none pending.
+  const pid_t spent = pid_;
+  start();
+  end_child(spent);
 }
 
-bool Witness::also_got(int signal) const {
-  int answer = 0;
-  return pid_ >= 0 && send(line_.get(), &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
-         recv(line_.get(), &answer, sizeof answer, 0) > 0 && answer == signal;
-}
-
-int run_witness() {
-  prctl(PR_SET_NAME, kWitnessName);
-  for (int signal = 0; recv(STDIN_FILENO, &signal, sizeof signal, 0) > 0;) {
-    sigset_t asked;
-    sigemptyset(&asked);
-    sigaddset(&asked, signal);
+bool Witness::also_got(int signal) {
+  const uint64_t bit = uint64_t{1} << (signal - 1);
+  take_pending();
+  if ((signals_ & bit) == 0) {
     // A service manager goes through its processes one by one.
-    const timespec straggle{0, 20'000'000};
-    const int answer = sigtimedwait(&asked, nullptr, &straggle);
-    send(STDIN_FILENO, &answer, sizeof answer, MSG_NOSIGNAL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    take_pending();
   }
-  return 0;
+  return (std::exchange(signals_, signals_ & ~bit) & bit) != 0;
+}
+
+void Witness::forget_old_signals() {
+  if (monotonic_now() < forget_at_) return;
+  signals_ = 0;
+  take_pending();
+  forget_at_ = monotonic_now() + kSecond / 4;
 }
 
 }  // namespace coldtrace

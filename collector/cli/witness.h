@@ -2,29 +2,34 @@
 
 #include <sys/types.h>
 
+#include "collector/events/events.h"
 #include "collector/host/descriptor.h"
 
 namespace coldtrace {
 
 // An idle child in our process group. Nothing in a signal says whether it went to the whole group, and so
-// has reached the command already, but then the witness has it too.
+// has reached the command already, but then the witness has it too. It is `cat`, so that nothing which
+// picks processes by our name or binary picks it.
 class Witness {
  public:
   // The signals must be held off already.
-  Witness();
+  Witness() { start(); }
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
   ~Witness();
 
-  bool also_got(int signal) const;
+  bool also_got(int signal);
+  // Call while no signal waits for us: what came to the witness alone must not hide a later one.
+  void forget_old_signals();
 
  private:
-  Descriptor line_;
-  pid_t pid_ = -1;
-};
+  void start();
+  void take_pending();
 
-// Its argv[0], which a `pkill coldtrace` must not match.
-inline constexpr const char* kWitnessName = "signal-witness";
-int run_witness();
+  Descriptor input_;
+  pid_t pid_ = -1;
+  uint64_t signals_ = 0;  // as /proc numbers them
+  Nanos forget_at_ = 0;
+};
 
 }  // namespace coldtrace

@@ -70,6 +70,22 @@ def test_a_signal_to_record_or_its_group_comes_once(standin, send):
         assert (record.stdout.read(), record.wait()) == ("", 0)
 
 
+def test_a_signal_to_records_other_children_hides_no_later_one(standin):
+    def others():
+        children = Path(f"/proc/{record.pid}/task/{record.pid}/children").read_text().split()
+        return [int(child) for child in children[1:]]
+
+    with started(COLDTRACE, "record", HAZARDS / "counts_signals", env=standin) as record:
+        assert record.stdout.readline() == "0\n"
+        wait_until(others)
+        for round_ in range(3):  # Each is noticed in a round of its own, which forgets the last.
+            (witness,) = others()
+            os.kill(witness, signal.SIGHUP if round_ else signal.SIGTERM)
+            wait_until(lambda: len(now := others()) == 1 and now != [witness])
+        record.send_signal(signal.SIGTERM)
+        assert record.stdout.readline() == "1\n"
+
+
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
 def test_python_multiprocessing(traced, driver, start_method):
     # A child of a process that has CUDA cannot use it, so the workers start first.
@@ -151,6 +167,17 @@ def test_cupti_fails(standin, how, words):
     assert process["kernels"] <= 50 and 30_009 <= process["launches"] <= 30_010
     assert process["events"] + process["dropped"] == process["emitted"] and trace["duration_ms"] < 1e6
     assert words in str(trace["unavailable"]) and "rings" not in [entry["source"] for entry in trace["unavailable"]]
+
+
+def test_calls_outlast_cuptis_times_with_no_preload(standin):
+    env = {**standin, "CUDA_INJECTION64_PATH": str(AGENT), "STANDIN_CUPTI_FAILS": "zero"}
+    with started(HAZARDS / "pauses", 30_000, env=env) as program:
+        assert program.stdout.readline() == "paused\n"
+        print(file=program.stdin, flush=True)
+        assert "making sense" in program.stderr.readline()
+        assert "going on" not in program.communicate()[1]
+    trace = report(".")["trace"]
+    assert trace["processes"][0]["launches"] == 30_010 and "making sense" in str(trace["unavailable"])
 
 
 @pytest.mark.parametrize("locale", ["de_DE.ISO-8859-1", "tr_TR.UTF-8", "none"])
