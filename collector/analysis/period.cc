@@ -39,22 +39,48 @@ double rate_of(std::span<const double> points) {
   return static_cast<double>(points.size() - 1) / (points.back() - points.front());
 }
 
-std::vector<Beat> best_chain(std::span<const double> points, const Scoring& scoring) {
-  std::array<double, kSample> score{};
-  std::array<Beat, kSample> previous{};  // `number` is the link's length, 0 at a chain's start
-  size_t best = 0;
+struct Pair {
+  double distance;
+  size_t start;
+  size_t end;
+};
+
+std::vector<Pair> longest_first(std::span<const double> points) {
+  std::vector<Pair> pairs;
   for (size_t end = 1; end < points.size(); ++end) {
-    for (size_t start = end; start-- > 0;) {
-      const double distance = points[end] - points[start];
-      const double in_periods = distance / scoring.period + 0.5;
-      if (in_periods >= kLongestLink + 1) break;
-      const auto periods = static_cast<long>(in_periods);
-      if (periods == 0 ||
-          std::abs(distance - static_cast<double>(periods) * scoring.period) > scoring.tolerance)
-        continue;
-      if (const double total = score[start] + scoring.of_link(periods); total > score[end]) {
+    for (size_t start = 0; start < end; ++start) pairs.push_back({points[end] - points[start], start, end});
+  }
+  std::ranges::stable_sort(pairs, std::greater(), &Pair::distance);
+  return pairs;
+}
+
+// For each point, the links that end in it, longest first. A link's `number` is its length in periods.
+using Links = std::array<std::vector<Beat>, kSample>;
+
+// Returns how many there are.
+size_t find_links(std::span<const Pair> pairs, const Scoring& scoring, Links& links) {
+  for (std::vector<Beat>& ending : links) ending.clear();
+  size_t count = 0;
+  for (long periods = kLongestLink; periods > 0; --periods) {
+    const double exact = static_cast<double>(periods) * scoring.period;
+    for (auto pair =
+             std::ranges::lower_bound(pairs, exact + scoring.tolerance, std::greater(), &Pair::distance);
+         pair != pairs.end() && pair->distance >= exact - scoring.tolerance; ++pair, ++count)
+      links[pair->end].push_back({pair->start, periods});
+  }
+  return count;
+}
+
+std::vector<Beat> best_chain(const Links& links, const Scoring& scoring) {
+  std::array<double, kSample> score{};
+  std::array<Beat, kSample> previous{};  // `number` is 0 at a chain's start
+  size_t best = 0;
+  for (size_t end = 1; end < kSample; ++end) {
+    // Of links that score alike, the shortest wins.
+    for (auto link = links[end].rbegin(); link != links[end].rend(); ++link) {
+      if (const double total = score[link->point] + scoring.of_link(link->number); total > score[end]) {
         score[end] = total;
-        previous[end] = {start, periods};
+        previous[end] = *link;
       }
     }
     if (score[end] > score[best]) best = end;
@@ -80,13 +106,17 @@ std::optional<Train> search_sample(std::span<const double> points, const PeriodS
   const auto fewest =
       std::max(search.fewest_beats, static_cast<size_t>(kSmallestShare * static_cast<double>(points.size())));
 
+  const std::vector<Pair> pairs = longest_first(points);
+  Links links;
   std::optional<Train> best;
   for (const double share : kTolerances) {
     double last_tried = 0;
     for (const double period : candidates) {
       if (period < last_tried * (1 + share / 8)) continue;
       last_tried = period;
-      std::vector<Beat> chain = best_chain(points, Scoring(period, share, rate_of(points), search.grain));
+      const Scoring scoring(period, share, rate_of(points), search.grain);
+      if (find_links(pairs, scoring, links) + 1 < fewest) continue;
+      std::vector<Beat> chain = best_chain(links, scoring);
       if (chain.size() < fewest) continue;
       // Where points crowd together, chains come cheap, so the final score uses the rate there.
       const auto stretch = points.subspan(chain.front().point, chain.back().point - chain.front().point + 1);

@@ -174,6 +174,34 @@ bool same_beat(const Period& left, const Period& right) {
   return close(left.time, right.time) || close(left.steps, right.steps);
 }
 
+// The gap at which the points follow each other for most of their length, if there is one.
+std::optional<double> prevailing_gap(std::vector<double> points) {
+  std::ranges::sort(points);
+  std::vector<double> gaps;
+  for (size_t index = 1; index < points.size(); ++index) gaps.push_back(points[index] - points[index - 1]);
+  if (gaps.empty()) return std::nullopt;
+  std::ranges::sort(gaps);
+  const double middle = gaps[gaps.size() / 2];
+  double covered = 0;
+  for (const double gap : gaps) covered += std::abs(gap - middle) <= 0.03 * middle ? gap : 0;
+  return 3 * covered > 2 * (points.back() - points.front()) ? std::optional(middle) : std::nullopt;
+}
+
+// A beat that slips now and then fits a multiple of its period best, and is found as trains that interleave.
+void undo_multiple(SpikeTrain& train) {
+  Period& period = train.period;
+  std::vector<double> points;
+  for (const Stall& stall : train.stalls) {
+    if (!period.steps) points.push_back(static_cast<double>(stall.interval.start));
+    if (period.steps && stall.step_index) points.push_back(static_cast<double>(*stall.step_index));
+  }
+  const double found = period.steps.value_or(static_cast<double>(period.time.value_or(0)));
+  const std::optional<double> gap = prevailing_gap(std::move(points));
+  if (!gap || *gap < 1.5 || found < 1.5 * *gap) return;
+  if (period.steps) period.steps = *gap;
+  if (period.time) period.time = static_cast<Nanos>(static_cast<double>(*period.time) * *gap / found);
+}
+
 }  // namespace
 
 std::vector<SpikeTrain> take_trains(std::vector<Stall>& stalls) {
@@ -203,6 +231,7 @@ std::vector<SpikeTrain> take_trains(std::vector<Stall>& stalls) {
       (taken[index] ? train->stalls : rest).push_back(stalls[index]);
     stalls = std::move(rest);
   }
+  std::ranges::for_each(trains, undo_multiple);
   return trains;
 }
 

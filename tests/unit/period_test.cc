@@ -106,6 +106,15 @@ TEST_CASE("a counter gives a period in steps, and a timer one in time") {
   CHECK_FALSE(trains[1].period.steps);
 }
 
+TEST_CASE("a beat that slips now and then keeps its own period, not a multiple") {
+  Run run(1);
+  uint64_t step = 0;
+  for (int beat = 1; beat <= 130; ++beat) run.spike_at_step(step += beat % 12 == 0 ? 46 : 42, 0.25);
+  const std::vector<SpikeTrain> trains = run.trains();
+  REQUIRE(trains.size() == 1);
+  CHECK(trains[0].period.steps == 42);
+}
+
 TEST_CASE("a rival that is served in slices has one period, and a single visit has none") {
   const int visits = GENERATE(1, 8, 500);
   Run run(1);
