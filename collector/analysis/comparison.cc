@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/events/base_name.h"
+
 namespace coldtrace {
 namespace {
 
@@ -34,8 +36,7 @@ int likeness(const Finding& before, const Finding& after) {
   bool same_subject = same_kernel;
   if (const auto* one = std::get_if<FirstCall>(&before.detail)) {
     const auto& other = std::get<FirstCall>(after.detail);
-    const auto name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
-    const bool same_source = one->owner == other.owner && name(one->binary) == name(other.binary);
+    const bool same_source = one->owner == other.owner && base_name(one->binary) == base_name(other.binary);
     same_subject |= same_family && (family == Cause::DriverInit ||
                                     (same_source && (family != Cause::Unknown || before.api == after.api)));
   } else if (const auto* spike = std::get_if<Spike>(&before.detail)) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/analysis/frameworks.h"
+
 namespace coldtrace {
 namespace {
 
@@ -16,6 +18,11 @@ constexpr size_t kMostListed = 32;
 bool is_teardown(const Bill& bill, Nanos last_work_at) {
   return last_work_at != 0 && bill.interval.start > last_work_at &&
          bill.own_time() == bill.items.of(Cause::LibraryInit);
+}
+
+// A compiler's files are in the stack while they are being imported too, though it has nothing to do yet.
+bool is_only_imports(const Bill& bill) {
+  return is_python_package(bill.library) && 10 * bill.library_time > 9 * bill.own_time();
 }
 
 // Imports and the like, which every program has and which are not the GPU's doing.
@@ -69,6 +76,7 @@ void FirstCalls::fold(Nanos warm_since) {
   for (Bill& bill : bills_) {
     if (is_teardown(bill, last_work_at_)) continue;
     bill.settle();
+    if (is_only_imports(bill)) bill.owner = {};
     Group held;
     for (const size_t index : std::exchange(bill.holdups, {})) {
       const Holdups::Holdup& holdup = holdups_.at(index);

@@ -82,7 +82,7 @@ std::string imported_in(const Site& site) {
     if (slash != std::string::npos && slash > 0 && !step->starts_with("importlib/"))
       return step->substr(0, slash);
   }
-  return "a module";
+  return std::string(kSomeModule);
 }
 
 }  // namespace

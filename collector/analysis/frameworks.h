@@ -23,6 +23,14 @@ struct Doing {
 // Null stands for no stack.
 Doing what_is_doing(const Site* site);
 
+// Of the name of something that was opened or imported.
+inline bool is_python_package(std::string_view library) {
+  return !library.empty() && library.find(".so") == std::string_view::npos;
+}
+
+// Stands for what is imported, where that has no name.
+inline constexpr std::string_view kSomeModule = "a module";
+
 // False if both have a known place, and those differ.
 bool may_be_same_statement(const Site* left, const Site* right);
 

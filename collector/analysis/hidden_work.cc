@@ -60,7 +60,7 @@ Nanos HiddenWork::held_up(Interval call, ThreadId thread) const {
     // A span that began later was more likely waiting for the stalled thread.
     const Span& span = next->second;
     if (span.thread != thread && span.start <= call.start + kHandOver) {
-      return std::max<Nanos>(std::min(call.end, span.end) - std::max(call.start, span.start), 0);
+      return overlap(call, {span.start, span.end});
     }
   }
   return 0;

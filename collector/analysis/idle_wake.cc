@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "collector/analysis/median.h"
+
 namespace coldtrace {
 namespace {
 
@@ -13,8 +15,7 @@ Nanos median_of(const std::vector<Waking>& samples, Nanos Waking::*field) {
   std::vector<Nanos> values;
   values.reserve(samples.size());
   for (const Waking& sample : samples) values.push_back(sample.*field);
-  std::ranges::sort(values);
-  return values[(values.size() - 1) / 2];
+  return lower_median(std::move(values));
 }
 
 }  // namespace
@@ -96,7 +97,9 @@ std::optional<Finding> IdleWakes::judge(const Curve& curve, bool on_device, cons
   // Every server pays a little after each pause. It matters if it is much, or if the program mostly runs hot.
   const Nanos extra = finding.worst - finding.typical.value_or(0);
   if (!on_device && extra < std::max(usual, 5 * kMicrosecond)) return std::nullopt;
-  const bool mostly_hot = warm->first == 0 && warm->second.count > 2 * finding.count;
+  // A pause of a millisecond or two is part of its pace.
+  const bool mostly_hot = warm->first == 0 && warm->second.count > 2 * finding.count &&
+                          detail.curve.back().pause >= 5 * kMillisecond;
   const Nanos step = median_of(warm->second.samples, &Waking::length);
   if (extra >= std::max(kMillisecond / 2, step / 2) || (mostly_hot && extra >= step))
     finding.severity = Severity::Warning;

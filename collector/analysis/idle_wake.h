@@ -31,7 +31,7 @@ class IdleWakes {
   struct Bucket {
     uint64_t count = 0;
     Nanos first_at = 0;
-    std::vector<Waking> samples;  // the latest
+    std::vector<Waking> samples;  // spread over the run
   };
   using Curve = std::map<int, Bucket>;  // by the pause's power of two; 0 for none to speak of
 

@@ -20,6 +20,10 @@ struct Place {
   auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+inline Place place_of(const Call& call, bool is_gap = false) {
+  return {call.api, call.kind == CallKind::Launch ? call.subject : 0, call.stack, is_gap};
+}
+
 void locate(Finding& finding, const Place& place, const Definitions& definitions);
 
 // How a thread spent a gap. `Held` is by a child, a lock, the disk, or a write that could not go on.

@@ -1,5 +1,7 @@
 #include "collector/analysis/ranks.h"
 
+#include "collector/analysis/median.h"
+
 namespace coldtrace {
 namespace {
 
@@ -10,7 +12,7 @@ std::vector<Job> jobs_of(const Report& report) {
   std::map<std::vector<std::string>, Job> by_program;
   for (size_t index = 0; index < report.processes.size(); ++index) {
     const ProcessInfo& info = report.processes[index].info;
-    if (report.processes[index].calls > 0)
+    if (report.processes[index].calls > 0 && !is_window_of_another(report.processes[index], report))
       by_program[{info.fact("program"), info.fact("script"), info.level}].insert(index);
   }
   std::vector<Job> jobs;
@@ -48,11 +50,6 @@ std::string trouble_of(const Finding& finding) {
 
 Spread::Member member_of(const Finding& finding) {
   return {finding.process, finding.count, finding.lost, finding.worst};
-}
-
-Nanos lower_median(std::vector<Nanos> times) {
-  std::ranges::sort(times);
-  return times[(times.size() - 1) / 2];
 }
 
 // Adds those that it has folded into another to `folded`.
@@ -93,6 +90,14 @@ void compare_steps(Report& report, const Job& job) {
 }
 
 }  // namespace
+
+bool is_window_of_another(const ProcessSummary& process, const Report& report) {
+  const auto is_window = [](const ProcessSummary& one) { return one.info.facts.contains("saved-for"); };
+  return is_window(process) && std::ranges::any_of(report.processes, [&](const ProcessSummary& other) {
+           return !is_window(other) && other.info.pid == process.info.pid &&
+                  other.info.started_at == process.info.started_at;
+         });
+}
 
 void fold_ranks(Report& report) {
   std::set<const Finding*> folded;

@@ -75,7 +75,7 @@ void StepFinder::submitted(const Call& call, const Load& load, uint64_t waits_so
                     make_key(call.kind, call.subject),
                     call.runs_kernels(),
                     waits_so_far,
-                    {call.api, call.runs_kernels() ? call.subject : 0, call.stack},
+                    place_of(call),
                     load});
   if (marks_.size() >= kMarkWindow) {
     cut_segments(0);

@@ -18,10 +18,6 @@ Key key_of(const Call& call) {
   return make_key(call.api, call.subject, std::bit_width(call.bytes), call.result);
 }
 
-Place place_of(const Call& call, bool is_gap) {
-  return {call.api, call.kind == CallKind::Launch ? call.subject : 0, call.stack, is_gap};
-}
-
 bool is_optional(const Call& call) {
   return call.kind == CallKind::Alloc || call.kind == CallKind::GraphSetup || call.kind == CallKind::Other;
 }

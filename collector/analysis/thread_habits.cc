@@ -21,11 +21,7 @@ void ThreadHabits::follow_waking(const Link& link, const Load& load, Nanos longe
   const Call& call = link.call;
   if (call.submits_work() && queue_.outstanding == 0) {
     const Nanos tracer = link.spans.empty() ? 0 : time_in(link.spans, SpanKind::Tracer, link.interval());
-    waking_ = {link.key,
-               {call.api, call.runs_kernels() ? call.subject : 0, call.stack},
-               call.start,
-               std::exchange(pause_, 0),
-               call.duration() - tracer,
+    waking_ = {link.key,  place_of(call), call.start, std::exchange(pause_, 0), call.duration() - tracer,
                load.delay};
     waking_is_spoilt_ = call.duration() >= kSmallestSpike && was_held_up(call);
   }

@@ -7,7 +7,7 @@
 
 #include <stdexcept>
 
-#include "collector/events/random_id.h"
+#include "collector/host/random_id.h"
 #include "collector/host/system.h"
 
 namespace coldtrace {

@@ -41,9 +41,8 @@ std::string for_sigreturn(std::string area) {
 
 ucontext_t signal_context(const Tracee::State& state, uint64_t extended_at) {
   user_regs_struct from = state.registers;
-  // The kernel's codes for a restart. It does none after sigreturn, so the call is made anew.
-  if (const auto result = static_cast<int64_t>(from.rax);
-      from.orig_rax != kNoSystemCall && result <= -512 && result >= -516) {
+  // The kernel does no restart after sigreturn, so the call is made anew.
+  if (from.orig_rax != kNoSystemCall && asks_for_restart(from)) {
     from.rax = from.orig_rax;
     from.rip -= 2;
   }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "collector/events/base_name.h"
 #include "collector/host/system.h"
 
 namespace coldtrace {
@@ -17,9 +18,7 @@ uint64_t hexadecimal(std::string_view text) {
 
 }  // namespace
 
-bool Mapping::is_library(std::string_view prefix) const {
-  return std::string_view(path).substr(path.rfind('/') + 1).starts_with(prefix);
-}
+bool Mapping::is_library(std::string_view prefix) const { return base_name(path).starts_with(prefix); }
 
 LiveProcess::LiveProcess(int pid) : pid_(pid), status_(read_text(path("status"))) {
   if (status_.empty() ||

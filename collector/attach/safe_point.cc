@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "collector/attach/borrowed_thread.h"
+#include "collector/events/base_name.h"
 #include "collector/host/unwinder.h"
 
 namespace coldtrace {
@@ -26,16 +27,14 @@ bool is_plain_wait(int64_t call, uint64_t second_argument) {
 }
 
 bool was_asleep_in_wait(const user_regs_struct& registers) {
-  const auto result = static_cast<int64_t>(registers.rax);
-  const bool will_restart = result <= -512 && result >= -516;
   // Only a timed wait goes on in this call, after an earlier interruption.
   const bool is_resumed = registers.orig_rax == SYS_restart_syscall;
-  return will_restart &&
+  return asks_for_restart(registers) &&
          (is_resumed || is_plain_wait(static_cast<int64_t>(registers.orig_rax), registers.rsi));
 }
 
 bool is_loader_or_allocator(const NativeFrame& frame) {
-  const std::string name = frame.binary.substr(frame.binary.rfind('/') + 1);
+  const std::string name = base_name(frame.binary);
   return name.starts_with("ld-") || name.find("alloc") != std::string::npos ||
          name.find("san.so") != std::string::npos;
 }

@@ -11,6 +11,12 @@
 
 namespace coldtrace {
 
+// True if a system call's result is one of the kernel's codes for making it anew.
+inline bool asks_for_restart(const user_regs_struct& registers) {
+  const auto result = static_cast<int64_t>(registers.rax);
+  return result <= -512 && result >= -516;
+}
+
 // One thread of another process, under ptrace. All of it must be used from one thread.
 class Tracee {
  public:

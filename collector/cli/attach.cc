@@ -51,7 +51,7 @@ bool have_gpus_idled(const ProcessInfo& info) {
   const Nvml nvml;
   const std::set<uint32_t> devices = info.devices_with_context();
   return !devices.empty() && std::ranges::all_of(devices, [&](uint32_t device) {
-    return nvml.has_idled(info.fact("context." + std::to_string(device)));
+    return nvml.has_idled(info.address_of(device));
   });
 }
 
@@ -160,10 +160,8 @@ int run_attach(const AttachOptions& options) {
   step_aside();
   Attachment attachment(process, reach_agent(process, options), signals);
   attachment.raise(options.level == "light" ? ring::Level::Light : ring::Level::Full);
-  Recording recording(
-      create_output({options.output.empty() ? environment("COLDTRACE_OUTPUT") : options.output,
-                     read_info(*attachment.link().region).fact("program"),
-                     static_cast<uint32_t>(process.pid()), options.force}));
+  Recording recording(create_output({options.output, read_info(*attachment.link().region).fact("program"),
+                                     static_cast<uint32_t>(process.pid()), options.force}));
   say("attached to " + process.label() + (duration ? " for " + format_time(*duration) : "") +
       "; Ctrl-C detaches");
   attachment.record_into(recording, duration);

@@ -33,7 +33,7 @@ int run_collect() {
   TracedProcess process(receive_own_agent(), symbolizer, ReadUntil::Goodbye);
   const ProcessInfo& info = process.info();
   say_in_debug("collecting from pid " + std::to_string(info.pid) + " as pid " + std::to_string(getpid()));
-  Recording recording(create_output({environment("COLDTRACE_OUTPUT"), info.fact("program"), info.pid}));
+  Recording recording(create_output({"", info.fact("program"), info.pid}));
 
   // A service manager sends SIGTERM to the whole group, and the program may take a while to obey.
   constexpr Nanos kGraceAfterSignal = 5 * kSecond;

@@ -50,7 +50,8 @@ OutputFile create_with_suffix(const fs::path& wanted) {
 
 OutputFile create_output(const OutputRequest& request) {
   std::error_code ignored;
-  fs::path wanted = expand(request.pattern, request.pid);
+  fs::path wanted =
+      expand(request.pattern.empty() ? environment("COLDTRACE_OUTPUT") : request.pattern, request.pid);
   const bool named = !wanted.empty() && !fs::is_directory(wanted, ignored);
   if (!named) wanted /= default_name(request);
   if (fs::is_character_file(wanted, ignored)) {  // /dev/null: the report alone

@@ -10,7 +10,7 @@
 namespace coldtrace {
 
 struct OutputRequest {
-  std::string pattern;  // empty for the default name; a folder for the default name there
+  std::string pattern;  // a file, or a folder for the default name; if empty, COLDTRACE_OUTPUT
   std::string program;
   uint32_t pid = 0;
   bool overwrite = false;

@@ -1,5 +1,6 @@
 #include "collector/cli/overflow.h"
 
+#include "collector/host/random_id.h"
 #include "collector/host/system.h"
 #include "collector/report/novelty.h"
 #include "collector/report/wording.h"
@@ -50,8 +51,9 @@ void Overflow::review(ProcessId process) {
   if (!title.empty()) {
     Window window = watched.recorder.window();
     if (window.standing.info) window.standing.info->facts["saved-for"] = title;
-    window.write_to(writer_);
-    room_ -= std::min<uint64_t>(window.bytes(), room_);
+    const uint64_t before = writer_.written();
+    window.write_to(writer_, random_id());
+    room_ -= std::min(writer_.written() - before, room_);
     watched.recorder.forget_events();  // or a report on the file would count them twice
   }
   if (has_ended) watched_.erase(process);

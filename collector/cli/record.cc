@@ -5,6 +5,7 @@
 #include "collector/cli/terminal.h"
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
+#include "collector/events/base_name.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {
@@ -30,9 +31,8 @@ int run_record(const RecordOptions& options) {
   TracedCommand command;
   if (const int error = command.start(options.command)) return refuse_command(options.command[0], error);
   // Only now, so that a mistyped command costs no earlier trace.
-  Recording recording(
-      create_output({options.output.empty() ? environment("COLDTRACE_OUTPUT") : options.output,
-                     base_name(options.command[0]), static_cast<uint32_t>(command.pid()), options.force}));
+  Recording recording(create_output(
+      {options.output, base_name(options.command[0]), static_cast<uint32_t>(command.pid()), options.force}));
   const int status = command.collect_into(recording);
   recording.finish_and_print();
   if (WIFSIGNALED(status)) die_by(WTERMSIG(status));

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "collector/cli/terminal.h"
+#include "collector/events/base_name.h"
 #include "collector/import/import.h"
 #include "collector/report/plain_text.h"
 #include "collector/trace/trace_reader.h"

@@ -39,9 +39,17 @@ std::string Definitions::call_name(NameId api, StackId stack) const {
 std::set<uint32_t> ProcessInfo::devices_with_context() const {
   std::set<uint32_t> ordinals;
   for (const Device& device : devices) {
-    if (facts.contains("context." + std::to_string(device.ordinal))) ordinals.insert(device.ordinal);
+    if (facts.contains(context_fact(device.ordinal))) ordinals.insert(device.ordinal);
   }
   return ordinals;
+}
+
+void Batch::catch_up_with(const Batch& later) {
+  process = later.process;
+  complete_until = later.complete_until;
+  status = later.status;
+  definitions.add(later.definitions);
+  if (later.info) info = later.info;
 }
 
 Nanos ProcessInfo::time_of_day(Nanos time) const {

@@ -55,6 +55,8 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
+inline std::string context_fact(uint32_t device) { return "context." + std::to_string(device); }
+
 struct ProcessInfo {
   uint32_t pid = 0;
   Nanos started_at = 0;
@@ -70,6 +72,8 @@ struct ProcessInfo {
   std::string fact(const std::string& key) const;
   bool is_imported() const { return level == "imported"; }
   std::set<uint32_t> devices_with_context() const;
+  // Its PCI address, if it has a context.
+  std::string address_of(uint32_t device) const { return fact(context_fact(device)); }
   // Since 1970.
   Nanos time_of_day(Nanos time) const;
   bool operator==(const ProcessInfo&) const = default;
@@ -114,6 +118,8 @@ struct Batch {
   std::vector<Span> spans;
   std::vector<Reading> readings;  // roughly in order
 
+  // Takes in all of a later batch but its events.
+  void catch_up_with(const Batch& later);
   // Without the readings, most of which are not the agent's.
   size_t size() const { return calls.size() + device_ops.size() + spans.size(); }
   bool operator==(const Batch&) const = default;

@@ -22,7 +22,6 @@ class CpuWatch {
   void drain();
   // The task that ran longest, if the records cover that time. Its pid is 0 if the CPU was idle.
   std::optional<Task> rival(int cpu, Nanos start, Nanos end) const;
-  bool is_refused() const { return refused_; }
 
  private:
   struct Turn {

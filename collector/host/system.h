@@ -25,7 +25,6 @@ class KernelFile {
 
   // Empty if it cannot be read. Holds until the next read.
   std::string_view read();
-  explicit operator bool() const { return static_cast<bool>(file_); }
 
  private:
   Descriptor file_;

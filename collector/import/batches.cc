@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "collector/events/base_name.h"
 #include "collector/import/annotate.h"
 
 namespace coldtrace::foreign {
@@ -128,7 +129,7 @@ ProcessInfo info_of(const Records& records, uint32_t pid, Presence presence, boo
   info.started_at = kSecond;
   info.started_at_realtime = records.epoch + kSecond;
   if (const auto program = records.programs.find(pid); program != records.programs.end())
-    info.facts["program"] = program->second.substr(program->second.rfind('/') + 1);
+    info.facts["program"] = base_name(program->second);
   if (compiles) info.facts["compiler"] = "unknown";
   if (records.missed_start) info.facts["missed-start"] = "yes";
   if (!presence.has_calls) return info;

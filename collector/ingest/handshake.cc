@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-#include "collector/events/random_id.h"
+#include "collector/host/random_id.h"
 
 namespace coldtrace {
 namespace {

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <initializer_list>
 
+#include "collector/events/base_name.h"
+
 namespace coldtrace {
 namespace {
 
@@ -17,8 +19,6 @@ bool starts_with_any(std::string_view text, Texts prefixes) {
 bool contains_any(std::string_view text, Texts parts) {
   return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != std::string_view::npos; });
 }
-
-std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
 bool is_native(const StackFrame& frame) { return frame.kind <= FrameKind::Program; }
 

@@ -141,7 +141,7 @@ void Stretch::read_threads() {
   }
   Progress progress{batch_.status.emitted, last_cold_call_at_};
   for (const uint32_t device : info_.devices_with_context())
-    progress.devices[device] = info_.fact("context." + std::to_string(device));
+    progress.devices[device] = info_.address_of(device);
   host_->look(threads, std::move(progress));
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "collector/analysis/ranks.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {
@@ -33,7 +34,7 @@ Coverage coverage_of(const Report& report) {
   uint64_t launches_left_out = 0;
   for (const ProcessSummary& process : report.processes) {
     coverage.events += process.events;
-    coverage.dropped += process.dropped;
+    if (!is_window_of_another(process, report)) coverage.dropped += process.dropped;
     coverage.late += process.late;
     spikes_left_out += process.spikes_left_out;
     launches_left_out += process.launches_left_out;

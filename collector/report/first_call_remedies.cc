@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "collector/analysis/frameworks.h"
+#include "collector/events/base_name.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
@@ -228,8 +230,7 @@ std::string tuning_remedy(const Case& given) {
 
 }  // namespace
 
-std::string first_call_remedy(const Finding& finding, const FirstCall& detail,
-                              const ProcessSummary& process) {
+std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process) {
   const Case given{finding, detail, process};
   switch (finding.leading_cause()) {
     case Cause::DriverInit:
@@ -257,6 +258,10 @@ std::string first_call_remedy(const Finding& finding, const FirstCall& detail,
              kOnlyMoves;
     case Cause::LibraryInit:
       if (finding.starts_cuda()) return start_up_remedy(given);
+      if (detail.owner.empty() && is_python_package(detail.library))
+        return std::string(
+                   "import them at start-up, outside the timed path; python -X importtime names them.") +
+               kOnlyMoves;
       if (detail.owner.empty() && !detail.library.empty())
         return "load " + detail.library + " at start-up, outside the timed path." + kOnlyMoves;
       return std::string("run this work once at start-up, and keep the handles and plans that it makes.") +

@@ -4,6 +4,6 @@
 
 namespace coldtrace {
 
-std::string first_call_remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process);
+std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process);
 
 }  // namespace coldtrace

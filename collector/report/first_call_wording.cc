@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "collector/analysis/frameworks.h"
+#include "collector/events/base_name.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/opencl_remedies.h"
 #include "collector/report/plain_text.h"
@@ -44,10 +46,12 @@ std::string jit_evidence(const FirstCall& detail, const ProcessInfo& info) {
 }
 
 std::string library_evidence(const FirstCall& detail) {
-  if (detail.library.find(".so") != std::string::npos)
+  if (detail.library == kSomeModule) return "importing Python modules";
+  if (is_python_package(detail.library))
+    return "importing Python modules, such as those of " + detail.library;
+  if (!detail.library.empty())
     return (detail.owner.empty() ? "" : detail.owner + " setting itself up, and ") +
            "opening libraries such as " + detail.library;
-  if (!detail.library.empty()) return "importing Python packages such as " + detail.library;
   return (detail.owner.empty() ? "the framework" : detail.owner) + " setting itself up on the host";
 }
 
@@ -90,7 +94,7 @@ std::string_view jit_cache_name(JitCache state) {
   return kNames[static_cast<size_t>(state)];
 }
 
-std::string first_call_title(const Finding& finding, const FirstCall& detail) {
+std::string title(const Finding& finding, const FirstCall& detail) {
   const std::string when = finding.after_warmup ? " after warm-up" : "";
   const std::string worst = format_time(finding.worst);
   const std::string cost =
@@ -105,6 +109,8 @@ std::string first_call_title(const Finding& finding, const FirstCall& detail) {
   if (cause == Cause::HostCompile && !detail.recompiled.empty()) {
     return fmt::format("Recompilation{}: {} took {}", when, counted(finding.count, "stall", "stalls"), cost);
   }
+  if (cause == Cause::LibraryInit && detail.owner.empty() && is_python_package(detail.library))
+    return fmt::format("Python imports{}: {} took {}", when, counted(finding.count, "stall", "stalls"), cost);
   if (finding.count > 1) {
     const std::string into = !detail.owner.empty() ? detail.owner : base_name(detail.binary);
     return fmt::format("First calls{}: {} {}{} took {}", when, format_count(finding.count),

@@ -11,7 +11,7 @@ enum class JitCache { Unused, Hit, Disabled, Unwritable, TooSmall, Empty, Missed
 JitCache jit_cache_of(const FirstCall& detail, const ProcessInfo& info);
 std::string_view jit_cache_name(JitCache state);
 
-std::string first_call_title(const Finding& finding, const FirstCall& detail);
+std::string title(const Finding& finding, const FirstCall& detail);
 std::string first_call_evidence(const Finding& finding, const FirstCall& detail, Cause cause,
                                 const ProcessInfo& info);
 // What else the reader should know: who had to wait, and which kernels were new.

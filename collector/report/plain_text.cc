@@ -79,8 +79,6 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
   return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
 }
 
-std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
-
 std::string format_time_of_day(Nanos time) {
   time = std::max<Nanos>(time, 0);
   return fmt::format("{:%T}.{:03}", fmt::localtime(time / kSecond), time % kSecond / kMillisecond);

@@ -27,6 +27,4 @@ std::string format_count(uint64_t count);
 // "1 step", "9 steps"
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
 
-std::string base_name(std::string_view path);
-
 }  // namespace coldtrace

@@ -6,13 +6,6 @@
 #include "collector/report/spike_remedies.h"
 
 namespace coldtrace {
-namespace {
-
-std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process) {
-  return first_call_remedy(finding, detail, process);
-}
-
-}  // namespace
 
 std::string remedy_for(const Finding& finding, const ProcessSummary& process) {
   if (std::string own = is_about_opencl(finding, process.info) ? opencl_remedy(finding) : ""; !own.empty())

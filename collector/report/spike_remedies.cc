@@ -50,10 +50,15 @@ std::string pin_memory(const ProcessSummary& process) {
                               "cudaMemcpyAsync returns at once.";
 }
 
-std::string look_further(const Spike& detail) {
+std::string more_evidence(const ProcessInfo& info) {
+  if (info.level != "full") return "Recording at level full gives more evidence.";
+  return info.unavailable.empty() ? "coldtrace view shows what each thread and stream did at that moment."
+                                  : "coldtrace doctor says how to get the evidence that is missing here.";
+}
+
+std::string look_further(const Spike& detail, const ProcessInfo& info) {
   if (detail.shift) return "look at what changed at that time, in the program's input or on the machine.";
-  if (!detail.period)
-    return "none is known. Level full, with nothing missing in coldtrace doctor, gives the most evidence.";
+  if (!detail.period) return "none is known. " + more_evidence(info);
   return detail.period->time ? fmt::format("find what runs every {}, in this program or beside it.",
                                            format_time(*detail.period->time))
                              : fmt::format("find what the loop does every {} steps, and move it out.",
@@ -119,7 +124,7 @@ std::string remedy(const Finding& finding, const Spike& detail, const ProcessSum
     default:
       return detail.extra_call ? "take " + call_name(finding) +
                                      " out of the loop: do it once at start-up, and keep what it makes."
-                               : look_further(detail);
+                               : look_further(detail, process.info);
   }
 }
 

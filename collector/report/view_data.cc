@@ -59,8 +59,7 @@ Json exhibit_data(const Report& report, const Finding& finding, uint64_t id) {
   Json object = {{"id", id},
                  {"process", finding.process},
                  {"place", whereabouts(finding, report)},
-                 {"notes", notes_on(finding, process)},
-                 {"moment_ms", ms(finding.moment().start + shift)}};
+                 {"notes", notes_on(finding, process)}};
   if (const std::string note = spread_note(finding, report); !note.empty()) object["notes"].push_back(note);
   const auto* spike = std::get_if<Spike>(&finding.detail);
   if (spike == nullptr || spike->occurrences == nullptr) return object;

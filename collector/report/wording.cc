@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collector/events/base_name.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/misaligned_wording.h"
@@ -11,13 +12,6 @@
 #include "collector/report/spike_wording.h"
 
 namespace coldtrace {
-namespace {
-
-std::string title(const Finding& finding, const FirstCall& detail) {
-  return first_call_title(finding, detail);
-}
-
-}  // namespace
 
 std::string_view kind_name(const Finding& finding) {
   static_assert(kKindNames.size() == std::variant_size_v<decltype(finding.detail)>);

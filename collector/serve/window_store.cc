@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "collector/host/random_id.h"
 #include "collector/host/system.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
@@ -87,7 +88,7 @@ void WindowStore::write(const Job& job) {
   // In memory first, so that the budget holds at every moment.
   const Descriptor memory(memfd_create("window", MFD_CLOEXEC));
   trace::TraceWriter writer(memory.get(), UINT64_MAX);
-  job.window.write_to(writer);
+  job.window.write_to(writer, random_id());
   writer.finish();
   const off_t size = lseek(memory.get(), 0, SEEK_CUR);
   if (static_cast<uint64_t>(size) > budget_)

@@ -1,7 +1,5 @@
 #include "collector/trace/flight_recorder.h"
 
-#include "collector/events/random_id.h"
-
 namespace coldtrace {
 namespace {
 
@@ -17,9 +15,7 @@ size_t Window::bytes() const {
   return sum;
 }
 
-void Window::write_to(trace::TraceWriter& writer) const {
-  // An id of its own, since a report reads each id from one file only.
-  const ProcessId process = random_id();
+void Window::write_to(trace::TraceWriter& writer, ProcessId process) const {
   const auto write = [&](Batch batch, ProcessState state) {
     batch.process = process;
     batch.status.state = state;
@@ -44,11 +40,7 @@ void Window::write_to(trace::TraceWriter& writer) const {
 
 void FlightRecorder::consume(const Batch& batch) {
   if (!batch.calls.empty()) age_ += std::min(batch.complete_until - standing_.complete_until, kSecond / 2);
-  standing_.process = batch.process;
-  standing_.complete_until = batch.complete_until;
-  standing_.status = batch.status;
-  standing_.definitions.add(batch.definitions);
-  if (batch.info) standing_.info = batch.info;
+  standing_.catch_up_with(batch);
 
   kept_.push_back({age_, batch.status, std::make_shared<const std::string>(packer_.pack(batch))});
   bytes_ += kept_.back().frame->size();

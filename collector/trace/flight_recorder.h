@@ -13,8 +13,9 @@ struct Window {
   std::vector<std::shared_ptr<const std::string>> frames;
 
   size_t bytes() const;
-  // As a process of its own. Throws std::system_error if the file cannot take it.
-  void write_to(trace::TraceWriter& writer) const;
+  // As a process of its own, whose id must be new, since a report reads each id from one file only. Throws
+  // std::system_error if the file cannot take it.
+  void write_to(trace::TraceWriter& writer, ProcessId process) const;
 };
 
 // Keeps a process's latest batches, compressed.

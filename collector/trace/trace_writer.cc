@@ -29,11 +29,7 @@ void TraceWriter::put(const Batch& batch, bool with_events) {
   const auto [entry, is_new] = running_.try_emplace(batch.process);
   Standing& standing = entry->second;
   if (is_new) standing.checkpoint_due_at = written_ + kCheckpointSpacing;
-  standing.batch.process = batch.process;
-  standing.batch.complete_until = batch.complete_until;
-  standing.batch.status = batch.status;
-  standing.batch.definitions.add(batch.definitions);
-  if (batch.info) standing.batch.info = batch.info;
+  standing.batch.catch_up_with(batch);
 
   if (with_events) write_block(packer_.pack(batch));
   left_events_out_ = left_events_out_ || !with_events;

@@ -8,7 +8,7 @@ namespace coldtrace::trace {
 // method throws std::system_error if the file cannot take it.
 class TraceWriter {
  public:
-  // The descriptor stays the caller's. Past `size_limit` bytes, only checkpoints are added.
+  // The descriptor stays the caller's. Past `size_limit` bytes, `write` leaves the events out.
   TraceWriter(int file, uint64_t size_limit);
 
   void write(const Batch& batch) { put(batch, !reached_size_limit()); }
@@ -16,6 +16,7 @@ class TraceWriter {
   // Marks the file as whole.
   void finish();
 
+  uint64_t written() const { return written_; }
   bool reached_size_limit() const { return written_ >= size_limit_; }
   // All but the events of a process that is still running, or else null.
   const Batch* standing(ProcessId process) const;

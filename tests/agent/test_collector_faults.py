@@ -51,10 +51,13 @@ def test_program_outlives_record(standin):
 
 
 def test_a_disk_that_fills_up_leaves_a_trace_that_opens(standin):
-    script = 'mount -t tmpfs -o size=64k none . && cd "$PWD" && "$0" record "$1" 100000 && "$0" report --json .'
-    result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "steady", env=standin)
+    # The steps wait until something is in the file, since one block of them can fill the disk.
+    script = """mount -t tmpfs -o size=64k none . && cd "$PWD" &&
+        until "$0" report . 2>&1 | grep -q cuInit; do sleep 0.05; done | "$0" record "$1" 100000 >&2 &&
+        "$0" report --json ."""
+    result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "pauses", env=standin)
     assert result.returncode == 0 and "No space left" in result.stderr and "typical step" in result.stderr
-    kept = json.loads(result.stdout.removeprefix("done\n"))["trace"]
+    kept = json.loads(result.stdout)["trace"]
     assert not kept["complete"] and 0 < kept["events"] < 300_000
 
 

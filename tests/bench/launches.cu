@@ -14,12 +14,6 @@ __global__ void touch(float* left, float* right, int count) {
   if (count > 0) *left = *right;
 }
 
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
 // Bursts short enough that the queue never fills, timed without the wait.
 Samples time_launches(float* memory, cudaStream_t stream, int bursts) {
   constexpr int kBurst = 200;

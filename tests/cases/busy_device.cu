@@ -23,12 +23,6 @@ __global__ void deep_newcomer(float* state, int index) {
   state[index] = scratch[index];
 }
 
-cudaStream_t new_stream() {
-  cudaStream_t stream = nullptr;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
 double step(float* state, cudaStream_t stream) {
   const double start = now_ms();
   advance<<<1, 32, 0, stream>>>(state, 50000);

@@ -50,3 +50,9 @@ static __global__ void advance(float* state, int rounds) {
 }
 
 static __global__ void damp(float* state) { state[threadIdx.x] *= 0.5F; }
+
+inline cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}

@@ -2,6 +2,8 @@
 #include <functional>
 #include <random>
 
+#include "collector/analysis/ranks.h"
+#include "collector/report/coverage.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 
@@ -221,6 +223,28 @@ TEST_CASE("S11: one rank pauses, and the others wait for it in their collectives
     CHECK(in_ms(finding.lost) == Approx(120).epsilon(0.01));
     CHECK((late ? spike_of(finding).peers_held == 2 : spike_of(finding).late_peer.value().rank == "1"));
   }
+}
+
+TEST_CASE("the seconds kept around a finding are no rank of their own") {
+  Analysis analysis;
+  for (const uint32_t id : {0, 1, 2}) {
+    Script script;
+    script.events.process = id + 1;
+    script.events.info = ProcessInfo{.pid = 100 + id % 2};
+    if (id == 2) script.events.info->facts["saved-for"] = "a spike";
+    for (int step = 1; step <= 1000; ++step) {
+      if (step == 500 && id != 2) script.be_absent(ms(40), reading::Blocked{});
+      script.step(us(20));
+    }
+    script.watch();
+    script.feed(analysis);
+  }
+  Report report = analysis.finish();
+  REQUIRE(report.findings.size() == 2);
+  fold_ranks(report);
+  CHECK(report.findings.size() == 1);
+  for (ProcessSummary& process : report.processes) process.dropped = 7;
+  CHECK(coverage_of(report).dropped == 14);
 }
 
 TEST_CASE("W2: a kernel that runs three times longer after more than a second idle") {

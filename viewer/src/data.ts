@@ -27,7 +27,7 @@ export interface Trace {
   events: number;
   dropped: number;
   duration_ms: number;
-  processes: { pid: number; rank?: number; level?: string; imported_from?: string; warm_at_ms?: number }[];
+  processes: { pid: number; rank?: number; warm_at_ms?: number }[];
 }
 
 export interface Process {
@@ -94,8 +94,6 @@ export interface Exhibit {
   process: number;
   place: string;
   notes: string[];
-  /** When its worst or first case began. */
-  moment_ms: number;
   /** Every one, in order. `ms` is the whole step's, which can be more than the series shows for that time. */
   spikes?: { at_ms: number[]; ms: number[]; step: (number | null)[] };
   /** Only for the first 32 findings, and not on the live page. */
