@@ -1,5 +1,5 @@
 # A service with coldtrace beside it. No cluster has run this manifest; see docs/containers.md.
-# Replace both images. The first is one of yours with coldtrace installed under /usr/local.
+# Replace both images. The first is one of yours with coldtrace's .deb installed.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -21,14 +21,14 @@ spec:
   initContainers:
     - name: copy-agent
       image: example.com/coldtrace:latest
-      command: [cp, /usr/local/lib/libcoldtrace.so, /coldtrace/]
+      command: [cp, /usr/lib/libcoldtrace.so, /coldtrace/]
       volumeMounts:
         - {name: coldtrace, mountPath: /coldtrace}
     # A sidecar (Kubernetes 1.29 or later): it starts before the service, and ends after it.
     - name: coldtrace
       image: example.com/coldtrace:latest
       restartPolicy: Always
-      command: [/usr/local/bin/coldtrace, serve, --dir, /traces, --disk-budget, 900MB,
+      command: [/usr/bin/coldtrace, serve, --dir, /traces, --disk-budget, 900MB,
                 --socket, /coldtrace/coldtrace.sock, --listen, "0.0.0.0:9464"]
       ports:
         - {name: metrics, containerPort: 9464}

@@ -1,0 +1,40 @@
+"""The manual says what the product does."""
+import re
+
+import pytest
+
+from harness import COLDTRACE, RECORDINGS, TESTS, run
+
+ROOT = TESTS.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = re.findall(r"\(`([\w-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.DOTALL)
+DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("name, excerpt", [("demo", DEMO), *EXAMPLES], ids=lambda text: text.split()[0])
+def test_example_is_what_report_prints(name, excerpt):
+    printed = run(COLDTRACE, "report", "--all", RECORDINGS / f"{name}.ctrace").stdout.splitlines()
+    assert [line for line in excerpt.splitlines() if line not in printed] == []
+
+
+def test_every_cause_has_an_example_or_is_said_to_lack_one():
+    names = re.search(r'"driver-init".*?"unknown"', (ROOT / "collector/report/wording.cc").read_text(), re.DOTALL)[0]
+    page = (ROOT / "docs/examples.md").read_text()
+    assert [cause for cause in re.findall(r'"(.+?)"', names) if f"`{cause}`" not in page] == []
+    assert len(EXAMPLES) == page.count("\n### ")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_each_promise_names_a_test_that_exists():
+    sources = "".join(path.read_text() for path in TESTS.glob("*/test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/reliability.md").read_text())
+    assert named and [name for name in named if f"def {name}(" not in sources] == []
