@@ -1,6 +1,10 @@
 """`coldtrace attach`, both ways."""
 import os
+import random
+import re
 import signal
+import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -186,6 +190,31 @@ def test_program_cannot_close_the_door(standin):
         with attached(running.pid, env=standin) as attachment:
             running.run_steps(20)
     assert attachment.only_process()["launches"] > 0
+
+
+@pytest.mark.parametrize("way", ["off", "light"])
+def test_nonsense_on_the_agents_socket(standin, way):
+    chance = random.Random(1)
+    done, refused = 0, 5
+    outcomes = set()
+    with service({**standin, **WAYS[way][0]}) as running:
+        (name,) = set(re.findall(rf"@(coldtrace-agent-{running.pid}-\w+)", Path("/proc/net/unix").read_text()))
+        for _ in range(30):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as guest:
+                guest.settimeout(PATIENCE)
+                guest.connect("\0" + name)
+                assert guest.recv(4096)
+                for _ in range(chance.randrange(12)):
+                    guest.send(struct.pack("3I", *chance.choices([0, 1, 1, 2, 2, 3, 2 ** 32 - 1], k=3)))
+                    outcomes.add(struct.unpack("2I", guest.recv(4096))[0])
+                guest.send(chance.randbytes(chance.choice([1, 11, 13, 5000])))
+                guest.shutdown(socket.SHUT_WR)
+                while guest.recv(4096):
+                    pass
+        with attached(running.pid, env=standin) as attachment:
+            running.run_steps(50)
+    assert outcomes == {done, refused}
+    assert attachment.only_process()["kernels"] >= 45
 
 
 def test_one_at_a_time(standin):
