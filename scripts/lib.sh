@@ -2,6 +2,7 @@
 # Shared by the scripts. Sourcing it moves to the project's root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
 
 # Installs those of the named Debian packages that are missing, and says so.
 need_packages() {
@@ -51,6 +52,13 @@ build_sanitized() {
   need_packages "clang-$version" "libclang-rt-$version-dev" "llvm-$version"
   CC=clang-$version CXX=clang++-$version cmake --preset "$preset" --log-level=WARNING >/dev/null
   cmake --build "build/$preset" --parallel "$(nproc)" --target "$@" >&2
+}
+
+# Runs Python with pytest at hand. Debian's package is not seen by a pyenv or conda python3.
+test_python() {
+  local python=python3
+  python3 -c 'import pytest' 2>/dev/null || python=/usr/bin/python3
+  PYTHONPATH=$root/tests $python -B "$@"
 }
 
 build_with_tests() {

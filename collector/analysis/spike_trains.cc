@@ -198,7 +198,7 @@ void undo_multiple(SpikeTrain& train) {
   const double found = period.steps.value_or(static_cast<double>(period.time.value_or(0)));
   const std::optional<double> gap = prevailing_gap(std::move(points));
   if (!gap || *gap < 1.5 || found < 1.5 * *gap) return;
-  if (period.steps) period.steps = *gap;
+  if (period.steps) period.steps = gap;
   if (period.time) period.time = static_cast<Nanos>(static_cast<double>(*period.time) * *gap / found);
 }
 

@@ -115,6 +115,7 @@ class Mutator {
 
   void change_texts(Batch& batch) {
     std::vector<std::string*> texts;
+    texts.reserve(batch.definitions.names.size());
     for (auto& [id, name] : batch.definitions.names) texts.push_back(&name);
     for (auto& [id, site] : batch.definitions.sites) {
       texts.insert(texts.end(), {&site.function, &site.file, &site.phase, &site.runtime_call});
