@@ -18,6 +18,10 @@ add_collector_library(export PUBLIC coldtrace_events PRIVATE coldtrace_sqlite co
 add_collector_library(analysis PUBLIC coldtrace_events)
 add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
   coldtrace_viewer nlohmann_json::nlohmann_json header_only_spdlog)
+# Each time is bounded, but a damaged trace can hold any number of calls that last for years. Their sum
+# then means nothing, and must still be defined.
+target_compile_options(coldtrace_analysis PRIVATE -fwrapv)
+target_compile_options(coldtrace_report PRIVATE -fwrapv)
 add_collector_library(attach PUBLIC coldtrace_ingest)
 add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_report PRIVATE Boost::boost)
 

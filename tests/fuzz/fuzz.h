@@ -42,6 +42,8 @@ class ScratchFile {
 };
 
 std::vector<Batch> batches_in(const ScratchFile& file);
+// Returns the number of events.
+size_t write_trace(const ScratchFile& file, const std::vector<Batch>& batches);
 
 // Takes them through analysis, to every form of report.
 void report_on(const std::vector<Batch>& batches);

@@ -7,6 +7,7 @@
 #include "collector/report/text_report.h"
 #include "collector/report/view_data.h"
 #include "collector/trace/trace_reader.h"
+#include "collector/trace/trace_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace coldtrace::fuzz {
@@ -26,6 +27,17 @@ std::vector<Batch> batches_in(const ScratchFile& file) {
   std::vector<Batch> batches;
   while (std::optional<Batch> batch = reader->next()) batches.push_back(std::move(*batch));
   return batches;
+}
+
+size_t write_trace(const ScratchFile& file, const std::vector<Batch>& batches) {
+  trace::TraceWriter writer(file.descriptor(), UINT64_MAX);
+  size_t events = 0;
+  for (const Batch& batch : batches) {
+    writer.write(batch);
+    events += batch.size();
+  }
+  writer.finish();
+  return events;
 }
 
 void report_on(const std::vector<Batch>& batches) {

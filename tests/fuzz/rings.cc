@@ -6,7 +6,6 @@
 
 #include "agent/recorder/ring_writer.h"
 #include "collector/ingest/stretch.h"
-#include "collector/trace/trace_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace coldtrace::fuzz {
@@ -121,12 +120,7 @@ void fuzz_rings(Bytes input) {
 
   // Whatever the collector lets in, its file must hold.
   const ScratchFile file;
-  trace::TraceWriter writer(file.descriptor(), UINT64_MAX);
-  size_t events = 0;
-  for (const Batch& batch : batches) {
-    writer.write(batch);
-    events += batch.size();
-  }
+  size_t events = write_trace(file, batches);
   for (const Batch& batch : batches_in(file)) events -= batch.size();
   EXPECT(events == 0);
   report_on(batches);

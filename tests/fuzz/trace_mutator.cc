@@ -1,6 +1,5 @@
 #include <random>
 
-#include "collector/trace/trace_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace coldtrace::fuzz {
@@ -148,13 +147,7 @@ size_t mutate_trace(std::span<uint8_t> room, size_t size, unsigned seed) {
   for (uint64_t left = 1 + mutator.below(4); left > 0; --left) mutator.change(batches);
 
   const ScratchFile file;
-  trace::TraceWriter writer(file.descriptor(), UINT64_MAX);
-  size_t events = 0;
-  for (const Batch& batch : batches) {
-    writer.write(batch);
-    events += batch.size();
-  }
-  writer.finish();
+  const size_t events = write_trace(file, batches);
   constexpr size_t kMostEvents = 20'000;
   const off_t changed = lseek(file.descriptor(), 0, SEEK_CUR);
   if (changed > std::ssize(room) || events > kMostEvents) return 0;
