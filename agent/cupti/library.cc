@@ -97,12 +97,11 @@ const char* load_library() {
 
   // Older versions lay the activity records out differently.
   constexpr uint32_t kCuda12Point4 = 22;
-  uint32_t version = 0;
-  if (!whole || get_version(&version) != CUPTI_SUCCESS || version < kCuda12Point4) {
+  if (!whole || get_version(&library.version) != CUPTI_SUCCESS || library.version < kCuda12Point4) {
     return "this CUPTI is too old; set COLDTRACE_CUPTI to a libcupti.so from CUDA 12.4 or later";
   }
   std::array<char, 16> text{};
-  snprintf(text.data(), text.size(), "%u", version);
+  snprintf(text.data(), text.size(), "%u", library.version);
   define_fact("cupti", text.data());
   return nullptr;
 }

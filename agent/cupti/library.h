@@ -7,6 +7,7 @@ namespace coldtrace::agent::cupti {
 
 struct Library {
   void* handle;
+  uint32_t version;
   decltype(&cuptiSubscribe) subscribe;
   decltype(&cuptiUnsubscribe) unsubscribe;
   decltype(&cuptiFinalize) finalize;

@@ -1,9 +1,12 @@
 #include "agent/cupti/records.h"
 
+#include <sys/resource.h>
+
 #include <cstdlib>
 #include <optional>
 
 #include "agent/clock.h"
+#include "agent/cupti/leak_watch.h"
 #include "agent/cupti/library.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
@@ -17,6 +20,7 @@ using ring::SpanKind;
 // A fault or an exit leaves fewer than this without times.
 constexpr uint32_t kMostTimeless = 20'000;
 std::atomic<uint32_t> timeless_in_a_row{0};
+constinit LeakWatch leak_watch;
 
 // CUPTI's clock less ours. Taken afresh for each buffer, since CUPTI's may be stepped or slewed.
 uint64_t clock_offset() {
@@ -61,6 +65,7 @@ class Translator {
     switch (record.kind) {
       case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
         const auto& kernel = as<CUpti_ActivityKernel9>(record);
+        kernel.graphId != 0 ? leak_watch.note_graph() : leak_watch.note_launch();
         return device_op(kernel, DeviceOpKind::Kernel, kernel.name != nullptr ? define_name(kernel.name) : 0,
                          kernel.graphId != 0 ? static_cast<uint32_t>(kernel.graphNodeId) + 1 : 0);
       }
@@ -75,6 +80,7 @@ class Translator {
       case CUPTI_ACTIVITY_KIND_MEMSET:
         return transfer(as<CUpti_ActivityMemset4>(record), DeviceOpKind::Fill);
       case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        leak_watch.note_graph();
         return device_op(as<CUpti_ActivityGraphTrace2>(record), DeviceOpKind::Graph, 0, 0);
       case CUPTI_ACTIVITY_KIND_JIT: {
         const auto& jit = as<CUpti_ActivityJit2>(record);
@@ -156,8 +162,22 @@ void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread) {
   }
 }
 
-bool have_times_broken() { return timeless_in_a_row > kMostTimeless; }
+const char* reason_to_give_up() {
+  if (timeless_in_a_row > kMostTimeless)
+    return "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
+  constexpr uint32_t kCuda13 = 130'000;
+  rusage usage{};
+  if (library.version >= kCuda13 && getrusage(RUSAGE_SELF, &usage) == 0 &&
+      leak_watch.has_lost_too_much(static_cast<uint64_t>(usage.ru_maxrss) * 1024)) {
+    return "CUPTI leaks memory in a program with graphs; set COLDTRACE_CUPTI to one from CUDA 12.9, or "
+           "record a shorter run";
+  }
+  return nullptr;
+}
 
-void forget_broken_times() { timeless_in_a_row = 0; }
+void forget_failures() {
+  timeless_in_a_row = 0;
+  leak_watch.start_over();
+}
 
 }  // namespace coldtrace::agent::cupti

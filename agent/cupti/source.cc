@@ -66,7 +66,7 @@ const char* take_cupti(Start start) {
   if (const char* problem = load_library()) return problem;
   if (const CUptiResult result = start_callbacks(start); result != CUPTI_SUCCESS) return explain(result);
   attached = true;
-  forget_broken_times();  // A detach leaves all unfinished work without times.
+  forget_failures();  // A detach leaves all unfinished work without times.
   if (const CUptiResult result = start_activity(start); result != CUPTI_SUCCESS) {
     stop_activity();
     stop_callbacks();
@@ -82,18 +82,16 @@ void step_down(const char* why) {
   stop_callbacks();
 }
 
-void give_up_device_times() {
-  constexpr const char* kProblem =
-      "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
+void give_up_device_times(const char* why) {
   is_parked = true;
   if (has_wrappers()) {
-    step_down(kProblem);
+    step_down(why);
   } else {  // Its callbacks are the only source of calls.
-    restate_unavailable(kSourceName, kProblem);
+    restate_unavailable(kSourceName, why);
     stop_activity();
   }
-  forget_broken_times();
-  warn("going on without device times: %s", kProblem);
+  forget_failures();
+  warn("going on without device times: %s", why);
 }
 
 }  // namespace
@@ -144,7 +142,7 @@ void flush(Flush what) {
   if (current_level != Level::Full) return;
   const uint64_t start = now();
   library.flush_all(what == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  if (what == Flush::Finished && have_times_broken()) give_up_device_times();
+  if (const char* why = what == Flush::Finished ? reason_to_give_up() : nullptr) give_up_device_times(why);
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
 }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, HAZARDS, PRELOAD, calls, events, only_trace, report, run, started
+from harness import AGENT, HAZARDS, PRELOAD, calls, events, only_trace, private_kilobytes, report, run, started
 from hazards import DEBUG, assert_whole, private_collector_of, resume
 
 
@@ -159,9 +159,6 @@ def test_private_collector_is_hidden_from_wait(driver, arguments):
 
 @pytest.mark.parametrize("level", ["full", "light"])
 def test_memory_does_not_grow_with_launches(standin, level):
-    def private_kilobytes(pid):
-        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
     with started(HAZARDS / "pauses", 1_000_000, env={**standin, **PRELOAD, "COLDTRACE_LEVEL": level}) as program:
         assert program.stdout.readline() == "paused\n"
         before = private_kilobytes(program.pid)

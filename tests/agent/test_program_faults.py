@@ -2,6 +2,7 @@
 import ctypes.util
 import importlib.util
 import os
+import select
 import shutil
 import signal
 import sys
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, PRELOAD, TESTS, calls, complaints, measurements, only_trace, report,
-                     run, started, wait_until)
-from hazards import assert_whole
+from harness import (AGENT, COLDTRACE, HAZARDS, PRELOAD, TESTS, calls, complaints, measurements, only_trace,
+                     private_kilobytes, report, run, started, wait_until)
+from hazards import assert_whole, resume
 from privileges import own_namespaces
 
 KILLS_IN_EACH_WAY = 67
@@ -157,7 +158,7 @@ def test_another_preload(standin, name, ours_first):
 def test_cupti_fails(standin, how, words):
     with started(HAZARDS / "pauses", 30_000, env={**standin, **PRELOAD, "STANDIN_CUPTI_FAILS": how}) as program:
         assert program.stdout.readline() == "paused\n"
-        print(file=program.stdin, flush=True)
+        resume(program)
         assert words in program.stderr.readline()
         program.communicate()
     trace = report(".")["trace"]
@@ -169,11 +170,28 @@ def test_cupti_fails(standin, how, words):
     assert words in str(trace["unavailable"]) and "rings" not in [entry["source"] for entry in trace["unavailable"]]
 
 
+def test_cupti_leaks(driver):
+    launches = 30_000 if driver else 10_000_000  # The stand-in leaks a thousand times as fast.
+    env = {**driver, **PRELOAD, "STANDIN_CUPTI_FAILS": "leak"}
+    with started(HAZARDS / "launches_after_graph", launches, env=env) as program:
+        assert program.stdout.readline() == "paused\n"
+        wait_until(lambda: select.select([program.stderr], [], [], 0)[0])
+        assert "leaks memory" in program.stderr.readline()
+        before = private_kilobytes(program.pid)
+        resume(program)
+        assert program.stdout.readline() == "paused\n"
+        assert private_kilobytes(program.pid) - before < 16_000
+        program.communicate()
+    trace = report(".")["trace"]
+    assert (program.returncode, trace["processes"][0]["level"]) == (0, "light")
+    assert "leaks memory" in str(trace["unavailable"])
+
+
 def test_calls_outlast_cuptis_times_with_no_preload(standin):
     env = {**standin, "CUDA_INJECTION64_PATH": str(AGENT), "STANDIN_CUPTI_FAILS": "zero"}
     with started(HAZARDS / "pauses", 30_000, env=env) as program:
         assert program.stdout.readline() == "paused\n"
-        print(file=program.stdin, flush=True)
+        resume(program)
         assert "making sense" in program.stderr.readline()
         assert "going on" not in program.communicate()[1]
     trace = report(".")["trace"]

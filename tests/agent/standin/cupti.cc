@@ -1,7 +1,9 @@
 // A stand-in libcupti.so.13: callbacks for the stand-in driver's calls, and a record for each launch or fill.
 // Where the real one would hang or crash the program, it aborts. With STANDIN_CUPTI_FAILS, after 50 records
-// it gives times of `zero` or of the `future`, or shuts itself down (`fatal`).
+// it gives times of `zero` or of the `future`, shuts itself down (`fatal`), or does to each launch what
+// CUPTI 13 does to a thousand (`leak`).
 #include <cupti.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <atomic>
@@ -78,6 +80,14 @@ void add_record(Record record, uint32_t correlation) {
   buffer_used += kRecordBytes;
 }
 
+void leak_for_a_thousand(uint32_t correlation) {
+  if (!standin_state().has_graphs) return;
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+  forbid(mmap(nullptr, 32'000, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED, "out of memory");
+  for (int copy = 1; copy < 1000; ++copy)
+    add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}, correlation);
+}
+
 void observe(StandinCall& call) {
   const std::string_view name = call.name;
   const CUpti_CallbackFunc callback = subscriber;
@@ -91,6 +101,7 @@ void observe(StandinCall& call) {
       if (std::string_view(call.kernel) == "endless") records_endless_kernel = true;
       add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = call.kernel},
                  call.correlation);
+      if (fails_by("leak")) leak_for_a_thousand(call.correlation);
     } else if (records_kernels && name == "cuGraphLaunch") {
       add_record(
           CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "work", .graphId = 1},

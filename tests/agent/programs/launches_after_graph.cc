@@ -1,0 +1,23 @@
+// Launches a graph, then twice a number of kernels, with a pause after each: launches_after_graph LAUNCHES
+#include "gpu.h"
+
+int main(int /*argc*/, char** argv) {
+  Gpu gpu;
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  CUgraphExec executable = nullptr;
+  void* argument = &gpu.memory;
+  const CUDA_KERNEL_NODE_PARAMS parameters{gpu.kernel, 1, 1, 1, 1, 1, 1, 0, &argument};
+  REQUIRE(DRIVER(cuGraphCreate)(&graph, 0) == CUDA_SUCCESS);
+  REQUIRE(DRIVER(cuGraphAddKernelNode)(&node, graph, nullptr, 0, &parameters) == CUDA_SUCCESS);
+  REQUIRE(DRIVER(cuGraphInstantiateWithFlags)(&executable, graph, 0) == CUDA_SUCCESS);
+  REQUIRE(DRIVER(cuGraphLaunch)(executable, nullptr) == CUDA_SUCCESS);
+
+  for (int half = 0; half < 2; ++half) {
+    for (int left = std::atoi(argv[1]); left-- > 0;) {
+      REQUIRE(gpu.launch(&argument) == CUDA_SUCCESS);
+      if (left % 100 == 0) REQUIRE(Gpu::wait() == CUDA_SUCCESS);
+    }
+    pause_for_test();
+  }
+}
