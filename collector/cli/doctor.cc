@@ -144,8 +144,9 @@ int run_doctor(std::optional<int> pid) {
   check_evidence();
   check_output();
   if (process) check_process(*process);
-  std::cout << (can_trace ? "\nReady to trace.\n"
-                          : "\nNot ready to trace here. Reading traces works all the same.\n");
+  std::cout << (can_trace
+                    ? "\nReady to trace.\n"
+                    : "\nNot ready to trace CUDA here. OpenCL, and reading traces, need no NVIDIA driver.\n");
   return 0;
 }
 
