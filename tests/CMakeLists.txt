@@ -49,3 +49,5 @@ set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
 
 add_test(NAME viewer COMMAND npm test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)
 set_tests_properties(viewer PROPERTIES LABELS end-to-end TIMEOUT 900 ENVIRONMENT COLDTRACE_TREE=${PROJECT_BINARY_DIR})
+# Debian 12's Node.js can build the viewer, but is too old to drive a browser.
+set_tests_properties(viewer PROPERTIES SKIP_REGULAR_EXPRESSION "Playwright requires Node.js")

@@ -89,6 +89,7 @@ def test_nvtx_names_the_phase(driver, level):
         assert "warm_at_ms" in report(".", "--warmup-until", mark)["trace"]["processes"][0]
 
 
+@pytest.mark.skipif(not HAZARDS.exists(), reason="NVTX needs a build with the CUDA Toolkit")
 def test_another_tool_keeps_nvtx():
     for env, wanted in ({}, str(AGENT)), ({"NVTX_INJECTION64_PATH": "theirs"}, "theirs"):
         assert run("printenv", "NVTX_INJECTION64_PATH", env={**PRELOAD, **env}).stdout == wanted + "\n"
