@@ -3,7 +3,7 @@
 find_package(Threads REQUIRED)
 set(Protobuf_USE_STATIC_LIBS ON)
 find_package(Protobuf REQUIRED)
-find_package(Boost 1.74 REQUIRED)  # headers only
+find_package(Boost 1.74 CONFIG REQUIRED)  # headers only
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -19,6 +19,18 @@ add_static_dependency(static_zstd zstd)
 add_static_dependency(static_zlib z)
 add_static_dependency(static_sqlite sqlite3)
 add_static_dependency(static_libdw dw elf z zstd lzma bz2)
+
+# The archives of elfutils 0.192, as in Debian 13, lack some of their own functions.
+include(CheckSymbolExists)
+get_target_property(CMAKE_REQUIRED_LIBRARIES static_libdw INTERFACE_LINK_LIBRARIES)
+check_symbol_exists(dwarf_end elfutils/libdw.h COLDTRACE_LIBDW_ARCHIVE_LINKS)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(COLDTRACE_LIBDW_ARCHIVE_LINKS)
+  add_library(elfutils ALIAS static_libdw)
+else()
+  add_library(elfutils INTERFACE)
+  target_link_libraries(elfutils INTERFACE dw elf)
+endif()
 
 # Distributions ship no static archives of these two.
 find_path(COLDTRACE_SPDLOG_INCLUDE spdlog/spdlog.h REQUIRED)

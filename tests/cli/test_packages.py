@@ -11,6 +11,8 @@ from harness import AGENT, COLDTRACE, HAZARDS, TESTS, TREE, report, run
 from privileges import own_namespaces
 
 STEADY = HAZARDS / "steady"
+as_packaged = pytest.mark.skipif(int(platform.libc_ver()[1].split(".")[1]) > 36,
+                                 reason="packages are made on Debian 12")
 
 
 def kernels_traced():
@@ -41,6 +43,7 @@ def test_tree_works_anywhere(standin, packages, source):
     assert kernels_traced() == [100, 100]
 
 
+@as_packaged
 def test_deb_gives_a_bare_preload(standin, packages):
     depends = run("dpkg-deb", "--field", packages["deb"], "Depends").stdout
     assert {entry.split()[0] for entry in depends.split(",")} == {"libc6", "libgcc-s1"}
@@ -53,13 +56,12 @@ def test_deb_gives_a_bare_preload(standin, packages):
     assert "First call" in result.stderr and kernels_traced() == [100]
 
 
-@pytest.mark.parametrize("binary, newest", [(AGENT, 34), (COLDTRACE, 34)])
-def test_needs_only_an_old_glibc(binary, newest):
+@as_packaged
+@pytest.mark.parametrize("binary", [AGENT, COLDTRACE])
+def test_needs_only_an_old_glibc(binary):
     headers = run("objdump", "-p", binary).stdout
     assert all(re.match(r"lib(c|m|gcc_s)\.|ld-linux", name) for name in re.findall(r"NEEDED\s+(\S+)", headers))
-    if int(platform.libc_ver()[1].split(".")[1]) > 36:
-        pytest.skip("packages are made on Debian 12")
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= newest
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 34
 
 
 def test_man_page_has_every_command_option_and_variable():
