@@ -47,6 +47,17 @@ TEST_CASE("each lost millisecond of a stall goes to one cause") {
   CHECK(spike_of(finding).period.value().steps == 300);
 }
 
+TEST_CASE("major faults near a sleep explain it, unless the thread was seen waiting for something else") {
+  const Wait wait = GENERATE(Wait::None, Wait::Disk, Wait::Timer, Wait::Input);
+  const Finding finding = only_warning(loop_with([&](Script& script) {
+    script.read(script.now + ms(5), script.now + ms(5), reading::Whereabouts{0, static_cast<int64_t>(wait)});
+    script.read(script.now + ms(11), script.now + ms(16), reading::Faults{.major = 6});
+    script.be_absent(ms(13), reading::Blocked{});
+  }));
+  const bool was_fault = wait == Wait::None || wait == Wait::Disk;
+  CHECK(finding.leading_cause() == (was_fault ? Cause::PageFaults : Cause::HostBlocked));
+}
+
 TEST_CASE("counters alone give an inferred cause, or none where they allow several") {
   const auto [absent_ms, delay_ms, sleeps, cause] =
       GENERATE(std::tuple(5, 5, 0, Cause::Preempted), std::tuple(5, 0, 1, Cause::HostBlocked),

@@ -31,10 +31,17 @@ inline reading::Faults fresh_faults(const HostRecord& host, ThreadId thread, Int
   return sum;
 }
 
+// A fault waits for the disk or a lock, and for nothing else.
+inline bool may_be_fault(Wait wait) {
+  return wait == Wait::None || wait == Wait::Unknown || wait == Wait::Disk || wait == Wait::Lock;
+}
+
 inline void page_faults(Scene& scene) {
   // The driver's own faults are part of what an allocation or a copy costs.
   if (!scene.is_gap && (scene.call.kind == CallKind::Alloc || scene.call.kind == CallKind::Copy)) return;
-  const reading::Faults faults = fresh_faults(scene.host, scene.call.thread, scene.tail);
+  reading::Faults faults = fresh_faults(scene.host, scene.call.thread, scene.tail);
+  // The counters are coarse, so they also hold faults from just before and after.
+  if (!may_be_fault(scene.host.wait_in(scene.call.thread, scene.tail))) faults.major = 0;
   ThreadTime& time = scene.time;
   scene.blame.clues.minor_faults = faults.minor;
   scene.blame.clues.major_faults = faults.major;
