@@ -46,6 +46,8 @@ endforeach()
 set_tests_properties(injection PROPERTIES RUN_SERIAL ON)
 # Its device is the CPU, which it must not share with other tests.
 set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
+# Another test on the same core would rightly be named as the rival, in place of the planted one.
+set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
 
 add_test(NAME viewer COMMAND npm test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)
 set_tests_properties(viewer PROPERTIES LABELS end-to-end TIMEOUT 900 ENVIRONMENT COLDTRACE_TREE=${PROJECT_BINARY_DIR})

@@ -82,7 +82,9 @@ def test_the_rival_is_named_and_its_name_stays_text(way, trace, standin):
     rivals = [one for one in spikes(result, "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
     assert rivals and rivals[0]["affinity"] == str(rivals[0]["cpu"])
     assert way != "no-perf" or rivals[0]["rival"]["basis"] == "inferred"
-    assert "\033" not in text and "rival\\x1b[31m" in text
+    # A busy machine's own stalls can push this one out of the short report.
+    whole = run(COLDTRACE, "report", "--all", trace).stdout
+    assert "\033" not in text + whole and "rival\\x1b[31m" in whole
 
 
 @pytest.mark.parametrize("way", WAYS)
