@@ -46,7 +46,7 @@ endforeach()
 set_tests_properties(injection PROPERTIES RUN_SERIAL ON)
 # Its device is the CPU, which it must not share with other tests.
 set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
-# Another test on the same core would rightly be named as the rival, in place of the planted one.
+# It plants a rival, and another test on that core would be a second one.
 set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
 
 add_test(NAME viewer COMMAND npm test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)

@@ -8,6 +8,7 @@ endfunction()
 
 add_sanitized(record cli/test_record.py process_tree sigterm)
 add_sanitized(host_causes agent/test_host_causes.py rival)
+set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
 add_sanitized(serve cli/test_serve.py logs_a_finding http no_agent disk_budget)
 if(COLDTRACE_SANITIZE STREQUAL thread)
   return()

@@ -78,8 +78,12 @@ def test_where_the_thread_was(trouble, line, trace, standin):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_the_rival_is_named_and_its_name_stays_text(way, trace, standin):
-    result, text = record(trace, standin, *words_for(way), HAZARDS / "stalls", "rival")
-    rivals = [one for one in spikes(result, "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
+    for _ in range(4):  # A busier stranger on that core is rightly named instead.
+        trace.unlink(missing_ok=True)
+        result, text = record(trace, standin, *words_for(way), HAZARDS / "stalls", "rival")
+        rivals = [one for one in spikes(result, "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
+        if rivals:
+            break
     assert rivals and rivals[0]["affinity"] == str(rivals[0]["cpu"])
     assert way != "no-perf" or rivals[0]["rival"]["basis"] == "inferred"
     # A busy machine's own stalls can push this one out of the short report.

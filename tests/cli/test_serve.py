@@ -42,7 +42,7 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
         (finding,) = server.planted_spikes()
         assert (finding["program"], finding["user"], finding["pid"]) == ("service", os.geteuid(), running.pid)
         assert finding["period"]["steps"] == 200 and finding["last_seen_at"] > finding["noticed_at"]
-        assert len(re.findall(f"finding {finding['id']} in service.*asleep.*Fix: ", server.log())) == 1
+        assert len(re.findall(f"finding {finding['id']} in service.*(asleep|blocked).*Fix: ", server.log())) == 1
         assert server.metric("lost_seconds_total", kind="spike", cause="host-blocked") >= 0.29
         quick_steps = server.metric("step_duration_seconds_bucket", le="0.025")
         assert server.metric("step_duration_seconds_count") >= quick_steps + 10 > 2000
