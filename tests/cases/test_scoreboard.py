@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from cases.judging import replayed
-from harness import TESTS, run
+from harness import TESTS, TREE, run
 from scoreboard import score
 
 
@@ -27,6 +27,7 @@ def test_score(name, spoil, expected):
 
 
 def test_table():
-    result = run(sys.executable, TESTS / "scoreboard.py", "--replay", "--light", "S5", "F1")
+    result = run(sys.executable, TESTS / "scoreboard.py", "--replay", "--light", "S5", "F1",
+                 env={"COLDTRACE_TREE": str(TREE)})
     assert (result.returncode, result.stdout.splitlines()[2:]) == (
         0, ["| F1 | 6 | 0 | 0 | 0 | 0 |", "| S5 | 0 | 0 | 0 | 0 | 2 |", "| All | 6 | 0 | 0 | 0 | 2 |"])

@@ -13,7 +13,8 @@ int millions_until_alarm(bool has_graph, uint64_t growth_per_launch) {
   if (has_graph) watch.note_graph();
   for (int millions = 1; millions <= 20; ++millions) {
     for (int launch = 0; launch < 1'000'000; ++launch) watch.note_launch();
-    if (watch.has_lost_too_much(peak += growth_per_launch * 1'000'000)) return millions;
+    peak += growth_per_launch * 1'000'000;
+    if (watch.has_lost_too_much(peak)) return millions;
   }
   return 0;
 }
