@@ -39,6 +39,8 @@ enum : int32_t {
   kDevicePlatform = 0x1031,
   kQueueProperties = 0x1093,
   kQueuePropertyList = 0x1098,
+  kProgramBinarySizes = 0x1165,
+  kProgramBinaries = 0x1166,
   kKernelName = 0x1190,
   kKernelProgram = 0x1194,
   kEventQueue = 0x11d0,

@@ -108,7 +108,7 @@ Word call_recorded(Entry& entry, Words& words) {
     }
     if (entry.role == Role::EventInfo && *pointer_at<int32_t>(words[3]) > 0) status = 1;  // not done yet
   }
-  if (entry.role == Role::Build)
+  if (entry.role == Role::Build || entry.role == Role::ProgramInfo)
     thread->record_span(ring::SpanKind::HostCompile, start, end, thread->thread());
   thread->leave(entry.api, kNoArguments.data(), status, correlation, end);
   return result;
@@ -156,6 +156,10 @@ Word dispatch(Entry& entry, Words& words, bool is_outermost) {
       return answer_about_queue(original, words);
     case Role::ProfilingInfo:
       return answer_about_times(original, words);
+    case Role::ProgramInfo:
+      if (narrow(words[1]) != kProgramBinarySizes && narrow(words[1]) != kProgramBinaries)
+        return call_with(original, words);
+      break;
     case Role::EventInfo:
       if (narrow(words[1]) != kEventStatus || words[3] == 0) return answer_about_event(original, words);
       break;

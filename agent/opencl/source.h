@@ -11,6 +11,7 @@ enum class Role : uint8_t {
   NewQueue,
   NewQueueFromList,
   Build,
+  ProgramInfo,  // which compiles, if it asks for binaries that the runtime has put off making
   NewKernel,
   NewKernels,
   Range,  // a launch, with its sizes

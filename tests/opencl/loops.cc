@@ -1,4 +1,4 @@
-// A cold start and then a loop: loops healthy|varied|rebuilds|rival|pauses
+// A cold start and then a loop: loops healthy|varied|rebuilds|caches|rival|pauses
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -38,6 +38,15 @@ double lost_in(const std::vector<double>& times) {
   double lost = 0;
   for (const double time : times) lost += time > usual + 0.2 ? time - usual : 0;
   return lost;
+}
+
+// As a library does that keeps its own cache of binaries.
+void ask_for_binary(cl_program program) {
+  cl_uint devices = 0;
+  size_t bytes = 0;
+  MUST(clGetProgramInfo(program, CL_PROGRAM_NUM_DEVICES, sizeof devices, &devices, nullptr));
+  MUST(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, nullptr));
+  MUST(devices != 1 || bytes == 0);
 }
 
 void run_with_pauses(const Device& device, cl_kernel kernel) {
@@ -80,6 +89,7 @@ int main(int /*argc*/, char** argv) {
     // A new object for an old kernel is no first call, and more rounds are no stall.
     const bool is_heavy = mode == "varied" && random() % 16 == 0;
     if (mode == "rebuilds" && step % 100 == 0) program = device.build(step);
+    if (mode == "caches" && step == 100) ask_for_binary(device.build(step));
     if (mode == "rebuilds" || mode == "varied") {
       MUST(clReleaseKernel(kernel));
       kernel = device.kernel_of(program, is_heavy ? 30'000 + step : 10);

@@ -80,6 +80,18 @@ def test_rebuilding_is_a_first_call_after_warm_up(vendor):
     assert causes(again)[0] == "host-compile" and again["count"] >= 4 and "build each program once" in again["remedy"]
 
 
+def test_asking_for_a_programs_binary_is_part_of_its_build(vendor):
+    found, _ = trace(vendor, PROGRAMS / "loops", "caches")
+    (query,), (_, build) = calls(TRACE, "clGetProgramInfo"), calls(TRACE, "clBuildProgram")
+    late = {"findings": [one for one in found["findings"] if one["after_warmup"]]}
+    assert booked_to(late, "host-compile") == pytest.approx((build["ns"] + query["ns"]) / 1e6, rel=0.05)
+
+
+def test_starting_the_driver_is_one_finding(vendor):
+    found, _ = trace(vendor, PROGRAMS / "loops", "healthy")
+    assert len([one for one in found["findings"] if causes(one)[0] == "driver-init"]) == 1
+
+
 def names_the_rival(found):
     return any(causes(one)[0] == "preempted" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02) and
                one.get("rival", {}).get("name") == "hog" for one in warnings(found, "spike"))
