@@ -15,6 +15,7 @@ struct Bill {
   const Baseline* baseline = nullptr;  // of that call
   bool is_gap = false;                 // it holds no call; `api` is the one that followed
   bool in_operator = false;            // see Doing::is_operator
+  bool is_routine = false;             // a lookup that most steps make
   CallKind kind = CallKind::Other;
   NameId api = 0;
   StackId stack = 0;       // of the call that it is named for

@@ -106,12 +106,15 @@ bool is_cold(const Link& link) {
              link.spans, [&](const Span& span) { return cause_of(span.kind) && span.end > link.call.start; });
 }
 
-Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Definitions& definitions) {
+Bill itemise_call(const Link& link, const std::vector<Interval>& booked, const IntervalSet& device_busy,
+                  const Definitions& definitions) {
   const Call& call = link.call;
   Bill bill = start_bill(link);
 
-  // Innermost first: the tracer's work, then the driver's own records, then the calls around them.
   Claims claims(link.interval());
+  Nanos elsewhere = 0;
+  for (const Interval& interval : booked) elsewhere += claims.claim(interval);
+  // Innermost first: the tracer's work, then the driver's own records, then the calls around them.
   for (const Span& span : link.spans) {
     if (span.kind == SpanKind::Tracer)
       bill.items.book(Cause::Tracer, claims.claim({span.start, span.end}), true);
@@ -150,8 +153,8 @@ Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Defini
     bill.baseline = nullptr;
   }
   if (may_wait_for_device(call)) {
-    bill.rest =
-        link.device_known ? std::min(bill.rest, call.duration() - device_busy.covered(link.interval())) : 0;
+    const Nanos starved = call.duration() - device_busy.covered(link.interval()) - elsewhere;
+    bill.rest = link.device_known ? std::clamp<Nanos>(starved, 0, bill.rest) : 0;
   }
   return bill;
 }

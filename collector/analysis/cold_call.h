@@ -12,6 +12,8 @@ bool is_cold(const Link& link);
 // True if the call loads code that is in no binary.
 bool loads_made_code(const Call& call);
 
-Bill itemise_call(const Link& link, const IntervalSet& device_busy, const Definitions& definitions);
+// `booked` is time that the thread's earlier bills hold already.
+Bill itemise_call(const Link& link, const std::vector<Interval>& booked, const IntervalSet& device_busy,
+                  const Definitions& definitions);
 
 }  // namespace coldtrace

@@ -11,11 +11,21 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kLongestPrelude = 64;
+constexpr size_t kMostReadying = 256;
 
 bool is_load(CallKind kind) { return kind == CallKind::ModuleLoad || kind == CallKind::FunctionLoad; }
 
 bool may_be_prelude(const Call& call) {
   return is_load(call.kind) || call.kind == CallKind::Init || call.kind == CallKind::Context;
+}
+
+// Some programs look their kernels up in every step. That is cold only if a first launch follows.
+bool is_routine_lookup(const Link& link) {
+  constexpr uint64_t kHabit = 32;
+  return link.call.kind == CallKind::FunctionLoad && link.nested.empty() && link.baseline != nullptr &&
+         link.waits.count() >= kHabit && 2 * link.baseline->count() >= link.waits.count() &&
+         std::ranges::find(link.spans, SpanKind::FunctionLoad, &Span::kind) == link.spans.end() &&
+         std::ranges::find(link.spans, SpanKind::ModuleLoad, &Span::kind) == link.spans.end();
 }
 
 Key origin_of(const Site* site) {
@@ -94,14 +104,20 @@ void ColdThread::observe_gap(const Link& link, Nanos usual) {
 
 bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t> holdup) {
   const Call& call = link.call;
-  Bill bill = itemise_call(link, device_busy_, definitions_);
+  std::erase_if(readying_, [&](Interval one) { return one.end <= call.start; });
+  Bill bill = itemise_call(link, readying_, device_busy_, definitions_);
   bill.origin = origin;
-  bill.rest = std::max<Nanos>(bill.rest - overlap(readying_, link.interval()), 0);
-  if (bill.interval.end > call.end) readying_ = link.readying;
+  if (bill.interval.end > call.end && readying_.size() < kMostReadying) readying_.push_back(link.readying);
+  if (is_routine_lookup(link)) {
+    bill.is_routine = true;
+    prelude_.push_back(std::move(bill));
+    return false;
+  }
+  if (!call.has(Call::kFirst)) forget_routine_lookups();
   if (holdup) bill.holdups.push_back(*holdup);
   const auto is_slow = [](const Bill& one) { return one.own_time() >= kSmallestStall; };
   const bool matters = call.has(Call::kFirst) || is_slow(bill) || std::ranges::any_of(prelude_, is_slow);
-  if (is_slow(bill)) first_calls_.note_cold_call(link.interval());
+  if (is_slow(bill)) first_calls_.note_cold_call(bill.interval);
   // A first use that was quick is no reason to set its step aside.
   if (matters && (call.runs_kernels() || call.duration() >= kSmallestSpike))
     first_calls_.note_cold(bill.interval);
@@ -126,7 +142,12 @@ void ColdThread::pass_on(Bill bill) {
     episodes_.add(std::move(bill));
 }
 
+void ColdThread::forget_routine_lookups() {
+  std::erase_if(prelude_, [](const Bill& bill) { return bill.is_routine; });
+}
+
 void ColdThread::flush_prelude() {
+  forget_routine_lookups();
   for (Bill& bill : prelude_) pass_on(std::move(bill));
   prelude_.clear();
 }

@@ -23,6 +23,7 @@ class ColdThread {
   Nanos usual_gap(const Link& link);
   void observe_gap(const Link& link, Nanos usual);
   bool observe_call(const Link& link, Key origin, std::optional<size_t> holdup);
+  void forget_routine_lookups();
   void flush_prelude();
   void pass_on(Bill bill);
 
@@ -35,7 +36,7 @@ class ColdThread {
   std::vector<Bill> prelude_;
   Baseline pauses_;  // after a wait
   bool just_waited_ = false;
-  Interval readying_;  // the latest that was booked to a launch
+  std::vector<Interval> readying_;  // booked to launches, and not yet over
 };
 
 }  // namespace coldtrace

@@ -68,7 +68,9 @@ FirstCalls::GroupKey FirstCalls::key_of(const Bill& bill, bool after_warmup) con
     return {after_warmup, Cause::LibraryInit, owner, 0};
   if (loads || cause == Cause::PtxJit)
     return {after_warmup, loads ? Cause::ModuleLoad : cause, owner, bill.binary};
-  return {after_warmup, cause, "", cause == Cause::LibraryInit || cause == Cause::GraphSetup ? 0 : bill.api};
+  const bool one_fix =
+      cause == Cause::DriverInit || cause == Cause::LibraryInit || cause == Cause::GraphSetup;
+  return {after_warmup, cause, "", one_fix ? 0 : bill.api};
 }
 
 void FirstCalls::fold(Nanos warm_since) {
@@ -127,6 +129,15 @@ CauseShare FirstCalls::main_cause_in(Interval interval) const {
   return most;
 }
 
+uint64_t FirstCalls::recompilations_in(const Group& group) const {
+  uint64_t count = 0;
+  for (const auto& [kernel, time] : group.kernels) {
+    const auto found = compilations_.find(kernel);
+    if (found != compilations_.end()) count += found->second - std::min(found->second, contexts_);
+  }
+  return count;
+}
+
 FirstCall FirstCalls::detail_of(const Group& group) const {
   const Bill& all = group.all;
   FirstCall detail{.owner = std::string(group.worst.owner),
@@ -172,8 +183,9 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
                          (after_warmup || !is_plain_start_up(group.all));
     const Bill& worst = group.worst;
     FirstCall detail = detail_of(group);
-    // The first compilation is not to blame for later ones.
-    if (!after_warmup && (group.count == 1 || group.all.in_operator)) {
+    // The first compilation is not to blame for later ones, nor is a template that is made for two types.
+    if (!after_warmup &&
+        (group.count == 1 || group.all.in_operator || 2 * recompilations_in(group) < group.count)) {
       detail.recompiled.clear();
       detail.compilations = 0;
     }

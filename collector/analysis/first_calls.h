@@ -60,6 +60,7 @@ class FirstCalls {
 
   GroupKey key_of(const Bill& bill, bool after_warmup) const;
   void fold(Nanos warm_since);
+  uint64_t recompilations_in(const Group& group) const;
   FirstCall detail_of(const Group& group) const;
 
   const Definitions& definitions_;

@@ -197,6 +197,10 @@ ProcessSummary ProcessAnalysis::conclude(StepJudge& judge, FirstCalls& first_cal
   if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
 
   std::vector<Stall> stalls = judge.finish();
+  // What comes after the last work is teardown, such as an interpreter's last collection.
+  std::erase_if(stalls, [until = context_.worked_until](const Stall& stall) {
+    return until != 0 && !stall.step_index && stall.interval.start >= until;
+  });
   summary.steps = judge.tally().summary();
   const Nanos steady_since = warm_since();
   if (steady_since <= summary.last_at) summary.warm_since = steady_since;

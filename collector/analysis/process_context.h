@@ -34,6 +34,7 @@ struct ProcessContext {
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
   Nanos unaccounted_work_at = 0;
   Nanos work_ends_at = 0;  // on the device: all that has been submitted
+  Nanos worked_until = 0;  // on the host: the last submission or wait
   bool has_managed_memory = false;
 
   bool without_device_times = false;

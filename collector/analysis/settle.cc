@@ -21,10 +21,15 @@ void take_cause_of_echo(Stall& stall, const Stall& echo) {
   stall.fit_causes();
 }
 
+bool is_mostly_within(const Stall& stall, const IntervalSet& times) {
+  Nanos covered = 0;
+  for (const Interval& part : stall.long_parts) covered += times.covered(part);
+  return 2 * std::max(covered, times.covered(stall.interval)) > stall.lost();
+}
+
 // When one thread stalls, those that wait for it stall too. The time is lost only once.
 std::vector<Stall> without_echoes(std::vector<Stall> stalls, const IntervalSet& first_calls) {
-  std::erase_if(stalls,
-                [&](const Stall& stall) { return 2 * first_calls.covered(stall.interval) > stall.lost(); });
+  std::erase_if(stalls, [&](const Stall& stall) { return is_mostly_within(stall, first_calls); });
   std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
   // A call is a better witness than a gap, but only a step has a number to find periods by.
   const auto standing = [](const Stall& stall) {

@@ -6,8 +6,9 @@ namespace coldtrace {
 
 // One step, or lone call, that took much longer than it should.
 struct Stall {
-  Interval interval;  // of its worst part
-  Place place;        // likewise
+  Interval interval;                 // of its worst part
+  Place place;                       // likewise
+  std::vector<Interval> long_parts;  // each that lost time enough for a spike
   ThreadId thread = 0;
   std::optional<uint64_t> step_index;
   Nanos step_start = 0;

@@ -25,6 +25,8 @@ bool is_cleared(const Part& part, const Suspect& suspect, uint64_t steps) {
                                   judge_pause(part, *suspect.pauses) == Pause::Idleness);
 }
 
+Interval when_lost(const Part& part) { return part.device_excess > 0 ? part.on_device : part.interval; }
+
 // Deals a part's excess out to the claims on it.
 void book(const Part& part, Nanos excess, Ledger& ledger) {
   if (part.blame != nullptr) {
@@ -118,9 +120,10 @@ void StepJudge::judge(const Waiting& waiting) {
     if (is_pause(part)) (pause == Pause::Stall ? stalled_pauses : doubtful_pauses) += excess;
     stall.excess += excess;
     stall.tracer += part.tracer;
+    if (excess + part.tracer >= kSmallestSpike) stall.long_parts.push_back(when_lost(part));
     if (excess + part.tracer <= worst) continue;
     worst = excess + part.tracer;
-    stall.interval = part.device_excess > 0 ? part.on_device : part.interval;
+    stall.interval = when_lost(part);
     stall.blame = part.blame;
     stall.place = part.place;
     stall.tracer_measured = part.tracer_measured;

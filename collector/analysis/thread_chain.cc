@@ -108,6 +108,8 @@ void ThreadChain::follow_work(const Link& link, const DeviceOp* work, bool cold)
     queue_.ends_at = std::max(queue_.ends_at, work->end);
     process_.work_ends_at = std::max(process_.work_ends_at, work->end);
   }
+  if (call.submits_work() || call.completes_wait())
+    process_.worked_until = std::max(process_.worked_until, call.end);
   if (call.submits_work()) {
     ++queue_.outstanding;
     queue_.load.add(load);

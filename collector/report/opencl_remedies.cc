@@ -9,26 +9,22 @@ std::string for_first_call(const Finding& finding, const FirstCall& detail) {
   switch (finding.leading_cause()) {
     case Cause::DriverInit:
       return "keep this call at start-up. If several vendors' drivers are installed, the loader opens them "
-             "all; "
-             "OCL_ICD_VENDORS can name just one.";
+             "all; OCL_ICD_VENDORS can name just one.";
     case Cause::ContextCreate:
       return "make the context and its queues once, at start-up, and keep them; every process pays for that "
              "once.";
     case Cause::HostCompile:
-      if (finding.after_warmup && (finding.count > 1 || !detail.recompiled.empty())) {
+      if (!detail.recompiled.empty() || (finding.after_warmup && finding.count > 1)) {
         return "build each program once and keep it: pass what changes as an argument, not in the source or "
-               "a -D "
-               "option, and keep to a few work-group sizes.";
+               "a -D option, and keep to a few work-group sizes.";
       }
       return "build at start-up, and launch each kernel there once with each work-group size. Later runs pay "
-             "less "
-             "if the driver's cache is kept, or with clCreateProgramWithBinary.";
+             "less if the driver's cache is kept, or with clCreateProgramWithBinary.";
     case Cause::ModuleLoad:
     case Cause::FunctionLoad:
     case Cause::DeviceRuntime:
       return "launch each kernel once at start-up, on the buffers that it will use. This moves the cost; it "
-             "does "
-             "not remove it.";
+             "does not remove it.";
     default:
       return {};
   }
@@ -51,8 +47,7 @@ std::string opencl_remedy(const Finding& finding) {
     return "create each buffer once, at start-up, and reuse it.";
   if (std::holds_alternative<HiddenSync>(finding.detail) || finding.leading_cause() == Cause::PageableCopy) {
     return "pass CL_FALSE for blocking, with host memory mapped from a CL_MEM_ALLOC_HOST_PTR buffer, and "
-           "wait on "
-           "the event later.";
+           "wait on the event later.";
   }
   if (finding.leading_cause() == Cause::DeviceSlow) {
     return "none is needed if the work depends on its data. If not, look for other users of the device, for "

@@ -52,8 +52,10 @@ std::string pin_memory(const ProcessSummary& process) {
 
 std::string more_evidence(const ProcessInfo& info) {
   if (info.level != "full") return "Recording at level full gives more evidence.";
-  return info.unavailable.empty() ? "coldtrace view shows what each thread and stream did at that moment."
-                                  : "coldtrace doctor says how to get the evidence that is missing here.";
+  const bool can_be_had = std::ranges::any_of(
+      info.unavailable, [](const auto& missing) { return missing.first != "opencl-arguments"; });
+  return can_be_had ? "coldtrace doctor says how to get the evidence that is missing here."
+                    : "coldtrace view shows what each thread and stream did at that moment.";
 }
 
 std::string look_further(const Spike& detail, const ProcessInfo& info) {

@@ -123,6 +123,60 @@ TEST_CASE("compiled code that passes through torch.compile's wrappers is not com
   CHECK(first_calls(script).empty());
 }
 
+// The runtime compiles it only when it is due to run.
+void launch_uncompiled(Script& script, const std::string& kernel, Nanos compiling) {
+  script.hold_device(compiling);
+  script.launch(kernel, us(20));
+  script.events.device_ops.back().before_start = compiling;
+}
+
+TEST_CASE("a first wait for several kernels that compile as they start is booked once") {
+  Script script;
+  launch_uncompiled(script, "a", ms(300));
+  launch_uncompiled(script, "b", ms(400));
+  script.sync();
+  script.events.calls.back().flags |= Call::kFirst;
+  run_steps(script, 50);
+  const Finding finding = only_warning(script);
+  CHECK(finding.leading_cause() == Cause::HostCompile);
+  CHECK(in_ms(finding.lost) == Approx(700).epsilon(0.01));
+}
+
+TEST_CASE("a build on the host while the runtime compiles an earlier kernel is booked once") {
+  Script script;
+  launch_uncompiled(script, "a", ms(300));
+  const Call build = script.call("clBuildProgram", CallKind::ModuleLoad, ms(500));
+  script.span(SpanKind::HostCompile, build.start, build.end, script.thread);
+  run_steps(script, 50);
+  CHECK(in_ms(only_warning(script).lost) == Approx(500).epsilon(0.01));
+}
+
+TEST_CASE("at start-up, it is recompilation only if half the compilations are repeats") {
+  Script script;
+  const StackId compiler = script.place(7, {"cupy/cuda/compiler.py"});
+  const bool repeats = GENERATE(true, false);
+  for (const char* kernel : {"c", "c", "d", repeats ? "d" : "e"}) {
+    script.step();
+    script.pass(ms(50));
+    load_and_launch(script, compiler, kernel);
+  }
+  run_steps(script, 50);
+  CHECK(std::get<FirstCall>(only_warning(script).detail).recompiled.empty() != repeats);
+}
+
+TEST_CASE("a step that waits for several late first calls is no spike as well") {
+  Script script;
+  for (int step = 0; step < 400; ++step) {
+    for (const std::string stage : {"a", "b", "c"}) {
+      script.launch(stage, us(20));
+      if (step == 200) launch_uncompiled(script, "after_" + stage, ms(300));
+      script.sync();
+    }
+  }
+  const Finding finding = only_warning(script);
+  CHECK(in_ms(finding.lost) == Approx(900).epsilon(0.01));
+}
+
 TEST_CASE("timing kernels is autotuning only where a library does it") {
   const bool by_library = GENERATE(true, false);
   Script script;

@@ -136,5 +136,18 @@ TEST_CASE("a program that looks its kernel up before every launch still has step
   CHECK(std::holds_alternative<Spike>(report.findings[0].detail));
 }
 
+TEST_CASE("a lookup that every step makes is a first call only before a first launch") {
+  Script script;
+  const bool is_new = GENERATE(true, false);
+  for (int step = 0; step < 1000; ++step) {
+    script.call("cuModuleGetFunction", CallKind::FunctionLoad, step == 500 ? ms(9) : us(1));
+    script.launch(is_new && step >= 500 ? "b" : "a", us(20));
+    script.sync();
+  }
+  const Finding finding = only_warning(script);
+  CHECK(std::holds_alternative<FirstCall>(finding.detail) == is_new);
+  CHECK(in_ms(finding.lost) == Approx(9).epsilon(0.01));
+}
+
 }  // namespace
 }  // namespace coldtrace

@@ -199,6 +199,18 @@ TEST_CASE("a flush that merely waited for a stalled thread does not take the bla
   CHECK(only_warning(script).causes[0].cause == Cause::Unknown);
 }
 
+TEST_CASE("a stall after the last work is teardown") {
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    script.step();
+    for (int buffer = 0; buffer < 2; ++buffer) script.call("cudaFree", CallKind::Alloc, us(2));
+  }
+  script.call("cudaFree", CallKind::Alloc, ms(20));
+  const bool goes_on = GENERATE(true, false);
+  if (goes_on) script.step();
+  CHECK(warnings(script.analyse()).size() == (goes_on ? 1 : 0));
+}
+
 TEST_CASE("waits whose device records come too late are counted, not blamed") {
   Script script;
   for (int step = 1; step <= 20000; ++step) script.step(step % 40 == 0 ? ms(20) : us(20));
