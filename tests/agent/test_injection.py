@@ -46,8 +46,8 @@ def test_into_a_target_that_hammers_malloc_and_dlopen(standin):
             assert target.stdout.readline() == "ready\n"
             result = inject(target.pid, standin)
             assert result.returncode == 0, result.stderr
-            assert report("in.ctrace")["trace"]["processes"][0]["level"] == "full"
             assert_ends_well(target)
+        assert report("in.ctrace")["trace"]["processes"][0]["level"] == "full"
 
 
 def test_across_mount_and_pid_namespaces(standin):

@@ -314,8 +314,9 @@ def test_prometheus_alerts_on_a_spike(standin):
         with started("prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
                      f"--web.listen-address={address}", stderr=subprocess.DEVNULL):
             wait_until(lambda: ask("query?query=coldtrace_step_duration_seconds_count").get("result"))
-            assert not firing()
+            # A virtual machine oversleeps now and then, which is a true spike.
+            assert not firing() or server.findings("spike", "host-blocked")
             running.order("spikes")
-            wait_until(firing)
+            wait_until(lambda: server.planted_spikes() and firing())
             assert (firing()[0]["alertname"], firing()[0]["program"]) == ("GpuLatencySpike", "service")
         promtool("check", "metrics", input=server.page("/metrics"))
