@@ -48,6 +48,8 @@ set_tests_properties(injection PROPERTIES RUN_SERIAL ON)
 set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
 # It plants a rival, and another test on that core would be a second one.
 set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
+# The longest starts first, so that it does not end up running alone.
+set_tests_properties(serve PROPERTIES COST 100)
 
 add_test(NAME viewer COMMAND npm test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/viewer)
 set_tests_properties(viewer PROPERTIES LABELS end-to-end TIMEOUT 900 ENVIRONMENT COLDTRACE_TREE=${PROJECT_BINARY_DIR})

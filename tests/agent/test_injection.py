@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,8 @@ def needs_ptrace():
             pytest.skip("needs the right to use ptrace")
 
 
-def inject(pid, env=None):
-    return run(COLDTRACE, "attach", pid, "--inject", "--duration", "20ms", "-o", "in.ctrace", "--force", env=env)
+def inject(pid, env=None, trace="in.ctrace"):
+    return run(COLDTRACE, "attach", pid, "--inject", "--duration", "20ms", "-o", trace, "--force", env=env)
 
 
 def hammers(wait, env, before=()):
@@ -41,13 +42,17 @@ def has_agent(pid):
 
 
 def test_into_a_target_that_hammers_malloc_and_dlopen(standin):
-    for wait in itertools.islice(itertools.cycle(WAITS), INJECTIONS):
-        with hammers(wait, standin) as target:
+    def level_recorded(attempt):
+        trace = f"{attempt}.ctrace"
+        with hammers(WAITS[attempt % len(WAITS)], standin) as target:
             assert target.stdout.readline() == "ready\n"
-            result = inject(target.pid, standin)
+            result = inject(target.pid, standin, trace)
             assert result.returncode == 0, result.stderr
             assert_ends_well(target)
-        assert report("in.ctrace")["trace"]["processes"][0]["level"] == "full"
+        return report(trace)["trace"]["processes"][0]["level"]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(level_recorded, range(INJECTIONS))) == ["full"] * INJECTIONS
 
 
 def test_across_mount_and_pid_namespaces(standin):
