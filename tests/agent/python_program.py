@@ -2,7 +2,6 @@
 import ctypes
 import sys
 import threading
-import time
 
 driver = ctypes.CDLL("libcuda.so.1")
 handle = ctypes.c_void_p()
@@ -43,5 +42,5 @@ thread.join()
 
 driver.cuStreamSynchronize(None)
 tell_next_line("sleep")
-time.sleep(0.5)
+sys.stdin.read()
 driver.cuStreamSynchronize(None)

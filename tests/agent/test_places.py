@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PRELOAD, calls, complaints, events, measurements, only_trace,
-                     report, run)
+from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PATIENCE, PRELOAD, calls, complaints, events, measurements,
+                     only_trace, report, run, started, wait_until)
 
 RANGE, MARK, RAN, SLEPT, LIBRARY_LOAD, STACK_GROWTH = range(8, 14)
 
@@ -28,16 +28,20 @@ def find_python(version):
 @pytest.mark.parametrize("level", [{}, LIGHT], ids=["full", "light"])
 def test_python_lines(driver, version, level):
     shutil.copy(Path(__file__).with_name("python_program.py"), "программа.py")
-    result = run(find_python(version), "программа.py", env={**driver, **PRELOAD, **level})
-    assert (result.returncode, complaints(result)) == (0, [])
-    lines = measurements(result.stdout)
+    with started(find_python(version), "-u", "программа.py", env={**driver, **PRELOAD, **level}) as program:
+        lines = {}
+        while "sleep" not in lines:
+            lines |= measurements(next(program.stdout))
+        wait_until(lambda: any(Path().glob("*.ctrace")))
+        wait_until(lambda: lines["sleep"] in [span["line"] for span in spans(SLEPT)])
+        _, errors = program.communicate(timeout=PATIENCE)
+    assert program.returncode == 0 and "coldtrace: " not in errors
     for name, api, function in [
             ("context", "cuDevicePrimaryCtxRetain", "<module>"), ("allocation", "cuMemAlloc", "größe"),
             ("free", "cuMemFree", "<module>"), ("wait", "cuCtxSynchronize", "wait_on_thread")]:
         (call,) = calls(only_trace(), api)
         assert (Path(call["file"]).name, call["function"], call["line"]) == ("программа.py", function, lines[name])
     assert calls(only_trace(), "cuMemFree")[0]["via"][-1] == "torch/memory.py"
-    assert lines["sleep"] in [span["line"] for span in spans(SLEPT)]
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
