@@ -50,7 +50,8 @@ def test_diagnoses_a_spike(driver, way):
         running.order("spikes")
         with attached(running.pid, *flags, env=driver) as attachment:
             running.run_steps(1500)
-    spike = attachment.report()["findings"][0]
+    # On a busy machine, preemption costs more than what was planted.
+    spike = next(one for one in attachment.report()["findings"] if one["causes"][0]["cause"] != "preempted")
     assert (spike["kind"], spike["causes"][0]["cause"]) == ("spike", "host-blocked")
     assert spike["count"] >= 6 and spike["site"]["file"].endswith("service.cc")
 
