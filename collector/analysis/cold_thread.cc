@@ -62,6 +62,12 @@ Cause cause_of_launch(const Bill& bill, const Link& link) {
   return load > 0 ? Cause::ModuleLoad : Cause::FunctionLoad;
 }
 
+void pass_on(Bill bill, Episodes& episodes) {
+  if (!bill.is_routine &&
+      (bill.own_time() + bill.rest >= kSmallestStall || !bill.kernels.empty() || bill.loads_made_code))
+    episodes.add(std::move(bill));
+}
+
 }  // namespace
 
 ColdThread::ColdThread(FirstCalls& first_calls, const Definitions& definitions,
@@ -113,7 +119,7 @@ bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t
     prelude_.push_back(std::move(bill));
     return false;
   }
-  if (!call.has(Call::kFirst)) forget_routine_lookups();
+  if (!call.has(Call::kFirst)) std::erase_if(prelude_, [](const Bill& one) { return one.is_routine; });
   if (holdup) bill.holdups.push_back(*holdup);
   const auto is_slow = [](const Bill& one) { return one.own_time() >= kSmallestStall; };
   const bool matters = call.has(Call::kFirst) || is_slow(bill) || std::ranges::any_of(prelude_, is_slow);
@@ -133,22 +139,13 @@ bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t
   for (const Bill& earlier : prelude_) bill.take_in(earlier);
   prelude_.clear();
   if (bill.rest_cause == Cause::FunctionLoad) bill.rest_cause = cause_of_launch(bill, link);
-  if (matters) pass_on(std::move(bill));  // Or else a program that looks its kernel up before every launch.
+  // Or else it is a program that looks its kernel up before every launch.
+  if (matters) pass_on(std::move(bill), episodes_);
   return matters;
 }
 
-void ColdThread::pass_on(Bill bill) {
-  if (bill.own_time() + bill.rest >= kSmallestStall || !bill.kernels.empty() || bill.loads_made_code)
-    episodes_.add(std::move(bill));
-}
-
-void ColdThread::forget_routine_lookups() {
-  std::erase_if(prelude_, [](const Bill& bill) { return bill.is_routine; });
-}
-
 void ColdThread::flush_prelude() {
-  forget_routine_lookups();
-  for (Bill& bill : prelude_) pass_on(std::move(bill));
+  for (Bill& bill : prelude_) pass_on(std::move(bill), episodes_);
   prelude_.clear();
 }
 
@@ -160,6 +157,14 @@ bool ColdThread::is_programs_own(const Step& step) const {
 void ColdThread::finish() {
   flush_prelude();
   episodes_.close();
+}
+
+void ColdThread::preview(FirstCalls& copy, Nanos time) const {
+  Episodes episodes = episodes_.diverted([&](Bill bill) {
+    if (bill.interval.end < time) copy.keep(std::move(bill));
+  });
+  for (const Bill& bill : prelude_) pass_on(bill, episodes);
+  episodes.close();
 }
 
 }  // namespace coldtrace

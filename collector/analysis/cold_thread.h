@@ -16,6 +16,8 @@ class ColdThread {
   // True if the call is booked here, and so is no stall of another kind.
   bool observe(const Link& link, const DeviceOp* work);
   void finish();
+  // Gives `copy` the bills that finish() would, if they ended before `time`. It stays open to more calls.
+  void preview(FirstCalls& copy, Nanos time) const;
   // False for an autotuner's trials.
   bool is_programs_own(const Step& step) const;
 
@@ -23,9 +25,7 @@ class ColdThread {
   Nanos usual_gap(const Link& link);
   void observe_gap(const Link& link, Nanos usual);
   bool observe_call(const Link& link, Key origin, std::optional<size_t> holdup);
-  void forget_routine_lookups();
   void flush_prelude();
-  void pass_on(Bill bill);
 
   FirstCalls& first_calls_;
   const Definitions& definitions_;

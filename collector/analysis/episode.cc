@@ -174,6 +174,12 @@ void Episodes::close() {
   trials_.clear();
 }
 
+Episodes Episodes::diverted(std::function<void(Bill)> emit) const {
+  Episodes copy = *this;
+  copy.emit_ = std::move(emit);
+  return copy;
+}
+
 std::optional<Interval> Episodes::tuning() const {
   return open_ && open_->tuning ? std::optional(open_->interval) : std::nullopt;
 }

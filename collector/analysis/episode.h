@@ -22,6 +22,9 @@ class Episodes {
   void pass_call(const Link& link);
   void close();
 
+  // A copy that emits elsewhere.
+  Episodes diverted(std::function<void(Bill)> emit) const;
+
   // The stretch in which an autotuner ran kernels so far, if one is at work.
   std::optional<Interval> tuning() const;
 

@@ -188,6 +188,9 @@ ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
   // Concluding settles for good what later steps may yet explain.
   StepJudge judge = context_.judge;
   FirstCalls first_calls = context_.first_calls;
+  // A thread's last cold call waits for the next one to join it, which may be days away.
+  const Nanos long_ago = window_.empty() ? kLatestTime : released_until_ - kSecond;
+  for (const auto& [thread, chain] : chains_) chain.cold().preview(first_calls, long_ago);
   return conclude(judge, first_calls, findings);
 }
 

@@ -16,6 +16,7 @@ class ThreadChain {
   // `work` is the device's record of what the call submitted, if it has come.
   void observe(Call& call, const std::optional<DeviceOp>& work);
   void finish();
+  const ColdThread& cold() const { return cold_; }
   Nanos last_active() const { return previous_end_; }
 
  private:

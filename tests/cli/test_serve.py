@@ -68,6 +68,12 @@ def test_finds_a_stall_in_a_program_that_then_idles(standin):
         wait_until(server.planted_spikes)
 
 
+@pytest.mark.parametrize("workers", [0, 1])
+def test_finds_the_first_call_of_a_thread_that_then_idles(standin, workers):
+    with serving(env=standin) as server, service({**standin, **client()}, workers):
+        wait_until(lambda: server.findings("first-call", "driver-init"))
+
+
 def test_64_processes_at_once(standin):
     with serving(env=standin) as server, contextlib.ExitStack() as stack:
         services = [stack.enter_context(service({**standin, **client()}, 1, 20000)) for _ in range(64)]
