@@ -6,6 +6,7 @@ option(COLDTRACE_WERROR "Treat compiler warnings as errors" OFF)
 # Most of the time to compile or lint a file goes to its headers.
 option(COLDTRACE_UNITY "Compile the collector and the unit tests in batches of files" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Files in a batch; 0, a whole folder, builds soonest from scratch")
+set(COLDTRACE_BULK_FLAGS "" CACHE STRING "More compiler flags for the collector and the unit tests")
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

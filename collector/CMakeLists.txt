@@ -1,4 +1,5 @@
 set(CMAKE_UNITY_BUILD ${COLDTRACE_UNITY})
+add_compile_options(${COLDTRACE_BULK_FLAGS})
 sanitize_this_folder()
 
 # One target a folder, so that a dependency against the design fails to link.

@@ -45,12 +45,15 @@ build() {
 
 # Builds targets with a sanitizer's preset, under build/PRESET.
 build_sanitized() {
-  local preset=$1 version=22
+  local preset=$1 version=22 flags=
   shift
+  # Line numbers in a sanitizer's report cost a sixth of the build.
+  [[ ${COLDTRACE_PRESET:-} != ci ]] || flags=-g0
   # Older ones cannot start TSan on some kernels.
   apt-cache show clang-$version >/dev/null 2>&1 || version=$(apt-cache depends clang | grep -oP 'Depends: clang-\K\d+')
   need_packages "clang-$version" "libclang-rt-$version-dev" "llvm-$version"
-  CC=clang-$version CXX=clang++-$version cmake --preset "$preset" --log-level=WARNING >/dev/null
+  CC=clang-$version CXX=clang++-$version cmake --preset "$preset" --log-level=WARNING \
+    -DCOLDTRACE_BULK_FLAGS=$flags >/dev/null
   cmake --build "build/$preset" --parallel "$(nproc)" --target "$@" >&2
 }
 
