@@ -68,9 +68,10 @@ def started(*command, env=None, **more):
 
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
-    while not condition():
+    while not (outcome := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+    return outcome
 
 
 def private_kilobytes(pid):

@@ -55,6 +55,7 @@ std::optional<AgentLink> receive_agent(int connection) {
   if (size < 0) throw std::system_error(errno, std::generic_category(), "cannot read its greeting");
 
   std::vector<Descriptor> descriptors = passed_descriptors(message);
+  if (size == 0) throw std::runtime_error("it ended while connecting");
   if (size != sizeof hello || hello.magic != ring::kMagic || descriptors.empty()) {
     throw std::runtime_error("it did not greet as an agent");
   }

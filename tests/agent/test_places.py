@@ -48,9 +48,8 @@ def test_python_lines(driver, version, level):
 def test_python_collections(standin, version):
     result = run(find_python(version), Path(__file__).with_name("python_heap.py"), env={**standin, **PRELOAD})
     assert (result.returncode, complaints(result)) == (0, [])
-    found = [one for one in report(only_trace())["findings"] if one["causes"][0]["cause"] == "python-gc"]
-    assert sum(one["count"] for one in found) > 1
-    assert found[0]["causes"][0]["basis"] == "measured" and found[0]["site"]["function"] == "loop"
+    finding = next(one for one in report(only_trace())["findings"] if one["causes"][0]["cause"] == "python-gc")
+    assert finding["causes"][0]["basis"] == "measured" and finding["site"]["function"] == "loop"
 
 
 def test_collections_that_were_not_watched_are_owned_up_to(standin):

@@ -20,7 +20,8 @@ KILLS_IN_EACH_WAY = 67
 
 def test_killed_at_random_points(traced, driver):
     result = run(*traced, HAZARDS / "killed_at_random", KILLS_IN_EACH_WAY, 1, env=driver)
-    assert (result.returncode, complaints(result)) == (0, []), result.stderr
+    assert result.returncode == 0, result.stderr
+    assert [line for line in complaints(result) if "ended while connecting" not in line] == []
     returned = {int(pid): count for pid, count in measurements(result.stdout).items()}
     processes = {process["pid"]: process for process in report(".")["trace"]["processes"]}
     assert len(returned) == KILLS_IN_EACH_WAY and sum(count > 0 for count in returned.values()) > 40

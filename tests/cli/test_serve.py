@@ -38,8 +38,9 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
         running.order("spikes")
         wait_until(lambda: any("trace" in one for one in server.planted_spikes()))
         first = server.planted_spikes()[-1]
-        wait_until(lambda: server.planted_spikes()[-1]["count"] > first["count"] + 10)
-        (finding,) = server.planted_spikes()
+        # A busy machine adds sleeps of its own, among which the period takes longer to show.
+        (finding,) = wait_until(lambda: [one for one in server.planted_spikes()
+                                         if one["count"] > first["count"] + 10 and "period" in one])
         assert (finding["program"], finding["user"], finding["pid"]) == ("service", os.geteuid(), running.pid)
         assert finding["period"]["steps"] == 200 and finding["last_seen_at"] > finding["noticed_at"]
         assert len(re.findall(f"finding {finding['id']} in service.*(asleep|blocked).*Fix: ", server.log())) == 1
