@@ -1,5 +1,6 @@
 """Judges every case, live on a GPU, and prints how many verdicts were right, wrong or missed, and the false alarms."""
 import argparse
+import itertools
 import re
 import subprocess
 import sys
@@ -71,6 +72,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--light", action="store_true", help="also run each case at level light")
     parser.add_argument("--replay", action="store_true", help="judge the kept recordings, once, with no GPU")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep each live run's trace and own figures there")
     options = parser.parse_args()
     if not options.replay and not has_gpu():
         parser.error("there is no NVIDIA GPU here; --replay judges the recordings")
@@ -85,9 +87,14 @@ def main():
             raise Unavailable("has no recording")
         return replayed(name)
 
+    def from_live_run(name):
+        return live(name, options.keep and options.keep / f"{name}.{round_}.ctrace")
+
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     rows = defaultdict(Counter)
-    for name in names * (1 if options.replay else options.rounds):
-        counts, remarks = judge(name, from_recording if options.replay else live)
+    for round_, name in itertools.product(range(1, 2 if options.replay else options.rounds + 1), names):
+        counts, remarks = judge(name, from_recording if options.replay else from_live_run)
         rows[row_of(name)] += counts
         print(f"{name}: {'; '.join(remarks) or 'right'}", file=sys.stderr, flush=True)
     print(table(rows))

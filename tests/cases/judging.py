@@ -1,6 +1,7 @@
 """Runs a case, or replays it, and holds the report against its verdict."""
 import importlib.util
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -15,8 +16,8 @@ def replayed(name):
     return report(RECORDINGS / f"{name}.ctrace"), json.loads((RECORDINGS / f"{name}.json").read_text())
 
 
-def live(name):
-    """Likewise. Raises Unavailable if this machine cannot stage the case."""
+def live(name, copy=None):
+    """Likewise, and the trace is copied to `copy`. Raises Unavailable if this machine cannot stage the case."""
     case = ALL[name]
     if case.needs and importlib.util.find_spec(case.needs) is None:
         raise Unavailable(f"needs {case.needs}")
@@ -24,6 +25,9 @@ def live(name):
         raise Unavailable("needs a build tree that another user can read")
     with tempfile.TemporaryDirectory() as scratch:
         own = record_case(case, Path(scratch, "live.ctrace"), scratch)
+        if copy:
+            shutil.copyfile(Path(scratch, "live.ctrace"), copy)
+            copy.with_suffix(".json").write_text(json.dumps(own) + "\n")
         return report(Path(scratch, "live.ctrace")), own
 
 
