@@ -9,16 +9,16 @@ from privileges import own_namespaces
 from services import service
 
 
-def test_garbage_in_the_rings_harms_only_that_process(standin):
-    result = run(COLDTRACE, "record", "--", "sh", "-c", f"'{HAZARDS}/scribbles' && '{HAZARDS}/steady'", env=standin)
+def test_garbage_in_the_rings_harms_only_that_process(driver):
+    result = run(COLDTRACE, "record", "--", "sh", "-c", f"'{HAZARDS}/scribbles' && '{HAZARDS}/steady'", env=driver)
     assert result.returncode == 0, result.stderr
     assert "Unavailable (rings)" in result.stderr
     healthy = report(".")["trace"]["processes"][1]
     assert (healthy["kernels"], healthy["dropped"]) == (100, 0)
 
 
-def test_full_ring_drops_and_counts(standin):
-    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
+def test_full_ring_drops_and_counts(driver):
+    with started(HAZARDS / "pauses", 300_000, env={**driver, **DEBUG}) as program:
         collector = private_collector_of(program)
         os.kill(collector, signal.SIGSTOP)
         try:
@@ -33,15 +33,15 @@ def test_full_ring_drops_and_counts(standin):
     assert process["dropped"] > 0 and process["events"] + process["dropped"] == process["emitted"] >= 900_000
 
 
-def test_program_outlives_its_collector(standin):
-    with started(HAZARDS / "pauses", 300_000, env={**standin, **DEBUG}) as program:
+def test_program_outlives_its_collector(driver):
+    with started(HAZARDS / "pauses", 300_000, env={**driver, **DEBUG}) as program:
         os.kill(private_collector_of(program), signal.SIGKILL)
         errors = program.communicate()[1]
     assert program.returncode == 0 and "the collector is not answering" in errors
 
 
-def test_program_outlives_record(standin):
-    with started(COLDTRACE, "record", HAZARDS / "pauses", 300_000, env=standin) as record:
+def test_program_outlives_record(driver):
+    with started(COLDTRACE, "record", HAZARDS / "pauses", 300_000, env=driver) as record:
         assert record.stdout.readline() == "paused\n"
         wait_until(lambda: "cuInit" in run(COLDTRACE, "report", ".").stdout)
         record.kill()
@@ -50,23 +50,23 @@ def test_program_outlives_record(standin):
     assert not report(".")["trace"]["complete"]
 
 
-def test_a_disk_that_fills_up_leaves_a_trace_that_opens(standin):
+def test_a_disk_that_fills_up_leaves_a_trace_that_opens(driver):
     # The steps wait until something is in the file, since one block of them can fill the disk.
     script = """mount -t tmpfs -o size=64k none . && cd "$PWD" &&
         until "$0" report . 2>&1 | grep -q cuInit; do sleep 0.05; done | "$0" record "$1" 100000 >&2 &&
         "$0" report --json ."""
-    result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "pauses", env=standin)
+    result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "pauses", env=driver)
     assert result.returncode == 0 and "No space left" in result.stderr and "typical step" in result.stderr
     kept = json.loads(result.stdout)["trace"]
     assert not kept["complete"] and 0 < kept["events"] < 300_000
 
 
-def test_past_the_size_limit_the_seconds_around_a_finding_are_kept(standin):
+def test_past_the_size_limit_the_seconds_around_a_finding_are_kept(driver):
     def planted():
         return [finding for finding in report(".")["findings"] if finding["worst_ms"] >= 25
                 and finding.get("site", {}).get("function", "").endswith("work") and finding["kind"] == "spike"]
 
-    with service({**standin, **PRELOAD, "COLDTRACE_MAX_SIZE": "1kB"}) as program:
+    with service({**driver, **PRELOAD, "COLDTRACE_MAX_SIZE": "1kB"}) as program:
         assert "COLDTRACE_MAX_SIZE" in program.process.stderr.readline()
         program.run_steps(500)
         assert not planted()

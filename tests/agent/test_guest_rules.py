@@ -73,8 +73,8 @@ def test_first_thread_to_exit_sets_the_status(standin):
     assert run(HAZARDS / "exits_from_thread", env={**standin, **PRELOAD}).returncode == 3
 
 
-def test_fork_while_another_thread_is_traced(trace, standin):
-    assert trace(standin, "forks_while_loading")["complete"]
+def test_fork_while_another_thread_is_traced(trace, driver):
+    assert trace(driver, "forks_while_loading")["complete"]
 
 
 def test_exit_while_threads_launch(trace, driver):
@@ -83,6 +83,7 @@ def test_exit_while_threads_launch(trace, driver):
 
 
 def test_closed_descriptors(trace, standin):
+    """The real driver does not survive the loss of its own."""
     assert_whole(trace(standin, "closes_descriptors"), 100)
 
 
@@ -94,6 +95,7 @@ def test_short_threads(trace, driver):
 
 
 def test_signals(trace, standin):
+    """The real driver's own threads would take the blocked signal."""
     assert_whole(trace(standin, "takes_signals"), 20000)
 
 

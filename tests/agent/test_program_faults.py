@@ -5,6 +5,7 @@ import os
 import select
 import shutil
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -53,8 +54,8 @@ def test_sigkill_leaves_the_call_in_flight(standin):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_signal_to_record_or_its_group_comes_once(standin, send):
-    with started(COLDTRACE, "record", HAZARDS / "counts_signals", env=standin) as record:
+def test_a_signal_to_record_or_its_group_comes_once(driver, send):
+    with started(COLDTRACE, "record", HAZARDS / "counts_signals", env=driver) as record:
         assert record.stdout.readline() == "0\n"
         wait_until(lambda: "typical step" in run(COLDTRACE, "report", ".").stdout)
         # Held back, so that a second SIGTERM could not merge with the first.
@@ -101,29 +102,35 @@ def test_python_multiprocessing(traced, driver, start_method):
 def test_torchrun(traced):
     if importlib.util.find_spec("torch") is None:
         pytest.skip("needs torch")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        free_port = probe.getsockname()[1]
     result = run(*traced, sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2",
-                 "--master-addr=127.0.0.1", TESTS / "cases/torch_ranks.py")
-    assert (result.returncode, measurements(result.stdout), complaints(result)) == (0, {"total": 256 * 5}, [])
+                 "--master-addr=127.0.0.1", f"--master-port={free_port}", TESTS / "cases/torch_ranks.py")
+    assert (result.returncode, complaints(result)) == (0, []), result.stderr
+    assert measurements(result.stdout) == {"total": 256 * 5}
     ranks = [process for process in report(".")["trace"]["processes"] if process["launches"] >= 200]
     assert sorted(process["rank"] for process in ranks) == [0, 1]
     assert all(process["state"] == "exited" and process["events"] == process["emitted"] for process in ranks)
 
 
 @pytest.mark.parametrize("level", ["full", "light", "mistyped"])
-def test_daemon(standin, level):
-    assert run(HAZARDS / "becomes_daemon", env={**standin, **PRELOAD, "COLDTRACE_LEVEL": level}).returncode == 0
+def test_daemon(driver, level):
+    env = {**driver, **PRELOAD, "COLDTRACE_LEVEL": level}
+    assert run(HAZARDS / "becomes_daemon", *["again"] * bool(driver), env=env).returncode == 0
     wait_until(lambda: Path("done").exists() and '"complete": true' in run(COLDTRACE, "report", "--json", ".").stdout)
     assert_whole(report(".")["trace"], 100)
     assert Path("data").read_text() == ""
 
 
 @pytest.mark.parametrize("has_spare_folder", [True, False])
-def test_pid_1_in_a_read_only_folder(standin, has_spare_folder):
+def test_pid_1_in_a_read_only_folder(driver, has_spare_folder):
+    if not (driver or has_spare_folder):
+        pytest.skip("the real driver does not start with a read-only TMPDIR")
     os.mkdir("sealed")
     spare = Path.cwd() if has_spare_folder else Path("sealed").resolve()
     script = 'mount -t tmpfs -o ro none sealed && cd sealed && LD_PRELOAD="$0" exec "$1"'
     result = run(*own_namespaces("--mount", "--pid", "--fork"), "sh", "-c", script, AGENT, HAZARDS / "has_no_children",
-                 env={**standin, "TMPDIR": str(spare)})
+                 env={**driver, "TMPDIR": str(spare)})
     (line,) = complaints(result)
     assert result.returncode == 0 and "Read-only" in line and "has_no_children (pid 1)" in result.stderr
     if has_spare_folder:
@@ -137,19 +144,20 @@ def test_device_reset_and_several_contexts(trace, driver):
     assert_whole(trace(driver, "changes_contexts"), 100)
 
 
-def test_thread_with_the_least_stack(trace, standin):
-    assert_whole(trace(standin, "small_stack"), 100)
+def test_thread_with_the_least_stack(trace, driver):
+    assert_whole(trace(driver, "small_stack"), 100)
 
 
 @pytest.mark.parametrize("ours_first", [True, False])
 @pytest.mark.parametrize("name", ["jemalloc", "asan"])
-def test_another_preload(standin, name, ours_first):
+def test_another_preload(driver, name, ours_first):
     other = ctypes.util.find_library(name)
     if other is None:
         pytest.skip(f"needs lib{name}")
     preloads = [str(AGENT), other] if ours_first else [other, str(AGENT)]
-    result = run(HAZARDS / "forks", env={**standin, "LD_PRELOAD": ":".join(preloads),
-                                         "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"})
+    # The real driver maps memory in ASan's shadow gap.
+    options = "detect_leaks=0:verify_asan_link_order=0:protect_shadow_gap=0"
+    result = run(HAZARDS / "forks", env={**driver, "LD_PRELOAD": ":".join(preloads), "ASAN_OPTIONS": options})
     assert (result.returncode, complaints(result)) == (0, []), result.stderr
     assert_whole(report(".")["trace"], 30, 100)
 

@@ -92,16 +92,16 @@ def test_64_processes_at_once(standin):
         assert server.metric("dropped_events_total") == server.metric("refused_connections_total") == 0
 
 
-def test_agents_find_it_again_after_sigkill_and_the_loss_is_counted(standin):
+def test_agents_find_it_again_after_sigkill_and_the_loss_is_counted(driver):
     with contextlib.ExitStack() as stack:
-        with serving(env=standin) as first:
-            services = [stack.enter_context(service({**standin, **client()}, 0)) for _ in range(3)]
+        with serving(env=driver) as first:
+            services = [stack.enter_context(service({**driver, **client()}, 0)) for _ in range(3)]
             wait_until(lambda: first.metric("processes") == 3 and first.metric("events_total") > 0)
             first.process.kill()
             first.process.wait()
         for running in services:
             running.order("burst")
-        with serving(env=standin) as second:
+        with serving(env=driver) as second:
             wait_until(lambda: second.metric("events_total") + second.metric("dropped_events_total") >= 3 * BURST)
             assert second.metric("events_total") + second.metric("dropped_events_total") < 3.03 * BURST
             assert second.metric("dropped_events_total") > 0 and second.metric("processes") == 3
@@ -145,13 +145,13 @@ def test_an_attach_that_it_slept_through_is_no_spike(standin):
         assert all(one["worst_ms"] < 4000 for one in server.findings("spike"))
 
 
-def test_stopping_it_stalls_no_program_and_makes_no_false_spike(standin):
-    with serving(env=standin) as server, service({**standin, **client()}, 1, 100) as running:
+def test_stopping_it_stalls_no_program_and_makes_no_false_spike(driver):
+    with serving(env=driver) as server, service({**driver, **client()}, 1, 100) as running:
         wait_until(lambda: server.metric("events_total") > 1000)
         server.process.send_signal(signal.SIGSTOP)
         running.order("burst")
         running.run_steps(10000)
-        with service({**standin, **client()}, 1) as newcomer:
+        with service({**driver, **client()}, 1) as newcomer:
             newcomer.run_steps(10)
         server.process.send_signal(signal.SIGCONT)
         wait_until(lambda: server.metric("events_total") + server.metric("dropped_events_total") > BURST + 30000)
@@ -162,11 +162,11 @@ def test_stopping_it_stalls_no_program_and_makes_no_false_spike(standin):
         assert all(one["worst_ms"] < 1000 for one in server.findings("spike"))
 
 
-def test_a_full_disk_stalls_no_program_and_is_counted(standin):
+def test_a_full_disk_stalls_no_program_and_is_counted(driver):
     os.mkdir("traces")
     fill = 'mount -t tmpfs -o size=4k none traces && head -c 4096 /dev/zero > traces/filler && exec "$@"'
-    with serving(before=[*in_namespaces("--mount"), "sh", "-c", fill, "sh"], env=standin) as server, \
-            service({**standin, **client()}, 1) as running:
+    with serving(before=[*in_namespaces("--mount"), "sh", "-c", fill, "sh"], env=driver) as server, \
+            service({**driver, **client()}, 1) as running:
         running.order("spikes")
         wait_until(lambda: server.planted_spikes() and "No space left" in server.log())
         running.run_steps(100)

@@ -6,6 +6,7 @@
 int main() {
   Gpu gpu;
   const std::jthread loader([&gpu](const std::stop_token& stop) {
+    gpu.enter();
     while (!stop.stop_requested()) gpu.load(PTX(".param .u64 data"));
   });
   for (int round = 0; round < 100; ++round) {

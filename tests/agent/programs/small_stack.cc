@@ -11,6 +11,7 @@ int main() {
   pthread_attr_init(&attributes);
   REQUIRE(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
   const auto work = [](void* given) -> void* {
+    static_cast<Gpu*>(given)->enter();
     static_cast<Gpu*>(given)->run_steps(100);
     return nullptr;
   };
