@@ -35,7 +35,9 @@ enum class Stage { Dormant, Starting, Settled };
 std::atomic<Stage> stage{Stage::Dormant};
 std::atomic<pid_t> traced_pid{0};
 std::atomic<bool> has_door{false};
-std::atomic<bool> by_opencl{false};
+// MPI and hwloc list OpenCL's devices and no more. That must not keep CUPTI out.
+enum class First { Cuda, OpenClProbe, OpenCl };
+std::atomic<First> first{First::Cuda};
 std::atomic<bool> by_wrapper{false};
 
 Level requested_level() {
@@ -118,11 +120,11 @@ void begin(DriverStart driver_start, Level level) {
   prepare_stacks();
   prepare_argument_scan();
   find_driver_queries();
-  by_wrapper = driver_start.end != 0 || by_opencl;
+  by_wrapper = driver_start.end != 0 || began_with_opencl();
 
   const CollectorLink collector = level != Level::Off ? connect_collector(memory) : CollectorLink{};
   if (collector.worth_recording)
-    by_opencl ? start_recording_opencl(level) : start_recording(level, driver_start, began);
+    began_with_opencl() ? start_recording_opencl(level) : start_recording(level, driver_start, began);
   // Handlers run last in, first out, so this one runs while the driver and CUPTI are still whole.
   atexit(flush_device_records);
 
@@ -135,7 +137,7 @@ void begin(DriverStart driver_start, Level level) {
   }
   close(memory);
   if (collector.connection >= 0) close(collector.connection);
-  if (const ThisThread thread; thread && !by_opencl) thread->record_own_cost(opening_at);
+  if (const ThisThread thread; thread && !began_with_opencl()) thread->record_own_cost(opening_at);
 }
 
 void begin_once(DriverStart driver_start, Level (*choose_level)()) {
@@ -157,31 +159,42 @@ void begin_once(DriverStart driver_start, Level (*choose_level)()) {
 void start_session(DriverStart driver_start) {
   begin_once(driver_start, requested_level);
   static std::atomic<bool> has_joined{false};
-  if (!by_opencl || traced_pid != getpid() || has_joined.exchange(true)) return;
+  if (!began_with_opencl() || traced_pid != getpid() || has_joined.exchange(true)) return;
   const KeepErrno keep;
+  const Undisturbed undisturbed;
   find_driver_queries();
+  if (First probe = First::OpenClProbe; !first.compare_exchange_strong(probe, First::Cuda)) {
+    define_unavailable("cuda-times",
+                       "OpenCL made a queue first, so CUDA's calls have no device times; start CUDA first");
+  } else if (const Level level = requested_level(); level != Level::Off && recording()) {
+    start_recording(level, driver_start, driver_start.end != 0 ? driver_start.end : now());
+  }
   dlerror();
-  define_unavailable("cuda-times",
-                     "OpenCL started first, so CUDA's calls have no device times; start CUDA first");
 }
 
 bool start_opencl_session() {
   begin_once({}, [] {
-    by_opencl = true;
+    first = First::OpenClProbe;
     return requested_level();
   });
   if (traced_pid != getpid()) return false;
   define_fact("opencl", "unknown");
-  define_unavailable("opencl-arguments",
-                     "OpenCL hides the addresses of buffers, so their alignment was not checked");
-  if (!by_opencl) atexit(flush_device_records);
+  if (!began_with_opencl()) atexit(flush_device_records);
   // Not if `attach` has raised the level: events would be held after it has gone.
   return recording() && requested_level() == Level::Full;
 }
 
-uint32_t first_opencl_device() { return by_opencl ? 0 : 100; }
+void note_opencl_queue() {
+  First probe = First::OpenClProbe;
+  first.compare_exchange_strong(probe, First::OpenCl);
+  if (traced_pid != getpid()) return;
+  define_unavailable("opencl-arguments",
+                     "OpenCL hides the addresses of buffers, so their alignment was not checked");
+}
 
-bool began_with_opencl() { return by_opencl; }
+uint32_t first_opencl_device() { return began_with_opencl() ? 0 : 100; }
+
+bool began_with_opencl() { return first != First::Cuda; }
 
 bool has_wrappers() { return by_wrapper; }
 
@@ -213,7 +226,7 @@ void end_session() {
   if (traced_pid != getpid()) return;
   // Untraced, the first thread to exit would have ended the process by now, with its own status.
   static std::atomic<pid_t> first_to_exit{0};
-  if (pid_t first = 0; !first_to_exit.compare_exchange_strong(first, gettid()) && first != gettid()) {
+  if (pid_t thread = 0; !first_to_exit.compare_exchange_strong(thread, gettid()) && thread != gettid()) {
     const Undisturbed undisturbed;
     nap(kLongestExit);
   }

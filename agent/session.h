@@ -18,6 +18,8 @@ void start_session(DriverStart driver_start);
 
 // The same for OpenCL. True if its commands are to get device times.
 bool start_opencl_session();
+// Until then, CUDA can still come first.
+void note_opencl_queue();
 // OpenCL's devices are numbered after CUDA's, if that came first.
 uint32_t first_opencl_device();
 // True if OpenCL did, and so CUPTI stays out.

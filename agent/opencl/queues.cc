@@ -48,6 +48,7 @@ uint32_t ordinal_of(Word device) {
     if (free == device || index == kMostDevices - 1) return index;
     ++index;
   }
+  note_opencl_queue();
   using Text = std::array<char, 256>;
   const ring::Device described{first_opencl_device() + index,
                                define_name(ask<Text>(runtime.device_info, device, kDeviceName).data())};

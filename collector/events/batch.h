@@ -72,6 +72,8 @@ struct ProcessInfo {
   std::string fact(const std::string& key) const;
   bool is_imported() const { return level == "imported"; }
   std::set<uint32_t> devices_with_context() const;
+  // True for a CUDA program that listed OpenCL's devices, as MPI does, and made no queue.
+  bool only_probed_opencl() const { return fact("opencl") == "unknown" && !devices_with_context().empty(); }
   // Its PCI address, if it has a context.
   std::string address_of(uint32_t device) const { return fact(context_fact(device)); }
   // Since 1970.

@@ -33,7 +33,7 @@ std::string for_first_call(const Finding& finding, const FirstCall& detail) {
 }  // namespace
 
 bool is_about_opencl(const Finding& finding, const ProcessInfo& info) {
-  return !info.fact("opencl").empty() && !finding.api.starts_with("cu");
+  return !info.fact("opencl").empty() && !info.only_probed_opencl() && !finding.api.starts_with("cu");
 }
 
 std::string opencl_remedy(const Finding& finding) {

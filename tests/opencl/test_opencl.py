@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from cases.case import causes, warnings
-from harness import (COLDTRACE, LIGHT, PRELOAD, RECORDINGS, TESTS, TREE, calls, events, measurements, report, run,
-                     started)
+from harness import (COLDTRACE, HAZARDS, LIGHT, OF_THE_HOST, PRELOAD, RECORDINGS, TESTS, TREE, calls, events,
+                     measurements, report, run, started)
 from opencl.vendors import PROGRAMS, only_vendor
 from services import attached
 
@@ -38,6 +38,16 @@ def trace(env, *command):
 
 def booked_to(found, cause):
     return sum(share["ms"] for one in found["findings"] for share in one["causes"] if share["cause"] == cause)
+
+
+@pytest.mark.parametrize("with_queue", [False, True])
+def test_cuda_after_opencl(driver, with_queue):
+    vendor = select("pocl" if driver else "nvidia")
+    found, _ = trace({**vendor, **driver}, HAZARDS / "opencl_first", *["queue"] * with_queue)
+    (process,) = found["trace"]["processes"]
+    assert (process["launches"], process["kernels"]) == (100, 0 if with_queue else 100)
+    lacks = {one["source"] for one in found["trace"]["unavailable"]} - OF_THE_HOST
+    assert lacks == ({"cuda-times", "opencl-arguments"} if with_queue else set())
 
 
 def test_cold_build_and_first_launch_are_itemised(vendor):
