@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace coldtrace {
 namespace {
@@ -24,9 +25,7 @@ std::string explain_perf_refusal(int error) {
 }
 
 HostWatch::HostWatch(int pidfd, uint32_t own_pid)
-    : target_(Target::find(pidfd, own_pid)),
-
-      quota_(target_ ? target_->path("cgroup") : "") {
+    : target_(Target::find(pidfd, own_pid)), quota_(target_ ? target_->path("cgroup") : "") {
   if (!target_) {
     desk_.lack("host",
                "/proc does not show the process, so causes on the host stay unknown; run the collector "
@@ -46,6 +45,36 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
   lookout_.emplace(target_->pid(), desk_);
 }
 
+void HostWatch::note_activity(const std::vector<ThreadGlance>& threads, Nanos now) {
+  constexpr double kWeightOfLook = 0.05;
+  std::map<ThreadId, double> activity;
+  for (const ThreadGlance& glance : threads) {
+    const bool is_active = glance.in_call || glance.last_call_at > looked_at_;
+    if (threads.size() > kMostThreads)
+      activity[glance.thread] = std::lerp(activity_[glance.thread], is_active ? 1 : 0, kWeightOfLook);
+  }
+  activity_ = std::move(activity);
+  looked_at_ = now;
+}
+
+bool HostWatch::is_busy(ThreadId thread) const {
+  const auto found = activity_.find(thread);
+  return found != activity_.end() && found->second > 0.5;
+}
+
+// A large pool whose threads take turns must not crowd out the thread that runs the loop.
+void HostWatch::make_room(Nanos now) {
+  const auto quietest =
+      std::ranges::min_element(watches_, {}, [this](const auto& one) { return activity_[one.first]; });
+  if (!is_busy(quietest->first)) {
+    watches_.erase(quietest);
+  } else if (now > crowded_since_ + kSecond) {
+    desk_.lack("threads",
+               "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
+               "host; use fewer");
+  }
+}
+
 void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now) {
   constexpr Nanos kLongIdle = 100 * kMillisecond;
   std::erase_if(watches_, [](const auto& entry) { return entry.second.is_gone; });
@@ -53,18 +82,14 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
   const auto is_idle = [&](const ThreadGlance& glance) {
     return !glance.in_call && glance.last_call_at + kLongIdle < now;
   };
+  note_activity(threads, now);
   bool is_crowded = false;
   for (const ThreadGlance& glance : threads) {
     auto watch = watches_.find(glance.thread);
     if (watch == watches_.end()) {
       if (is_idle(glance) && watches_.size() >= kMostThreads / 2) continue;
+      if (watches_.size() >= kMostThreads && is_busy(glance.thread)) make_room(now);
       is_crowded = watches_.size() >= kMostThreads;
-      if (is_crowded &&
-          std::ranges::none_of(watches_, [&](const auto& one) { return is_idle(one.second.glance); }) &&
-          now > crowded_since_ + kSecond)
-        desk_.lack("threads",
-                   "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
-                   "host; use fewer");
       const int task = is_crowded ? 0 : target.task_of(glance.thread);
       if (task == 0) continue;
       watch = watches_

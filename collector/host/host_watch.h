@@ -30,6 +30,9 @@ class HostWatch {
     bool is_gone = false;
   };
 
+  void note_activity(const std::vector<ThreadGlance>& threads, Nanos now);
+  bool is_busy(ThreadId thread) const;
+  void make_room(Nanos now);
   void choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now);
   void find_rival(Delay& delay, bool is_exact, int pid);
 
@@ -40,6 +43,9 @@ class HostWatch {
   QuotaWatch quota_;
   CpuWatch cpus_;
   std::map<ThreadId, Watch> watches_;
+  std::map<ThreadId, double>
+      activity_;  // the share of recent looks that found each at work, if they are many
+  Nanos looked_at_ = 0;
   Nanos crowded_since_ = 0;
   OwnTurns own_turns_;
   std::optional<Lookout> lookout_;

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLDTRACE, HAZARDS, PRELOAD, TESTS, events, report, run
+from harness import COLDTRACE, HAZARDS, PRELOAD, TESTS, events, report, run, started, wait_until
 from privileges import WAYS, Unavailable, can_run, cpu_quota
 
 TROUBLES = {"sleep": "host-blocked", "child": "host-blocked", "work": "host-busy", "faults": "page-faults",
             "huge": "page-faults", "rival": "preempted"}
 OF_THE_MACHINE = {"preempted", "interrupts", "cpu-quota", "tracer", "unknown"}
-GPU_QUERY, GPU_STATE = 11, 12
+WATCHED, GPU_QUERY, GPU_STATE = 0, 11, 12
 
 
 @pytest.fixture
@@ -100,6 +100,16 @@ def test_cpu_quota(way, trace, standin):
         pytest.skip(str(why))
     (finding,) = spikes(result, "cpu-quota")
     assert finding["severity"] == "warning" and (finding["quota"]["ms"], finding["quota"]["period_ms"]) == (40, 100)
+
+
+def test_a_large_pool_does_not_crowd_out_the_loop(trace, standin):
+    with started(HAZARDS / "pool", env={**standin, **PRELOAD, "COLDTRACE_OUTPUT": str(trace)}) as program:
+        loop = int(program.stdout.readline())
+        # Its first second may hold a watch from before the pool began.
+        wait_until(lambda: sum(one["ns"] for one in events(trace, "reading")
+                               if (one["kind"], one["thread"]) == (WATCHED, loop)) > 2e9)
+        program.communicate()
+    assert "threads" not in unavailable(report(trace))
 
 
 def test_nvml_is_asked_and_each_question_recorded(trace, standin):
