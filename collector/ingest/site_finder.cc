@@ -46,9 +46,12 @@ std::string from_package_down(const std::string& path) {
   return path;
 }
 
+bool is_typed_in(const std::string& path) { return path == "<string>" || path == "<stdin>"; }
+
 // When a whole program is installed as a package, its own frames are those outside the frameworks.
-bool is_framework_file(const std::string& path) {
-  if (!contains_any(path, {"-packages/"})) return path != "<string>" && path != "<stdin>";
+// Code from a string is a framework's own making, unless the program itself is `typed_in`.
+bool is_framework_file(const std::string& path, bool typed_in) {
+  if (!contains_any(path, {"-packages/"})) return !typed_in || !is_typed_in(path);
   return starts_with_any(from_package_down(path),
                          {"torch/", "triton/", "jax", "cupy", "numpy/", "numba", "cuda/", "tensorflow/"});
 }
@@ -56,8 +59,12 @@ bool is_framework_file(const std::string& path) {
 size_t find_python(std::span<const StackFrame> stack, Site& site) {
   auto frame = std::ranges::find(stack, FrameKind::Python, &StackFrame::kind);
   if (frame == stack.end()) {
-    frame = std::ranges::find_if(stack, [](const StackFrame& other) {
-      return other.kind == FrameKind::InstalledPython && !is_framework_file(other.file);
+    const auto outermost = std::find_if(stack.rbegin(), stack.rend(), [](const StackFrame& other) {
+      return other.kind == FrameKind::InstalledPython;
+    });
+    const bool typed_in = outermost != stack.rend() && is_typed_in(outermost->file);
+    frame = std::ranges::find_if(stack, [typed_in](const StackFrame& other) {
+      return other.kind == FrameKind::InstalledPython && !is_framework_file(other.file, typed_in);
     });
   }
   if (frame != stack.end()) site = {frame->function, frame->file, frame->line, site.runtime_call};

@@ -64,6 +64,14 @@ def test_a_line_far_down_a_long_script(standin):
     assert calls(only_trace(), "cuInit")[0]["line"] == 2002
 
 
+@pytest.mark.parametrize("typed_in", [True, False])
+def test_code_from_a_string_is_a_place_only_if_the_program_is(standin, typed_in):
+    code = "import ctypes\ndef launcher():\n    ctypes.CDLL('libcuda.so.1').cuInit(0)\n"
+    Path("made.py").write_text(f"import threading\nexec({code!r})\nthreading.Thread(target=launcher).start()\n")
+    run(sys.executable, *(["-c", code + "launcher()"] if typed_in else ["made.py"]), env={**standin, **PRELOAD})
+    assert calls(only_trace(), "cuInit")[0]["file"] == ("<string>" if typed_in else "")
+
+
 def test_an_installed_program_is_its_own_code(standin):
     folder = Path("site-packages/server")
     folder.mkdir(parents=True)
