@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "collector/analysis/cycles.h"
+
 namespace coldtrace {
 namespace {
 
@@ -12,42 +14,7 @@ constexpr size_t kLongestSequence = 2048;  // submissions in a step that has no 
 constexpr size_t kMarkWindow = 8 * kLongestSequence;
 // A sequence that repeats this often is the loop. One that repeats less may be a model's layers.
 constexpr size_t kConvincingRepeats = 128;
-// This often will do, if what lies around it comes only a few times.
-constexpr size_t kManyRepeats = 64;
 constexpr size_t kFewRepeats = 8;
-
-// How many units from the front follow a cycle of `length`, looking no further than `limit`.
-template <typename Units>
-size_t run_length(const Units& units, size_t length, size_t limit) {
-  limit = std::min(limit, units.size());
-  size_t end = std::min(length, limit);
-  while (end < limit && units[end].key == units[end - length].key) ++end;
-  return end;
-}
-
-// True if the middle of the first `length` units is a short cycle that comes very many times.
-template <typename Units>
-bool is_mostly_inner_loop(const Units& units, size_t length) {
-  const auto quarter = static_cast<ptrdiff_t>(length / 4);
-  const Units middle(units.begin() + quarter, units.begin() + 3 * quarter);
-  for (size_t inner = 1; inner * kManyRepeats <= length; ++inner) {
-    if (run_length(middle, inner, middle.size()) == middle.size()) return true;
-  }
-  return false;
-}
-
-template <typename Units>
-bool starts_with(const Units& units, const std::vector<Key>& cycle) {
-  return !cycle.empty() && units.size() >= cycle.size() &&
-         std::equal(cycle.begin(), cycle.end(), units.begin(),
-                    [](Key key, const auto& unit) { return key == unit.key; });
-}
-
-template <typename Units>
-void remember_cycle(const Units& units, size_t length, std::vector<Key>& cycle) {
-  cycle.clear();
-  for (size_t index = 0; index < length; ++index) cycle.push_back(units[index].key);
-}
 
 template <typename Units>
 Step take_step(Units& units, size_t length, StepStyle style) {
@@ -131,16 +98,39 @@ void StepFinder::cut_segments(size_t keep) {
         continue;
       }
     }
-    if (!starts_with(segments_, segment_cycle_)) {
-      size_t length = 1;
-      while (length <= kLongestGroup &&
-             run_length(segments_, length, length * kGroupRepeats) < length * kGroupRepeats) {
-        ++length;
-      }
-      remember_cycle(segments_, length <= kLongestGroup ? length : 0, segment_cycle_);
-    }
-    emit_(take_step(segments_, std::max<size_t>(segment_cycle_.size(), 1), StepStyle::Waits));
+    emit_(take_step(segments_, find_group(), StepStyle::Waits));
   }
+}
+
+size_t StepFinder::find_group() {
+  if (starts_much_like(segments_, loose_cycle_)) return loose_cycle_.size();
+  // The last step before a checkpoint, say, where the group does not begin as the iteration does.
+  size_t alike = 0;
+  while (alike < std::min(loose_cycle_.size(), segments_.size()) &&
+         segments_[alike].key == loose_cycle_[alike])
+    ++alike;
+  if (2 * alike > loose_cycle_.size()) return alike;
+  if (starts_with(segments_, segment_cycle_)) return segment_cycle_.size();
+  for (size_t length = 1; length <= kLongestGroup; ++length) {
+    if (run_length(segments_, length, length * kGroupRepeats) < length * kGroupRepeats) continue;
+    if (is_loop_with_an_extra(segments_, length)) break;
+    remember_cycle(segments_, length, segment_cycle_);
+    if (is_distinctive(segment_cycle_)) loose_cycle_ = segment_cycle_;
+    return length;
+  }
+  for (size_t length = 1; length <= std::min(kLongestGroup, segments_.size() / kGroupRepeats); ++length) {
+    remember_cycle(segments_, length, segment_cycle_);
+    size_t repeats = 1;
+    while (repeats < kGroupRepeats && starts_much_like(segments_, segment_cycle_, repeats * length))
+      ++repeats;
+    if (repeats < kGroupRepeats || !is_distinctive(segment_cycle_) ||
+        is_loop_with_an_extra(segments_, length))
+      continue;
+    loose_cycle_ = segment_cycle_;
+    return length;
+  }
+  segment_cycle_.clear();
+  return 1;
 }
 
 void StepFinder::cut_marks(std::deque<Mark>& marks, size_t keep) {

@@ -54,6 +54,8 @@ class StepFinder {
 
   void close_segment(Nanos end);
   void cut_segments(size_t keep);
+  // How many segments from the front make a step.
+  size_t find_group();
   void cut_marks(std::deque<Mark>& marks, size_t keep);
   size_t find_repeat(const std::deque<Mark>& marks) const;
   bool holds_much_work(size_t marks) const;
@@ -63,6 +65,7 @@ class StepFinder {
   std::deque<Mark> marks_;  // since the last wait
   std::deque<Segment> segments_;
   std::vector<Key> segment_cycle_;
+  std::vector<Key> loose_cycle_;  // the latest that is matched with some leeway
   std::vector<Key> mark_cycle_;
   uint64_t submissions_ = 0;
   uint64_t own_waits_ = 0;

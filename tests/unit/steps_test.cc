@@ -28,6 +28,30 @@ TEST_CASE("a step may hold several waits, after weights were loaded with many mo
   CHECK(in_ms(steps.p50) == Approx(in_ms(script.now - start) / 300).epsilon(0.01));
 }
 
+TEST_CASE("a step with many waits is found though a library picks one of its kernels by size") {
+  Script script;
+  std::mt19937 random(1);
+  for (int step = 0; step < 300; ++step) {
+    for (const std::string stage : {"load", "sort", "index", "gather", "update"}) {
+      script.launch(stage == "index" ? stage + std::to_string(random() % 6) : stage, us(200));
+      script.sync();
+    }
+  }
+  CHECK(steps_of(script).count == Approx(300).margin(5));
+}
+
+TEST_CASE("fetching the loss in every twentieth step does not make twenty steps one") {
+  Script script;
+  for (int step = 0; step < 600; ++step) {
+    if (step % 20 == 0) {
+      script.copy(us(2));
+      script.sync();
+    }
+    script.step(us(500));
+  }
+  CHECK(steps_of(script).count == 600);
+}
+
 TEST_CASE("a loop that never waits is cut where it repeats, and not at its layers") {
   const int count = GENERATE(20, 3000);
   Script script;
