@@ -67,8 +67,9 @@ void Alignment::time_on_host(const Call& call) {
   submitted = {};
 }
 
-std::vector<Finding> Alignment::findings(Nanos steady_since) const {
-  std::vector<Finding> findings = find_misaligned({times_, places_, totals_, definitions_, steady_since});
+std::vector<Finding> Alignment::findings(Nanos steady_since, const IntervalSet& tuning) const {
+  std::vector<Finding> findings =
+      find_misaligned({times_, places_, totals_, definitions_, steady_since, tuning});
   if (std::optional<Finding> fault = access_.finding(places_, steady_since))
     findings.push_back(std::move(*fault));
   return findings;

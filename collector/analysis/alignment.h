@@ -24,7 +24,7 @@ class Alignment {
   void time_on_host(const Call& call);
   void forget_before(Nanos time);
 
-  std::vector<Finding> findings(Nanos steady_since) const;
+  std::vector<Finding> findings(Nanos steady_since, const IntervalSet& tuning) const;
   uint64_t launches_left_out() const { return times_.misaligned_left_out(); }
 
  private:

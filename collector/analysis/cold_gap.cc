@@ -115,8 +115,11 @@ class GapBills {
       }
       bill.items.book(Cause::LibraryInit, time, true);
     }
-    bill.items.book(verdict.cause, claims_.claim(interval) - context_.booked.covered(interval),
-                    verdict.measured);
+    const Nanos rest = std::max<Nanos>(claims_.claim(interval) - context_.booked.covered(interval), 0);
+    const Nanos tuned =
+        verdict.doing.compiles_on_workers ? std::min(context_.tuning.covered(interval), rest) : 0;
+    bill.items.book(Cause::Autotune, tuned, true);
+    bill.items.book(verdict.cause, rest - tuned, verdict.measured);
     if (!verdict.doing.imported.empty()) bill.library_time = bill.own_time();
     if (bill.own_time() > 0) bills_.push_back(std::move(bill));
   }

@@ -11,6 +11,7 @@ inline constexpr Nanos kShortestColdGap = kMillisecond;
 struct GapContext {
   const Definitions& definitions;
   const IntervalSet& booked;  // cold calls on any thread, which this one may have waited for
+  const IntervalSet& tuning;  // on any thread
   Nanos usual = 0;            // how long the thread pauses here anyway
   bool may_compile = false;   // code that is in no binary is likely to be made just before it is loaded
 };

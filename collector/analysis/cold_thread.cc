@@ -4,6 +4,7 @@
 
 #include "collector/analysis/cold_call.h"
 #include "collector/analysis/cold_gap.h"
+#include "collector/analysis/frameworks.h"
 #include "collector/analysis/hidden_work.h"
 #include "collector/analysis/part.h"
 
@@ -57,7 +58,7 @@ bool bridge_gap(const Link& link, Bill& last) {
 Cause cause_of_launch(const Bill& bill, const Link& link) {
   constexpr Nanos kTooSlowForAKernel = 2 * kMillisecond;
   const Nanos load = bill.items.of(Cause::ModuleLoad);
-  const bool own_kernel = link.site != nullptr && !link.site->file.empty() && link.site->via.empty();
+  const bool own_kernel = has_place(link.site) && link.site->via.empty();
   if (own_kernel && bill.rest >= std::max(kTooSlowForAKernel, 2 * load)) return Cause::DeviceRuntime;
   return load > 0 ? Cause::ModuleLoad : Cause::FunctionLoad;
 }
@@ -71,26 +72,41 @@ void pass_on(Bill bill, Episodes& episodes) {
 }  // namespace
 
 ColdThread::ColdThread(FirstCalls& first_calls, const Definitions& definitions,
-                       const IntervalSet& device_busy)
+                       const IntervalSet& device_busy, const Errands& errands)
     : first_calls_(first_calls),
       definitions_(definitions),
       device_busy_(device_busy),
-      episodes_(definitions, device_busy, [this](Bill bill) { first_calls_.keep(std::move(bill)); }) {}
+      errands_(errands),
+      episodes_(definitions, device_busy, [this](Bill bill) { hand_over(std::move(bill), first_calls_); }) {}
+
+void ColdThread::hand_over(Bill bill, FirstCalls& to) const {
+  const Nanos middle = bill.interval.start + bill.interval.length() / 2;
+  if (works_for_compiler(middle)) return;
+  if (!has_place(definitions_.find_site(bill.site_stack))) {
+    if (const StackId caller = errands_.backward_pass_at(middle)) bill.site_stack = caller;
+  }
+  to.keep(std::move(bill));
+}
 
 bool ColdThread::observe(const Link& link, const DeviceOp* work) {
   const std::optional<size_t> holdup = first_calls_.observe(link, work);
   const Key origin = origin_of(link.site);
+  has_own_code_ = has_own_code_ || has_place(link.site);
   if (!prelude_.empty() && (!continues(link.call, origin, prelude_.back()) ||
                             prelude_.size() >= kLongestPrelude || !bridge_gap(link, prelude_.back()))) {
     flush_prelude();
   }
   const Nanos usual = usual_gap(link);
-  episodes_.pass_gap(link, usual);
+  episodes_.pass_gap(link, usual, first_calls_.submissions());
   if (prelude_.empty() && link.gap.length() >= kShortestColdGap) observe_gap(link, usual);
   const bool booked = (!prelude_.empty() || is_cold(link)) && observe_call(link, origin, holdup);
   episodes_.pass_call(link);
-  if (const std::optional<Interval> tuning = episodes_.tuning()) first_calls_.note_tuning(*tuning);
-  return booked;
+  const bool is_worker = works_for_compiler(link.call.start);
+  if (const std::optional<Interval> tuning = episodes_.tuning()) {
+    first_calls_.note_tuning(*tuning);
+    if (!works_for_compiler(tuning->end)) first_calls_.note_cold_call(*tuning);
+  }
+  return booked || is_worker;
 }
 
 Nanos ColdThread::usual_gap(const Link& link) {
@@ -101,8 +117,8 @@ Nanos ColdThread::usual_gap(const Link& link) {
 }
 
 void ColdThread::observe_gap(const Link& link, Nanos usual) {
-  for (Bill& bill :
-       itemise_gap(link, {definitions_, first_calls_.cold_calls(), usual, first_calls_.may_compile()})) {
+  for (Bill& bill : itemise_gap(link, {definitions_, first_calls_.cold_calls(), first_calls_.tuning(), usual,
+                                       first_calls_.may_compile()})) {
     first_calls_.note_cold(bill.interval);
     episodes_.add(std::move(bill));
   }
@@ -123,7 +139,7 @@ bool ColdThread::observe_call(const Link& link, Key origin, std::optional<size_t
   if (holdup) bill.holdups.push_back(*holdup);
   const auto is_slow = [](const Bill& one) { return one.own_time() >= kSmallestStall; };
   const bool matters = call.has(Call::kFirst) || is_slow(bill) || std::ranges::any_of(prelude_, is_slow);
-  if (is_slow(bill)) first_calls_.note_cold_call(bill.interval);
+  if (is_slow(bill) && !works_for_compiler(call.start)) first_calls_.note_cold_call(bill.interval);
   // A first use that was quick is no reason to set its step aside.
   if (matters && (call.runs_kernels() || call.duration() >= kSmallestSpike))
     first_calls_.note_cold(bill.interval);
@@ -150,7 +166,7 @@ void ColdThread::flush_prelude() {
 }
 
 bool ColdThread::is_programs_own(const Step& step) const {
-  return !first_calls_.was_tuning(step.interval) &&
+  return !first_calls_.was_tuning(step.interval) && !works_for_compiler(step.interval.start) &&
          (step.style == StepStyle::Repeats || step.interval.start > episodes_.worked_for_tuner_until());
 }
 
@@ -161,7 +177,7 @@ void ColdThread::finish() {
 
 void ColdThread::preview(FirstCalls& copy, Nanos time) const {
   Episodes episodes = episodes_.diverted([&](Bill bill) {
-    if (bill.interval.end < time) copy.keep(std::move(bill));
+    if (bill.interval.end < time) hand_over(std::move(bill), copy);
   });
   for (const Bill& bill : prelude_) pass_on(bill, episodes);
   episodes.close();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/analysis/episode.h"
+#include "collector/analysis/errands.h"
 #include "collector/analysis/first_calls.h"
 #include "collector/analysis/step_finder.h"
 
@@ -9,7 +10,8 @@ namespace coldtrace {
 // Finds the cold time of one thread, and hands its bills to FirstCalls.
 class ColdThread {
  public:
-  ColdThread(FirstCalls& first_calls, const Definitions& definitions, const IntervalSet& device_busy);
+  ColdThread(FirstCalls& first_calls, const Definitions& definitions, const IntervalSet& device_busy,
+             const Errands& errands);
   ColdThread(const ColdThread&) = delete;
   ColdThread& operator=(const ColdThread&) = delete;
 
@@ -26,15 +28,20 @@ class ColdThread {
   void observe_gap(const Link& link, Nanos usual);
   bool observe_call(const Link& link, Key origin, std::optional<size_t> holdup);
   void flush_prelude();
+  void hand_over(Bill bill, FirstCalls& to) const;
+  // If so, its time is booked by the thread that waits for the compiler.
+  bool works_for_compiler(Nanos time) const { return !has_own_code_ && errands_.was_compiling(time); }
 
   FirstCalls& first_calls_;
   const Definitions& definitions_;
   const IntervalSet& device_busy_;
+  const Errands& errands_;
   Episodes episodes_;
   // One call of the program's may reach us as several of the driver's. So cold driver calls wait
   // here, to join the call that follows at once if they were made on its behalf.
   std::vector<Bill> prelude_;
   Baseline pauses_;  // after a wait
+  bool has_own_code_ = false;
   bool just_waited_ = false;
   std::vector<Interval> readying_;  // booked to launches, and not yet over
 };

@@ -11,8 +11,7 @@ constexpr uint32_t kMostSubmissionsBetweenLoads = 16;
 constexpr Nanos kUsualSubmission = 20 * kMicrosecond;
 constexpr Nanos kLongestBlindHole = 20 * kMillisecond;
 constexpr uint32_t kFewestTrials = 2;
-
-bool has_place(const Site* site) { return site != nullptr && !site->file.empty(); }
+constexpr uint32_t kMostAlikeTrials = 12;  // PyTorch has cuDNN try ten candidates.
 
 // An autotuner compiles and loads only because it tunes.
 void book_to_tuning(Bill& bill) {
@@ -32,9 +31,12 @@ void book_to_tuning(Bill& bill) {
 
 }  // namespace
 
-void Episodes::pass_gap(const Link& link, Nanos usual) {
-  run_up_.observe(link, usual);
+void Episodes::pass_gap(const Link& link, Nanos usual, uint64_t submissions) {
+  const uint64_t by_others =
+      submissions - std::exchange(submissions_, submissions) - (link.call.submits_work() ? 1 : 0);
+  run_up_.observe(link, usual, by_others > 0);
   if (!open_) return;
+  since_.others_submissions += by_others;
   for (const Span& span : link.spans) {
     if (span.kind == SpanKind::Tracer) since_.tracer.add({{span.start, span.end}});
     if (!span.has_stack() || span.end < open_->interval.end) continue;
@@ -72,6 +74,7 @@ bool Episodes::joins(const Bill& bill) const {
 
 void Episodes::extend_to(Nanos time) {
   const Interval hole{open_->interval.end, time};
+  open_->trials += since_.repeats;
   if (hole.length() > 0) {
     const Nanos tracer = since_.tracer.covered(hole);
     const Nanos ordinary = open_->tuning ? 0 : kUsualSubmission * since_.submissions;
@@ -127,8 +130,12 @@ void Episodes::note_timing(const Link& link) {
     open_->tuning = true;
     library_tunes_ |= !doing.tuning;
     in_worker_ = !has_place(link.site);
-  } else if (!open_ || !open_->tuning || since_.slept || link.site != nullptr || trials_.contains(trial)) {
-    return;  // The program's own timing, which comes round again and again.
+  } else if (!open_ || !open_->tuning || since_.slept || link.site != nullptr) {
+    return;
+  } else if (trials_.contains(trial)) {
+    // The program's own timing comes round again and again, but candidates can look alike too.
+    if (++since_.repeats <= kMostAlikeTrials) since_.waits = since_.submissions = 0;
+    return;
   }
   if (trial != 0) trials_.insert(trial);
   if (trial != 0) ++open_->trials;
@@ -145,7 +152,8 @@ void Episodes::pass_call(const Link& link) {
   if (!open_ || call.end <= open_->interval.end) return;
 
   if (!may_be_same_statement(link.site, place_)) since_.elsewhere = true;
-  const bool tidies_up = call.kind == CallKind::Alloc || call.kind == CallKind::Other;
+  const bool tidies_up =
+      call.kind == CallKind::Alloc || (call.kind == CallKind::Other && since_.repeats == 0);
   if (open_->tuning && tidies_up && !since_.elsewhere && since_.submissions == 0 &&
       link.gap.length() < kMillisecond)
     return extend_to(call.end);
@@ -154,7 +162,10 @@ void Episodes::pass_call(const Link& link) {
   if (may_wait_for_device(call) && !open_->tuning && since_.waits <= 1)
     since_.ordinary_work.add({{call.start, call.start + device_busy_.covered(link.interval())}});
   constexpr uint32_t kMostSubmissions = 100'000;
-  if (since_.waits > kMostWaitsBetweenTrials || since_.submissions > kMostSubmissions) close();
+  // A backward pass never waits, but it takes turns with the forward pass.
+  const bool takes_turns = in_worker_ && std::min<uint64_t>(since_.submissions, since_.others_submissions) >
+                                             kMostSubmissionsBetweenLoads;
+  if (since_.waits > kMostWaitsBetweenTrials || since_.submissions > kMostSubmissions || takes_turns) close();
 }
 
 void Episodes::close() {

@@ -17,7 +17,8 @@ class Episodes {
       : definitions_(definitions), device_busy_(device_busy), emit_(std::move(emit)) {}
 
   // Give it each link's gap, then the bills that are ready, then the link's call.
-  void pass_gap(const Link& link, Nanos usual);
+  // `submissions` counts those of every thread, up to and with that call.
+  void pass_gap(const Link& link, Nanos usual, uint64_t submissions);
   void add(Bill bill);
   void pass_call(const Link& link);
   void close();
@@ -36,6 +37,8 @@ class Episodes {
   struct Since {
     uint32_t waits = 0;
     uint32_t submissions = 0;
+    uint64_t others_submissions = 0;
+    uint32_t repeats = 0;    // timings of a trial that had run before
     bool elsewhere = false;  // the thread was seen in another statement
     bool slept = false;
     IntervalSet tracer;
@@ -59,6 +62,7 @@ class Episodes {
   bool library_tunes_ = false;  // only its timing of kernels shows it, and not its stack
   bool in_worker_ = false;
   Nanos worked_for_tuner_until_ = 0;
+  uint64_t submissions_ = 0;
   RunUp run_up_;
   Key trial_ = 0;  // a digest of the launches since the last timing
   std::set<Key> trials_;

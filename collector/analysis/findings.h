@@ -84,11 +84,12 @@ struct Victim {
 };
 
 struct FirstCall {
-  std::string owner;       // the compiler or GPU library at work, if any
-  std::string library;     // that was opened or imported
-  std::string binary;      // whose code was loaded, if known
-  std::string jit_binary;  // and whose was compiled from PTX
-  bool in_gap = false;     // the worst holds no GPU call
+  std::string owner;                // the compiler or GPU library at work, if any
+  std::string library;              // that was opened or imported
+  std::string binary;               // whose code was loaded, if known
+  std::string jit_binary;           // and whose was compiled from PTX
+  bool in_gap = false;              // the worst holds no GPU call
+  bool only_probed_opencl = false;  // in a process that uses CUDA
   bool jit_compiled = false;
   bool jit_stored = false;
   bool jit_loaded = false;

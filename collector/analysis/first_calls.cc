@@ -36,11 +36,15 @@ bool is_plain_start_up(const Bill& bill) {
 void FirstCalls::set_info(const ProcessInfo& info) {
   holds_compiler_ = !info.fact("compiler").empty();
   loads_eagerly_ = info.fact("module-loading") == "eager";
+  only_probed_opencl_ = info.only_probed_opencl();
   contexts_ = std::max<uint64_t>(info.devices_with_context().size(), 1);
 }
 
 std::optional<size_t> FirstCalls::observe(const Link& link, const DeviceOp* work) {
-  if (link.call.submits_work()) last_work_at_ = std::max(last_work_at_, link.call.end);
+  if (link.call.submits_work()) {
+    last_work_at_ = std::max(last_work_at_, link.call.end);
+    ++submissions_;
+  }
   return holdups_.observe(link, work);
 }
 
@@ -64,7 +68,8 @@ FirstCalls::GroupKey FirstCalls::key_of(const Bill& bill, bool after_warmup) con
             by_line ? make_key(std::hash<std::string>()(site->file), site->line) : 0};
   }
   const bool loads = cause == Cause::ModuleLoad || cause == Cause::FunctionLoad;
-  if (!owner.empty() && (loads || cause == Cause::LibraryInit))
+  // A library that makes a plan for each size loads, compiles and computes in varying parts.
+  if (!owner.empty() && (loads || cause == Cause::LibraryInit || (after_warmup && cause == Cause::PtxJit)))
     return {after_warmup, Cause::LibraryInit, owner, 0};
   if (loads || cause == Cause::PtxJit)
     return {after_warmup, loads ? Cause::ModuleLoad : cause, owner, bill.binary};
@@ -79,6 +84,8 @@ void FirstCalls::fold(Nanos warm_since) {
     if (is_teardown(bill, last_work_at_)) continue;
     bill.settle();
     if (is_only_imports(bill)) bill.owner = {};
+    if (bill.owner.empty() && bill.site_stack == 0)
+      bill.owner = library_of(definitions_.name(bill.binary != 0 ? bill.binary : bill.jit_binary));
     Group held;
     for (const size_t index : std::exchange(bill.holdups, {})) {
       const Holdups::Holdup& holdup = holdups_.at(index);
@@ -98,8 +105,10 @@ void FirstCalls::fold(Nanos warm_since) {
     if (bill.own_time() < kSmallestStall) continue;
     stalls.push_back(bill.interval);
     stalls_by_cause_[bill.leading_cause()].add({bill.interval});
-    if (bill.loads_made_code && !bill.tuning) {
-      for (const NameId kernel : std::set(bill.kernels.begin(), bill.kernels.end())) ++compilations_[kernel];
+    bool is_repeat = bill.loads_made_code && !bill.tuning && !bill.kernels.empty();
+    if (is_repeat) {
+      for (const NameId kernel : std::set(bill.kernels.begin(), bill.kernels.end()))
+        is_repeat &= ++compilations_[kernel] > contexts_;
     }
 
     Group& group = groups_[key_of(bill, bill.interval.start + bill.interval.length() / 2 > warm_since)];
@@ -107,6 +116,7 @@ void FirstCalls::fold(Nanos warm_since) {
       group.kernels[kernel] += bill.own_time() / std::ssize(bill.kernels);
     if (group.victims.size() < kMostListed)
       group.victims.insert(group.victims.end(), held.victims.begin(), held.victims.end());
+    group.repeated += is_repeat ? bill.own_time() : 0;
     group.held += held.held;
     group.suspected += held.suspected;
     if (held.blocker != 0) group.blocker = held.blocker;
@@ -145,6 +155,7 @@ FirstCall FirstCalls::detail_of(const Group& group) const {
                    .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
                    .jit_binary = definitions_.name(all.jit_binary),
                    .in_gap = group.worst.is_gap,
+                   .only_probed_opencl = only_probed_opencl_,
                    .jit_compiled = all.jit_compiled,
                    .jit_stored = all.jit_stored,
                    .jit_loaded = all.jit_loaded,
@@ -184,8 +195,8 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
     const Bill& worst = group.worst;
     FirstCall detail = detail_of(group);
     // The first compilation is not to blame for later ones, nor is a template that is made for two types.
-    if (!after_warmup &&
-        (group.count == 1 || group.all.in_operator || 2 * recompilations_in(group) < group.count)) {
+    if (!after_warmup && (group.count == 1 || group.all.in_operator || 4 * group.repeated < own ||
+                          2 * recompilations_in(group) < group.count)) {
       detail.recompiled.clear();
       detail.compilations = 0;
     }
@@ -201,7 +212,8 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
         .phase = definitions_.phase(worst.stack != 0 ? worst.stack : worst.site_stack),
         .count = group.count,
         .lost = group.all.items.total(),
-        .worst = worst.interval.length(),
+        .worst = group.count == 1 ? worst.interval.length()
+                                  : std::min(worst.interval.length(), group.all.items.total()),
         .typical = worst.owner.empty() ? worst.typical() : std::nullopt,
         .first_at = group.all.interval.start,
         .after_warmup = after_warmup,

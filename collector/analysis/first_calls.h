@@ -17,6 +17,7 @@ class FirstCalls {
   void set_info(const ProcessInfo& info);
   // Give it every call. Returns the call's entry in the holdups, if it has one.
   std::optional<size_t> observe(const Link& link, const DeviceOp* work);
+  uint64_t submissions() const { return submissions_; }
   void keep(Bill bill);
 
   // Time that makes a step cold, on whichever thread: the others may have waited for it.
@@ -26,8 +27,8 @@ class FirstCalls {
   void note_tuning(Interval interval) {
     tuning_.add({interval});
     note_cold(interval);
-    note_cold_call(interval);
   }
+  const IntervalSet& tuning() const { return tuning_; }
   bool was_tuning(Interval step) const { return step.length() > 0 && tuning_.covered(step) == step.length(); }
   void note_cold_call(Interval interval) { cold_calls_.add({interval}); }
   const IntervalSet& cold_calls() const { return cold_calls_; }
@@ -51,6 +52,7 @@ class FirstCalls {
     uint64_t count = 0;
     std::map<NameId, Nanos> kernels;  // and the time of the bills that they were in
     std::vector<Holdups::Holdup::Sufferer> victims;
+    Nanos repeated = 0;  // the time of bills that made only kernels which had been made before
     NameId blocker = 0;
     Nanos held = 0;
     Nanos suspected = 0;  // the part of that which may have been ordinary
@@ -74,8 +76,10 @@ class FirstCalls {
   IntervalSet stalls_;
   std::map<Cause, IntervalSet> stalls_by_cause_;
   Nanos last_work_at_ = 0;
+  uint64_t submissions_ = 0;
   bool holds_compiler_ = false;
   bool loads_eagerly_ = false;
+  bool only_probed_opencl_ = false;
   uint64_t contexts_ = 1;
 };
 

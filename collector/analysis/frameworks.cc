@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/events/base_name.h"
+
 namespace coldtrace {
 namespace {
 
@@ -99,6 +101,8 @@ Doing what_is_doing(const Site* site) {
                                passes(*site, "jaxlib/xla_client.py"),
               .imported = imported_in(*site)};
   doing.is_operator = passes(*site, "aten::");
+  doing.awaits_backward_pass = site->via.front().starts_with("torch/autograd/");
+  doing.compiles_on_workers = passes(*site, "jax/_src/compiler.py");
   if (doing.tuning && doing.compiler.empty())
     doing.compiler = passes(*site, "torch/_inductor/") ? "torch.compile" : "Triton";
   // PyTorch's operators pass through libtorch_cpu, which holds its dispatcher; its events do not.
@@ -107,8 +111,14 @@ Doing what_is_doing(const Site* site) {
   return doing;
 }
 
+std::string_view library_of(const std::string& path) {
+  const auto* found = std::ranges::find_if(
+      kLibraries, [name = base_name(path)](const Sign& sign) { return name.starts_with(sign.prefix); });
+  return found != kLibraries.end() ? found->name : "";
+}
+
 bool may_be_same_statement(const Site* left, const Site* right) {
-  if (left == nullptr || right == nullptr || left->file.empty() || right->file.empty()) return true;
+  if (!has_place(left) || !has_place(right)) return true;
   return left->line == right->line && left->offset == right->offset && left->file == right->file;
 }
 

@@ -16,12 +16,17 @@ struct Doing {
   bool opens_library = false;     // Python is in the middle of loading one
   std::string imported;           // the package that Python is importing
   bool is_operator = false;  // An imported trace shows the call, and the gap before it, inside one operator.
+  bool awaits_backward_pass = false;
+  bool compiles_on_workers = false;
 
   std::string_view owner() const { return compiler.empty() ? library : compiler; }
 };
 
 // Null stands for no stack.
 Doing what_is_doing(const Site* site);
+
+// "cuFFT" for a path of that library; empty for any other binary.
+std::string_view library_of(const std::string& path);
 
 // Of the name of something that was opened or imported.
 inline bool is_python_package(std::string_view library) {
@@ -30,6 +35,8 @@ inline bool is_python_package(std::string_view library) {
 
 // Stands for what is imported, where that has no name.
 inline constexpr std::string_view kSomeModule = "a module";
+
+inline bool has_place(const Site* site) { return site != nullptr && !site->file.empty(); }
 
 // False if both have a known place, and those differ.
 bool may_be_same_statement(const Site* left, const Site* right);

@@ -27,6 +27,7 @@ class IntervalSet {
   void add(std::vector<Interval> fresh);
   // How much of `interval` the set covers. Time from before what it remembers counts as covered.
   Nanos covered(Interval interval) const;
+  bool holds(Nanos time) const { return covered({time, time + 1}) > 0; }
 
  private:
   Nanos bridge_ = 0;

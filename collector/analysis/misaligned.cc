@@ -180,6 +180,9 @@ void fold_products_without_place(std::vector<Finding>& findings) {
 std::vector<Finding> find_misaligned(const AlignmentFacts& facts) {
   std::map<std::tuple<NameId, bool, bool>, std::vector<Offender>> groups;
   for (Offender& offender : find_offenders(facts.times, facts.definitions)) {
+    // A candidate that an autotuner tried and dropped.
+    if (facts.tuning.holds(offender.variant->first_at) && facts.tuning.holds(offender.variant->last_at))
+      continue;
     const Fallback reason = offender.fallback.value_or(Fallback{});
     groups[{offender.launch().kernel, reason.by_pointer, reason.by_dimension}].push_back(std::move(offender));
   }

@@ -18,6 +18,7 @@ struct AlignmentFacts {
   Totals totals;
   const Definitions& definitions;
   Nanos steady_since;
+  const IntervalSet& tuning;
 };
 
 // The causes `pointer-offset` and `fallback-kernel`: one finding for each kernel and reason that matters.

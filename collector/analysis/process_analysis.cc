@@ -53,6 +53,7 @@ void ProcessAnalysis::consume(Batch batch) {
   for (const Span& span : batch.spans) {
     warmup_.observe(span);
     context_.hidden_work.add(span);
+    context_.errands.observe(span);
     if (span.kind == SpanKind::PythonGc) context_.host.add_collection(span);
   }
   for (const Reading& reading : batch.readings) {
@@ -63,6 +64,7 @@ void ProcessAnalysis::consume(Batch batch) {
     summary_.events += call.repeats;
     note_extent(call.start, call.end);
     context_.long_calls.add(call);
+    context_.errands.observe(call);
   }
   if (!batch.calls.empty()) {
     held_calls_ += batch.calls.size();
@@ -116,6 +118,7 @@ void ProcessAnalysis::release_oldest() {
   window_.pop_front();
   held_calls_ -= held.calls.size();
   released_until_ = held.complete_until;
+  context_.errands.settle(std::min(released_until_ + kReorderWindow / 2, complete_until_));
   if (!std::ranges::is_sorted(held.calls, {}, &Call::end))
     std::ranges::stable_sort(held.calls, {}, &Call::end);
   for (Call& call : held.calls) {
@@ -204,6 +207,9 @@ ProcessSummary ProcessAnalysis::conclude(StepJudge& judge, FirstCalls& first_cal
   std::erase_if(stalls, [until = context_.worked_until](const Stall& stall) {
     return until != 0 && !stall.step_index && stall.interval.start >= until;
   });
+  std::erase_if(stalls, [this](const Stall& stall) {
+    return !stall.step_index && context_.errands.was_compiling(stall.interval.start);
+  });
   summary.steps = judge.tally().summary();
   const Nanos steady_since = warm_since();
   if (steady_since <= summary.last_at) summary.warm_since = steady_since;
@@ -227,7 +233,7 @@ ProcessSummary ProcessAnalysis::conclude(StepJudge& judge, FirstCalls& first_cal
   Spikes found = find_spikes(std::move(stalls), spikes);
   add(std::move(found.findings));
   if (summary.steps) count_pauses_as_stalls(*summary.steps, found.confirmed, judge.tally().deadline());
-  add(alignment_.findings(steady_since));
+  add(alignment_.findings(steady_since, first_calls.tuning()));
   summary.launches_left_out = alignment_.launches_left_out();
   summary.spikes_left_out = judge.stalls_left_out();
   return summary;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/analysis/errands.h"
 #include "collector/analysis/first_calls.h"
 #include "collector/analysis/hidden_sync.h"
 #include "collector/analysis/hidden_work.h"
@@ -19,6 +20,7 @@ struct ProcessContext {
   IntervalSet device_busy{kBackToBack};  // any device
   std::map<uint32_t, IntervalSet> busy_by_device;
   HiddenWork hidden_work;
+  Errands errands{definitions};
   HostRecord host;
   GpuRecord gpus;
   LongCalls long_calls;

@@ -6,10 +6,16 @@
 
 namespace coldtrace {
 
-void RunUp::observe(const Link& link, Nanos usual) {
+void RunUp::observe(const Link& link, Nanos usual, bool others_worked) {
   const Call& call = link.call;
-  if (open_.odd_at == 0 && link.gap.length() >= kSmallestSpike + 2 * usual)
+  // A backward pass never waits, so what it ran in earlier steps would pass for the first trial.
+  if (others_worked && ++open_.turns > kMostWaitsBetweenTrials) {
+    closed_ = {};
+    open_ = {.turns = open_.turns};
+    timings_ = 0;
+  } else if (open_.odd_at == 0 && link.gap.length() >= kSmallestSpike + 2 * usual) {
     open_.odd_at = link.gap.start + usual;
+  }
   if (open_.odd_at == 0 && call.kind == CallKind::Alloc) open_.odd_at = call.start;
   if (call.submits_work()) {
     if (open_.start == 0) open_.start = call.start;

@@ -8,8 +8,9 @@ namespace coldtrace {
 // looks back for where it began.
 class RunUp {
  public:
-  // `usual` is how long the thread pauses before this call anyway.
-  void observe(const Link& link, Nanos usual);
+  // `usual` is how long the thread pauses before this call anyway, and `others_worked` tells whether
+  // other threads submitted work meanwhile.
+  void observe(const Link& link, Nanos usual, bool others_worked);
   // For a call that times a kernel.
   Nanos start_of_trials() const { return timings_ <= kFewTimings ? chain_start_ : latest_start_; }
 
@@ -19,7 +20,8 @@ class RunUp {
 
   struct Segment {  // up to a wait
     Nanos start = 0;
-    Nanos odd_at = 0;  // a long gap or an allocation, if there was one
+    Nanos odd_at = 0;    // a long gap or an allocation, if there was one
+    uint64_t turns = 0;  // that other threads took
   };
 
   std::array<Segment, 3> closed_{};

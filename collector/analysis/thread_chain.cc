@@ -39,7 +39,7 @@ Load digest_of(const Call& call, Key key) {
 ThreadChain::ThreadChain(ThreadId thread, ProcessContext& process)
     : process_(process),
       steps_([this](const Step& step) { on_step(step); }),
-      cold_(process.first_calls, process.definitions, process.device_busy) {
+      cold_(process.first_calls, process.definitions, process.device_busy, process.errands) {
   suspect_.thread = thread;
   suspect_.pauses = pauses_;
 }

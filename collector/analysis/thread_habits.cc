@@ -66,7 +66,8 @@ void ThreadHabits::on_step(const Step& step, Nanos time, bool cold) {
   for (; !holds_.empty() && holds_.front().at < step.interval.end; holds_.pop_front()) {
     if (holds_.front().at >= step.interval.start) in_step_.push_back(holds_.front());
   }
-  if (!cold) process_.hidden_syncs.add(step, time, in_step_);
+  if (cold) in_step_.clear();
+  process_.hidden_syncs.add(step, time, in_step_);
 }
 
 }  // namespace coldtrace

@@ -206,6 +206,13 @@ std::string compile_remedy(const Case& given) {
       found != kCompilerAdvice.end()
           ? *found
           : CompilerAdvice{"", "pass what changes as an argument, not in the source", ""};
+  if (given.detail.owner == "cuDNN" && given.in_python() &&
+      given.detail.recompiled.find("_sdpa_") != std::string::npos) {
+    return "cuDNN builds an attention kernel for each sequence length. In PyTorch, "
+           "torch.backends.cuda.enable_cudnn_sdp(False) picks one that needs no building, and may run a "
+           "little "
+           "slower. Or pad to a few fixed lengths, with a static cache.";
+  }
   if (!given.detail.recompiled.empty() || (given.finding.after_warmup && given.finding.count > 1)) {
     return fmt::format("{}; the kernel may then run a little slower. Or run every variant once at start-up.",
                        advice.against_variants);
@@ -228,10 +235,23 @@ std::string tuning_remedy(const Case& given) {
          ", which may pick slower kernels.";
 }
 
+bool plans_for_each_size(const Case& given) {
+  constexpr uint64_t kOften = 4;
+  const Cause cause = given.finding.leading_cause();
+  return given.detail.owner.starts_with("cu") && given.finding.after_warmup &&
+         given.finding.count >= kOften && (cause == Cause::LibraryInit || cause == Cause::PtxJit);
+}
+
 }  // namespace
 
 std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process) {
   const Case given{finding, detail, process};
+  if (plans_for_each_size(given)) {
+    return detail.owner +
+           " does this for each new size, and each new handle or plan. Pad inputs to a few sizes, run those "
+           "at "
+           "start-up, and keep the handles and plans.";
+  }
   switch (finding.leading_cause()) {
     case Cause::DriverInit:
     case Cause::ContextCreate:

@@ -102,7 +102,8 @@ std::string title(const Finding& finding, const FirstCall& detail) {
   const Cause cause = finding.leading_cause();
   if (finding.starts_cuda() && (!detail.owner.empty() || (finding.site && !finding.site->via.empty())))
     return fmt::format("First call{}: starting {} took {}", when,
-                       finding.api.starts_with("cl") ? "OpenCL" : "CUDA", format_time(finding.lost));
+                       finding.api.starts_with("cl") && !detail.only_probed_opencl ? "OpenCL" : "CUDA",
+                       format_time(finding.lost));
   if (cause == Cause::Autotune) {
     return fmt::format("Autotuning{}: {} took {}", when, counted(finding.count, "search", "searches"), cost);
   }
@@ -150,7 +151,7 @@ std::string first_call_evidence(const Finding& finding, const FirstCall& detail,
     case Cause::Autotune:
       return fmt::format(
           "{} timing {}{}", detail.owner.empty() ? "the framework" : detail.owner,
-          counted(detail.trials, "trial run", "trial runs"),
+          detail.trials == 0 ? "candidate kernels" : counted(detail.trials, "trial run", "trial runs"),
           10 * detail.compiling_trials > finding.lost
               ? ", with " + format_time(detail.compiling_trials) + " to compile and load the candidates"
               : "");

@@ -42,16 +42,13 @@ std::string for_fallback(const Finding& finding, const Fallback& fallback) {
 std::string for_offset(const Finding& finding, const Misaligned& detail) {
   std::string fix = "round sub-allocation offsets up to 256 bytes";
   if (is_in_python(finding)) fix += fmt::format(", or {},", kCopyTheView);
-  if (!detail.measured) {
-    fix += " and compare the kernel's time; many offsets cost nothing.";
-    const std::string_view library = what_is_doing(finding.site ? &*finding.site : nullptr).library;
-    return library.empty()
-               ? fix
-               : fmt::format("{} If your own buffers are aligned, this is {}'s workspace, and needs no fix.",
-                             fix, library);
-  }
+  if (!detail.measured) fix += " and compare the kernel's time; many offsets cost nothing";
   if (fix.ends_with(',')) fix.pop_back();
-  return fix + ".";
+  const std::string_view library = what_is_doing(finding.site ? &*finding.site : nullptr).library;
+  return library.empty()
+             ? fix + "."
+             : fmt::format("{}. If your own buffers are aligned, this is {}'s workspace, and needs no fix.",
+                           fix, library);
 }
 
 }  // namespace

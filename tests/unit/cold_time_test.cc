@@ -164,6 +164,18 @@ TEST_CASE("at start-up, it is recompilation only if half the compilations are re
   CHECK(std::get<FirstCall>(only_warning(script).detail).recompiled.empty() != repeats);
 }
 
+TEST_CASE("at start-up, small repeats do not make a large compilation a recompilation") {
+  Script script;
+  const StackId compiler = script.place(7, {"cupy/cuda/compiler.py"});
+  for (const std::string kernel : {"fill", "fill", "fill", "model"}) {
+    script.step();
+    script.pass(ms(kernel == "model" ? 3000 : 50));
+    load_and_launch(script, compiler, kernel);
+  }
+  run_steps(script, 50);
+  CHECK(std::get<FirstCall>(only_warning(script).detail).recompiled.empty());
+}
+
 TEST_CASE("a step that waits for several late first calls is no spike as well") {
   Script script;
   for (int step = 0; step < 400; ++step) {
@@ -200,6 +212,104 @@ TEST_CASE("timing kernels is autotuning only where a library does it") {
   if (!by_library) return;
   CHECK(found[0].leading_cause() == Cause::Autotune);
   CHECK(in_ms(found[0].lost) == Approx(in_ms(search)).epsilon(0.01));
+}
+
+// Only the first timing has a stack. Returns how long the search took.
+Nanos search(Script& script, StackId stack, const std::vector<std::string>& candidates) {
+  const Nanos start = script.now;
+  script.call("cudaMalloc", CallKind::Alloc, us(100));
+  for (const std::string& candidate : candidates) {
+    script.launch(candidate, ms(2));
+    script.sync();
+    script.call("cuEventElapsedTime", CallKind::Timing, us(1)).stack = std::exchange(stack, 0);
+  }
+  script.call("cudaFree", CallKind::Alloc, us(100));
+  return script.now - start;
+}
+
+StackId without_place(Script& script, std::vector<std::string> via) {
+  const StackId stack = script.place(0, std::move(via));
+  script.events.definitions.sites[stack].file.clear();
+  return stack;
+}
+
+TEST_CASE("candidates that look alike are no steps, and do not end warm-up") {
+  Script script;
+  const StackId cudnn = script.place(7, {"libcudnn_cnn.so.9"});
+  Nanos searching = search(script, cudnn, {"x", "y", "z"});
+  searching += search(script, cudnn, std::vector<std::string>(12, "x"));
+  searching += search(script, cudnn, {"u", "v", "w"});
+  run_steps(script, 100);
+  const Finding finding = only_warning(script);
+  CHECK_FALSE(finding.after_warmup);
+  CHECK(in_ms(finding.lost) == Approx(in_ms(searching)).epsilon(0.1));
+}
+
+TEST_CASE("a candidate that the autotuner drops is not judged for its pointers") {
+  Script script;
+  const bool is_kept = GENERATE(true, false);
+  const auto run_groups = [&script] {
+    for (int group = 0; group < 20; ++group) {
+      Call& launch = script.launch("grouped", us(group % 2 == 0 ? 200 : 600));
+      if (group % 2 != 0) launch.pointers = {{.offset = 16}};
+    }
+    script.sync();
+  };
+  script.call("cudaMalloc", CallKind::Alloc, us(100));
+  run_groups();
+  const StackId cudnn = script.place(7, {"libcudnn_cnn.so.9"});
+  script.call("cuEventElapsedTime", CallKind::Timing, us(1)).stack = cudnn;
+  search(script, cudnn, {"x", "y"});
+  run_steps(script, 100);
+  if (is_kept) run_groups();
+  CHECK(std::ranges::any_of(script.analyse().findings, [](const Finding& finding) {
+          return finding.has(Cause::PointerOffset);
+        }) == is_kept);
+}
+
+TEST_CASE("a search in the backward pass has its caller's line, and ends when the steps go on") {
+  Script script;
+  const StackId cudnn = without_place(script, {"libcudnn_cnn.so.9"});
+  const StackId backward = script.place(19, {"torch/autograd/graph.py"});
+  for (const char* candidate : {"x", "y", "z"}) script.launch(candidate, us(5));
+  Nanos searching = 0;
+  for (int step = 0; step < 300; ++step) {
+    script.thread = 1;
+    script.step(us(500));
+    script.thread = 2;
+    if (step % 100 == 50) {
+      script.events.spans.push_back({script.now, script.now + ms(1), 1, SpanKind::Slept, backward});
+      searching += search(script, cudnn, {"x", "y", "z"});
+    }
+    for (const char* kernel : {"b", "c"}) script.launch(kernel, us(5));
+  }
+  const Finding finding = first_calls(script).at(0);
+  CHECK(finding.site.value_or(Site{}).line == 19);
+  CHECK(finding.count == 3);
+  CHECK(in_ms(finding.lost) == Approx(in_ms(searching)).epsilon(0.1));
+}
+
+TEST_CASE("what XLA's threads do while the program waits for its compiler is booked once, to that line") {
+  Script script;
+  const StackId compiler = script.place(28, {"jax/_src/compiler.py"});
+  const StackId worker = without_place(script, {"xla_cuda_plugin.so"});
+  run_steps(script, 50);
+  const Nanos start = script.now;
+  spend(script, ms(1000), SpanKind::Ran, compiler);
+  const Nanos end = script.now;
+  for (script.thread = 2; script.thread < 6; ++script.thread) {
+    script.now = start + ms(300);
+    script.call("cuModuleLoadData", CallKind::ModuleLoad, ms(200)).stack = worker;
+    search(script, worker, {"x", "y", "z"});
+  }
+  script.thread = 1;
+  script.now = end;
+  load_and_launch(script, compiler);
+  run_steps(script, 50);
+  const Finding finding = only_warning(script);
+  CHECK(finding.site.value_or(Site{}).line == 28);
+  CHECK(finding.has(Cause::Autotune));
+  CHECK(in_ms(finding.lost) == Approx(1000).epsilon(0.01));
 }
 
 // A launch on stream 2 while a 50 ms kernel runs on stream 1, which it waits for or not.
