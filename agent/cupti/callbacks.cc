@@ -182,6 +182,8 @@ CUptiResult start_callbacks(Start start) {
   return CUPTI_SUCCESS;
 }
 
+void prepare_gate() { is_gated = true; }
+
 void hold_calls() {
   gate.close();
   startup = Startup::Closing;  // It takes launches off their short path.

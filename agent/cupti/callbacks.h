@@ -8,7 +8,9 @@ namespace coldtrace::agent::cupti {
 
 // Subscribes to the calls of the table, one by one.
 CUptiResult start_callbacks(Start start);
-// After a late start: from now on, each driver call waits at the gate until that is opened.
+// Begins to count the calls that are under way, as a late start does at once.
+void prepare_gate();
+// After that: from now on, each driver call waits at the gate until that is opened.
 void hold_calls();
 void stop_callbacks();
 

@@ -1,5 +1,5 @@
-// Once a process has a graph, CUPTI 13 keeps a little host memory for every later kernel launch, for good.
-// Left alone, that would end a long run by exhausting its memory.
+// Once a process has a graph, CUPTI 13 keeps a little host memory for every later kernel launch, until it is
+// finalised. Left alone, that would end a long run by exhausting its memory.
 #pragma once
 
 #include <atomic>
@@ -21,6 +21,10 @@ class LeakWatch {
     const uint64_t launches = launches_.load(std::memory_order_relaxed);
     if (launches == 0 || peak_before_ == 0) peak_before_ = peak_bytes;
     return launches * kBytesPerLaunch >= kMostBytes && peak_bytes >= peak_before_ + kMostBytes;
+  }
+
+  bool is_halfway() const {
+    return 2 * launches_.load(std::memory_order_relaxed) * kBytesPerLaunch >= kMostBytes;
   }
 
   void start_over() { launches_ = 0; }

@@ -162,17 +162,13 @@ void translate_records(uint8_t* buffer, size_t used, ThreadRecorder& thread) {
   }
 }
 
-const char* reason_to_give_up() {
-  if (timeless_in_a_row > kMostTimeless)
-    return "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
+Health health() {
+  if (timeless_in_a_row > kMostTimeless) return Health::TimesImpossible;
   constexpr uint32_t kCuda13 = 130'000;
   rusage usage{};
-  if (library.version >= kCuda13 && getrusage(RUSAGE_SELF, &usage) == 0 &&
-      leak_watch.has_lost_too_much(static_cast<uint64_t>(usage.ru_maxrss) * 1024)) {
-    return "CUPTI leaks memory in a program with graphs; set COLDTRACE_CUPTI to one from CUDA 12.9, or "
-           "record a shorter run";
-  }
-  return nullptr;
+  if (library.version < kCuda13 || getrusage(RUSAGE_SELF, &usage) != 0) return Health::Sound;
+  if (leak_watch.has_lost_too_much(static_cast<uint64_t>(usage.ru_maxrss) * 1024)) return Health::Leaking;
+  return leak_watch.is_halfway() ? Health::MayBeLeaking : Health::Sound;
 }
 
 void forget_failures() {

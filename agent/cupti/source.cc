@@ -82,16 +82,63 @@ void step_down(const char* why) {
   stop_callbacks();
 }
 
-void give_up_device_times(const char* why) {
+// False if CUPTI had to stay.
+bool finalize(uint64_t patience, Level next) {
+  const uint64_t deadline = now() + patience;
+  hold_calls();
+  bool is_quiet = false;
+  while (!is_quiet && now() < deadline) {
+    nap(500 * kMicrosecond);
+    is_quiet = gate.is_clear() && is_activity_over();
+  }
+  is_parked = is_parked || !is_quiet;
+  if (is_parked) gate.open();
+  stop_activity();
+  set_level(next);
+  stop_callbacks();
+  is_parked = is_parked || !finalize_sparing_memory();
+  gate.open();
+  return !is_parked;
+}
+
+void note_end_of_calls() {
+  if (!has_wrappers())
+    restate_unavailable("calls", "without CUPTI, they need LD_PRELOAD or coldtrace record");
+}
+
+void give_up_device_times() {
+  constexpr const char* kProblem =
+      "CUPTI's times stopped making sense; set COLDTRACE_CUPTI to a newer one, or record a shorter run";
   is_parked = true;
   if (has_wrappers()) {
-    step_down(why);
+    step_down(kProblem);
   } else {  // Its callbacks are the only source of calls.
-    restate_unavailable(kSourceName, why);
+    restate_unavailable(kSourceName, kProblem);
     stop_activity();
   }
   forget_failures();
-  warn("going on without device times: %s", why);
+  warn("going on without device times: %s", kProblem);
+}
+
+// Turning its records and callbacks off is not enough.
+void end_leak() {
+  constexpr const char* kProblem =
+      "CUPTI leaks memory in a program with graphs; set COLDTRACE_CUPTI to one from CUDA 12.9, or record a "
+      "shorter run";
+  const bool has_ended = finalize(2 * kSecond, Level::Light);
+  restate_unavailable(kSourceName, kProblem);
+  note_end_of_calls();
+  forget_failures();
+  warn("%s%s: %s", has_wrappers() ? "going on without device times" : "recording ends here",
+       has_ended ? "" : ", but CUPTI could not be removed from a busy GPU, so the leak goes on", kProblem);
+}
+
+void check_health() {
+  const Health state = health();
+  if (state == Health::TimesImpossible) give_up_device_times();
+  // Well ahead, since a call that is under way then goes uncounted.
+  if (state == Health::MayBeLeaking || state == Health::Leaking) prepare_gate();
+  if (state == Health::Leaking) end_leak();
 }
 
 }  // namespace
@@ -119,22 +166,7 @@ const char* start_late(void (*raise_level)()) {
 
 bool stop_late(uint64_t patience) {
   const Controlling controlling;
-  if (current_level != Level::Full) return true;
-  const uint64_t deadline = now() + patience;
-  hold_calls();
-  bool is_quiet = false;
-  while (!is_quiet && now() < deadline) {
-    nap(500 * kMicrosecond);
-    is_quiet = gate.is_clear() && is_activity_over();
-  }
-  is_parked = is_parked || !is_quiet;
-  if (is_parked) gate.open();
-  stop_activity();
-  set_level(Level::Off);
-  stop_callbacks();
-  is_parked = is_parked || !finalize_sparing_memory();
-  gate.open();
-  return !is_parked;
+  return current_level != Level::Full || finalize(patience, Level::Off);
 }
 
 void flush(Flush what) {
@@ -142,7 +174,7 @@ void flush(Flush what) {
   if (current_level != Level::Full) return;
   const uint64_t start = now();
   library.flush_all(what == Flush::Everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  if (const char* why = what == Flush::Finished ? reason_to_give_up() : nullptr) give_up_device_times(why);
+  if (what == Flush::Finished) check_health();
   if (const ThisThread thread; thread) thread->record_span(ring::SpanKind::TracerFlush, start, now(), 0);
 }
 
@@ -167,8 +199,7 @@ void note_fatal_error() {
   set_level(Level::Light);
   warn(has_wrappers() ? "going on at level light: %s" : "recording ends here: %s", kProblem);
   restate_unavailable(kSourceName, kProblem);
-  if (!has_wrappers())
-    restate_unavailable("calls", "without CUPTI, they need LD_PRELOAD or coldtrace record");
+  note_end_of_calls();
 }
 
 }  // namespace coldtrace::agent::cupti

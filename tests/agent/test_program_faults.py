@@ -124,13 +124,12 @@ def test_daemon(driver, level):
 
 @pytest.mark.parametrize("has_spare_folder", [True, False])
 def test_pid_1_in_a_read_only_folder(driver, has_spare_folder):
-    if not (driver or has_spare_folder):
-        pytest.skip("the real driver does not start with a read-only TMPDIR")
     os.mkdir("sealed")
     spare = Path.cwd() if has_spare_folder else Path("sealed").resolve()
     script = 'mount -t tmpfs -o ro none sealed && cd sealed && LD_PRELOAD="$0" exec "$1"'
-    result = run(*own_namespaces("--mount", "--pid", "--fork"), "sh", "-c", script, AGENT, HAZARDS / "has_no_children",
-                 env={**driver, "TMPDIR": str(spare)})
+    # The real driver does not start under another namespace's /proc.
+    result = run(*own_namespaces("--mount" if driver else "--mount-proc", "--pid", "--fork"), "sh", "-c", script,
+                 AGENT, HAZARDS / "has_no_children", env={**driver, "TMPDIR": str(spare)})
     (line,) = complaints(result)
     assert result.returncode == 0 and "Read-only" in line and "has_no_children (pid 1)" in result.stderr
     if has_spare_folder:
@@ -180,12 +179,12 @@ def test_cupti_fails(standin, how, words):
 
 
 def test_cupti_leaks(driver):
-    launches = 30_000 if driver else 10_000_000  # The stand-in leaks a thousand times as fast.
+    launches = [30_000, 3000] if driver else [8_700_000, 1_500_000]  # The stand-in leaks a thousand times as fast.
     env = {**driver, **PRELOAD, "STANDIN_CUPTI_FAILS": "leak"}
-    with started(HAZARDS / "launches_after_graph", launches, env=env) as program:
+    with started(HAZARDS / "launches_after_graph", *launches, env=env) as program:
         assert program.stdout.readline() == "paused\n"
         wait_until(lambda: select.select([program.stderr], [], [], 0)[0])
-        assert "leaks memory" in program.stderr.readline()
+        assert "going on without device times: CUPTI leaks memory" in program.stderr.readline()
         before = private_kilobytes(program.pid)
         resume(program)
         assert program.stdout.readline() == "paused\n"

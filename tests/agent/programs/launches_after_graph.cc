@@ -1,7 +1,7 @@
-// Launches a graph, then twice a number of kernels, with a pause after each: launches_after_graph LAUNCHES
+// Launches kernels, and a graph among them, with a pause after each number: launches_after_graph LAUNCHES...
 #include "gpu.h"
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
   Gpu gpu;
   CUgraph graph = nullptr;
   CUgraphNode node = nullptr;
@@ -13,8 +13,9 @@ int main(int /*argc*/, char** argv) {
   REQUIRE(DRIVER(cuGraphInstantiateWithFlags)(&executable, graph, 0) == CUDA_SUCCESS);
   REQUIRE(DRIVER(cuGraphLaunch)(executable, nullptr) == CUDA_SUCCESS);
 
-  for (int half = 0; half < 2; ++half) {
-    for (int left = std::atoi(argv[1]); left-- > 0;) {
+  for (int part = 1; part < argc; ++part) {
+    for (int left = std::atoi(argv[part]); left-- > 0;) {
+      if (left % 1000 == 0) REQUIRE(DRIVER(cuGraphLaunch)(executable, nullptr) == CUDA_SUCCESS);
       REQUIRE(gpu.launch(&argument) == CUDA_SUCCESS);
       if (left % 100 == 0) REQUIRE(Gpu::wait() == CUDA_SUCCESS);
     }

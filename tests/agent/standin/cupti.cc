@@ -84,7 +84,7 @@ void leak_for_a_thousand(uint32_t correlation) {
   if (!standin_state().has_graphs) return;
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
   forbid(mmap(nullptr, 32'000, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED, "out of memory");
-  for (int copy = 1; copy < 1000; ++copy)
+  for (int copy = 1; copy < 1000 && records_kernels; ++copy)
     add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}, correlation);
 }
 
@@ -97,11 +97,11 @@ void observe(StandinCall& call) {
     return callback(nullptr, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, nullptr);
   }
   if (call.is_exit && call.result == 0) {
+    if (call.kernel != nullptr && fails_by("leak")) leak_for_a_thousand(call.correlation);
     if (records_kernels && call.kernel != nullptr) {
       if (std::string_view(call.kernel) == "endless") records_endless_kernel = true;
       add_record(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = call.kernel},
                  call.correlation);
-      if (fails_by("leak")) leak_for_a_thousand(call.correlation);
     } else if (records_kernels && name == "cuGraphLaunch") {
       add_record(
           CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "work", .graphId = 1},
