@@ -91,6 +91,7 @@ void ColdThread::hand_over(Bill bill, FirstCalls& to) const {
 bool ColdThread::observe(const Link& link, const DeviceOp* work) {
   const std::optional<size_t> holdup = first_calls_.observe(link, work);
   const Key origin = origin_of(link.site);
+  has_stack_ = has_stack_ || link.site != nullptr;
   has_own_code_ = has_own_code_ || has_place(link.site);
   if (!prelude_.empty() && (!continues(link.call, origin, prelude_.back()) ||
                             prelude_.size() >= kLongestPrelude || !bridge_gap(link, prelude_.back()))) {

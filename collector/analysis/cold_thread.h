@@ -20,6 +20,8 @@ class ColdThread {
   void finish();
   // Gives `copy` the bills that finish() would, if they ended before `time`. It stays open to more calls.
   void preview(FirstCalls& copy, Nanos time) const;
+  // True if its stacks have shown a framework's code alone.
+  bool is_frameworks() const { return has_stack_ && !has_own_code_; }
   // False for an autotuner's trials.
   bool is_programs_own(const Step& step) const;
 
@@ -41,6 +43,7 @@ class ColdThread {
   // here, to join the call that follows at once if they were made on its behalf.
   std::vector<Bill> prelude_;
   Baseline pauses_;  // after a wait
+  bool has_stack_ = false;
   bool has_own_code_ = false;
   bool just_waited_ = false;
   std::vector<Interval> readying_;  // booked to launches, and not yet over

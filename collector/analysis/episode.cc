@@ -163,8 +163,9 @@ void Episodes::pass_call(const Link& link) {
     since_.ordinary_work.add({{call.start, call.start + device_busy_.covered(link.interval())}});
   constexpr uint32_t kMostSubmissions = 100'000;
   // A backward pass never waits, but it takes turns with the forward pass.
-  const bool takes_turns = in_worker_ && std::min<uint64_t>(since_.submissions, since_.others_submissions) >
-                                             kMostSubmissionsBetweenLoads;
+  const bool takes_turns =
+      !has_place(place_) &&
+      std::min<uint64_t>(since_.submissions, since_.others_submissions) > kMostSubmissionsBetweenLoads;
   if (since_.waits > kMostWaitsBetweenTrials || since_.submissions > kMostSubmissions || takes_turns) close();
 }
 

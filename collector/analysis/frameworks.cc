@@ -102,6 +102,7 @@ Doing what_is_doing(const Site* site) {
               .imported = imported_in(*site)};
   doing.is_operator = passes(*site, "aten::");
   doing.awaits_backward_pass = site->via.front().starts_with("torch/autograd/");
+  doing.loads_data = passes(*site, "torch/utils/data/dataloader.py");
   doing.compiles_on_workers = passes(*site, "jax/_src/compiler.py");
   if (doing.tuning && doing.compiler.empty())
     doing.compiler = passes(*site, "torch/_inductor/") ? "torch.compile" : "Triton";

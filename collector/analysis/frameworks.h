@@ -17,6 +17,7 @@ struct Doing {
   std::string imported;           // the package that Python is importing
   bool is_operator = false;  // An imported trace shows the call, and the gap before it, inside one operator.
   bool awaits_backward_pass = false;
+  bool loads_data = false;
   bool compiles_on_workers = false;
 
   std::string_view owner() const { return compiler.empty() ? library : compiler; }

@@ -3,6 +3,7 @@
 #include "collector/analysis/attribution.h"
 #include "collector/analysis/causes/managed_memory.h"
 #include "collector/analysis/causes/peer_wait.h"
+#include "collector/analysis/frameworks.h"
 
 namespace coldtrace {
 namespace {
@@ -10,6 +11,14 @@ namespace {
 // The host's writes come just before the step that uses them.
 constexpr Nanos kJustBefore = 10 * kMillisecond;
 constexpr uint64_t kHabitOfWaiting = 4;  // waits
+
+// A server sleeps much the same way, but a training loop has work that it cannot get at.
+bool waits_for_data(const Link& link, const Definitions& definitions) {
+  return std::ranges::any_of(link.spans, [&](const Span& span) {
+    return span.has_stack() && span.end > link.gap.start &&
+           what_is_doing(definitions.find_site(span.subject)).loads_data;
+  });
+}
 
 }  // namespace
 
@@ -48,7 +57,8 @@ void Investigator::weigh(const Link& link, Part& part) const {
   const Wait wait = time.blocked > 0 ? process_.host.wait_in(call.thread, part.interval) : Wait::None;
   if (5 * (time.running + time.preempted + time.stolen) >= 4 * part.interval.length()) {
     part.spent = Spent::Working;
-  } else if (wait == Wait::Disk || wait == Wait::Child || wait == Wait::Lock || wait == Wait::Output) {
+  } else if (wait == Wait::Disk || wait == Wait::Child || wait == Wait::Lock || wait == Wait::Output ||
+             waits_for_data(link, process_.definitions)) {
     part.spent = Spent::Held;
   } else if (2 * time.blocked >= part.interval.length()) {
     part.spent = Spent::Asleep;

@@ -26,7 +26,8 @@ inline Place place_of(const Call& call, bool is_gap = false) {
 
 void locate(Finding& finding, const Place& place, const Definitions& definitions);
 
-// How a thread spent a gap. `Held` is by a child, a lock, the disk, or a write that could not go on.
+// How a thread spent a gap. `Held` is by a child, a lock, the disk, a data loader, or a write that could
+// not go on.
 enum class Spent : uint8_t { Unknown, Working, Held, Asleep };
 
 // The gaps of one thread in which the GPU had nothing to do.

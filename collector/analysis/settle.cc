@@ -14,7 +14,7 @@ bool is_root_cause(Cause cause) {
 }
 
 void take_cause_of_echo(Stall& stall, const Stall& echo) {
-  if (!is_root_cause(echo.cause()) || is_root_cause(stall.cause())) return;
+  if (!is_root_cause(echo.cause()) || is_root_cause(stall.cause()) || 2 * echo.lost() < stall.lost()) return;
   stall.causes = echo.causes;
   stall.blame = echo.blame;
   stall.may_be_device = false;

@@ -31,6 +31,7 @@ class StepFinder {
   void waited(Nanos end);
   void finish();
 
+  bool has_submitted() const { return submissions_ > 0; }
   // True while there are submissions that may yet become part of a step.
   bool has_open_work() const { return !marks_.empty() || !segments_.empty(); }
 

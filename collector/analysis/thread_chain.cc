@@ -154,6 +154,7 @@ void ThreadChain::measure_gap(const Link& link) {
             .between_steps = queue_.outstanding == 0,
             .may_be_device = process_.without_device_times && queue_.outstanding > 0};
   investigator_.weigh(link, part);
+  if (is_helpers_own_time(part)) return;
   const bool may_be_idle = part.exposed >= kSmallestSpike && !part.cold && part.spent != Spent::Working;
   if (may_be_idle && queue_.outstanding == 0) habits_.note_pause(part.exposed);
   if (may_be_idle && pauses_->lifetime.start != 0 && link.gap.start >= pauses_->lifetime.start) {
@@ -164,6 +165,14 @@ void ThreadChain::measure_gap(const Link& link) {
     return baseline->add(part.time);
   }
   keep_if_odd(link, part, *baseline);
+}
+
+// A backward pass waits for the forward one, and a thread that pins memory feeds the GPU nothing. Any stall
+// meanwhile is that of the thread that leads.
+bool ThreadChain::is_helpers_own_time(const Part& gap) const {
+  const bool waited_its_turn =
+      (gap.spent == Spent::Asleep || gap.spent == Spent::Held) && process_.worked_until > gap.interval.start;
+  return cold_.is_frameworks() && (waited_its_turn || !steps_.has_submitted());
 }
 
 // Calls that few steps make come in runs, and even the quick ones add up.

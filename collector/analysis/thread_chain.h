@@ -21,6 +21,7 @@ class ThreadChain {
 
  private:
   void measure_gap(const Link& link);
+  bool is_helpers_own_time(const Part& gap) const;
   bool is_rare(const uint64_t* calls_made) const;
   void measure_call(const Link& link);
   void measure_wait_without_device_times(const Link& link, Part part);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/analysis/frameworks.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/spike_wording.h"
 #include "collector/report/wording.h"
@@ -71,7 +72,14 @@ std::string look_further(const Spike& detail, const ProcessInfo& info) {
 
 std::string remedy(const Finding& finding, const Spike& detail, const ProcessSummary& process) {
   const Clues& clues = detail.evidence.clues;
-  switch (finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause) {
+  const Cause cause = finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause;
+  if ((cause == Cause::HostBlocked || cause == Cause::HostBusy) && detail.evidence.where &&
+      what_is_doing(&*detail.evidence.where).loads_data) {
+    return "the DataLoader falls behind: raise num_workers, or make each sample cheaper. "
+           "persistent_workers=True "
+           "shortens the wait at the start of each epoch.";
+  }
+  switch (cause) {
     case Cause::Tracer:
       return "none is needed; these are not there when the program runs untraced.";
     case Cause::Preempted:

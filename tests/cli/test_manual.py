@@ -7,7 +7,7 @@ from harness import COLDTRACE, RECORDINGS, TESTS, run
 
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = re.findall(r"\(`([\w-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.DOTALL)
+EXAMPLES = re.findall(r"\(`([\w.-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.DOTALL)
 DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTALL)[1]
 
 

@@ -286,7 +286,25 @@ TEST_CASE("a search in the backward pass has its caller's line, and ends when th
   const Finding finding = first_calls(script).at(0);
   CHECK(finding.site.value_or(Site{}).line == 19);
   CHECK(finding.count == 3);
-  CHECK(in_ms(finding.lost) == Approx(in_ms(searching)).epsilon(0.1));
+  CHECK(in_ms(finding.lost) == Approx(in_ms(searching)).epsilon(0.02));
+}
+
+TEST_CASE("the backward pass's thread has no stall of its own while the program evaluates") {
+  Script script;
+  const StackId framework = without_place(script, {"libtorch_cuda.so"});
+  for (int step = 0; step < 900; ++step) {
+    const Nanos since = script.now;
+    script.thread = 1;
+    for (int batch = 0; batch < (step % 300 == 150 ? 50 : 1); ++batch) {
+      script.step(us(50));
+      script.pass(us(500));
+    }
+    script.thread = 2;
+    script.read(since, script.now, reading::Blocked{});
+    for (const char* kernel : {"b", "c"}) script.launch(kernel, us(5)).stack = step == 0 ? framework : 0;
+  }
+  script.watch();
+  CHECK(warnings(script.analyse()).empty());
 }
 
 TEST_CASE("what XLA's threads do while the program waits for its compiler is booked once, to that line") {
