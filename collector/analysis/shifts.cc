@@ -25,8 +25,10 @@ void ShiftFinder::observe(const Step& step, Nanos time) {
 
   // Steps of a brief rise count too, or the level would sink among steps of random size.
   series.times.add(time);
-  if (series.times.count() % kConvincing == 0)
+  if (series.times.count() % kConvincing == 0) {
     series.level = std::max<Nanos>(series.times.settled().value_or(Norm{}).median, 1);
+    series.levels.add(series.level);
+  }
   if (series.score > 0) return;
   series.steady_scalars =
       step.load.with_scalars == series.usual.with_scalars ? series.steady_scalars / 2 + 4 : 0;
@@ -72,6 +74,9 @@ void ShiftFinder::close(Series& series, bool at_end) {
   Shift& shift = series.at_best;
   if (series.best_score >= kConvincing && shift.interval.length() >= kLasting &&
       shifts_.size() < kMostShifts) {
+    // Whatever brings a shift on may have slowed the last steps before it a little.
+    const Nanos longer = series.levels.settled().value_or(Norm{}).median;
+    if (longer != 0 && !is_slower(shift.before, longer)) shift.before = std::min(shift.before, longer);
     shift.after = series.risen.early().median;
     shift.lasted_to_end = at_end;
     shift.place = series.place;

@@ -39,6 +39,7 @@ class ShiftFinder {
   struct Series {
     Baseline times;  // while there is no rise
     Nanos level = 0;
+    Baseline levels;
     Load usual;
     Place place;  // with a stack, if any step had one
     int steady_scalars = 0;

@@ -38,6 +38,7 @@ void StepFinder::submitted(const Call& call, const Load& load, uint64_t waits_so
     marks_.back().interval.end = call.start;
   }
   ++submissions_;
+  has_failed_poll_ = false;
   marks_.push_back({{call.start, call.end},
                     make_key(call.kind, call.subject),
                     call.runs_kernels(),
@@ -51,9 +52,15 @@ void StepFinder::submitted(const Call& call, const Load& load, uint64_t waits_so
   }
 }
 
-void StepFinder::waited(Nanos end) {
-  if (marks_.empty()) return;
-  waited_until_ = end;
+void StepFinder::waited(const Call& call) {
+  has_failed_poll_ = has_failed_poll_ || call.result != 0 || call.repeats > 0;
+  if (marks_.empty() || call.result != 0) return;
+  if (call.kind != CallKind::Poll) {
+    polls_since_blocking_ = 0;
+  } else if (++polls_since_blocking_ < kManyPolls && !has_failed_poll_) {
+    return;  // In a thread that blocks to wait, this is bookkeeping, such as an allocator's.
+  }
+  waited_until_ = call.end;
   ++own_waits_;
 }
 

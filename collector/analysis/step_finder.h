@@ -28,7 +28,8 @@ class StepFinder {
 
   // `waits_so_far` counts the completed waits of every thread in the process.
   void submitted(const Call& call, const Load& load, uint64_t waits_so_far);
-  void waited(Nanos end);
+  // Give it polls that fail, too.
+  void waited(const Call& call);
   void finish();
 
   bool has_submitted() const { return submissions_ > 0; }
@@ -36,6 +37,8 @@ class StepFinder {
   bool has_open_work() const { return !marks_.empty() || !segments_.empty(); }
 
  private:
+  static constexpr uint64_t kManyPolls = 16;
+
   struct Mark {
     Interval interval;
     Key key;
@@ -70,7 +73,9 @@ class StepFinder {
   std::vector<Key> mark_cycle_;
   uint64_t submissions_ = 0;
   uint64_t own_waits_ = 0;
-  Nanos waited_until_ = 0;  // 0 if there has been no wait since the last submission
+  uint64_t polls_since_blocking_ = kManyPolls;
+  bool has_failed_poll_ = false;  // since the last submission
+  Nanos waited_until_ = 0;        // 0 if there has been no wait since the last submission
   bool cutting_marks_ = false;
 };
 

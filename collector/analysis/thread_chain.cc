@@ -116,6 +116,7 @@ void ThreadChain::follow_work(const Link& link, const DeviceOp* work, bool cold)
     if (process_.without_device_times) process_.work.add(load);
     steps_.submitted(call, load, process_.waits);
   }
+  if (call.completes_wait() || call.kind == CallKind::Poll) steps_.waited(call);
   if (!call.completes_wait()) return;
   if (queue_.last_wait_end != 0 && call.end - queue_.last_wait_end >= kMillisecond)
     preempted_ = process_.host.preempted_time(call.thread, {queue_.last_wait_end, call.end});
@@ -124,7 +125,6 @@ void ThreadChain::follow_work(const Link& link, const DeviceOp* work, bool cold)
   queue_.last_wait_end = call.end;
   ++process_.waits;
   waits_.add(call.duration());
-  steps_.waited(call.end);
 }
 
 void ThreadChain::note_what_follows_extra_calls(const Call& launch) {

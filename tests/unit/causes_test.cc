@@ -4,6 +4,7 @@
 
 #include "collector/analysis/ranks.h"
 #include "collector/report/coverage.h"
+#include "collector/report/remedies.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 
@@ -303,6 +304,60 @@ TEST_CASE("a lasting shift is one finding, with its start, but more work and slo
   CHECK(in_ms(finding.first_at - began) == Approx(0).margin(2));
   CHECK(in_ms(finding.lost) == Approx(6000).epsilon(0.01));
   CHECK(spike_of(finding).shift.value().to_the_end);
+}
+
+TEST_CASE("a shift is held against the long run before it, not against its own first signs") {
+  Script script;
+  for (int step = 0; step < 4000; ++step) {
+    script.launch("a", step < 2900 ? ms(0.5) : step < 3000 ? ms(0.65) : ms(2));
+    script.sync();
+    if (step % 500 == 0) tell_gpu(script, 1, step >= 3000 ? 660 : 1980);
+  }
+  CHECK(in_ms(only_warning(script).typical.value()) == Approx(0.51).epsilon(0.02));
+}
+
+TEST_CASE("waits for a DataLoader are stalls, where a server's waits for requests are idleness") {
+  const bool trains = GENERATE(true, false);
+  Script script;
+  std::mt19937 random(1);
+  const StackId waiting =
+      script.place(14, {"queue.py", trains ? "torch/utils/data/dataloader.py" : "server.py"});
+  Nanos waited = 0;
+  for (int step = 1; step <= 600; ++step) {
+    script.step(ms(10));
+    if (step % 6 != 0) continue;
+    const Nanos wait = ms(20 + static_cast<double>(random() % 200));
+    script.events.spans.push_back({script.now, script.now + ms(20), script.thread, SpanKind::Slept, waiting});
+    script.be_absent(wait, reading::Blocked{});
+    waited += wait;
+  }
+  script.watch();
+  const Report report = script.analyse();
+  const std::vector<Finding> found = warnings(report);
+  REQUIRE(found.size() == (trains ? 1 : 0));
+  if (!trains) return;
+  CHECK(in_ms(found[0].lost) == Approx(in_ms(waited)).epsilon(0.05));
+  CHECK(remedy_for(found[0], report.processes[0]).find("num_workers") != std::string::npos);
+}
+
+TEST_CASE("a brief preemption of another thread does not explain a long sleep") {
+  Script script;
+  for (int step = 1; step <= 3000; ++step) {
+    script.thread = 1;
+    script.launch("a", us(2));
+    script.pass(us(10));
+    const Nanos asleep_since = script.now;
+    if (step == 2000) script.be_absent(ms(500), reading::Blocked{});
+    script.sync();
+    const Nanos woken_at = script.now;
+    script.thread = 2;
+    if (step == 2000) script.now = asleep_since + ms(100);
+    if (step == 2000) script.read(script.now, script.now + ms(3), reading::Preempted{3});
+    script.call("cudaMemGetInfo", CallKind::Query, step == 2000 ? ms(3) : us(2));
+    script.now = std::max(script.now, woken_at);
+  }
+  for (script.thread = 1; script.thread <= 2; ++script.thread) script.watch();
+  CHECK(warnings(script.analyse()).at(0).leading_cause() == Cause::HostBlocked);
 }
 
 TEST_CASE("a call that holds the thread in every step is a hidden sync, unless it only waits for the GPU") {

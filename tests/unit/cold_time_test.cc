@@ -92,6 +92,22 @@ TEST_CASE("a library's loads, and the time between them, make one stall") {
   CHECK(std::get<FirstCall>(found[0].detail).owner == "cuBLAS");
 }
 
+TEST_CASE("a library that plans for each size is one finding, whatever each plan's time went into") {
+  Script script;
+  const StackId cufft = script.place(8, {"libcufft.so.12"});
+  for (int size = 0; size < 6; ++size) {
+    run_steps(script, 50);
+    Call& load = script.call("cuModuleLoadData", CallKind::ModuleLoad, ms(5));
+    load.subject = script.name("/lib/libcufft.so.12");
+    load.stack = size == 5 ? 0 : cufft;
+    if (size % 2 != 0) script.span(SpanKind::JitCompile, load.start, load.end, script.thread);
+  }
+  run_steps(script, 50);
+  const Report report = script.analyse();
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].count == 6);
+}
+
 TEST_CASE("the program's own time between two of a library's first launches is not the library's") {
   Script script;
   const StackId cublas = script.place(7, {"libcublas.so.13"});

@@ -40,6 +40,17 @@ TEST_CASE("a step with many waits is found though a library picks one of its ker
   CHECK(steps_of(script).count == Approx(300).margin(5));
 }
 
+TEST_CASE("an allocator's polls cut no steps in a loop that blocks to wait") {
+  Script script;
+  std::mt19937 random(1);
+  for (int step = 0; step < 300; ++step) {
+    script.launch("forward", us(1));
+    if (random() % 2 == 0) script.call("cuEventQuery", CallKind::Poll, us(1));
+    script.step(us(500));
+  }
+  CHECK(steps_of(script).count == Approx(300).margin(1));
+}
+
 TEST_CASE("fetching the loss in every twentieth step does not make twenty steps one") {
   Script script;
   for (int step = 0; step < 600; ++step) {
