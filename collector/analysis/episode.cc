@@ -164,7 +164,7 @@ void Episodes::pass_call(const Link& link) {
   constexpr uint32_t kMostSubmissions = 100'000;
   // A backward pass never waits, but it takes turns with the forward pass.
   const bool takes_turns =
-      !has_place(place_) &&
+      (in_worker_ || !has_place(place_)) &&
       std::min<uint64_t>(since_.submissions, since_.others_submissions) > kMostSubmissionsBetweenLoads;
   if (since_.waits > kMostWaitsBetweenTrials || since_.submissions > kMostSubmissions || takes_turns) close();
 }
