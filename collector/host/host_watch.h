@@ -43,8 +43,8 @@ class HostWatch {
   QuotaWatch quota_;
   CpuWatch cpus_;
   std::map<ThreadId, Watch> watches_;
-  std::map<ThreadId, double>
-      activity_;  // the share of recent looks that found each at work, if they are many
+  // The share of recent looks that found each thread at work, while they are too many to watch.
+  std::map<ThreadId, double> activity_;
   Nanos looked_at_ = 0;
   Nanos crowded_since_ = 0;
   OwnTurns own_turns_;
