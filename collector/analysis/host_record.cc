@@ -114,6 +114,10 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
                                  if (spell.end <= one.end + kSmallestSpike)
                                    explained = std::min(explained + spell.end - spell.start, kLatestTime);
                                });
+      // A collector that is short of CPU reads seldom, and then sees many wake-ups' delays as one.
+      constexpr Nanos kUsualReach = 10 * kMillisecond;
+      const Nanos outside = one.end - one.start - overlap({one.start, one.end}, interval);
+      explained += std::max<Nanos>(outside - kUsualReach, 0);
       late = std::min(late + std::max<Nanos>(content.delay - explained, 0), time.blocked);
     });
     if (late >= kMillisecond || 4 * late >= 3 * time.blocked) {

@@ -340,6 +340,21 @@ TEST_CASE("waits for a DataLoader are stalls, where a server's waits for request
   CHECK(remedy_for(found[0], report.processes[0]).find("num_workers") != std::string::npos);
 }
 
+TEST_CASE("delays that a slow collector read all at once are not blamed on one sleep") {
+  const auto [read_until, cause] =
+      GENERATE(std::pair(ms(32), Cause::Preempted), std::pair(ms(60), Cause::HostBlocked));
+  Script script;
+  for (int step = 1; step <= 20000; ++step) {
+    script.step();
+    if (step % 2000 != 0) continue;
+    script.read(script.now + ms(25), script.now + read_until, reading::RunDelay{ms(18), 3});
+    script.be_absent(ms(30), reading::Blocked{});
+  }
+  script.step();
+  script.watch();
+  CHECK(only_warning(script).leading_cause() == cause);
+}
+
 TEST_CASE("a brief preemption of another thread does not explain a long sleep") {
   Script script;
   for (int step = 1; step <= 3000; ++step) {
