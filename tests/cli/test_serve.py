@@ -36,13 +36,16 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
     with serving("--keep", "5s", env=driver) as server, service({**driver, **client(level)}, 1) as running:
         running.run_steps(2000)
         running.order("spikes")
-        wait_until(lambda: any("trace" in one for one in server.planted_spikes()))
-        first = server.planted_spikes()[-1]
-        # A busy machine adds sleeps of its own, among which the period takes longer to show.
-        (finding,) = wait_until(lambda: [one for one in server.planted_spikes()
-                                         if one["count"] > first["count"] + 10 and "period" in one])
+        first_counts = {}
+
+        # A busy machine adds sleeps of its own, which may be told first and blur the period for a while.
+        def recurring():
+            return [one for one in server.planted_spikes()
+                    if one["count"] > first_counts.setdefault(one["id"], one["count"]) + 10
+                    and one.get("period", {}).get("steps") == 200 and "trace" in one]
+        finding = wait_until(recurring)[0]
         assert (finding["program"], finding["user"], finding["pid"]) == ("service", os.geteuid(), running.pid)
-        assert finding["period"]["steps"] == 200 and finding["last_seen_at"] > finding["noticed_at"]
+        assert finding["last_seen_at"] > finding["noticed_at"]
         assert len(re.findall(f"finding {finding['id']} in service.*(asleep|blocked).*Fix: ", server.log())) == 1
         assert server.metric("lost_seconds_total", kind="spike", cause="host-blocked") >= 0.29
         quick_steps = server.metric("step_duration_seconds_bucket", le="0.025")
