@@ -9,9 +9,9 @@
 
 int main() {
   const Gpu gpu;
-  std::vector<std::jthread> pool;
-  for (int thread = 0; thread < 48; ++thread) {
-    pool.emplace_back([&gpu](const std::stop_token& stop) {
+  std::vector<std::jthread> pool(48);
+  for (std::jthread& thread : pool) {
+    thread = std::jthread([&gpu](const std::stop_token& stop) {
       for (gpu.enter(); !stop.stop_requested(); usleep(60000)) gpu.run_steps(1);
     });
   }
