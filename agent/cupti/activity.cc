@@ -19,9 +19,10 @@ namespace {
 constexpr size_t kDeviceBufferBytes = 320'000;
 constexpr size_t kMostDeviceBuffers = 2500;  // as much room in all as CUPTI allows itself
 
-constexpr std::array kLesserKinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                     CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_JIT,
-                                     CUPTI_ACTIVITY_KIND_OVERHEAD};
+// Not MEMCPY2, for copies between GPUs. With it beside MEMCPY, any device-to-device copy leaves CUPTI a
+// pointer that a flush frees and the next graph launch follows, and the program dies of a GPU fault.
+constexpr std::array kLesserKinds = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                                     CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD};
 
 BufferPool* pool = nullptr;
 bool times_whole_graphs = false;

@@ -75,10 +75,10 @@ class Translator {
                               copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
         return device_op(copy, DeviceOpKind::Copy, 0, copy.bytes, pageable ? ring::kPageable : 0);
       }
-      case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return transfer(as<CUpti_ActivityMemcpyPtoP4>(record), DeviceOpKind::Copy);
-      case CUPTI_ACTIVITY_KIND_MEMSET:
-        return transfer(as<CUpti_ActivityMemset4>(record), DeviceOpKind::Fill);
+      case CUPTI_ACTIVITY_KIND_MEMSET: {
+        const auto& fill = as<CUpti_ActivityMemset4>(record);
+        return device_op(fill, DeviceOpKind::Fill, 0, fill.bytes);
+      }
       case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         leak_watch.note_graph();
         return device_op(as<CUpti_ActivityGraphTrace2>(record), DeviceOpKind::Graph, 0, 0);
@@ -127,11 +127,6 @@ class Translator {
                               record.deviceId,
                               record.streamId,
                               bytes});
-  }
-
-  template <typename Record>
-  void transfer(const Record& record, DeviceOpKind kind) {
-    device_op(record, kind, 0, record.bytes);
   }
 
   template <typename Record>

@@ -104,6 +104,16 @@ def test_graph_nodes():
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("flags", [[], ["--graph-nodes"]], ids=["whole", "nodes"])
+def test_graph_after_a_copy_and_a_flush(flags):
+    spoil_freed_memory = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=90"}
+    result = run(COLDTRACE, "record", *flags, CASES / "copy_then_graph", env=spoil_freed_memory)
+    assert result.returncode == 0, result.stderr
+    (process,) = report(".")["trace"]["processes"]
+    assert (process["kernels" if flags else "graphs"], process["dropped"]) == (measurements(result.stdout)["graphs"], 0)
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("module, script", [
     ("torch", "torch_model"), ("triton", "triton_add"), ("cupy", "cupy_add"), ("jax", "jax_add")])
 def test_framework(module, script):
