@@ -1,6 +1,7 @@
 #include "collector/analysis/settle.h"
 
 #include "collector/analysis/causes/device_slow.h"
+#include "collector/analysis/frameworks.h"
 
 namespace coldtrace {
 namespace {
@@ -28,13 +29,15 @@ bool is_mostly_within(const Stall& stall, const IntervalSet& times) {
 }
 
 // When one thread stalls, those that wait for it stall too. The time is lost only once.
-std::vector<Stall> without_echoes(std::vector<Stall> stalls, const IntervalSet& first_calls) {
-  std::erase_if(stalls, [&](const Stall& stall) { return is_mostly_within(stall, first_calls); });
+std::vector<Stall> without_echoes(std::vector<Stall> stalls, const SpikeContext& context) {
+  std::erase_if(stalls, [&](const Stall& stall) { return is_mostly_within(stall, context.first_calls); });
   std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
-  // A call is a better witness than a gap, but only a step has a number to find periods by.
-  const auto standing = [](const Stall& stall) {
+  // A call is a better witness than a gap, but only a step has a number to find periods by. A thread with no
+  // place is likely a framework's helper.
+  const auto standing = [&](const Stall& stall) {
     return std::tuple(stall.cause() == Cause::OtherThread, stall.cause() != Cause::QueueFull,
-                      stall.step_index.has_value(), !stall.doubtful, !stall.place.is_gap, stall.lost());
+                      stall.step_index.has_value(), !stall.doubtful, !stall.place.is_gap,
+                      has_place(context.definitions.find_site(stall.place.stack)), stall.lost());
   };
   std::vector<Stall> kept;
   for (Stall& stall : stalls) {
@@ -64,7 +67,7 @@ std::vector<Stall> settle(std::vector<Stall> stalls, const SpikeContext& context
     share->measured = share->cause == Cause::DeviceSlow;
     stall.blame = std::make_shared<const Blame>(std::move(blame));
   }
-  return without_echoes(std::move(stalls), context.first_calls);
+  return without_echoes(std::move(stalls), context);
 }
 
 }  // namespace coldtrace

@@ -171,6 +171,21 @@ TEST_CASE("a stall that holds up two threads is booked once") {
   CHECK(in_ms(only_warning(script).lost) == Approx(8).epsilon(0.02));
 }
 
+TEST_CASE("of two threads' gaps over one stall, the one with a place is kept") {
+  Script script;
+  const StackId loop = script.place(14, {});
+  for (int step = 0; step < 10000; ++step) {
+    script.thread = 1;
+    script.launch("a", us(20)).stack = loop;
+    script.thread = 2;
+    if (step == 501) script.pass(us(150));
+    script.copy(us(2));
+    script.sync();
+    if (step == 500) script.pass(ms(20));
+  }
+  CHECK(only_warning(script).site.value().line == 14);
+}
+
 TEST_CASE("the tracer's own pauses are booked to it, and get no period") {
   const bool on_own_thread = GENERATE(true, false);
   Script script;
