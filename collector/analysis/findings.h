@@ -129,6 +129,10 @@ struct Spike {
     uint64_t times = 0;
     bool to_the_end = false;
   };
+  struct Copied {
+    uint64_t copies = 0;
+    uint64_t bytes = 0;
+  };
   struct Peer {
     uint32_t pid = 0;
     std::string rank;
@@ -144,7 +148,8 @@ struct Spike {
   bool between_calls = false;  // most of the time went just before the finding's call, not inside it
   bool extra_call = false;     // the call is one that the typical step lacks
   bool without_device_times = false;
-  std::optional<Shifted> shift;  // if all the steps in some time were slow
+  std::optional<Shifted> shift;     // if all the steps in some time were slow
+  std::optional<Copied> read_back;  // if each stall was a run of copies from the GPU: the largest
   Evidence evidence;
   std::vector<Interval> moments;  // of the worst stalls, or of the shifts
   std::optional<Peer> late_peer;  // whose stalls these waited for

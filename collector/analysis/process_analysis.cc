@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "collector/analysis/deadline.h"
-
+#include "collector/analysis/read_back_findings.h"
 #include "collector/analysis/settle.h"
 #include "collector/analysis/shift_findings.h"
 #include "collector/analysis/spikes.h"
@@ -230,6 +230,8 @@ ProcessSummary ProcessAnalysis::conclude(StepJudge& judge, FirstCalls& first_cal
   add(explain_shifts(judge.shifts(), stalls, spikes));
   if (summary.steps)
     explain_misses(summary.steps->misses, stalls, first_calls, std::span(findings).subspan(first_standing));
+  if (std::optional<Finding> pauses = explain_read_backs(context_.read_backs, judge.tally(), stalls, spikes))
+    findings.push_back(std::move(*pauses));
   Spikes found = find_spikes(std::move(stalls), spikes);
   add(std::move(found.findings));
   if (summary.steps) count_pauses_as_stalls(*summary.steps, found.confirmed, judge.tally().deadline());

@@ -7,6 +7,7 @@
 #include "collector/analysis/host_record.h"
 #include "collector/analysis/idle_wake.h"
 #include "collector/analysis/long_calls.h"
+#include "collector/analysis/read_back.h"
 #include "collector/analysis/step_judge.h"
 #include "collector/analysis/usual_runs.h"
 
@@ -32,6 +33,7 @@ struct ProcessContext {
   StepJudge judge;
   IdleWakes idle_wakes;
   HiddenSyncs hidden_syncs;
+  std::deque<std::shared_ptr<ReadBack>> read_backs;  // the latest
   uint64_t waits = 0;
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
   Nanos unaccounted_work_at = 0;

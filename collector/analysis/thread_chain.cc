@@ -75,6 +75,7 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   const bool cold = cold_.observe(link, work ? &*work : nullptr);
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
+  read_backs_.observe(link);
   follow_work(link, work ? &*work : nullptr, cold);
   if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
   if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);
@@ -156,7 +157,7 @@ void ThreadChain::measure_gap(const Link& link) {
   investigator_.weigh(link, part);
   if (is_helpers_own_time(part)) return;
   const bool may_be_idle = part.exposed >= kSmallestSpike && !part.cold && part.spent != Spent::Working;
-  if (may_be_idle && queue_.outstanding == 0) habits_.note_pause(part.exposed);
+  if (may_be_idle && queue_.outstanding == 0 && part.spent != Spent::Held) habits_.note_pause(part.exposed);
   if (may_be_idle && pauses_->lifetime.start != 0 && link.gap.start >= pauses_->lifetime.start) {
     pauses_->lengths.add(part.exposed);
   }
@@ -247,7 +248,8 @@ void ThreadChain::keep_if_odd(const Link& link, Part part, Baseline& baseline) {
 void ThreadChain::on_step(const Step& step) {
   release_parts_before(step.interval.start);
   suspect_.step = step;
-  suspect_.step_index = step_count_;
+  uint64_t& count = step.style == StepStyle::CopiesOnly ? copy_step_count_ : step_count_;
+  suspect_.step_index = count;
   suspect_.parts.clear();
   for (; !parts_.empty() && parts_.front().interval.start < step.interval.end; parts_.pop_front()) {
     Part& part = suspect_.parts.emplace_back(parts_.front());
@@ -255,7 +257,8 @@ void ThreadChain::on_step(const Step& step) {
   }
   suspect_.cold = process_.first_calls.was_cold(step.interval);
   if (!cold_.is_programs_own(step)) return;
-  ++step_count_;
+  if (step.style != StepStyle::CopiesOnly) read_backs_.on_step(step, count);
+  ++count;
   habits_.on_step(step, process_.judge.consider(suspect_), suspect_.cold);
 }
 
@@ -271,6 +274,7 @@ void ThreadChain::release_parts_before(Nanos time) {
 
 void ThreadChain::finish() {
   cold_.finish();
+  read_backs_.finish();
   steps_.finish();
   release_parts_before(kLatestTime);
 }

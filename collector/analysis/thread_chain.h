@@ -2,6 +2,7 @@
 
 #include "collector/analysis/cold_thread.h"
 #include "collector/analysis/investigator.h"
+#include "collector/analysis/read_back_finder.h"
 #include "collector/analysis/thread_habits.h"
 
 namespace coldtrace {
@@ -35,6 +36,7 @@ class ThreadChain {
   OwnQueue queue_;
   Investigator investigator_{process_, queue_};
   ThreadHabits habits_{process_, queue_};
+  ReadBackFinder read_backs_{process_, queue_};
   StepFinder steps_;
   ColdThread cold_;
   Baseline waits_;
@@ -46,6 +48,7 @@ class ThreadChain {
   Suspect suspect_;      // reused
   Key extra_calls_ = 0;  // a digest of the optional calls since its last launch
   uint64_t step_count_ = 0;
+  uint64_t copy_step_count_ = 0;  // apart, or a checkpoint would add hundreds to a period in steps
   Nanos previous_end_ = 0;
   Key previous_key_ = 0;
   Nanos preempted_ = 0;  // that no step has been told of

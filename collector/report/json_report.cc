@@ -135,6 +135,8 @@ void add_evidence(Json& object, const Evidence& evidence, Cause cause) {
 void add_detail(Json& object, const Spike& detail) {
   if (detail.shift)
     object["shift"] = {{"step_ms", ms(detail.shift->level)}, {"lasted_ms", ms(detail.shift->lasted)}};
+  if (detail.read_back)
+    object["read_back"] = {{"copies", detail.read_back->copies}, {"bytes", detail.read_back->bytes}};
   if (detail.late_peer) object["late_pid"] = detail.late_peer->pid;
   if (!detail.period) return;
   if (detail.period->time) object["period"]["ms"] = ms(*detail.period->time);

@@ -38,6 +38,20 @@ std::string raise_quota(const Clues& clues) {
          "; docker --cpus; limits.cpu in Kubernetes), or run fewer busy threads (OMP_NUM_THREADS).";
 }
 
+bool is_in_pytorch(const Finding& finding) {
+  return finding.site && std::ranges::any_of(finding.site->via, [](const std::string& step) {
+           return step.starts_with("libtorch") || step.starts_with("torch/");
+         });
+}
+
+std::string spare_faults(const Finding& finding, const Clues& clues) {
+  if (clues.major_faults > 0)
+    return "read the data at start-up and lock it in (mlock), or give the process more memory.";
+  const std::string reuse = "allocate that memory once, touch it at start-up, and reuse it.";
+  if (!is_in_pytorch(finding)) return reuse;
+  return reuse + " Pages also fault anew after a DataLoader forks, which persistent_workers=True spares.";
+}
+
 std::string keep_memory(const ProcessSummary& process) {
   return is_python(process) ? "keep the memory that the loop uses: drop empty_cache() or free_all_blocks() "
                               "from it, and allocate buffers once."
@@ -73,6 +87,12 @@ std::string look_further(const Spike& detail, const ProcessInfo& info) {
 std::string remedy(const Finding& finding, const Spike& detail, const ProcessSummary& process) {
   const Clues& clues = detail.evidence.clues;
   const Cause cause = finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause;
+  if (detail.read_back) {
+    return fmt::format(
+        "copy into pinned buffers that are kept, and leave the rest to another thread{}; or do it less "
+        "often.",
+        is_in_pytorch(finding) ? " (torch.distributed.checkpoint.async_save)" : "");
+  }
   if ((cause == Cause::HostBlocked || cause == Cause::HostBusy) && detail.evidence.where &&
       what_is_doing(&*detail.evidence.where).loads_data) {
     return "the DataLoader falls behind: raise num_workers, or make each sample cheaper. "
@@ -90,9 +110,7 @@ std::string remedy(const Finding& finding, const Spike& detail, const ProcessSum
     case Cause::CpuQuota:
       return raise_quota(clues);
     case Cause::PageFaults:
-      return clues.major_faults > 0
-                 ? "read the data at start-up and lock it in (mlock), or give the process more memory."
-                 : "allocate that memory once, touch it at start-up, and reuse it.";
+      return spare_faults(finding, clues);
     case Cause::PythonGc:
       return "call gc.freeze() after start-up; if the heap keeps growing, gc.disable(), with gc.collect() "
              "where a pause does no harm.";

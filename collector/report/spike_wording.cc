@@ -101,6 +101,14 @@ std::string peer_name(const Spike::Peer& peer) {
 }
 
 std::string title(const Finding& finding, const Spike& detail) {
+  if (detail.read_back) {
+    return fmt::format(
+        "{} of {} in {} copies, as for a checkpoint, took {}{}{}",
+        finding.count > 1 ? fmt::format("Pauses: {} read-backs", finding.count) : "Pause: a read-back",
+        format_bytes(detail.read_back->bytes), format_count(detail.read_back->copies),
+        finding.count > 1 ? "up to " : "", format_time(finding.worst),
+        detail.period ? ", every " + describe(*detail.period) : "");
+  }
   const std::string what =
       detail.in_steps ? counted(finding.count, "step", "steps") : counted(finding.count, "call", "calls");
   const std::string usual = format_time(finding.typical.value_or(0));
@@ -134,6 +142,12 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
   const Clues& clues = found.clues;
   const bool leads = cause == finding.leading_cause();
   const std::string call = leads ? call_name(finding) : "a call";
+  if (detail.read_back) {
+    if (cause == Cause::HostBusy) return "thread busy between the copies, and around them";
+    if (cause == Cause::HostBlocked) return "thread " + std::string(waiting(clues.wait));
+    if (cause == Cause::PageableCopy) return "the copies, which the driver stages for pageable memory";
+    if (cause == Cause::SlowCall) return "waiting for the copies";
+  }
   switch (cause) {
     case Cause::Preempted:
       return preemption(found);

@@ -115,6 +115,14 @@ def emptied_cache(report, own):
     assert_at(finding, "torch_loops.py", own["line"])
 
 
+def checkpoints(report, own):
+    finding = main_spike(report, "host-busy")
+    assert (finding["count"], finding["period"]["steps"]) == (6, 200)
+    assert finding["read_back"] == {"copies": 32, "bytes": 16 * 1025 * 1024 * 4}
+    assert finding["lost_ms"] == approx(own["lost_ms"], rel=0.1)
+    assert_at(finding, "torch_loops.py", own["line"])
+
+
 def cold_host(report, own):
     (finding,) = [finding for finding in report["findings"] if finding["kind"] == "idle-wake"]
     assert causes(finding) == ["host-cold"] and 1 <= finding["idle_ms"] < 110
@@ -159,6 +167,7 @@ STALLS = {
     "S9": troubled("queue", full_queue),
     "S10": troubled("faults", every_300th("page-faults")),
     "S10-managed": troubled("managed", every_300th("managed-memory")),
+    "checkpoint": torch_loop("checkpoint", checkpoints),
     "L1-poll": rival("poll"),
     "L1-flag": rival("flag"),
     "L2-split": rival("split"),

@@ -1,8 +1,9 @@
-"""PyTorch loops, troubled and healthy: torch_loops.py heap|empty-cache|train|generate|generate-graphs"""
+"""PyTorch loops, troubled and healthy: torch_loops.py heap|empty-cache|checkpoint|train|generate|generate-graphs"""
 import gc
 import inspect
 import statistics
 import sys
+import tempfile
 import time
 
 import torch
@@ -45,6 +46,18 @@ def empty_cache():
             torch.cuda.empty_cache()
     tell("line", inspect.currentframe().f_lineno - 1)
     time_steps(1500, step, lambda index, ms: index % 50 in (25, 26))
+
+
+def checkpoint():
+    model = torch.nn.Sequential(*(torch.nn.Linear(1024, 1024) for _ in range(16))).cuda()
+    batch = torch.zeros(1, 1024, device="cuda")
+
+    def step(index):
+        model[0](batch)
+        if index % 200 == 100:
+            torch.save(model.state_dict(), tempfile.TemporaryFile())
+    tell("line", inspect.currentframe().f_lineno - 1)
+    time_steps(1200, step, lambda index, ms: index % 200 == 100)
 
 
 def train():
@@ -92,5 +105,5 @@ def generate(graphs=False):
 
 
 gc.collect()
-{"heap": heap, "empty-cache": empty_cache, "train": train, "generate": generate,
+{"heap": heap, "empty-cache": empty_cache, "checkpoint": checkpoint, "train": train, "generate": generate,
  "generate-graphs": lambda: generate(graphs=True)}[sys.argv[1]]()
