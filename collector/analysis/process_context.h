@@ -33,7 +33,8 @@ struct ProcessContext {
   StepJudge judge;
   IdleWakes idle_wakes;
   HiddenSyncs hidden_syncs;
-  std::deque<std::shared_ptr<ReadBack>> read_backs;  // the latest
+  ReadBacks read_backs;
+  uint64_t launches = 0;
   uint64_t waits = 0;
   // When work was last submitted whose device time is not known. The GPU may have been busy with it.
   Nanos unaccounted_work_at = 0;

@@ -13,4 +13,9 @@ struct ReadBack {
   bool is_last = false;       // no work followed, so it held nothing up
 };
 
+struct ReadBacks {
+  std::deque<std::shared_ptr<ReadBack>> latest;
+  uint64_t count = 0;
+};
+
 }  // namespace coldtrace

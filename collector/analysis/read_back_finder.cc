@@ -42,6 +42,7 @@ void ReadBackFinder::open(const Link& link) {
   idle_from_ = is_busy_till_a_wait ? kLatestTime : process_.work_ends_at;
   ledger_ = {};
   placed_size_ = 0;
+  launches_before_ = process_.launches;
   open_.emplace().stall = {.place = place_of(link.call), .thread = link.call.thread};
   open_->stall.interval.start = take_gap(link, Gap::AtAnEnd) ? link.gap.start : link.gap.end;
 }
@@ -97,7 +98,9 @@ void ReadBackFinder::take_call(const Link& link, bool is_copy) {
 }
 
 void ReadBackFinder::close() {
-  if (open_->copies >= kFewestCopies && open_->bytes >= kFewestBytes && ledger_.total() >= kShortest) {
+  // If other threads went on launching, it was in the background.
+  if (open_->copies >= kFewestCopies && open_->bytes >= kFewestBytes && ledger_.total() >= kShortest &&
+      process_.launches == launches_before_) {
     Stall& stall = open_->stall;
     stall.time = ledger_.total();
     stall.tracer = ledger_.of(Cause::Tracer);
@@ -105,8 +108,10 @@ void ReadBackFinder::close() {
     ledger_.strike(Cause::Tracer);
     stall.excess = ledger_.total();
     stall.causes = ledger_.shares();
-    unnumbered_.push_back(process_.read_backs.emplace_back(std::make_shared<ReadBack>(std::move(*open_))));
-    if (process_.read_backs.size() > kMostReadBacks) process_.read_backs.pop_front();
+    ++process_.read_backs.count;
+    auto& latest = process_.read_backs.latest;
+    unnumbered_.push_back(latest.emplace_back(std::make_shared<ReadBack>(std::move(*open_))));
+    if (latest.size() > kMostReadBacks) latest.pop_front();
     if (unnumbered_.size() > kMostReadBacks) unnumbered_.pop_front();
   }
   open_.reset();

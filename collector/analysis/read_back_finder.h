@@ -35,6 +35,7 @@ class ReadBackFinder {
   std::optional<ReadBack> open_;
   Ledger ledger_;
   Nanos idle_from_ = 0;  // until then the GPU had earlier work
+  uint64_t launches_before_ = 0;
   uint64_t last_size_ = 0;
   uint64_t placed_size_ = 0;
 };

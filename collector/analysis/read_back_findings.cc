@@ -16,6 +16,12 @@ bool is_like_a_checkpoint(const ReadBack& one, const ReadBack* before, const Rea
   return 4 * one.size_changes > one.copies || is_alike(before) || is_alike(after);
 }
 
+Stall without_first_calls(Stall stall, const IntervalSet& first_calls) {
+  stall.excess = std::max<Nanos>(stall.excess - first_calls.covered(stall.interval), 0);
+  stall.fit_causes();
+  return stall;
+}
+
 // The gap after the last copy may be a stall of its own, and belongs to the loop's step, not to the copy's.
 void move_to_loops_step(Stall& stall, const std::vector<Stall>& pauses, Nanos typical_step) {
   const auto pause = std::ranges::lower_bound(pauses, stall.interval.start, {},
@@ -29,23 +35,23 @@ void move_to_loops_step(Stall& stall, const std::vector<Stall>& pauses, Nanos ty
 
 }  // namespace
 
-std::optional<Finding> explain_read_backs(const std::deque<std::shared_ptr<ReadBack>>& read_backs,
-                                          const StepTally& tally, std::vector<Stall>& stalls,
-                                          const SpikeContext& context) {
-  if (tally.copies_are_the_loop() || kFewestStepsBetween * read_backs.size() > tally.steps())
+std::optional<Finding> explain_read_backs(const ReadBacks& read_backs, const StepTally& tally,
+                                          std::vector<Stall>& stalls, const SpikeContext& context) {
+  if (tally.copies_are_the_loop() || kFewestStepsBetween * read_backs.count > tally.steps())
     return std::nullopt;
+  const auto& latest = read_backs.latest;
   std::vector<Stall> pauses;
   std::vector<Interval> times;
   Spike::Copied largest;
-  for (size_t index = 0; index < read_backs.size(); ++index) {
-    const ReadBack& one = *read_backs[index];
+  for (size_t index = 0; index < latest.size(); ++index) {
+    const ReadBack& one = *latest[index];
     if (one.stall.interval.start < context.steady_since ||
-        !is_like_a_checkpoint(one, index > 0 ? read_backs[index - 1].get() : nullptr,
-                              index + 1 < read_backs.size() ? read_backs[index + 1].get() : nullptr))
+        !is_like_a_checkpoint(one, index > 0 ? latest[index - 1].get() : nullptr,
+                              index + 1 < latest.size() ? latest[index + 1].get() : nullptr))
       continue;
     times.push_back(one.stall.interval);
     if (one.is_last) continue;
-    pauses.push_back(one.stall);
+    pauses.push_back(without_first_calls(one.stall, context.first_calls));
     if (one.bytes > largest.bytes) largest = {one.copies, one.bytes};
   }
   IntervalSet covered;

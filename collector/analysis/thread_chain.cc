@@ -76,6 +76,7 @@ void ThreadChain::observe(Call& call, const std::optional<DeviceOp>& work) {
   if (previous_end_ != 0) measure_gap(link);
   if (!cold) measure_call(link);
   read_backs_.observe(link);
+  process_.launches += call.runs_kernels() ? 1 : 0;
   follow_work(link, work ? &*work : nullptr, cold);
   if (is_optional(call)) extra_calls_ = make_key(extra_calls_, call.api, call.bytes);
   if (extra_calls_ != 0 && call.runs_kernels()) note_what_follows_extra_calls(call);

@@ -47,7 +47,7 @@ bool is_in_pytorch(const Finding& finding) {
 std::string spare_faults(const Finding& finding, const Clues& clues) {
   if (clues.major_faults > 0)
     return "read the data at start-up and lock it in (mlock), or give the process more memory.";
-  const std::string reuse = "allocate that memory once, touch it at start-up, and reuse it.";
+  std::string reuse = "allocate that memory once, touch it at start-up, and reuse it.";
   if (!is_in_pytorch(finding)) return reuse;
   return reuse + " Pages also fault anew after a DataLoader forks, which persistent_workers=True spares.";
 }

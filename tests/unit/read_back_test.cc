@@ -78,11 +78,24 @@ TEST_CASE("a last checkpoint holds nothing up") {
   CHECK(script.analyse().findings.empty());
 }
 
-TEST_CASE("copies in every step are no checkpoint") {
+TEST_CASE("a checkpoint in the background is no pause") {
   Script script;
-  for (int step = 0; step < 100; ++step) {
+  for (int step = 0; step < 2000; ++step) {
+    script.thread = 1;
+    script.step(ms(1));
+    script.thread = 2;
+    if (step % 500 == 100) script.launch("cast", us(5));
+    if (step % 500 > 100 && step % 500 < 140) read_back(script, 1024 << step % 10 * 2, 0);
+  }
+  script.watch();
+  CHECK_FALSE(has_read_back(script.analyse()));
+}
+
+TEST_CASE("copies in every step are no checkpoint, however long the run", "[long]") {
+  Script script;
+  for (int step = 0; step < 34000; ++step) {
     script.step();
-    save(script);
+    for (int output = 0; output < 16; ++output) read_back(script, 1 << 20, us(300));
   }
   script.watch();
   CHECK_FALSE(has_read_back(script.analyse()));
