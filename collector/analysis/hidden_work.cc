@@ -53,17 +53,15 @@ bool HiddenWork::loaded_function_in(const Call& call) const {
                      [](const auto& entry) { return entry.second.kind == SpanKind::FunctionLoad; });
 }
 
-Nanos HiddenWork::held_up(Interval call, ThreadId thread) const {
+std::optional<Interval> HiddenWork::tracer_work_beside(Interval call, ThreadId thread) const {
   constexpr int kMostTried = 8;
   auto next = long_tracer_spans_.lower_bound(call.end - kHandOver);
   for (int tried = 0; next != long_tracer_spans_.end() && tried < kMostTried; ++next, ++tried) {
     // A span that began later was more likely waiting for the stalled thread.
     const Span& span = next->second;
-    if (span.thread != thread && span.start <= call.start + kHandOver) {
-      return overlap(call, {span.start, span.end});
-    }
+    if (span.thread != thread && span.start <= call.start + kHandOver) return Interval{span.start, span.end};
   }
-  return 0;
+  return std::nullopt;
 }
 
 Nanos time_in(const std::vector<Span>& spans, SpanKind kind, Interval interval) {

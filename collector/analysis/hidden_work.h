@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 
 #include "collector/analysis/intervals.h"
@@ -18,8 +19,8 @@ class HiddenWork {
   // Ask before the call's spans are taken.
   bool loaded_function_in(const Call& call) const;
 
-  // How long a call waited for the tracer's work on some other thread, going by its start and end.
-  Nanos held_up(Interval call, ThreadId thread) const;
+  // The tracer's work on some other thread that a call may have waited for, going by its start and end.
+  std::optional<Interval> tracer_work_beside(Interval call, ThreadId thread) const;
 
  private:
   std::unordered_map<ThreadId, std::multimap<Nanos, Span>> by_thread_;  // by start

@@ -31,6 +31,17 @@ Nanos Investigator::queue_full_time(const Link& link) const {
   return full > 0 ? std::min(full, process_.device_busy.covered(link.interval())) : 0;
 }
 
+Nanos Investigator::wait_for_tracer(const Link& link) const {
+  std::optional<Interval> work = process_.hidden_work.tracer_work_beside(link.interval(), link.call.thread);
+  if (!work) return 0;
+  // The tracer may itself have been waiting, for a call of the program's that ran meanwhile.
+  if (const auto holder = process_.long_calls.heavy_call_ending_with(*work)) {
+    const Interval both{std::max(holder->interval.start, work->start), holder->interval.end};
+    if (2 * process_.host.time_of(holder->thread, both).running >= work->length()) work->start = both.end;
+  }
+  return overlap(link.interval(), *work);
+}
+
 void Investigator::weigh(const Link& link, Part& part) const {
   if (part.interval.length() < kSmallestSpike) return;
   const Call& call = link.call;

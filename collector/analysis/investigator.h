@@ -9,6 +9,8 @@ class Investigator {
  public:
   Investigator(ProcessContext& process, const OwnQueue& queue) : process_(process), queue_(queue) {}
 
+  // How long a call waited for the tracer's work on some other thread.
+  Nanos wait_for_tracer(const Link& link) const;
   // Before a part is held against its baseline: corrects what it cost, and notes what kind of gap it is.
   void weigh(const Link& link, Part& part) const;
   // For a part that is kept.

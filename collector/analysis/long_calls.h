@@ -29,8 +29,6 @@ class LongCalls {
 
   // The other thread's call that a stall in `call`, or in the gap before it, was waiting for.
   std::optional<Entry> culprit(const Call& call, Interval stall, bool is_gap) const {
-    constexpr Nanos kAtOnce = 300 * kMicrosecond;
-    constexpr int kMostTried = 16;
     int tried = 0;
     for (auto next = calls_.upper_bound(stall.start); next != calls_.end() && tried++ < kMostTried; ++next) {
       const Entry& other = next->second;
@@ -45,7 +43,24 @@ class LongCalls {
     return std::nullopt;
   }
 
+  // Of those that can have locked a thread out for all of `wait`, the one that began first.
+  std::optional<Entry> heavy_call_ending_with(Interval wait) const {
+    std::optional<Entry> first;
+    int tried = 0;
+    for (auto next = calls_.lower_bound(wait.end - kAtOnce);
+         next != calls_.end() && next->first <= wait.end + kAtOnce && tried++ < kMostTried; ++next) {
+      const Entry& other = next->second;
+      if (other.is_heavy && other.interval.start <= wait.start + kAtOnce &&
+          (!first || other.interval.start < first->interval.start))
+        first = other;
+    }
+    return first;
+  }
+
  private:
+  static constexpr Nanos kAtOnce = 300 * kMicrosecond;
+  static constexpr int kMostTried = 16;
+
   // It changes what the context holds, as no launch or copy does.
   static bool is_heavy(const Call& call) { return !may_queue(call.kind); }
   static bool may_queue(CallKind kind) {

@@ -201,7 +201,7 @@ void ThreadChain::measure_call(const Link& link) {
   if (!link.device_known && !process_.without_device_times && may_wait_for_device(call)) return;
 
   const Nanos measured = time_in(link.spans, SpanKind::Tracer, link.interval());
-  const Nanos tracer = std::max(measured, process_.hidden_work.held_up(link.interval(), call.thread));
+  const Nanos tracer = std::max(measured, investigator_.wait_for_tracer(link));
   const Nanos exposed = queue_.exposed_time(process_, link.interval(), may_wait_for_device(call));
   const Nanos own_exposed = std::max<Nanos>(exposed - tracer, 0);
   Part part{.interval = link.interval(),

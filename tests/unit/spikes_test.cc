@@ -214,6 +214,37 @@ TEST_CASE("a flush that merely waited for a stalled thread does not take the bla
   CHECK(only_warning(script).causes[0].cause == Cause::Unknown);
 }
 
+TEST_CASE("of a flush and a long call that began together, the one that ran held the driver") {
+  const bool on_other_thread = GENERATE(true, false);
+  const bool call_runs = GENERATE(true, false);
+  Script script;
+  const ThreadId caller = on_other_thread ? 2 : 1;
+  for (int step = 1; step <= 20000; ++step) {
+    if (step == 10000) {
+      script.thread = caller;
+      const Call pin = script.call("cudaMallocHost", CallKind::Alloc, ms(30));
+      if (!call_runs) script.read(pin.start, pin.end, reading::Blocked{});
+      script.span(SpanKind::TracerFlush, pin.start + us(27), pin.end + us(70), 0);
+      script.thread = 1;
+      if (on_other_thread) {
+        script.now = pin.start + us(23);
+        script.read(script.now, pin.end, reading::Blocked{});
+        script.launch("a", us(20), ms(30));
+      }
+    }
+    script.step();
+  }
+  script.watch();
+  script.thread = 2;
+  script.watch();
+
+  const Report report = script.analyse();
+  const Cause programs = on_other_thread ? Cause::OtherThread : Cause::Allocation;
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].causes[0].cause == (call_runs ? programs : Cause::Tracer));
+  CHECK(in_ms(report.findings[0].causes[0].time) == Approx(30).epsilon(0.01));
+}
+
 TEST_CASE("a stall after the last work is teardown") {
   Script script;
   for (int step = 0; step < 1000; ++step) {
