@@ -15,6 +15,7 @@
 #include "collector/analysis/causes/python_gc.h"
 #include "collector/analysis/causes/queue_full.h"
 #include "collector/analysis/causes/slow_call.h"
+#include "collector/analysis/causes/whereabouts.h"
 
 namespace coldtrace {
 
@@ -25,6 +26,7 @@ Blame attribute(Scene scene) {
         allocation, pageable_copy, gpu_query, device_slow, slow_call, host_blocked, host_busy}) {
     if (scene.left > 0) cause(scene);
   }
+  if (scene.is_gap) note_whereabouts(scene);
   return std::move(scene.blame);
 }
 

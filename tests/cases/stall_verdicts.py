@@ -75,6 +75,12 @@ def busy_thread(report, own):
         assert spikes_of(report, "host-busy")[0]["stalled_in"]["function"].startswith(("busy_for", "now_ms"))
 
 
+def fresh_memory(report, own):
+    every_300th("page-faults")(report, own)
+    if has_switches(report):
+        assert spikes_of(report, "page-faults")[0]["stalled_in"]["function"] == "touch_fresh_memory"
+
+
 def sporadic(cause):
     def verdict(report, own):
         finding = main_spike(report, cause)
@@ -165,7 +171,7 @@ STALLS = {
     "S7-free": troubled("free", held_up_by("cudaFree"), SLOW_STEPS),
     "S8": troubled("share", shared_gpu, SLOW_STEPS),
     "S9": troubled("queue", full_queue),
-    "S10": troubled("faults", every_300th("page-faults")),
+    "S10": troubled("faults", fresh_memory),
     "S10-managed": troubled("managed", every_300th("managed-memory")),
     "checkpoint": torch_loop("checkpoint", checkpoints),
     "L1-poll": rival("poll"),

@@ -59,6 +59,24 @@ TEST_CASE("major faults near a sleep explain it, unless the thread was seen wait
   CHECK(finding.leading_cause() == (was_fault ? Cause::PageFaults : Cause::HostBlocked));
 }
 
+TEST_CASE("page faults are placed where the thread ran, whether or not it also slept") {
+  const Nanos sleep = GENERATE(0, ms(4));
+  const Finding finding = only_warning(loop_with([&](Script& script) {
+    const auto seen_at = [&](uint32_t line, Wait wait) {
+      script.read(script.now + ms(1), script.now + ms(1),
+                  reading::Whereabouts{script.place(line, {}), static_cast<int64_t>(wait)});
+    };
+    seen_at(17, Wait::None);
+    script.read(script.now, script.now + ms(12), reading::Faults{.minor = 12000, .cost = us(1)});
+    script.pass(ms(12));
+    if (sleep == 0) return;
+    seen_at(18, Wait::Timer);
+    script.be_absent(sleep, reading::Blocked{});
+  }));
+  CHECK(finding.leading_cause() == Cause::PageFaults);
+  CHECK(spike_of(finding).evidence.where.value_or(Site{}).line == 17);
+}
+
 TEST_CASE("counters alone give an inferred cause, or none where they allow several") {
   const auto [absent_ms, delay_ms, sleeps, cause] =
       GENERATE(std::tuple(5, 5, 0, Cause::Preempted), std::tuple(5, 0, 1, Cause::HostBlocked),

@@ -1,7 +1,7 @@
 // `host-blocked`: the thread slept between its calls.
 #pragma once
 
-#include "collector/analysis/causes/whereabouts.h"
+#include "collector/analysis/causes/scene.h"
 
 namespace coldtrace::causes {
 
@@ -9,7 +9,6 @@ inline void host_blocked(Scene& scene) {
   if (!scene.is_gap) return;
   scene.blame.clues.wait = scene.host.wait_in(scene.call.thread, scene.tail);
   scene.claim(Cause::HostBlocked, scene.time.blocked, scene.time.is_exact);
-  note_whereabouts(scene, scene.time.blocked > scene.time.running);
 }
 
 }  // namespace coldtrace::causes

@@ -5,7 +5,19 @@
 
 namespace coldtrace::causes {
 
-inline void note_whereabouts(Scene& scene, bool blocked) {
+inline bool was_mostly_blocked(const Blame& blame) {
+  Nanos balance = 0;
+  for (const CauseShare& claim : blame.claims) {
+    if (claim.cause == Cause::HostBlocked) balance += claim.time;
+    if (claim.cause == Cause::HostBusy) balance -= claim.time;
+    if (claim.cause == Cause::PageFaults) balance += blame.clues.major_faults > 0 ? claim.time : -claim.time;
+  }
+  return balance > 0;
+}
+
+// After every cause has had its turn.
+inline void note_whereabouts(Scene& scene) {
+  const bool blocked = was_mostly_blocked(scene.blame);
   Clues& clues = scene.blame.clues;
   const auto take = [&](StackId stack) {
     if (clues.where == 0 || scene.definitions.site(stack)) clues.where = stack;
