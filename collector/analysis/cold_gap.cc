@@ -59,6 +59,8 @@ Verdict judge_by_call(const Link& link, bool may_compile) {
   }
   if (verdict.cause == Cause::Unknown && doing.is_operator && is_cold(link))
     verdict.cause = Cause::LibraryInit;
+  // XLA makes other calls before it loads its code. Unlike Triton's, its compiler is in no launch's stack.
+  if (verdict.cause == Cause::Unknown && doing.compiles_on_workers) verdict.cause = Cause::HostCompile;
   return verdict;
 }
 

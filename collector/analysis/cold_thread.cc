@@ -77,7 +77,8 @@ ColdThread::ColdThread(FirstCalls& first_calls, const Definitions& definitions,
       definitions_(definitions),
       device_busy_(device_busy),
       errands_(errands),
-      episodes_(definitions, device_busy, [this](Bill bill) { hand_over(std::move(bill), first_calls_); }) {}
+      episodes_(definitions, device_busy, first_calls.cold_calls(),
+                [this](Bill bill) { hand_over(std::move(bill), first_calls_); }) {}
 
 void ColdThread::hand_over(Bill bill, FirstCalls& to) const {
   const Nanos middle = bill.interval.start + bill.interval.length() / 2;

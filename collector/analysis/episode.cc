@@ -78,9 +78,12 @@ void Episodes::extend_to(Nanos time) {
   if (hole.length() > 0) {
     const Nanos tracer = since_.tracer.covered(hole);
     const Nanos ordinary = open_->tuning ? 0 : kUsualSubmission * since_.submissions;
+    // A thread that starts the driver for this one has booked its own calls.
+    const Nanos booked = starts_driver_ ? cold_calls_.covered(hole) : 0;
     open_->items.book(Cause::Tracer, tracer, true);
     open_->items.book(open_->tuning ? Cause::Autotune : Cause::LibraryInit,
-                      hole.length() - tracer - since_.ordinary_work.covered(hole) - ordinary, open_->tuning);
+                      hole.length() - tracer - since_.ordinary_work.covered(hole) - ordinary - booked,
+                      open_->tuning);
     open_->interval.end = time;
   }
   // The tracer's spans are kept, since a bill can come later than the calls that follow it.

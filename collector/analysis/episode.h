@@ -13,8 +13,12 @@ namespace coldtrace {
 // with the time between them, into one.
 class Episodes {
  public:
-  Episodes(const Definitions& definitions, const IntervalSet& device_busy, std::function<void(Bill)> emit)
-      : definitions_(definitions), device_busy_(device_busy), emit_(std::move(emit)) {}
+  Episodes(const Definitions& definitions, const IntervalSet& device_busy, const IntervalSet& cold_calls,
+           std::function<void(Bill)> emit)
+      : definitions_(definitions),
+        device_busy_(device_busy),
+        cold_calls_(cold_calls),
+        emit_(std::move(emit)) {}
 
   // Give it each link's gap, then the bills that are ready, then the link's call.
   // `submissions` counts those of every thread, up to and with that call.
@@ -51,6 +55,7 @@ class Episodes {
 
   const Definitions& definitions_;
   const IntervalSet& device_busy_;
+  const IntervalSet& cold_calls_;  // on any thread
   std::function<void(Bill)> emit_;
   std::optional<Bill> open_;
   const Site* place_ = nullptr;  // of its latest part that has one

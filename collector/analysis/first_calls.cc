@@ -120,6 +120,8 @@ void FirstCalls::fold(Nanos warm_since) {
     group.held += held.held;
     group.suspected += held.suspected;
     if (held.blocker != 0) group.blocker = held.blocker;
+    if (bill.items.of(Cause::DriverInit) > 0 && has_place(definitions_.find_site(bill.site_stack)))
+      group.starter = bill.site_stack;
     if (bill.items.total() > group.worst.items.total()) group.worst = bill;
     if (group.count++ == 0) {
       group.all = std::move(bill);
@@ -203,12 +205,14 @@ std::vector<Finding> FirstCalls::findings(Nanos warm_since) {
     const std::string kernel = !detail.recompiled.empty() ? detail.recompiled
                                : worst.kernels.empty()    ? ""
                                                           : definitions_.name(worst.kernels.front());
+    // XLA creates its contexts on threads that hold none of the program's code.
+    const bool by_helper = group.starter != 0 && !has_place(definitions_.find_site(worst.site_stack));
     findings.push_back({
         .detail = std::move(detail),
         .severity = serious ? Severity::Warning : Severity::Info,
         .api = worst.is_gap ? "" : definitions_.call_name(worst.api, worst.stack),
         .kernel = kernel,
-        .site = definitions_.site(worst.site_stack),
+        .site = definitions_.site(by_helper ? group.starter : worst.site_stack),
         .phase = definitions_.phase(worst.stack != 0 ? worst.stack : worst.site_stack),
         .count = group.count,
         .lost = group.all.items.total(),

@@ -49,6 +49,7 @@ class FirstCalls {
   struct Group {
     Bill all;
     Bill worst;
+    StackId starter = 0;  // the line that started the driver, if that is in this group
     uint64_t count = 0;
     std::map<NameId, Nanos> kernels;  // and the time of the bills that they were in
     std::vector<Holdups::Holdup::Sufferer> victims;

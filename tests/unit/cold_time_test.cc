@@ -346,6 +346,42 @@ TEST_CASE("what XLA's threads do while the program waits for its compiler is boo
   CHECK(in_ms(finding.lost) == Approx(1000).epsilon(0.01));
 }
 
+TEST_CASE("a compilation that no sample meets is known by the compiler's first call") {
+  Script script;
+  const StackId compiler = script.place(28, {"jax/_src/compiler.py", "xla_cuda_plugin.so"});
+  for (int shape = 0; shape < 2; ++shape) {
+    run_steps(script, 50);
+    script.pass(ms(60));
+    script.call("cuMemGetInfo", CallKind::Query, us(60)).stack = compiler;
+    load_and_launch(script, compiler);
+  }
+  run_steps(script, 50);
+  const Finding finding = only_warning(script);
+  CHECK(finding.leading_cause() == Cause::HostCompile);
+  CHECK(finding.count == 2);
+  CHECK(in_ms(finding.lost) == Approx(120).epsilon(0.01));
+}
+
+TEST_CASE("a context that another thread creates while CUDA starts is counted once, and has its line") {
+  Script script;
+  const StackId framework = script.place(5, {"jax/_src/xla_bridge.py", "xla_cuda_plugin.so"});
+  const Nanos start = script.now;
+  script.call("cuInit", CallKind::Init, ms(200)).stack = framework;
+  script.pass(ms(10));
+  script.thread = 2;
+  script.call("cuDevicePrimaryCtxRetain", CallKind::Context, GENERATE(ms(100), ms(400))).stack =
+      without_place(script, {"xla_cuda_plugin.so"});
+  script.events.calls.back().flags |= Call::kFirst;
+  script.thread = 1;
+  script.call("cuMemGetInfo", CallKind::Query, us(20));
+  load_and_launch(script, framework);
+  const Nanos end = script.now;
+  run_steps(script, 50);
+  const Finding finding = only_warning(script);
+  CHECK(in_ms(finding.lost) == Approx(in_ms(end - start)).epsilon(0.01));
+  CHECK(finding.site.value_or(Site{}).line == 5);
+}
+
 // A launch on stream 2 while a 50 ms kernel runs on stream 1, which it waits for or not.
 void launch_beside_long_kernel(Script& script, bool waits) {
   script.launch("long", ms(50));
