@@ -78,6 +78,7 @@ struct Frame {
   DefinitionId file;
   FrameKind kind;
   uint64_t place;
+  bool operator==(const Frame&) const = default;
 };
 
 struct Device {

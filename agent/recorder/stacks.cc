@@ -44,6 +44,7 @@ void before_fork() {
 struct Backtrace {
   std::array<ring::Frame, ring::kMaxFrames> frames{};
   size_t count = 0;
+  bool operator==(const Backtrace&) const = default;
 };
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
@@ -110,9 +111,20 @@ ring::DefinitionId define_current_stack(uintptr_t python_state) {
 }
 
 ring::DefinitionId define_python_stack(uintptr_t python_state) {
-  Backtrace trace;
-  trace.count = python::read_frames(python_state, trace.frames);
-  return define_stack(trace);
+  // The interpreter runs on, and a frame that returns meanwhile cuts the walk short of the user's own.
+  constexpr int kMostWalks = 12;
+  constexpr int kStandsStill = 3;  // walks alike, when the stack has no such frame
+  if (python_state == 0) return 0;
+  Backtrace longest;
+  for (int walk = 0, alike = 0; walk < kMostWalks && alike < kStandsStill; ++walk) {
+    Backtrace trace;
+    trace.count = python::read_frames(python_state, trace.frames);
+    if (trace.count > 0 && trace.frames[trace.count - 1].kind == ring::FrameKind::Python)
+      return define_stack(trace);
+    alike = trace == longest ? alike + 1 : 1;
+    if (trace.count >= longest.count) longest = trace;
+  }
+  return define_stack(longest);
 }
 
 bool is_loaded(const char* part) {

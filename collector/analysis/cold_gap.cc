@@ -80,6 +80,10 @@ Verdict judge_sample(const Span& sample, const Site* site, const Link& link, con
   }
   const Doing doing = what_is_doing(site);
   if (!doing.imported.empty()) return {Cause::LibraryInit, doing, sample.subject, true};
+  // A running thread's stack may be cut short, and then the call knows more.
+  if (sample.kind == SpanKind::Ran && by_call.cause == Cause::HostCompile && !has_place(site) &&
+      has_place(link.site))
+    return by_call;
   if (!doing.compiler.empty()) return {Cause::HostCompile, doing, sample.subject, true};
   const bool same_operation =
       sample.kind == SpanKind::Ran && link.site != nullptr && may_be_same_statement(site, link.site) &&

@@ -80,6 +80,20 @@ def test_an_installed_program_is_its_own_code(standin):
     assert calls(only_trace(), "cuMemFree")[0]["line"] == lines["free"]
 
 
+def test_samples_of_a_busy_interpreter_reach_the_programs_line(standin):
+    Path("busy.py").write_text("""
+import argparse, ast, ctypes, inspect, time
+tree = ast.parse(inspect.getsource(argparse))
+ctypes.CDLL("libcuda.so.1").cuInit(0)
+end = time.monotonic() + 4
+while time.monotonic() < end:
+    ast.unparse(tree)
+""")
+    assert run(sys.executable, "busy.py", env={**standin, **PRELOAD}).returncode == 0
+    placed = [span["file"].endswith("busy.py") for span in spans(RAN) + spans(SLEPT) if span["via"]]
+    assert sum(placed) > 2 * len(placed) / 3  # One walk of such a stack gets there in three of ten.
+
+
 def test_a_stripped_program_gives_an_offset(standin):
     run("strip", "-o", "stripped", HAZARDS / "links_driver")
     result = run("./stripped", env={**standin, **PRELOAD})

@@ -346,6 +346,19 @@ TEST_CASE("what XLA's threads do while the program waits for its compiler is boo
   CHECK(in_ms(finding.lost) == Approx(1000).epsilon(0.01));
 }
 
+TEST_CASE("samples that are cut short take the compiler and the line from the call after them") {
+  Script script;
+  run_steps(script, 50);
+  spend(script, ms(100), SpanKind::Ran, without_place(script, {"inspect.py"}));
+  spend(script, ms(150), SpanKind::Ran, without_place(script, {"triton/compiler/code_generator.py"}));
+  load_and_launch(script, script.place(7, {"torch/_inductor/codecache.py"}));
+  run_steps(script, 50);
+  const Finding finding = only_warning(script);
+  CHECK(std::get<FirstCall>(finding.detail).owner == "torch.compile");
+  CHECK(finding.site.value_or(Site{}).line == 7);
+  CHECK(in_ms(finding.lost) == Approx(250).epsilon(0.01));
+}
+
 TEST_CASE("a compilation that no sample meets is known by the compiler's first call") {
   Script script;
   const StackId compiler = script.place(28, {"jax/_src/compiler.py", "xla_cuda_plugin.so"});
