@@ -28,7 +28,9 @@ class Gate {
     leave();
     // The limit is for a forked child, and for a CUPTI that waits for this very thread.
     const uint64_t deadline = now() + 10 * kSecond;
+    ++waiting_;
     while (closed_ && now() < deadline) nap(100 * kMicrosecond);
+    --waiting_;
   }
 
   void leave() {
@@ -41,6 +43,7 @@ class Gate {
     closed_ = true;
   }
   bool is_clear() const { return inside_ <= 0; }
+  bool has_waiters() const { return waiting_ > 0; }
   void open() { closed_ = false; }
 
  private:
@@ -49,6 +52,7 @@ class Gate {
 
   std::atomic<uint32_t> round_{1};
   std::atomic<int> inside_{0};
+  std::atomic<int> waiting_{0};
   std::atomic<bool> closed_{false};
 };
 

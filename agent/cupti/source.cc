@@ -84,6 +84,8 @@ void step_down(const char* why) {
 
 // False if CUPTI had to stay.
 bool finalize(uint64_t patience, Level next) {
+  // A thread that has not run since the last time still has its old state to write to.
+  if (!gate.has_waiters()) free_spared_memory();
   const uint64_t deadline = now() + patience;
   hold_calls();
   bool is_quiet = false;

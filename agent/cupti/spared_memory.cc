@@ -4,11 +4,13 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <span>
 
+#include "agent/clock.h"
 #include "agent/cupti/library.h"
 
 namespace coldtrace::agent::cupti {
@@ -16,14 +18,21 @@ namespace {
 
 using Free = void (*)(void*);
 
+constexpr uint64_t kLeastTimeSpared = 2 * kSecond;
+
+struct Spared {
+  void* block;
+  uint64_t since;
+};
+
 thread_local bool is_finalizing = false;
 
-std::array<void*, 16384> spared;  // Any more are never freed.
+std::array<Spared, 65536> spared;  // Oldest first. Any more are never freed.
 size_t spared_count = 0;
 
 void free_unless_finalizing(void* block) {
   if (!is_finalizing) return free(block);
-  if (spared_count < spared.size()) spared[spared_count++] = block;
+  if (spared_count < spared.size()) spared[spared_count++] = {block, now()};
 }
 
 // The entry of the library's global offset table through which it calls a function, or null.
@@ -55,13 +64,20 @@ bool finalize_sparing_memory() {
   if (slot == nullptr || mprotect(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) & -kPage), kPage,
                                   PROT_READ | PROT_WRITE) != 0)
     return false;
-  while (spared_count > 0) free(spared[--spared_count]);
   const Free usual = __atomic_exchange_n(slot, &free_unless_finalizing, __ATOMIC_SEQ_CST);
   is_finalizing = true;
   library.finalize();
   is_finalizing = false;
   __atomic_store_n(slot, usual, __ATOMIC_SEQ_CST);
   return true;
+}
+
+void free_spared_memory() {
+  const uint64_t time = now();
+  size_t freed = 0;
+  while (freed < spared_count && spared[freed].since + kLeastTimeSpared <= time) free(spared[freed++].block);
+  std::shift_left(spared.begin(), spared.begin() + spared_count, static_cast<ptrdiff_t>(freed));
+  spared_count -= freed;
 }
 
 }  // namespace coldtrace::agent::cupti

@@ -1,10 +1,12 @@
 """`coldtrace attach`, both ways."""
+import contextlib
 import os
 import random
 import re
 import signal
 import socket
 import struct
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ from privileges import AS_USER, can_run
 from services import DORMANT, attached, service
 
 WAYS = {"off": (DORMANT, []), "light": ({**PRELOAD, **LIGHT}, []), "inject": ({}, ["--inject"])}
+CLAIM, RAISE, LOWER, FULL, DONE, REFUSED = 1, 2, 3, 2, 0, 5  # As in proto/control.h.
+SPARED_SECONDS = 2
 both_ways = pytest.mark.parametrize("way", ["off", "inject"])
 every_way = pytest.mark.parametrize("way", WAYS)
 
@@ -193,28 +197,55 @@ def test_program_cannot_close_the_door(standin):
     assert attachment.only_process()["launches"] > 0
 
 
+@contextlib.contextmanager
+def guest_of(pid):
+    """A connection to the agent's own socket. It ends when the agent has hung up too."""
+    (name,) = set(re.findall(rf"@(coldtrace-agent-{pid}-\w+)", Path("/proc/net/unix").read_text()))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as guest:
+        guest.settimeout(PATIENCE)
+        guest.connect("\0" + name)
+        assert guest.recv(4096)
+        yield guest
+        guest.shutdown(socket.SHUT_WR)
+        while guest.recv(4096):
+            pass
+
+
+def ask(guest, *request):
+    guest.send(struct.pack("3I", *request))
+    return struct.unpack("2I", guest.recv(4096))[0]
+
+
+@pytest.mark.parametrize("way, pause", [("waiting", SPARED_SECONDS), ("returning", 0)])
+def test_thread_that_sleeps_through_two_detaches(standin, way, pause):
+    def attach_and_detach():
+        """Returns the size of the address space in GB, of which each state of the stand-in CUPTI takes one."""
+        with guest_of(running.pid) as guest:
+            assert [ask(guest, verb, FULL, 0) for verb in (CLAIM, RAISE, LOWER)] == [DONE] * 3
+        return int(Path(f"/proc/{running.pid}/statm").read_text().split()[0]) * 4096 / 2 ** 30
+
+    with service({**standin, **DORMANT, "STANDIN_LATECOMER": way}, 1) as running:
+        with_one_state = attach_and_detach()
+        time.sleep(pause)
+        attach_and_detach()
+        running.run_steps(5)
+        time.sleep(SPARED_SECONDS)
+        assert attach_and_detach() == pytest.approx(with_one_state, abs=0.5)
+
+
 @pytest.mark.parametrize("way", ["off", "light"])
 def test_nonsense_on_the_agents_socket(standin, way):
     chance = random.Random(1)
-    done, refused = 0, 5
     outcomes = set()
     with service({**standin, **WAYS[way][0]}) as running:
-        (name,) = set(re.findall(rf"@(coldtrace-agent-{running.pid}-\w+)", Path("/proc/net/unix").read_text()))
         for _ in range(30):
-            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as guest:
-                guest.settimeout(PATIENCE)
-                guest.connect("\0" + name)
-                assert guest.recv(4096)
+            with guest_of(running.pid) as guest:
                 for _ in range(chance.randrange(12)):
-                    guest.send(struct.pack("3I", *chance.choices([0, 1, 1, 2, 2, 3, 2 ** 32 - 1], k=3)))
-                    outcomes.add(struct.unpack("2I", guest.recv(4096))[0])
+                    outcomes.add(ask(guest, *chance.choices([0, 1, 1, 2, 2, 3, 2 ** 32 - 1], k=3)))
                 guest.send(chance.randbytes(chance.choice([1, 11, 13, 5000])))
-                guest.shutdown(socket.SHUT_WR)
-                while guest.recv(4096):
-                    pass
         with attached(running.pid, env=standin) as attachment:
             running.run_steps(50)
-    assert outcomes == {done, refused}
+    assert outcomes == {DONE, REFUSED}
     assert attachment.only_process()["kernels"] >= 45
 
 

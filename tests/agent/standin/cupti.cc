@@ -14,6 +14,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "tests/agent/standin/latecomer.h"
 #include "tests/agent/standin/observer.h"
 
 namespace {
@@ -33,6 +34,7 @@ std::atomic<bool> records_endless_kernel;
 // On the heap from subscribing until finalising, and used after each callback.
 std::atomic<uint64_t*> state;
 constexpr uint64_t kStateMark = 0x600d;
+constexpr size_t kBytesThatShow = size_t{1} << 30;  // In the size of the address space.
 
 std::mutex buffer_mutex;
 CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -125,7 +127,9 @@ void observe(StandinCall& call) {
                                 call.correlation};
   if (callback == nullptr || !enabled[id]) return;
   const volatile uint64_t* own = state;
+  latecomer::enter_callback();
   callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  latecomer::leave_callback();
   forbid(*own != kStateMark, "a thread in a callback lost its state");
 }
 
@@ -157,7 +161,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFun
   forbid(standin_state().runs_endless_kernel && !standin_state().is_observed,
          "attached during an endless kernel");
   if (!standin_state().is_observed || state == nullptr) {
-    auto* fresh = static_cast<uint64_t*>(malloc(sizeof kStateMark));
+    auto* fresh = static_cast<uint64_t*>(malloc(latecomer::is_wanted() ? kBytesThatShow : sizeof kStateMark));
     *fresh = kStateMark;
     state = fresh;
   }
@@ -169,6 +173,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*unused*/, CUpti_CallbackFun
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*unused*/) {
+  latecomer::await_one();
   subscriber = nullptr;
   for (std::atomic<bool>& flag : enabled) flag = false;
   return CUPTI_SUCCESS;
@@ -179,6 +184,7 @@ CUptiResult cuptiFinalize() {
   forbid(subscriber != nullptr, "finalised with a subscriber");
   standin_set_observer(nullptr);
   free(state);
+  ++latecomer::detaches;
   return CUPTI_SUCCESS;
 }
 
