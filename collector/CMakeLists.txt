@@ -17,7 +17,27 @@ add_collector_library(sqlite PUBLIC static_sqlite ${CMAKE_DL_LIBS})
 add_collector_library(import PUBLIC coldtrace_events PRIVATE
   coldtrace_sqlite static_zlib static_zstd nlohmann_json::nlohmann_json header_only_utfcpp)
 add_collector_library(export PUBLIC coldtrace_events PRIVATE coldtrace_sqlite coldtrace_proto)
-add_collector_library(analysis PUBLIC coldtrace_events)
+add_collector_library(frameworks PUBLIC coldtrace_events)
+
+# The stages of the analysis. Each may use those that it names, and no later one.
+function(add_analysis_stage folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS analysis/${folder}/*.cc)
+  add_library(coldtrace_${folder} STATIC ${sources})
+  list(TRANSFORM ARGN PREPEND coldtrace_)
+  target_link_libraries(coldtrace_${folder} PUBLIC ${ARGN})
+  target_compile_options(coldtrace_${folder} PRIVATE -fwrapv)
+endfunction()
+add_analysis_stage(stats events)
+add_analysis_stage(model stats)
+add_analysis_stage(timeline model frameworks)
+add_analysis_stage(attribution timeline)
+add_analysis_stage(units model)
+add_analysis_stage(budget attribution units)
+add_analysis_stage(detectors budget)
+add_analysis_stage(alignment model frameworks)
+add_analysis_stage(job model)
+add_library(coldtrace_analysis STATIC analysis/analysis.cc analysis/process_analysis.cc)
+target_link_libraries(coldtrace_analysis PUBLIC coldtrace_detectors coldtrace_alignment coldtrace_job)
 add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
   coldtrace_viewer nlohmann_json::nlohmann_json header_only_spdlog header_only_utfcpp)
 # Each time is bounded, but a damaged trace can hold any number of calls that last for years. Their sum

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "collector/analysis/peers.h"
+#include "collector/analysis/job/peers.h"
 #include "collector/analysis/process_analysis.h"
 
 namespace coldtrace {

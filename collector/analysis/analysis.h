@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -1,19 +1,20 @@
 #pragma once
 
-#include "collector/analysis/alignment.h"
-#include "collector/analysis/thread_chain.h"
-#include "collector/analysis/unclaimed_ops.h"
-#include "collector/analysis/warmup.h"
+#include "collector/analysis/alignment/alignment.h"
+#include "collector/analysis/attribution/attributor.h"
+#include "collector/analysis/budget/account.h"
+#include "collector/analysis/detectors/first_call.h"
+#include "collector/analysis/timeline/reorder_window.h"
+#include "collector/analysis/units/step_markers.h"
+#include "collector/analysis/units/warmup.h"
 
 namespace coldtrace {
 
-// The analysis of one process. Calls wait in a reorder window until the device records and spans
-// that explain them have had time to arrive.
+// The pipeline for one process: timeline, attribution, units, budgets and detectors.
 class ProcessAnalysis {
  public:
-  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline) : warmup_(std::move(warmup)) {
-    if (deadline) context_.judge.set_deadline(*deadline);
-  }
+  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline)
+      : warmup_(std::move(warmup)), deadline_(deadline.value_or(kLatestTime)) {}
 
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.
@@ -21,40 +22,43 @@ class ProcessAnalysis {
   // The same for the calls that have left the reorder window. More may be consumed afterwards.
   ProcessSummary so_far(std::vector<Finding>& findings);
   // Every call that ended before this has left it.
-  Nanos judged_until() const { return released_until_; }
+  Nanos judged_until() const { return window_.released_until(); }
 
  private:
-  struct HeldCalls {
-    Nanos complete_until;
-    std::vector<Call> calls;
+  // What concluding changes for good, so a report in mid-run works on a copy.
+  struct Results {
+    InitLog init;
+    FirstCalls first_calls;
+    Account account;
   };
 
   void note_extent(Nanos start, Nanos end);
+  void take_spans(const std::vector<Span>& spans);
   void take_device_ops(const std::vector<DeviceOp>& ops);
-  void release_oldest();
+  void release(bool at_end);
+  void analyse(Call& call);
   std::optional<DeviceOp> match_with_device(const Call& call);
-  ThreadChain& chain_of(ThreadId thread);
-  Nanos warm_since() const;
-  ProcessSummary conclude(StepJudge& judge, FirstCalls& first_calls, std::vector<Finding>& findings);
+  Account::Context context_of(const Results& results) const;
+  Nanos warm_since(const Results& results) const;
+  void take_odd_units(Results& results) const;
+  ProcessSummary conclude(Results& results, std::vector<Finding>& findings) const;
 
   WarmupEnd warmup_;
+  Nanos deadline_;
   ProcessSummary summary_;
   bool missed_start_ = false;
-
+  bool is_untimed_ = false;  // the latest submission
   std::vector<CallInFlight> in_flight_;
-  Nanos complete_until_ = 0;
-
-  std::deque<HeldCalls> window_;
-  size_t held_calls_ = 0;
-  Nanos released_until_ = 0;
-
+  ReorderWindow window_;
   // Whichever of a submission and its device record comes first waits here for the other.
   UnclaimedOps unclaimed_ops_;
   std::unordered_map<uint32_t, Call> unanswered_launches_;
-
-  ProcessContext context_;
-  std::map<ThreadId, ThreadChain> chains_;
-  Alignment alignment_{context_.definitions};
+  ThreadId last_submitter_ = 0;
+  ProcessRecord record_;
+  StepMarkers markers_;
+  Results results_{.first_calls = FirstCalls(record_.definitions)};
+  Attributor attributor_{record_, results_.init};
+  Alignment alignment_{record_.definitions};
 };
 
 }  // namespace coldtrace

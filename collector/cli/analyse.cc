@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "collector/analysis/analysis.h"
-#include "collector/analysis/ranks.h"
+#include "collector/analysis/job/ranks.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/trace_files.h"
 

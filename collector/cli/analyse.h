@@ -1,7 +1,7 @@
 // What the verbs that read traces share.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 #include "collector/cli/option_values.h"
 
 namespace coldtrace {

@@ -1,6 +1,6 @@
 #include "collector/cli/recording.h"
 
-#include "collector/analysis/ranks.h"
+#include "collector/analysis/job/ranks.h"
 #include "collector/cli/terminal.h"
 #include "collector/host/nvml.h"
 #include "collector/report/text_report.h"

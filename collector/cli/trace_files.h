@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -5,6 +5,7 @@
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/text_report.h"
+#include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/comparison.h"
+#include "collector/analysis/job/comparison.h"
 
 namespace coldtrace {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "collector/analysis/ranks.h"
+#include "collector/analysis/job/ranks.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {

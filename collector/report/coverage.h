@@ -1,7 +1,7 @@
 // How far a trace can be trusted, which every form of the report says before any finding.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -25,8 +25,8 @@ void drop_rough_delays(std::vector<Slice>& slices) {
 }  // namespace
 
 size_t ExcerptData::index_of(const std::string& text) {
-  constexpr size_t kMostBytes = 700'000;
-  if (bytes_ > kMostBytes && !indices_.contains(text)) return 0;
+  constexpr size_t kMaxBytes = 700'000;
+  if (bytes_ > kMaxBytes && !indices_.contains(text)) return 0;
   const auto [entry, is_new] = indices_.try_emplace(text, texts_.size());
   if (is_new) {
     texts_.push_back(text);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/excerpts.h"
+#include "collector/report/excerpts.h"
 #include "collector/report/json_tree.h"
 
 namespace coldtrace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "collector/analysis/frameworks.h"
 #include "collector/events/base_name.h"
+#include "collector/frameworks/stack_role.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/placement_remedies.h"
@@ -109,9 +109,9 @@ std::string jit_remedy(const Case& given) {
 
 // "cudaFuncGetAttributes on a, b and 3 more kernels"
 std::string load_ahead(const Case& given) {
-  constexpr size_t kMostNamed = 3;
+  constexpr size_t kMaxNamed = 3;
   std::string names;
-  const size_t named = std::min(given.detail.kernels.size(), kMostNamed);
+  const size_t named = std::min(given.detail.kernels.size(), kMaxNamed);
   for (size_t index = 0; index < named; ++index) {
     const std::string name = short_kernel_name(given.detail.kernels[index]);
     names += (index == 0 ? "" : ", ") + name.substr(0, name.find('('));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "collector/analysis/frameworks.h"
 #include "collector/events/base_name.h"
+#include "collector/frameworks/stack_role.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/opencl_remedies.h"
 #include "collector/report/plain_text.h"
@@ -170,12 +170,12 @@ std::string first_call_evidence(const Finding& finding, const FirstCall& detail,
 }
 
 std::vector<std::string> first_call_notes(const FirstCall& detail) {
-  constexpr size_t kMostVictims = 3;
+  constexpr size_t kMaxVictims = 3;
   std::vector<std::string> notes;
   if (!detail.recompiled.empty())
     notes.push_back(fmt::format("{} was compiled {} times in this run", short_kernel_name(detail.recompiled),
                                 format_count(detail.compilations)));
-  for (size_t index = 0; index < std::min(detail.victims.size(), kMostVictims); ++index) {
+  for (size_t index = 0; index < std::min(detail.victims.size(), kMaxVictims); ++index) {
     const Victim& victim = detail.victims[index];
     const std::string how = !victim.api.empty()     ? "in " + victim.api
                             : victim.kernel.empty() ? "for its work to start"
@@ -183,8 +183,8 @@ std::vector<std::string> first_call_notes(const FirstCall& detail) {
     notes.push_back(
         fmt::format("meanwhile thread {} waited {} {}", victim.thread, format_time(victim.waited), how));
   }
-  if (detail.victims.size() > kMostVictims)
-    notes.back() += fmt::format(", and so did {} more", detail.victims.size() - kMostVictims);
+  if (detail.victims.size() > kMaxVictims)
+    notes.back() += fmt::format(", and so did {} more", detail.victims.size() - kMaxVictims);
   return notes;
 }
 

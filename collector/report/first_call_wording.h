@@ -1,7 +1,7 @@
 // The words for findings of the kind `first-call`.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

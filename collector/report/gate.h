@@ -1,7 +1,7 @@
 // Whether a run passes as a test.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -2,12 +2,14 @@
 
 #include <cmath>
 
+#include "collector/analysis/stats/quantiles.h"
 #include "collector/events/demangle.h"
 #include "collector/report/coverage.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/json_tree.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/remedies.h"
+#include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -110,8 +112,8 @@ Json describe(const Site& site) {
   return object;
 }
 
-void add_evidence(Json& object, const Evidence& evidence, Cause cause) {
-  const Clues& clues = evidence.clues;
+void add_evidence(Json& object, const NamedEvidence& evidence, Cause cause) {
+  const Evidence& clues = evidence.clues;
   if (cause == Cause::Preempted) {
     if (clues.cpu) object["cpu"] = *clues.cpu;
     set_text(object, "affinity", evidence.allowed_cpus);
@@ -125,12 +127,12 @@ void add_evidence(Json& object, const Evidence& evidence, Cause cause) {
     object["quota"] = {{"ms", ms(clues.quota->quota)},
                        {"period_ms", ms(clues.quota->period)},
                        {"cgroup_version", clues.quota->version}};
-  if (cause == Cause::OtherThread) {
+  if (cause == Cause::ChildProcess) set_text(object, "child", evidence.child);
+  if (cause == Cause::OtherThread || cause == Cause::StreamWait) {
     object["held_by"] = {{"thread", clues.other_thread}, {"api", evidence.other_api}};
     if (evidence.other_site) object["held_by"]["site"] = describe(*evidence.other_site);
   }
-  if (evidence.where &&
-      (cause == Cause::HostBusy || cause == Cause::HostBlocked || cause == Cause::PageFaults))
+  if (evidence.where && traits_of(cause).has(CauseTraits::kOwnLine))
     object["stalled_in"] = describe(*evidence.where);
 }
 
@@ -139,6 +141,7 @@ void add_detail(Json& object, const Spike& detail) {
     object["shift"] = {{"step_ms", ms(detail.shift->level)}, {"lasted_ms", ms(detail.shift->lasted)}};
   if (detail.read_back)
     object["read_back"] = {{"copies", detail.read_back->copies}, {"bytes", detail.read_back->bytes}};
+  if (detail.is_noise) object["noise"] = true;
   if (detail.late_peer) object["late_pid"] = detail.late_peer->pid;
   if (!detail.period) return;
   if (detail.period->time) object["period"]["ms"] = ms(*detail.period->time);
@@ -248,8 +251,46 @@ Json describe(const Finding& finding, const Report& report) {
 }
 
 Json describe(const StepSummary& steps, const ProcessSummary& process) {
-  return {{"pid", process.info.pid}, {"count", steps.count},      {"p50_ms", ms(steps.p50)},
-          {"p99_ms", ms(steps.p99)}, {"p999_ms", ms(steps.p999)}, {"worst_ms", ms(steps.worst)}};
+  constexpr std::array<const char*, 3> kSources = {"marker", "sequence", "waits"};
+  const auto mean_ms = [&steps](Nanos total) {
+    return ms(total) / static_cast<double>(std::max<uint64_t>(steps.timed, 1));
+  };
+  Json object = {{"pid", process.info.pid},
+                 {"source", kSources[static_cast<size_t>(steps.source)]},
+                 {"count", steps.count},
+                 {"mean_ms", mean_ms(steps.total)},
+                 {"p50_ms", ms(steps.p50)},
+                 {"p99_ms", ms(steps.p99)},
+                 {"p999_ms", ms(steps.p999)},
+                 {"worst_ms", ms(steps.worst)},
+                 {"per_second", steps.per_second()},
+                 {"idle_share", rounded(steps.share_of_span(steps.idle))}};
+  if (steps.gpu_busy)
+    object.update(
+        {{"gpu_busy", rounded(steps.share_of_span(*steps.gpu_busy))}, {"gpu_busy_basis", "measured"}});
+  object.update({{"budget", Json::array()}, {"kernels", Json::array()}});
+  for (const auto& [category, time] : largest_first(steps.budget))
+    object["budget"].push_back({{"category", kCategoryNames[static_cast<size_t>(category)]},
+                                {"ms", mean_ms(time)},
+                                {"share", rounded(ratio(time, steps.total))}});
+  for (const StepSummary::Kernel& kernel : steps.kernels)
+    object["kernels"].push_back({{"kernel", kernel.name.empty() ? "(graphs)" : demangle(kernel.name)},
+                                 {"count", rounded(kernel.count)},
+                                 {"ms", ms(kernel.time)}});
+  return object;
+}
+
+Json describe(const WallTime& time, const ProcessSummary& process) {
+  Json object = {{"pid", process.info.pid}};
+  set_rank(object, process);
+  object["wall_ms"] = ms(time.total());
+  for (const auto& [part, length] : {std::pair("startup", time.startup),
+                                     {"steps", time.steps},
+                                     {"idle", time.idle},
+                                     {"hung", time.hung},
+                                     {"shutdown", time.shutdown}})
+    object["parts"].push_back({{"part", part}, {"ms", ms(length)}});
+  return object;
 }
 
 void add_misses(Json& object, const StepSummary& steps, const Report& report, const ProcessSummary& process) {
@@ -274,13 +315,18 @@ std::string as_text(const Json& root) {
 Json report_tree(const Report& report) {
   Json root = {{"schema", 1},
                {"trace", describe_trace(report)},
+               {"time", Json::array()},
                {"steps", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
+    root["time"].push_back(describe(process.time, process));
     if (!process.steps) continue;
     Json& steps = root["steps"].emplace_back(describe(*process.steps, process));
     set_rank(steps, process);
     if (process.steps->others_p50) steps["others_p50_ms"] = ms(*process.steps->others_p50);
+    steps["other_series"] = Json::array();
+    for (const StepSummary& other : process.other_series)
+      steps["other_series"].push_back(describe(other, process));
     if (report.deadline) add_misses(steps, *process.steps, report, process);
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));

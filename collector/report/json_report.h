@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "collector/analysis/comparison.h"
+#include "collector/analysis/job/comparison.h"
 #include "collector/report/live_finding.h"
 
 namespace coldtrace {

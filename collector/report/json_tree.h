@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

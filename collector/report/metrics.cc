@@ -10,7 +10,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostPrograms = 32;
+constexpr size_t kMaxPrograms = 32;
 constexpr size_t kLongestName = 64;
 
 double seconds(double nanoseconds) { return nanoseconds / kSecond; }
@@ -104,7 +104,7 @@ void ProgramMetrics::add(const ProgramMetrics& news) {
 ProgramMetrics& Metrics::of(const std::string& program) {
   std::string name = printable(without_paths(program).substr(0, kLongestName));
   if (name.empty()) name = "unknown";
-  return programs[programs.size() < kMostPrograms || programs.contains(name) ? name : "other"];
+  return programs[programs.size() < kMaxPrograms || programs.contains(name) ? name : "other"];
 }
 
 std::string metrics_text(const Metrics& metrics) {

@@ -1,7 +1,7 @@
 // What `coldtrace serve` tells Prometheus. docs/serve.md lists the names.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

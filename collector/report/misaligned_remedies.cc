@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "collector/analysis/frameworks.h"
+#include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
 namespace {
@@ -51,7 +51,7 @@ std::string for_offset(const Finding& finding, const Misaligned& detail) {
       "round offsets up to 256 bytes where the block is divided up, and enlarge the block to match.";
   if (is_in_python(finding)) fix += kCopyTheView;
   if (!detail.measured) fix += " Then compare the kernel's time; many offsets cost nothing.";
-  const std::string_view library = what_is_doing(finding.site ? &*finding.site : nullptr).library;
+  const std::string_view library = role_of(finding.site ? &*finding.site : nullptr).library;
   return library.empty()
              ? fix
              : fmt::format("{} If your own buffers are aligned, this is {}'s workspace, and needs no fix.",

@@ -8,12 +8,12 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostListed = 4;
+constexpr size_t kMaxListed = 4;
 
 std::string listed(std::vector<std::string> items) {
-  if (items.size() > kMostListed + 1) {
-    items[kMostListed] = fmt::format("{} more", items.size() - kMostListed);
-    items.resize(kMostListed + 1);
+  if (items.size() > kMaxListed + 1) {
+    items[kMaxListed] = fmt::format("{} more", items.size() - kMaxListed);
+    items.resize(kMaxListed + 1);
   }
   std::string text;
   for (size_t index = 0; index < items.size(); ++index)

@@ -1,7 +1,7 @@
 // When a finding in a growing report is news, and when it is one that has been told.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -53,8 +53,9 @@ std::string hide_others(const std::set<uint32_t>& used, const ProcessInfo& info)
 
 }  // namespace
 
-std::string preemption_remedy(const Finding& finding, const Evidence& evidence, const ProcessInfo& info) {
-  const Clues& clues = evidence.clues;
+std::string preemption_remedy(const Finding& finding, const NamedEvidence& evidence,
+                              const ProcessInfo& info) {
+  const Evidence& clues = evidence.clues;
   const std::string how =
       " Call sched_setaffinity in that thread, after it has started any threads or processes, since they "
       "would inherit the pin.";

@@ -1,7 +1,7 @@
 // What sets the processes of one job apart, in words.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "collector/analysis/frameworks.h"
+#include "collector/frameworks/stack_role.h"
 #include "collector/report/placement_remedies.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/side_effects.h"
@@ -17,7 +17,7 @@ bool is_python(const ProcessSummary& process) {
          process.info.fact("program").starts_with("python");
 }
 
-std::string raise_quota(const Clues& clues) {
+std::string raise_quota(const Evidence& clues) {
   const std::string file = !clues.quota                ? "cpu.max"
                            : clues.quota->version == 1 ? "cpu.cfs_quota_us"
                                                        : "cpu.max";
@@ -31,7 +31,7 @@ bool is_in_pytorch(const Finding& finding) {
          });
 }
 
-std::string spare_faults(const Finding& finding, const Clues& clues) {
+std::string spare_faults(const Finding& finding, const Evidence& clues) {
   if (clues.major_faults > 0)
     return "read the data at start-up and, if it fits in memory, lock it in (mlock); or give the process "
            "more memory.";
@@ -113,11 +113,11 @@ std::string look_further(const Spike& detail, const ProcessInfo& info) {
 }  // namespace
 
 std::string remedy(const Finding& finding, const Spike& detail, const ProcessSummary& process) {
-  const Clues& clues = detail.evidence.clues;
+  const Evidence& clues = detail.evidence.clues;
   const Cause cause = finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause;
   if (detail.read_back) return save_in_background(finding);
   if ((cause == Cause::HostBlocked || cause == Cause::HostBusy) && detail.evidence.where &&
-      what_is_doing(&*detail.evidence.where).loads_data) {
+      role_of(&*detail.evidence.where).loads_data) {
     return std::string(
                "the DataLoader falls behind: make each sample cheaper, or raise num_workers; an "
                "IterableDataset must then split its samples among the workers, or each one repeats them all. "
@@ -140,6 +140,20 @@ std::string remedy(const Finding& finding, const Spike& detail, const ProcessSum
       return "call gc.freeze() after start-up. If the heap keeps growing, call gc.disable(), and "
              "gc.collect() regularly where a pause does no harm; cycles hold their memory, on the GPU too, "
              "until then.";
+    case Cause::PythonGil:
+      return "move that thread's work to another process, or into code that releases the GIL. A process "
+             "needs its own copy of the data.";
+    case Cause::ChildProcess:
+      return "run the child from another thread, or less often. What it reports then comes a little later.";
+    case Cause::OutOfMemory:
+      return std::string("lower the peak use of GPU memory, as with a smaller batch") +
+             (is_in_pytorch(finding)
+                  ? ", or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which fragments it less."
+                  : ".");
+    case Cause::StreamWait:
+      return "if that call uses the legacy default stream, which waits for every blocking stream and holds "
+             "them all up, give it a stream of its own (cudaMemsetAsync, cudaMemcpyAsync), or make the "
+             "loop's stream with cudaStreamNonBlocking. Order with events whatever relied on that wait.";
     case Cause::HostBusy:
       return "spread that work over the steps, or move it to another thread, with its own copy of any data "
              "that the loop changes.";

@@ -15,8 +15,8 @@ std::string describe(const Period& period) {
   return format_time(*period.time) + (period.steps ? " (" + steps + ")" : "");
 }
 
-std::string preemption(const Evidence& evidence) {
-  const Clues& clues = evidence.clues;
+std::string preemption(const NamedEvidence& evidence) {
+  const Evidence& clues = evidence.clues;
   std::string text = "thread preempted";
   if (clues.cpu) text += fmt::format(" on CPU {}", *clues.cpu);
   if (const std::string rival = rival_of(evidence); clues.rival && !rival.empty())
@@ -25,7 +25,7 @@ std::string preemption(const Evidence& evidence) {
   return text;
 }
 
-std::string interruption(const Clues& clues) {
+std::string interruption(const Evidence& clues) {
   std::string text = "the thread kept its CPU, but the hypervisor or interrupts had the use of it";
   if (!clues.load) return text;
   return text + fmt::format("; around then CPU {} had {} stolen, and spent {} on {} interrupts",
@@ -33,7 +33,7 @@ std::string interruption(const Clues& clues) {
                             format_time(clues.load->in_interrupts), format_count(clues.load->interrupts));
 }
 
-std::string whereabouts(const Finding& finding, const Evidence& evidence) {
+std::string whereabouts(const Finding& finding, const NamedEvidence& evidence) {
   std::string text = evidence.library.empty() ? "" : " in " + evidence.library;
   if (evidence.where) text += (text.empty() ? " in " : ", from ") + place_of(*evidence.where);
   return text + (text.empty() ? " before " : ", before ") + call_name(finding);
@@ -87,7 +87,7 @@ std::string format_bytes(uint64_t bytes) {
 
 }  // namespace
 
-std::string rival_of(const Evidence& evidence) {
+std::string rival_of(const NamedEvidence& evidence) {
   const std::optional<reading::Rival>& rival = evidence.clues.rival;
   if (!rival || rival->pid == 0) return {};
   if (rival->is_own != 0) return fmt::format("this process's thread \"{}\"", evidence.rival_name);
@@ -117,6 +117,7 @@ std::string title(const Finding& finding, const Spike& detail) {
                        usual);
   const std::string story = fmt::format("{} took {}{} instead of {}", what, finding.count > 1 ? "up to " : "",
                                         format_time(finding.worst), usual);
+  if (detail.is_noise) return "Noise: " + story;
   if (detail.period) return fmt::format("Periodic spike: {}, every {}", story, describe(*detail.period));
   if (!finding.causes.empty() && finding.causes[0].cause == Cause::Tracer) return "Tracing cost: " + story;
   constexpr uint64_t kEnoughToTell = 8;
@@ -138,8 +139,8 @@ std::string title(const Finding& finding, const HiddenSync& detail) {
 }
 
 std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
-  const Evidence& found = detail.evidence;
-  const Clues& clues = found.clues;
+  const NamedEvidence& found = detail.evidence;
+  const Evidence& clues = found.clues;
   const bool leads = cause == finding.leading_cause();
   const std::string call = leads ? call_name(finding) : "a call";
   if (detail.read_back) {
@@ -166,6 +167,19 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
     case Cause::PythonGc:
       return "Python's garbage collector" +
              (clues.generation ? fmt::format(", up to generation {}", *clues.generation) : "");
+    case Cause::PythonGil:
+      return "waiting for Python's GIL" +
+             (clues.other_thread != 0 ? fmt::format(", which thread {} held", clues.other_thread) : "") +
+             (leads && found.where ? " in " + place_of(*found.where) : "");
+    case Cause::ChildProcess:
+      return "waiting for " + (found.child.empty() ? "a child process" : "the child process " + found.child) +
+             (leads && found.where ? ", in " + place_of(*found.where) : "");
+    case Cause::OutOfMemory:
+      return "an allocation failed, so the allocator freed its cache and tried again";
+    case Cause::StreamWait:
+      return "work waited for another stream's" +
+             (found.other_api.empty() ? "" : ", up to a " + found.other_api) +
+             (found.other_site ? " at " + place_of(*found.other_site) : "");
     case Cause::HostBusy:
       return "thread busy" + (leads ? whereabouts(finding, found) : " between calls");
     case Cause::HostBlocked:
@@ -245,8 +259,8 @@ std::vector<std::string> notes(const Finding& finding, const Spike& detail, cons
 }
 
 std::vector<std::string> notes(const IdleWake& detail) {
-  constexpr size_t kMostShown = 5;
-  const size_t shown = std::min(detail.curve.size(), kMostShown);
+  constexpr size_t kMaxShown = 5;
+  const size_t shown = std::min(detail.curve.size(), kMaxShown);
   std::string host;
   std::string device;
   for (size_t index = 0; index < shown; ++index) {

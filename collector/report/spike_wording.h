@@ -1,7 +1,7 @@
 // The kinds `spike`, `idle-wake` and `hidden-sync` in words.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 
@@ -17,7 +17,7 @@ std::vector<std::string> notes(const Finding& finding, const Spike& detail, cons
 std::vector<std::string> notes(const IdleWake& detail);
 
 // "logrotate (pid 377)"; empty if none is known.
-std::string rival_of(const Evidence& evidence);
+std::string rival_of(const NamedEvidence& evidence);
 std::string peer_name(const Spike::Peer& peer);
 
 }  // namespace coldtrace

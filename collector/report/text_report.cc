@@ -6,10 +6,12 @@
 #include <span>
 #include <sstream>
 
+#include "collector/analysis/stats/quantiles.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
 #include "collector/report/remedies.h"
+#include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -18,20 +20,40 @@ namespace {
 using Style = Page::Style;
 
 constexpr size_t kSiteColumn = 80;
-constexpr size_t kMostShown = 6;
-constexpr size_t kMostProcessesShown = 8;
+constexpr size_t kMaxShown = 6;
+constexpr size_t kMaxProcessesShown = 8;
 
-// For room on the screen: some warnings after warm-up, the largest warnings, and notes that might matter.
+bool is_noise(const Finding& finding) {
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  return spike != nullptr && spike->is_noise;
+}
+
+// Every program pays for its start. That is worth a finding if the run is short, or a fix would remove much
+// of it.
+bool is_ordinary_startup(const Finding& finding, const Report& report) {
+  const auto* first = std::get_if<FirstCall>(&finding.detail);
+  if (first == nullptr || finding.after_warmup) return false;
+  const WallTime& time = report.processes[finding.process].time;
+  const bool is_removable = finding.leading_cause() == Cause::PtxJit || !first->recompiled.empty();
+  const bool stands_out = finding.spread && finding.spread->stands_out;
+  return finding.severity == Severity::Info ||
+         (!stands_out &&
+          ratio(finding.lost, is_removable ? time.startup : time.total()) < policy::kLargeShare);
+}
+
+// Errors, then troubles after warm-up, then the rest; each by time lost. Unless `all`, about one screen.
 std::vector<const Finding*> choose(const Report& report, bool all) {
   std::set<const Finding*> chosen;
   const auto fill = [&](size_t room, auto wanted) {
     for (const Finding& finding : report.findings) {
-      if (all || (chosen.size() < room && wanted(finding))) chosen.insert(&finding);
+      if (all || (chosen.size() < room && !is_noise(finding) && !is_ordinary_startup(finding, report) &&
+                  wanted(finding)))
+        chosen.insert(&finding);
     }
   };
   fill(1, [](const Finding& one) { return one.severity == Severity::Error; });
   fill(2, [](const Finding& one) { return one.spread && one.spread->stands_out; });
-  fill(kMostShown / 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
+  fill(kMaxShown - 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
   // A cost that was not measured puts these last, however large it is.
   const auto is_misaligned = [](const Finding& one) {
     return std::holds_alternative<Misaligned>(one.detail);
@@ -40,18 +62,35 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
     return is_misaligned(one) && one.severity != Severity::Info;
   };
   if (std::ranges::any_of(report.findings, is_serious)) {
-    fill(kMostShown / 2 + 1, is_serious);
+    fill(kMaxShown - 1, is_serious);
   } else {
     fill(chosen.size() + 1, is_misaligned);
   }
-  fill(kMostShown, [](const Finding& one) { return one.severity != Severity::Info; });
-  fill(kMostShown / 2, [](const Finding& one) {
+  fill(kMaxShown, [](const Finding& one) { return one.severity != Severity::Info; });
+  fill(kMaxShown / 2, [](const Finding& one) {
     const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
     const bool slow_to_wake = std::holds_alternative<IdleWake>(one.detail) && one.worst >= 20 * kMicrosecond;
     return std::holds_alternative<Misaligned>(one.detail) || slow_to_wake ||
            (one.worst >= 2 * kMillisecond && !ours);
   });
-  return {chosen.begin(), chosen.end()};
+  std::vector<const Finding*> ordered(chosen.begin(), chosen.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const Finding* one) { return std::tuple(one->severity, one->after_warmup); });
+  return ordered;
+}
+
+// What has no finding of its own, a line for each kind.
+void write_summaries(const Report& report, Page& page) {
+  std::vector<std::string> lines;
+  std::vector<const Finding*> startup;
+  for (const Finding& finding : report.findings) {
+    if (is_ordinary_startup(finding, report)) startup.push_back(&finding);
+  }
+  if (!startup.empty()) lines.push_back(startup_line(startup));
+  if (const auto noise = std::ranges::find_if(report.findings, is_noise); noise != report.findings.end())
+    lines.push_back(noise_line(*noise));
+  if (!lines.empty()) page.end_line();
+  for (const std::string& line : lines) page.paragraph("", line);
 }
 
 void write_no_call(const Report& report, Page& page) {
@@ -137,22 +176,6 @@ void write_caveats(const Report& report, Page& page) {
 void write_warmup_note(const Report& report, Page& page) {
   if (report.warmup.is_given() && is_never_warm(report))
     page.line("Note: " + why_never_warm(report) + ".", Style::Alarm);
-}
-
-std::string headline(const ProcessSummary& process) {
-  std::string text = process_label(process);
-  if (const Device* device = device_of({}, process)) {
-    text += " · " + device->name;
-    if (process.devices_used.size() > 1) text += fmt::format(" and {} more", process.devices_used.size() - 1);
-  }
-  text += fmt::format(" · {} · {}, {} dropped", format_time(process.last_at - process.first_at),
-                      counted(process.events, "event", "events"),
-                      process.dropped == 0 ? "none" : format_count(process.dropped));
-  if (const std::optional<StepSummary>& steps = process.steps) {
-    text += fmt::format(" · typical step {}, p99 {}, worst {}", format_time(steps->p50),
-                        format_time(steps->p99), format_time(steps->worst));
-  }
-  return text;
 }
 
 void write_title(const std::string& title, const std::string& place, Style style, Page& page) {
@@ -243,10 +266,15 @@ std::string text_report(const Report& report, const TextOptions& options) {
     page.line("These seconds were saved by coldtrace serve for: " + reason);
 
   const size_t listed =
-      options.all ? report.processes.size() : std::min(report.processes.size(), kMostProcessesShown);
+      options.all ? report.processes.size() : std::min(report.processes.size(), kMaxProcessesShown);
   for (const ProcessSummary& process : std::span(report.processes).first(listed)) {
     const bool is_window = report.processes.size() > 1 && !process.info.fact("saved-for").empty();
     page.line((is_window ? "Around a finding: " : "") + headline(process));
+    if (process.calls > 0) page.line(step_line(process));
+    const std::vector<std::string> others = other_series_lines(process);
+    for (const std::string& line :
+         std::span(others).first(options.all ? others.size() : std::min<size_t>(others.size(), 1)))
+      page.line(line);
   }
   if (listed < report.processes.size()) {
     page.line("and " + counted(report.processes.size() - listed, "more process", "more processes"));
@@ -255,6 +283,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   const std::vector<const Finding*> chosen = choose(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
+  if (!options.all) write_summaries(report, page);
   write_misses(report, false, page);
   write_closing(report, coverage, chosen.size(), options, page);
   return page.text();

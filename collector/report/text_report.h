@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 #include "collector/report/page.h"
 
 namespace coldtrace {
@@ -22,7 +22,6 @@ std::vector<std::string> caveats_of(const Report& report);
 std::string whereabouts(const Finding& finding, const Report& report);
 void write_caveats(const Report& report, Page& page);
 void write_warmup_note(const Report& report, Page& page);
-std::string headline(const ProcessSummary& process);
 void write_title(const std::string& title, const std::string& place, Page::Style style, Page& page);
 // Nothing if no deadline was given.
 void write_misses(const Report& report, bool after_warmup_only, Page& page);

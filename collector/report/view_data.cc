@@ -8,15 +8,16 @@
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
 #include "collector/report/text_report.h"
+#include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
 namespace {
 
 // These keep the page under 5 MB.
-constexpr size_t kMostViewed = 150;
+constexpr size_t kMaxViewed = 150;
 constexpr size_t kBucketsInAll = 12'000;
-constexpr size_t kMostTableRows = 1000;
+constexpr size_t kMaxTableRows = 1000;
 constexpr size_t kLongestText = 600;
 
 double rounded_ms(Nanos time) { return std::round(static_cast<double>(time) / 100) / 10'000; }
@@ -76,8 +77,8 @@ Json table_data(const TimeTables::Table& table) {
   std::vector<const TimeTables::Table::value_type*> rows;
   for (const auto& row : table) rows.push_back(&row);
   std::ranges::stable_sort(rows, std::greater(), [](const auto* row) { return row->second.times.total(); });
-  Json object = {{"rows", Json::array()}, {"left_out", rows.size() - std::min(rows.size(), kMostTableRows)}};
-  rows.resize(std::min(rows.size(), kMostTableRows));
+  Json object = {{"rows", Json::array()}, {"left_out", rows.size() - std::min(rows.size(), kMaxTableRows)}};
+  rows.resize(std::min(rows.size(), kMaxTableRows));
   for (const auto* entry : rows) {
     const auto& [name, row] = *entry;
     object["rows"].push_back({{"name", short_kernel_name(name)},
@@ -103,7 +104,7 @@ void tame_texts(Json& node) {
 }
 
 Json page_data(const std::string& title, Report report) {
-  const size_t left_out = report.findings.size() - std::min(report.findings.size(), kMostViewed);
+  const size_t left_out = report.findings.size() - std::min(report.findings.size(), kMaxViewed);
   report.findings.resize(report.findings.size() - left_out);
   Json root = report_tree(report);
   root.erase("steps");
@@ -155,7 +156,7 @@ std::string live_view_data(const std::vector<LiveFinding>& findings, int64_t pro
   Report report;
   std::vector<const LiveFinding*> shown;
   for (const LiveFinding& live : findings) {
-    if (shown.size() < kMostViewed) shown.push_back(&live);
+    if (shown.size() < kMaxViewed) shown.push_back(&live);
   }
   std::ranges::stable_sort(shown, std::greater(),
                            [](const LiveFinding* live) { return live->finding().lost; });

@@ -1,9 +1,9 @@
 // What the viewer shows, as JSON. viewer/src/data.ts describes it.
 #pragma once
 
-#include "collector/analysis/excerpts.h"
-#include "collector/analysis/time_tables.h"
+#include "collector/report/excerpts.h"
 #include "collector/report/live_finding.h"
+#include "collector/report/time_tables.h"
 
 namespace coldtrace {
 

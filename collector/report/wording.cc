@@ -23,18 +23,7 @@ std::string_view severity_name(Severity severity) {
   return kNames[static_cast<size_t>(severity)];
 }
 
-std::string_view cause_name(Cause cause) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"driver-init",     "context-create",    "module-load",  "function-load", "ptx-jit",
-       "host-compile",    "autotune",          "library-init", "stack-growth",  "device-runtime",
-       "graph-setup",     "preempted",         "interrupts",   "cpu-quota",     "page-faults",
-       "python-gc",       "host-busy",         "host-blocked", "host-cold",     "allocation",
-       "pageable-copy",   "queue-full",        "other-thread", "slow-call",     "gpu-shared",
-       "gpu-clocks",      "managed-memory",    "peer-wait",    "device-slow",   "pointer-offset",
-       "fallback-kernel", "misaligned-access", "tracer",       "unknown"});
-  static_assert(kNames.size() == kCauses);
-  return kNames[static_cast<size_t>(cause)];
-}
+std::string_view cause_name(Cause cause) { return traits_of(cause).name; }
 
 std::string title_of(const Finding& finding) {
   return std::visit([&](const auto& detail) { return title(finding, detail); }, finding.detail);

@@ -1,7 +1,7 @@
 // Findings in words, shared by every form of the report. The text is not yet made printable.
 #pragma once
 
-#include "collector/analysis/findings.h"
+#include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 

@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
 #include "collector/analysis/analysis.h"
-#include "collector/analysis/ranks.h"
+#include "collector/analysis/job/ranks.h"
 #include "collector/report/gate.h"
 #include "collector/report/json_report.h"
 #include "collector/report/text_report.h"

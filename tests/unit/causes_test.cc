@@ -2,7 +2,7 @@
 #include <functional>
 #include <random>
 
-#include "collector/analysis/ranks.h"
+#include "collector/analysis/job/ranks.h"
 #include "collector/report/coverage.h"
 #include "collector/report/remedies.h"
 #include "tests/unit/catch.h"

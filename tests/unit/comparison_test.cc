@@ -1,4 +1,4 @@
-#include "collector/analysis/comparison.h"
+#include "collector/analysis/job/comparison.h"
 
 #include "tests/unit/catch.h"
 

@@ -1,5 +1,5 @@
 // Analysis from host evidence alone.
-#include "collector/analysis/key.h"
+#include "collector/analysis/stats/key.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 

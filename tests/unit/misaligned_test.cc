@@ -1,4 +1,4 @@
-#include "collector/analysis/kernel_traits.h"
+#include "collector/analysis/alignment/kernel_traits.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 

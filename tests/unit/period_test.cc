@@ -1,6 +1,6 @@
 #include <random>
 
-#include "collector/analysis/spike_trains.h"
+#include "collector/analysis/detectors/periodic_series.h"
 #include "tests/unit/catch.h"
 
 namespace coldtrace {
@@ -31,9 +31,9 @@ class Run {
       spike_at_time(uniform(0, length), std::exp(uniform(std::log(0.2), std::log(5))));
   }
 
-  std::vector<SpikeTrain> trains() {
+  std::vector<PeriodicSeries> trains() {
     std::ranges::sort(stalls_, {}, [](const Stall& stall) { return stall.interval.start; });
-    return take_trains(stalls_);
+    return take_periodic_series(stalls_);
   }
 
  private:
@@ -50,7 +50,7 @@ class Run {
   std::vector<Stall> stalls_;
 };
 
-bool has_period(const SpikeTrain& train, double period) {
+bool has_period(const PeriodicSeries& train, double period) {
   return train.period.time && std::abs(static_cast<double>(*train.period.time) / period - 1) < 0.02;
 }
 
@@ -66,7 +66,7 @@ TEST_CASE("a period is found despite jitter, missed beats and as many unrelated 
         run.spike_at_time(beat * period + run.uniform(-jitter, jitter), run.uniform(1, 3));
     }
     run.add_noise(beats, beats * period);
-    const std::vector<SpikeTrain> trains = run.trains();
+    const std::vector<PeriodicSeries> trains = run.trains();
     found += trains.size() == 1 && has_period(trains[0], period) ? 1 : 0;
   }
   CHECK(found >= kRuns * 99 / 100);
@@ -97,7 +97,7 @@ TEST_CASE("a counter gives a period in steps, and a timer one in time") {
     run.spike_at_step(beat * 3000, 1);
     run.spike_at_time(static_cast<double>(beat) * 170e6 + run.uniform(0, 1e5), 2);
   }
-  std::vector<SpikeTrain> trains = run.trains();
+  std::vector<PeriodicSeries> trains = run.trains();
   REQUIRE(trains.size() == 2);
   if (trains[0].period.time) std::swap(trains[0], trains[1]);
   CHECK(trains[0].period.steps == 3000);
@@ -110,7 +110,7 @@ TEST_CASE("a beat that slips now and then keeps its own period, not a multiple")
   Run run(1);
   uint64_t step = 0;
   for (int beat = 1; beat <= 130; ++beat) run.spike_at_step(step += beat % 12 == 0 ? 46 : 42, 0.25);
-  const std::vector<SpikeTrain> trains = run.trains();
+  const std::vector<PeriodicSeries> trains = run.trains();
   REQUIRE(trains.size() == 1);
   CHECK(trains[0].period.steps == 42);
 }
@@ -123,7 +123,7 @@ TEST_CASE("a rival that is served in slices has one period, and a single visit h
     time += 500e6 + run.uniform(0, 3e6);  // It sleeps and then works, so its phase drifts.
     for (int slice = 0; slice < 6; ++slice) run.spike_at_time(time + slice * 8e6, 4);
   }
-  const std::vector<SpikeTrain> trains = run.trains();
+  const std::vector<PeriodicSeries> trains = run.trains();
   REQUIRE(trains.size() == (visits > 1 ? 1 : 0));
   if (visits == 1) return;
   CHECK(has_period(trains[0], 501.5e6));

@@ -1,0 +1,79 @@
+#include "collector/analysis/alignment/alignment.h"
+
+#include "collector/analysis/policy.h"
+
+namespace coldtrace {
+
+void Alignment::observe(const Call& call) {
+  if (call.kind == CallKind::Node || call.kind == CallKind::Launch) places_.observe(call);
+  if (call.kind == CallKind::Node) return graphs_.observe(call);
+  if (call.kind == CallKind::Other) {
+    constexpr size_t kMaxCapturing = 4096;
+    const std::string api = definitions_.name(call.api);
+    if (api.find("StreamBeginCapture") != api.npos && call.result == 0 && capturing_.size() < kMaxCapturing)
+      capturing_.insert(call.thread);
+    if (api.ends_with("StreamEndCapture")) capturing_.erase(call.thread);
+  }
+  if (call.has(Call::kNested) || (call.submits_work() && capturing_.contains(call.thread))) return;
+  const bool runs_graph = call.kind == CallKind::GraphLaunch && call.result == 0;
+  const std::shared_ptr<const Work> graph = runs_graph ? graphs_.find(call.graph) : nullptr;
+  access_.observe(call, graph.get());
+  if (runs_graph && call.correlation != 0) graph_runs_.add(call, graph);
+}
+
+void Alignment::observe(const DeviceOp& op) {
+  if (op.kind != DeviceOpKind::Kernel && op.kind != DeviceOpKind::Graph) return;
+  totals_.device_time += static_cast<double>(op.end - op.start);
+  if (op.kind == DeviceOpKind::Graph || op.node != 0) graph_runs_.add(op);
+}
+
+void Alignment::forget_before(Nanos time) { graph_runs_.forget_before(time); }
+
+std::optional<Work> Alignment::work_of(const Call& launch) {
+  if (launch.kind == CallKind::GraphLaunch) {
+    const std::shared_ptr<const Work> work = graphs_.find(launch.graph);
+    return work != nullptr ? std::optional(*work) : std::nullopt;
+  }
+  return launch.kind == CallKind::Launch && launch.subject != 0 ? std::optional(Work::of(launch))
+                                                                : std::nullopt;
+}
+
+void Alignment::add_time(const Call& launch, const DeviceOp& op) {
+  if (launch.kind == CallKind::Launch && launch.subject != 0) add_time(launch, Work::of(launch), op);
+}
+
+void Alignment::add_time(const Call& launch, const Work& work, const DeviceOp& op) {
+  if (KernelTimes::Variant* variant = times_.count(launch, work, op.device))
+    times_.add_time(*variant, work.scalars, op.end - op.start);
+}
+
+void Alignment::time_on_host(const Call& call) {
+  constexpr size_t kMaxThreads = 4096;
+  totals_.without_device_times = true;
+  if (call.has(Call::kNested) || capturing_.contains(call.thread)) return;
+  if (submitted_.size() > kMaxThreads) submitted_.clear();
+  Submitted& submitted = submitted_[call.thread];
+  if (call.submits_work()) {
+    totals_.launches += call.runs_kernels() ? 1 : 0;
+    const std::optional<Work> work = work_of(call);
+    KernelTimes::Variant* variant = work ? times_.count(call, *work, 0) : nullptr;
+    submitted = {submitted.count + 1, call.has(Call::kFirst) ? nullptr : variant, work ? work->scalars : 0,
+                 call.end};
+  } else if (call.start - submitted.at < policy::kMinSegment) {
+    submitted.waited_at_once = true;
+  }
+  if (!call.completes_wait()) return;
+  if (submitted.count == 1 && submitted.waited_at_once && submitted.first != nullptr)
+    times_.add_time(*submitted.first, submitted.scalars, call.end - submitted.at);
+  submitted = {};
+}
+
+std::vector<Finding> Alignment::findings(Nanos steady_since, const IntervalSet& tuning) const {
+  std::vector<Finding> findings =
+      find_misaligned({times_, places_, totals_, definitions_, steady_since, tuning});
+  if (std::optional<Finding> fault = access_.finding(places_, steady_since))
+    findings.push_back(std::move(*fault));
+  return findings;
+}
+
+}  // namespace coldtrace

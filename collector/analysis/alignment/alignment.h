@@ -1,0 +1,55 @@
+#pragma once
+
+#include "collector/analysis/alignment/graph_registry.h"
+#include "collector/analysis/alignment/graph_runs.h"
+#include "collector/analysis/alignment/misaligned.h"
+#include "collector/analysis/alignment/misaligned_access.h"
+
+namespace coldtrace {
+
+// Brings one process's launches, graphs and run times together for the finding kind `misaligned`.
+class Alignment {
+ public:
+  explicit Alignment(const Definitions& definitions) : definitions_(definitions), access_(definitions) {}
+  Alignment(const Alignment&) = delete;
+  Alignment& operator=(const Alignment&) = delete;
+
+  // Every call, in order.
+  void observe(const Call& call);
+  // Every device record, as it comes.
+  void observe(const DeviceOp& op);
+  // A kernel's launch, with its record.
+  void add_time(const Call& launch, const DeviceOp& op);
+  // Without device times, give it every call: work that is waited for alone can still be timed.
+  void time_on_host(const Call& call);
+  void forget_before(Nanos time);
+
+  std::vector<Finding> findings(Nanos steady_since, const IntervalSet& tuning) const;
+  uint64_t launches_left_out() const { return times_.misaligned_left_out(); }
+
+ private:
+  // What a thread has submitted since it last waited.
+  struct Submitted {
+    uint64_t count = 0;
+    KernelTimes::Variant* first = nullptr;
+    uint32_t scalars = 0;
+    Nanos at = 0;
+    bool waited_at_once = false;
+  };
+
+  std::optional<Work> work_of(const Call& launch);
+  void add_time(const Call& launch, const Work& work, const DeviceOp& op);
+
+  const Definitions& definitions_;
+  GraphRegistry graphs_;
+  LaunchPlaces places_;
+  KernelTimes times_;
+  Totals totals_;
+  MisalignedAccess access_;
+  GraphRuns graph_runs_{
+      [this](const Call& launch, const Work& work, const DeviceOp& op) { add_time(launch, work, op); }};
+  std::unordered_map<ThreadId, Submitted> submitted_;
+  std::set<ThreadId> capturing_;  // Their launches do not run.
+};
+
+}  // namespace coldtrace

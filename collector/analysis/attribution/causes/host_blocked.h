@@ -1,0 +1,73 @@
+// `host-blocked` and `child-process`: the thread slept between its calls.
+#pragma once
+
+#include "collector/analysis/attribution/stack_samples.h"
+#include "collector/analysis/stats/quantiles.h"
+#include "collector/frameworks/stack_role.h"
+
+namespace coldtrace::causes {
+
+// Whether the other threads and the children worked meanwhile; empty if that was not measured.
+inline std::optional<bool> were_producers_busy(const AttributionInput& input) {
+  Nanos measured = 0;
+  Nanos busy = 0;
+  input.host.each<reading::ProducerLoad>(input.thread, input.tail,
+                                         [&](const Reading& one, reading::ProducerLoad load) {
+                                           measured += one.end - one.start;
+                                           busy += scaled(load.children_us + load.threads_us, kMicrosecond);
+                                         });
+  return measured > 0 ? std::optional(policy::is_most(busy, measured)) : std::nullopt;
+}
+
+inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const AttributionInput& input) {
+  const Site* site = input.definitions.find_site(sample.stack());
+  const auto waits = [&](Wait wait) { return sample.content.wait == static_cast<int64_t>(wait); };
+  const auto is_for = [&](WaitTarget target) {
+    return sample.content.target == static_cast<int64_t>(target);
+  };
+  if (loads_data(site)) return {Cause::HostBlocked, Pause::Input};
+  if (waits(Wait::Child) || is_for(WaitTarget::Child) || waits_for_child(site))
+    return {Cause::ChildProcess, Pause::Held};
+  if (waits(Wait::Timer)) return {Cause::HostBlocked, Pause::Sleep};
+  if (waits(Wait::Output) || waits(Wait::Disk) || waits(Wait::Lock)) return {Cause::HostBlocked, Pause::Held};
+  if (is_for(WaitTarget::Condition) || is_for(WaitTarget::Pipe)) {
+    const std::optional<bool> busy = were_producers_busy(input);
+    if (is_for(WaitTarget::Pipe) && sample.content.target_name != 0 && busy != false)
+      return {Cause::ChildProcess, Pause::Input};
+    return {Cause::HostBlocked, !busy ? Pause::Unknown : *busy ? Pause::Input : Pause::Outside};
+  }
+  return {Cause::HostBlocked, waits(Wait::Input) ? Pause::Outside : Pause::Unknown};
+}
+
+inline void host_blocked(AttributionInput& input) {
+  if (!input.is_gap || input.time.blocked == 0) return;
+  std::vector<StackSample> samples = samples_in(input);
+  std::erase_if(samples, [](const StackSample& sample) {
+    return !sample.is_blocked() || sample.content.target == static_cast<int64_t>(WaitTarget::Gil);
+  });
+  Nanos sampled = 0;
+  for (const StackSample& sample : samples) sampled += sample.stands_for;
+  const Nanos blocked = std::min(input.time.blocked, input.left);
+  Nanos for_child = 0;
+  std::tuple<bool, bool, bool, Nanos> best;
+  input.pause = Pause::Unknown;
+  for (const StackSample& sample : samples) {
+    const auto [cause, pause] = classify_wait(sample, input);
+    const Nanos share = scaled(blocked, ratio(sample.stands_for, sampled));
+    for_child += cause == Cause::ChildProcess ? share : 0;
+    input.outside += pause == Pause::Outside ? share : 0;
+    const std::tuple merit(pause != Pause::Outside && pause != Pause::Unknown, pause != Pause::Unknown,
+                           has_place(input.definitions.find_site(sample.stack())), share + 1);
+    if (merit <= best) continue;
+    best = merit;
+    input.pause = pause;
+    input.evidence.wait = static_cast<Wait>(std::min(sample.content.wait, static_cast<int64_t>(Wait::Last)));
+    if (blocked >= input.time.running) input.evidence.where = sample.stack();
+    if (cause == Cause::ChildProcess) input.evidence.child = static_cast<NameId>(sample.content.target_name);
+  }
+  if (input.pause == Pause::Outside) input.outside = blocked;
+  input.claim(Cause::ChildProcess, for_child, input.time.is_exact);
+  input.claim(Cause::HostBlocked, blocked - for_child, input.time.is_exact);
+}
+
+}  // namespace coldtrace::causes

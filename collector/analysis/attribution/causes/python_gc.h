@@ -1,0 +1,24 @@
+// `python-gc`: on this thread, or on another that held the GIL meanwhile.
+#pragma once
+
+#include "collector/analysis/attribution/attribution_input.h"
+
+namespace coldtrace::causes {
+
+inline void python_gc(AttributionInput& input) {
+  if (!input.is_gap) return;
+  const std::deque<Span>& collections = input.host.collections();
+  for (auto next = std::ranges::upper_bound(collections, input.tail.start, {}, &Span::end);
+       next != collections.end() && next->start < input.tail.end; ++next) {
+    const bool own = next->thread == input.thread;
+    Nanos& pool = own ? input.time.running : input.time.blocked;
+    const Nanos shared = overlap({next->start, next->end}, input.tail);
+    // A thread that slept on well past another's collection was not waiting for it.
+    if (!own && 2 * shared < input.tail.length()) continue;
+    const Nanos got = input.claim(Cause::PythonGc, own ? shared : std::min(shared, pool), own);
+    pool -= std::min(got, pool);
+    if (got > 0) input.evidence.generation = std::max(input.evidence.generation.value_or(0), next->subject);
+  }
+}
+
+}  // namespace coldtrace::causes

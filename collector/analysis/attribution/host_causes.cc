@@ -1,0 +1,86 @@
+#include "collector/analysis/attribution/host_causes.h"
+
+#include "collector/analysis/attribution/rules.h"
+
+namespace coldtrace {
+
+AttributionInput HostCauses::input_for(Interval interval, Interval tail, ThreadId thread, bool is_gap) const {
+  const Call& call = context_.call;
+  return {.call = call,
+          .is_gap = is_gap,
+          .thread = thread,
+          .interval = interval,
+          .tail = tail,
+          .host = process_.host,
+          .definitions = process_.definitions,
+          .spans = context_.spans,
+          .time = process_.host.time_of(thread, tail),
+          .tracer = time_in(context_.spans, SpanKind::Tracer, tail),
+          .culprit = process_.long_calls.culprit(call, interval, is_gap),
+          .run_up = {call.start - policy::kCounterInterval, call.start},
+          .has_managed_memory = process_.has_managed_memory,
+          .left = tail.length()};
+}
+
+Segment HostCauses::explain_gap(Interval gap, ThreadId thread) const {
+  AttributionInput input =
+      input_for(gap, {std::clamp(lane_.queue.ends_at(), gap.start, gap.end), gap.end}, thread, true);
+  // A thread that makes calls to wait does not do its waiting between them.
+  input.may_be_device = lane_.queue.is_unknown && context_.waits.count() < policy::kMinSamples;
+  Segment segment = attribute(std::move(input));
+  segment.is_drained = lane_.queue.outstanding == 0;
+  return segment;
+}
+
+Nanos HostCauses::wait_for_tracer(Interval call) const {
+  std::optional<Interval> work = process_.spans.tracer_work_beside(call, context_.call.thread);
+  if (!work) return 0;
+  // The tracer may itself have been waiting, for a call of the program's that ran meanwhile.
+  if (const auto holder = process_.long_calls.heavy_call_ending_with(*work)) {
+    const Interval both{std::max(holder->interval.start, work->start), holder->interval.end};
+    if (policy::is_most(process_.host.time_of(holder->thread, both).running, work->length()))
+      work->start = both.end;
+  }
+  return overlap(call, *work);
+}
+
+Segment HostCauses::explain_call(Interval call, Nanos time, bool may_be_device) const {
+  const Call& made = context_.call;
+  // With the device's state unknown, the excess may lie anywhere in the call.
+  AttributionInput input =
+      input_for(call, may_be_device ? call : Interval{call.end - time, call.end}, made.thread, false);
+  input.left = time;
+  input.may_be_device = may_be_device;
+  if (const Nanos beside = wait_for_tracer(input.tail); beside > input.tracer) {
+    input.tracer = beside;
+    input.tracer_measured = false;
+  }
+  // With no device record, the sign is an asynchronous copy that stays for as long as its data takes.
+  const bool stayed = made.kind == CallKind::Copy && context_.own_work.length() == 0 &&
+                      !made.has(Call::kBlocking) && !may_be_device && made.bytes >= policy::kLargeCopy &&
+                      static_cast<uint64_t>(time) >= made.bytes / policy::kFastestLink;
+  input.is_pageable = context_.is_pageable || stayed;
+  if (may_be_device && made.runs_kernels() && !input.culprit)
+    input.queue_full = input.time.running + input.time.blocked;
+  Segment segment = attribute(std::move(input));
+  for (Segment::Share& share : segment.shares)
+    share.measured = share.measured && !(stayed && share.cause == Cause::PageableCopy);
+  return segment;
+}
+
+bool HostCauses::was_locked_out(Interval call) const {
+  return process_.long_calls.culprit(context_.call, call, false) &&
+         !waits_for_every_stream(process_.definitions.name(context_.call.api));
+}
+
+ThreadId HostCauses::thread_at_work(Interval gap, ThreadId before, ThreadId after) const {
+  const auto was_at_work = [&](ThreadId thread) {
+    const ThreadTime time = process_.host.time_of(thread, gap);
+    const Wait wait = process_.host.wait_in(thread, gap);
+    return policy::is_most(time.running + time.preempted + time.stolen, gap.length()) ||
+           (wait != Wait::None && wait != Wait::Unknown && wait != Wait::Signal);
+  };
+  return was_at_work(before) && !was_at_work(after) ? before : after;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,192 @@
+#include "collector/analysis/attribution/lane_attributor.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxSegmentsInOperation = 4096;
+constexpr uint16_t kOutOfMemory = 2;  // in the driver and in the runtime
+
+SubmittedWork digest_of(const Call& call) {
+  const auto& [grid, block, shared_bytes] = call.shape;
+  Key shape = make_key(call.subject, call.graph, grid[0], grid[1], grid[2], block[0]);
+  for (const PointerArgument& pointer : call.pointers) shape = make_key(shape, pointer.alignment());
+  return {shape, make_key(shape, call.scalars)};
+}
+
+// It keeps its thread by its nature, though it is no wait.
+bool is_holding_call(const Call& call) {
+  return call.kind == CallKind::Alloc || call.kind == CallKind::Fill || call.kind == CallKind::Query ||
+         (call.kind == CallKind::Copy && call.bytes >= policy::kLargeCopy);
+}
+
+bool is_wait(const Call& call) { return call.kind == CallKind::Sync || call.kind == CallKind::Poll; }
+
+// Another thread of the lane may have been in a call when this one began.
+Interval own_part_of(const Call& call, const Lane& lane) {
+  return {std::clamp(lane.last_end, call.start, call.end), call.end};
+}
+
+}  // namespace
+
+bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, Handover handover, Lane& lane,
+                             LaneLog& log) {
+  const Call& call = context.call;
+  attribute_gap(context, handover, lane);
+  const bool awaits_own_copy = call.has(Call::kBlocking) && !is_holding_call(call) && call.correlation == 0;
+  if ((lane.queue.is_unknown && (is_wait(call) || call.kind == CallKind::Copy)) || awaits_own_copy) {
+    attribute_untimed_wait(context, lane);
+  } else {
+    attribute_call(context, lane);
+  }
+  if (call.kind == CallKind::Alloc && call.result == kOutOfMemory)
+    next_.flags |= Operation::kFailedAllocation;
+  if (lane.thread != call.thread && lane.thread != 0) next_.flags |= Operation::kBoundsStep;
+  has_failed_poll_ =
+      has_failed_poll_ || (call.kind == CallKind::Poll && (call.result != 0 || call.repeats > 0));
+  lane.thread = call.thread;
+  lane.last_end = std::max(lane.last_end, call.end);
+  last_key_ = context.key;
+  // A poll that succeeds at once may be bookkeeping, such as an allocator's, so it ends no wait.
+  const bool is_real =
+      call.submits_work() || (call.completes_wait() && (call.kind != CallKind::Poll || has_failed_poll_));
+  if (!is_real && !call.completes_wait() && segments_.size() < kMaxSegmentsInOperation) return false;
+
+  next_.call = {call.start, lane.last_end};
+  next_.place = place_of(call);
+  next_.bytes = call.bytes;
+  if (is_real) names_.name(call, next_);
+  if (call.submits_work()) follow_submission(context, work, lane);
+  if (is_real && call.completes_wait()) {
+    lane.queue.wait();
+    since_wait_ = {};
+    has_collective_ = false;
+  }
+  next_.segments = segments_.size();
+  std::ranges::move(segments_, std::back_inserter(log.segments));
+  segments_.clear();
+  log.operations.push_back(std::exchange(next_, {}));
+  return true;
+}
+
+void LaneAttributor::add_segment(Segment segment, Key position) {
+  segment.position = position;
+  segments_.push_back(std::move(segment));
+}
+
+void LaneAttributor::attribute_gap(const CallContext& context, Handover handover, const Lane& lane) {
+  const Call& call = context.call;
+  const std::optional<CauseShare> drained_by = std::exchange(drained_by_, std::nullopt);
+  if (lane.last_end == 0 || lane.last_end >= call.start) return;
+  const Interval gap{lane.last_end, call.start};
+  const Interval gpu_idle{std::clamp(lane.queue.ends_at(), gap.start, gap.end), gap.end};
+  next_.host += gpu_idle.length();
+  if (gpu_idle.length() < policy::kMinSegment) {
+    if (!context.spans.empty()) next_.tracer += time_in(context.spans, SpanKind::Tracer, gpu_idle);
+    return;
+  }
+  const HostCauses causes(process_, context, lane);
+  const ThreadId thread = !handover.from_program  ? call.thread
+                          : handover.to_framework ? lane.thread
+                                                  : causes.thread_at_work(gpu_idle, lane.thread, call.thread);
+  Segment segment = causes.explain_gap(gap, thread);
+  if (handover.is_new_thread && !handover.to_framework && segment.pause == Pause::Unknown)
+    segment.pause = Pause::NewThread;
+  // Had the thread not waited, what it did next would have overlapped with the device's work.
+  if (const auto busy = std::ranges::find(segment.shares, Cause::HostBusy, &Segment::Share::cause);
+      drained_by && busy != segment.shares.end()) {
+    const Nanos moved = std::min(busy->time, drained_by->time);
+    busy->time -= moved;
+    segment.shares.push_back({{drained_by->cause, moved, false}});
+  }
+  add_segment(std::move(segment), make_key(last_key_, context.key));
+}
+
+void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane) {
+  const Call& call = context.call;
+  const Interval whole = own_part_of(call, lane);
+  // A holding call's own work is part of its cost. A launch waits for its own only under
+  // CUDA_LAUNCH_BLOCKING.
+  const Nanos own_work =
+      !is_holding_call(call) && context.own_work.end <= call.end ? overlap(context.own_work, whole) : 0;
+  Nanos time =
+      std::max<Nanos>(whole.end - std::clamp(lane.queue.ends_at(), whole.start, whole.end) - own_work, 0);
+  const Nanos shortest = is_holding_call(call) ? policy::kMinHoldingCall : policy::kMinSegment;
+  const HostCauses causes(process_, context, lane);
+  if (whole.length() - time >= policy::kMinSegment) {
+    if (const Nanos full =
+            std::min(time_in(context.spans, SpanKind::QueueFull, whole), whole.length() - time);
+        full > 0) {
+      add_segment({.interval = whole,
+                   .place = place_of(call),
+                   .thread = call.thread,
+                   .kind = call.kind,
+                   .shares = {{{Cause::QueueFull, full, true}}},
+                   .on_device = true},
+                  make_key(context.key, Cause::QueueFull));
+    } else if (!is_wait(call) && causes.was_locked_out(whole)) {
+      time = whole.length();
+    }
+  }
+  next_.host += time;
+  if (time < shortest) {
+    if (!context.spans.empty())
+      next_.tracer += std::min(time_in(context.spans, SpanKind::Tracer, whole), time);
+    return;
+  }
+  const bool may_be_device = lane.queue.is_unknown &&
+                             (may_wait_for_device(call) || lane.queue.outstanding >= policy::kQueueMayBeFull);
+  Segment segment = causes.explain_call(whole, time, may_be_device);
+  segment.waited = is_holding_call(call) ? whole.length() - time : 0;
+  if (segment.waited >= policy::kMinSegment && lane.queue.ends_at() <= call.end && !call.has(Call::kBlocking))
+    drained_by_ = {segment.shares.back().cause, segment.waited};
+  add_segment(std::move(segment), context.key);
+}
+
+// The wait itself is the only measure of the device's work, so it is held against waits for the same work.
+void LaneAttributor::attribute_untimed_wait(const CallContext& context, const Lane& lane) {
+  const Call& call = context.call;
+  const Interval whole = own_part_of(call, lane);
+  const Key wait = make_key(context.key, call.bytes, call.result);
+  const Nanos for_same_work = usual_waits_.add(make_key(wait, since_wait_.with_scalars), whole.length() + 1);
+  const Nanos for_same_shapes = usual_waits_.add(make_key(wait, since_wait_.shapes, 1), whole.length() + 1);
+  const Nanos usual = for_same_work != 0 ? for_same_work : for_same_shapes;
+  if (whole.length() < usual + policy::kMinSegment) return;
+  Segment segment = HostCauses(process_, context, lane).explain_call(whole, whole.length() - usual, true);
+  // Where records are merely late or lost, a long wait is no sign of a stall.
+  const bool ran_long =
+      (is_untimed_ || call.correlation == 0) && usual != 0 && whole.length() >= policy::kRanLong * usual;
+  if (!ran_long)
+    std::erase_if(segment.shares, [](const Segment::Share& share) {
+      return traits_of(share.cause).has(CauseTraits::kVague) || share.cause == Cause::Tracer;
+    });
+  if (segment.time() < policy::kMinSegment) return;
+  segment.new_arguments = for_same_work == 0 &&
+                          policy::is_most(segment.time_of(Cause::Unknown), segment.time()) &&
+                          !has_collective_;
+  for (Segment::Share& share : segment.shares) {
+    if (share.cause == Cause::Unknown && has_collective_) share.cause = Cause::PeerWait;
+  }
+  next_.host += segment.time();
+  add_segment(segment, segment.new_arguments ? make_key(wait, since_wait_.with_scalars) : wait);
+}
+
+void LaneAttributor::follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane) {
+  const Call& call = context.call;
+  const bool is_collective = device_.is_collective(call);
+  next_.category = is_collective         ? Category::Collective
+                   : call.runs_kernels() ? Category::Gpu
+                                         : Category::Copy;
+  if (call.runs_kernels()) next_.work = digest_of(call);
+  if (work != nullptr) {
+    device_.attribute(context, *work, lane.queue.ends_at(), next_.work, segments_);
+    next_.device_end = work->end;
+    next_.device_busy = work->end - std::clamp(lane.queue.ends_at(), work->start, work->end);
+  }
+  lane.queue.submit(work, needs_record(call));
+  since_wait_.add(next_.work);
+  has_collective_ = has_collective_ || is_collective;
+  is_untimed_ = call.correlation == 0;
+  has_failed_poll_ = false;
+}
+
+}  // namespace coldtrace

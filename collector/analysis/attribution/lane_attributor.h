@@ -1,0 +1,53 @@
+#pragma once
+
+#include "collector/analysis/attribution/device_causes.h"
+#include "collector/analysis/attribution/host_causes.h"
+#include "collector/analysis/attribution/operation_names.h"
+
+namespace coldtrace {
+
+// How a lane came to the thread of a call.
+struct Handover {
+  bool is_new_thread = false;
+  bool to_framework = false;  // That thread holds none of the program's code.
+  bool from_program = false;  // The call before was another thread's, which does.
+};
+
+// Empty and host-to-host copies never have a record, and a small one cannot keep the GPU busy.
+inline bool needs_record(const Call& call) {
+  return call.runs_kernels() || call.correlation == 0 || call.bytes >= policy::kReadBackBytes;
+}
+
+// Partitions one lane's time. While the GPU has the lane's work, the time is the device's. The rest is the
+// host's, and each long piece of it becomes a segment with causes.
+class LaneAttributor {
+ public:
+  LaneAttributor(const ProcessRecord& process, DeviceCauses& device)
+      : process_(process), device_(device), names_(process.definitions) {}
+
+  // True if the log has gained an operation.
+  bool observe(const CallContext& context, const DeviceOp* work, Handover handover, Lane& lane, LaneLog& log);
+
+ private:
+  void attribute_gap(const CallContext& context, Handover handover, const Lane& lane);
+  void attribute_call(const CallContext& context, const Lane& lane);
+  void attribute_untimed_wait(const CallContext& context, const Lane& lane);
+  void follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane);
+  void add_segment(Segment segment, Key position);
+
+  const ProcessRecord& process_;
+  DeviceCauses& device_;
+  OperationNames names_;
+  UsualTimes usual_waits_;
+  Operation next_;  // so far, as are its segments
+  std::vector<Segment> segments_;
+  Key last_key_ = 0;
+  SubmittedWork since_wait_;
+  bool has_collective_ = false;  // since the last wait
+  bool is_untimed_ = false;      // the last submission
+  bool has_failed_poll_ = false;
+  std::optional<CauseShare>
+      drained_by_;  // the last call, if it waited for the device unasked, and for how long
+};
+
+}  // namespace coldtrace

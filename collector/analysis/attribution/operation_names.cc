@@ -1,0 +1,44 @@
+#include "collector/analysis/attribution/operation_names.h"
+
+namespace coldtrace {
+namespace {
+
+// Without a limit, a loop of copies alone would never repeat.
+constexpr uint64_t kMaxAnchorDepth = 4;
+
+}  // namespace
+
+OperationNames::Direction OperationNames::direction_of(const Call& copy) {
+  const auto [entry, is_new] = directions_.try_emplace(copy.subject != 0 ? copy.subject : copy.api);
+  if (is_new) {
+    const std::string name = definitions_.name(entry->first);
+    if (name.find("DtoH") != name.npos || name.starts_with("clEnqueueRead"))
+      entry->second = Direction::ToHost;
+    if (name.find("HtoD") != name.npos || name.starts_with("clEnqueueWrite"))
+      entry->second = Direction::ToDevice;
+  }
+  return entry->second;
+}
+
+// A kernel is known by the one before it, and a copy or a wait by all that has followed the last kernel.
+void OperationNames::name(const Call& call, Operation& operation) {
+  const Key own = make_key(call.kind, call.subject, call.graph);
+  if (call.runs_kernels()) {
+    operation.name = last_anchor_ = own;
+    operation.anchor = make_key(std::exchange(last_kernel_, own), own, 1);
+    since_kernel_ = 0;
+  } else {
+    operation.anchor = last_anchor_ = make_key(++since_kernel_ <= kMaxAnchorDepth ? last_anchor_ : 0, own);
+  }
+  const Direction direction = call.kind == CallKind::Copy ? direction_of(call) : Direction::Other;
+  const auto mark = [&](Operation::Flag flag, bool holds) { operation.flags |= holds ? flag : 0; };
+  mark(Operation::kSubmits, call.submits_work());
+  mark(Operation::kRunsKernels, call.runs_kernels());
+  mark(Operation::kWaits, call.completes_wait());
+  mark(Operation::kUntimed, call.submits_work() && call.correlation == 0);
+  mark(Operation::kReadsBack, direction == Direction::ToHost);
+  mark(Operation::kBoundsStep,
+       direction == Direction::ToDevice || call.completes_wait() || call.kind == CallKind::GraphLaunch);
+}
+
+}  // namespace coldtrace

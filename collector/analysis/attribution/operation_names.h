@@ -1,0 +1,29 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "collector/analysis/model/operation.h"
+
+namespace coldtrace {
+
+// Names a lane's operations, so that the search for steps can tell which are alike.
+class OperationNames {
+ public:
+  explicit OperationNames(const Definitions& definitions) : definitions_(definitions) {}
+
+  // Sets its name and anchor, and the flags that follow from the kind of call.
+  void name(const Call& call, Operation& operation);
+
+ private:
+  enum class Direction : uint8_t { Other, ToHost, ToDevice };
+
+  Direction direction_of(const Call& copy);
+
+  const Definitions& definitions_;
+  std::unordered_map<NameId, Direction> directions_;
+  Key last_kernel_ = 0;
+  Key last_anchor_ = 0;
+  uint64_t since_kernel_ = 0;
+};
+
+}  // namespace coldtrace

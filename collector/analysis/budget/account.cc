@@ -1,0 +1,168 @@
+#include "collector/analysis/budget/account.h"
+
+#include "collector/analysis/budget/usual_cost.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxSeries = 256;
+constexpr size_t kMaxStalls = 65536;
+constexpr size_t kMaxStretches = 4096;
+constexpr size_t kMaxOperations = 524288;  // in all lanes
+
+// A program that is setting itself up computes, allocates and waits for its input in all sorts of ways.
+bool is_set_up(const Stall& stall, Nanos warm_since) {
+  const CauseTraits& traits = traits_of(stall.cause);
+  const bool may_be_ordinary =
+      stall.place.is_gap ? traits.has(CauseTraits::kVague) || stall.cause == Cause::PythonGc ||
+                               (stall.cause == Cause::HostBlocked && stall.evidence.wait != Wait::Timer)
+                         : stall.kind == CallKind::Alloc || stall.kind == CallKind::Copy ||
+                               stall.kind == CallKind::Resource || stall.kind == CallKind::Query;
+  return stall.interval.start < warm_since &&
+         (may_be_ordinary || stall.cause == Cause::Tracer || stall.position == 0);
+}
+
+}  // namespace
+
+bool Account::is_due(size_t lane) {
+  cutters_.resize(logs_.size());
+  return cutters_[lane].is_due(logs_[lane]);
+}
+
+void Account::cut(size_t lane, const Context& context) {
+  size_t operations = 0;
+  for (const LaneLog& log : logs_) operations += log.operations.size();
+  cut(lane, operations > kMaxOperations, context);
+}
+
+void Account::cut(size_t lane, bool is_final, const Context& context) {
+  const auto emit = [&](Key key, StepSource source, std::span<const Operation> operations, Unit unit) {
+    if (unit.has(Operation::kSubmits) || key != 0) last_work_at_ = std::max(last_work_at_, unit.interval.end);
+    if (key == 0) return add_stretch(lane, std::move(unit));
+    // Past the limit, further loops share one series.
+    if (series_.size() >= kMaxSeries && !series_.contains(key)) key = series_.rbegin()->first;
+    series_.try_emplace(key, source).first->second.add(lane, operations, std::move(unit), context);
+  };
+  cutters_[lane].cut(logs_[lane], is_final, {context.init.tuning(), context.markers, known_anchors_, emit});
+}
+
+void Account::add_stretch(size_t lane, Unit stretch) {
+  IdleRules::take_pauses_outside_loops(stretch);
+  split_outside_loops(stretch);
+  std::vector<std::pair<Nanos, Nanos>>& idle = idle_outside_loops_[lane];
+  if (stretch.idle > 0 && idle.size() < kMaxStretches) idle.emplace_back(stretch.interval.start, 0);
+  if (stretch.idle > 0) idle.back().second += stretch.idle;
+  // With no step to hold them together, each segment is a unit of its own.
+  for (Segment& segment : stretch.segments) {
+    if (segment.excess() < policy::kMinSegment) continue;
+    stretches_.push_back({.interval = segment.interval, .flags = stretch.flags});
+    stretches_.back().segments.push_back(std::move(segment));
+  }
+}
+
+bool Account::holds_many() const {
+  return stretches_.size() >= kMaxStretches ||
+         std::ranges::any_of(series_, [](const auto& entry) { return entry.second.holds_many(); });
+}
+
+void Account::keep(std::vector<Stall> stalls, Key series) {
+  for (Stall& stall : stalls) {
+    stall.series = series;
+    stalls_.push_back(std::move(stall));
+  }
+  if (stalls_.size() <= kMaxStalls) return;
+  std::ranges::stable_sort(stalls_, std::greater(), &Stall::lost);
+  stalls_left_out_ += stalls_.size() - kMaxStalls / 2;
+  stalls_.resize(kMaxStalls / 2);
+}
+
+void Account::take_odd_units(const Context& context) {
+  for (auto& [key, series] : series_) keep(series.take_stalls(context), key);
+  for (const Unit& stretch : std::exchange(stretches_, {}))
+    keep(stalls_of(stretch, nullptr, context.init.stalls()), 0);
+}
+
+void Account::close(const Context& context) {
+  cutters_.resize(logs_.size());
+  for (size_t lane = 0; lane < logs_.size(); ++lane) cut(lane, true, context);
+  for (auto& [key, series] : series_) series.flush(context);
+}
+
+// Copies alone are mostly the loading of weights, and a few steps are mostly a trial.
+const Series* Account::main_series() const {
+  const auto merit = [](const auto& entry) {
+    const Series& series = entry.second;
+    const bool is_long = series.count() >= policy::kSteadySteps;
+    return std::tuple(is_long && series.runs_kernels(), series.count() >= policy::kShiftSteps,
+                      series.runs_kernels(), series.weight());
+  };
+  const auto by_weight = [&](const auto& entry) {
+    return std::get<0>(merit(entry)) ? std::tuple(true, true, true, entry.second.weight()) : merit(entry);
+  };
+  const auto main = std::ranges::max_element(series_, {}, by_weight);
+  return main != series_.end() && main->second.count() > 1 ? &main->second : nullptr;
+}
+
+// A program may run one loop after another, and is warm from the first that matters.
+Nanos Account::steady_since() const {
+  const Series* main = main_series();
+  Nanos since = kLatestTime;
+  for (const auto& [key, series] : series_) {
+    const bool matters = &series == main || (main != nullptr && series.runs_kernels() &&
+                                             series.weight() >= policy::kMinCauseShare * main->weight());
+    if (matters) since = std::min(since, series.steady_since());
+  }
+  return since;
+}
+
+Nanos Account::idle_since(Nanos warm_since, const Definitions& definitions) const {
+  const Series* main = main_series();
+  if (main == nullptr) return 0;
+  const size_t lane = *main->lanes().begin();
+  Nanos idle = 0;
+  for (const auto& [key, series] : series_) {
+    if (series.lanes().contains(lane) && series.last_at() > warm_since)
+      idle += series.summary(definitions).idle;
+  }
+  if (const auto outside = idle_outside_loops_.find(lane); outside != idle_outside_loops_.end()) {
+    for (const auto& [at, time] : outside->second) idle += at >= warm_since ? time : 0;
+  }
+  return idle;
+}
+
+std::vector<Stall> Account::stalls(Nanos warm_since) const {
+  const Series* main = main_series();
+  const auto is_main = [&](const Stall& stall) {
+    return stall.series != 0 && &series_.at(stall.series) == main;
+  };
+  std::vector<Stall> stalls;
+  for (const Stall& stall : stalls_) {
+    // What repeats a few times at start-up is no loop. With no end to warm-up, only the first step is set-up.
+    const bool is_early = stall.interval.start < warm_since && warm_since != kLatestTime;
+    const Nanos set_up_until = warm_since != kLatestTime || stall.step.value_or(0) == 0 ? warm_since : 0;
+    if ((is_early && !is_main(stall)) || is_set_up(stall, set_up_until) ||
+        stall.interval.start >= last_work_at_)
+      continue;
+    stalls.push_back(stall);
+  }
+  // When one thread stalls, those that wait for it stall too. The main loop's loss stands for all.
+  std::ranges::stable_sort(stalls, {}, [&](const Stall& stall) { return stall.interval.start; });
+  IntervalSet counted;
+  for (const Stall& stall : stalls) {
+    if (is_main(stall)) counted.add({stall.interval});
+  }
+  std::vector<Stall> kept;
+  for (Stall& stall : stalls) {
+    const bool repeats_last =
+        !kept.empty() && kept.back().unit.start != stall.unit.start &&
+        policy::is_most(overlap(kept.back().interval, stall.interval), stall.interval.length()) &&
+        (main == nullptr || main->lanes().size() > 1 || !is_main(stall));
+    if (repeats_last ||
+        (!is_main(stall) && policy::is_most(counted.covered(stall.interval), stall.interval.length())))
+      continue;
+    kept.push_back(std::move(stall));
+  }
+  return kept;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,239 @@
+#include "collector/analysis/budget/excess.h"
+
+#include "collector/analysis/model/time_by_cause.h"
+
+namespace coldtrace {
+namespace {
+
+Nanos usual_input(const Unit& unit) {
+  Nanos time = 0;
+  for (const Segment& segment : unit.segments)
+    time += segment.pause == Pause::Input ? std::max<Nanos>(segment.asleep() - segment.excess(), 0) : 0;
+  return time;
+}
+
+// How much longer the step took, as far as the GPU waited for the host. Only for steps that do the same work.
+Nanos measured_excess(const Unit& unit, const UsualStep& usual) {
+  return std::min(unit.time() - usual.time.median, unit.host - usual.host.median) - usual_input(unit);
+}
+
+Nanos noise_of(const UsualStep& usual) {
+  return std::max(policy::kMinSegment, policy::kSlowStep * usual.host.spread);
+}
+
+std::optional<ReadBack> extra_read_back(const Unit& unit, const UsualStep& usual) {
+  if (unit.read_back.copies < usual.read_back.copies + policy::kReadBackCopies ||
+      unit.read_back.bytes < usual.read_back.bytes + policy::kReadBackBytes)
+    return std::nullopt;
+  return ReadBack{unit.read_back.copies - usual.read_back.copies,
+                  unit.read_back.bytes - usual.read_back.bytes};
+}
+
+// The segments of one unit that one cause leads.
+struct Trouble {
+  Cause cause = Cause::Unknown;
+  TimeByCause host;
+  TimeByCause device;
+  const Segment* first = nullptr;  // that is large, and has a stack
+  const Segment* worst = nullptr;
+  Nanos worst_excess = 0;
+
+  Nanos total() const { return host.total() + device.total(); }
+  bool is_definite() const { return !traits_of(cause).has(CauseTraits::kVague) && cause != Cause::Tracer; }
+  void take_in(const Trouble& consequence) {
+    host.add(consequence.host);
+    device.add(consequence.device);
+  }
+};
+
+class StallFinder {
+ public:
+  StallFinder(const Unit& unit, const UsualStep* usual, const IntervalSet& init)
+      : unit_(unit),
+        usual_(usual),
+        init_(init),
+        read_back_(usual != nullptr ? extra_read_back(unit, *usual) : std::nullopt) {}
+
+  std::vector<Stall> find() {
+    for (const Segment& segment : unit_.segments) add(segment);
+    join_consequences();
+    const double kept = fit_to_step();
+    std::vector<Stall> stalls;
+    for (const Trouble& trouble : troubles_) {
+      Stall stall = stall_of(trouble, kept);
+      const bool must_beat_noise = usual_ != nullptr && !trouble.is_definite() && trouble.device.total() == 0;
+      if (stall.lost() >= (must_beat_noise ? noise_of(*usual_) : policy::kMinSegment))
+        stalls.push_back(std::move(stall));
+    }
+    return stalls;
+  }
+
+ private:
+  void add(const Segment& segment) {
+    Nanos in_init = segment.excess() > 0 ? init_.covered(segment.interval) : 0;
+    TimeByCause excess;
+    for (const Segment::Share& share : segment.shares) {
+      const Nanos taken = std::min(in_init, share.excess);
+      in_init -= taken;
+      const bool ran_out = share.cause == Cause::Allocation && unit_.has(Operation::kFailedAllocation);
+      excess.add(ran_out ? Cause::OutOfMemory : share.cause, share.excess - taken, share.measured);
+    }
+    if (excess.total() == 0) return;
+    const Cause cause = excess.shares().front().cause;
+    // A step that does more, such as one that validates, has gaps of its own. Only a long one is a stall.
+    const bool does_more = usual_ != nullptr && !read_back_ &&
+                           static_cast<Nanos>(unit_.launches) >
+                               usual_->launches + scaled(usual_->launches, policy::kMinCauseShare);
+    if (does_more && traits_of(cause).has(CauseTraits::kVague) && excess.total() < usual_->time.median)
+      return;
+    auto same = std::ranges::find_if(troubles_, [&](const Trouble& one) {
+      return one.cause == cause && (cause != Cause::HostBlocked || one.worst->pause == segment.pause);
+    });
+    if (same == troubles_.end()) same = troubles_.insert(same, {cause});
+    (segment.on_device ? same->device : same->host).add(excess);
+    if (excess.total() > same->worst_excess) {
+      if (excess.total() > 2 * policy::kFarAboveUsual * same->worst_excess) same->first = nullptr;
+      same->worst = &segment;
+      same->worst_excess = excess.total();
+    }
+    if (same->first == nullptr && segment.place.stack != 0) same->first = &segment;
+  }
+
+  bool is_consequence(const Trouble& one, const Trouble& leader) const {
+    const Pause pause = one.worst->pause;
+    if (read_back_ && !leader.is_definite() && (pause == Pause::Held || one.cause == Cause::Allocation))
+      return true;
+    const bool is_unsampled = one.cause == Cause::HostBlocked && pause == Pause::Unknown;
+    return !one.is_definite() || is_unsampled || ratio(one.total(), leader.total()) < policy::kAlike;
+  }
+
+  void join_consequences() {
+    std::ranges::stable_sort(troubles_, std::greater(), [this](const Trouble& one) {
+      return std::pair(read_back_ && !one.is_definite(), one.total());
+    });
+    if (troubles_.empty()) return;
+    Trouble& leader = troubles_.front();
+    std::vector<Trouble> apart;
+    for (const Trouble& one : std::span(troubles_).subspan(1))
+      is_consequence(one, leader) ? leader.take_in(one) : apart.push_back(one);
+    troubles_.resize(1);
+    troubles_.insert(troubles_.end(), apart.begin(), apart.end());
+  }
+
+  // Holds the host's excess against the step's own. Returns the share of it that really made the step longer,
+  // and adds what no long segment shows, such as the cold caches after a sleep.
+  double fit_to_step() {
+    if (usual_ == nullptr) return 1;
+    Nanos found = 0;
+    for (const Trouble& trouble : troubles_) found += trouble.host.total();
+    const Nanos in_init = init_.covered(unit_.interval);
+    const bool is_comparable = usual_->shapes == unit_.work.shapes && in_init == 0;
+    if (!is_comparable && !read_back_ && in_init == 0) return 1;
+    const Nanos measured = std::max<Nanos>(
+        is_comparable ? measured_excess(unit_, *usual_) : unit_.host - usual_->host.median - in_init, 0);
+    if (measured <= found) return ratio(measured, found);
+    if (in_init > 0 && !read_back_) return 1;
+    const Nanos ours = std::min(measured - found, unit_.tracer);
+    const Nanos rest = measured - found - ours;
+    if (troubles_.empty() ||
+        (rest > troubles_.front().total() && troubles_.front().is_definite() && !read_back_))
+      troubles_.insert(troubles_.begin(), Trouble{});
+    Trouble& leader = troubles_.front();
+    const bool is_spread_out = leader.cause == Cause::Allocation || leader.cause == Cause::OutOfMemory ||
+                               (leader.worst == nullptr && !read_back_);
+    leader.host.add(Cause::Tracer, ours, true);
+    leader.host.add(is_spread_out ? leader.cause : Cause::HostBusy, rest, false);
+    return 1;
+  }
+
+  Stall stall_of(const Trouble& trouble, double kept) const {
+    TimeByCause lost = trouble.device;
+    for (const CauseShare& share : trouble.host.shares())
+      lost.add(share.cause, scaled(share.time, kept), share.measured);
+    Stall stall{.interval = unit_.interval,
+                .place = unit_.place,
+                .causes = lost.shares(),
+                .cause = trouble.cause,
+                .unit = unit_.interval,
+                .pause = unit_.pause,
+                .without_device_times = unit_.has(Operation::kUntimed)};
+    if (const Segment* worst = trouble.worst) {
+      stall.interval = worst->interval;
+      // The first brought the rest on, as emptying a cache does the allocations after it.
+      const bool goes_by_first =
+          trouble.first != nullptr && (trouble.cause == Cause::Allocation || worst->place.stack == 0);
+      stall.place = goes_by_first ? trouble.first->place : worst->place;
+      stall.position = worst->position;
+      stall.kind = worst->kind;
+      stall.evidence = worst->evidence;
+      stall.may_be_device = worst->may_be_device && traits_of(trouble.cause).has(CauseTraits::kUnexplained);
+      for (const Segment& segment : unit_.segments)
+        stall.bytes = stall.bytes != 0 || segment.kind != CallKind::Alloc || segment.place.is_gap ||
+                              segment.excess() == 0
+                          ? stall.bytes
+                          : segment.bytes;
+    }
+    if (!trouble.is_definite() && !stall.causes.empty()) stall.cause = stall.causes.front().cause;
+    if (read_back_ && &trouble == &troubles_.front() && !trouble.is_definite()) {
+      stall.read_back = read_back_;
+      if (unit_.read_back_place.stack != 0) stall.place = unit_.read_back_place;
+    }
+    // A full queue holds up one call, and no step.
+    if (usual_ == nullptr || trouble.cause == Cause::QueueFull) {
+      stall.time = std::max(stall.interval.length(), stall.lost());
+      stall.typical = stall.time - stall.lost();
+    } else {
+      stall.step = unit_.index;
+      stall.typical = usual_->time.median;
+      // When the host runs ahead, work that runs long holds up some later step.
+      stall.time = std::max(unit_.time(), stall.typical + lost.total());
+    }
+    return stall;
+  }
+
+  const Unit& unit_;
+  const UsualStep* usual_;
+  const IntervalSet& init_;
+  std::optional<ReadBack> read_back_;
+  std::vector<Trouble> troubles_;  // the leading one first
+};
+
+}  // namespace
+
+UsualStep UsualStep::of(std::span<const Unit> units) {
+  const auto all = [units](auto value_of) {
+    std::vector<Nanos> values;
+    values.reserve(units.size());
+    for (const Unit& unit : units) values.push_back(static_cast<Nanos>(value_of(unit)));
+    return values;
+  };
+  UsualStep usual{
+      .time = UsualRange::of(all([](const Unit& unit) { return unit.time() - usual_input(unit); })),
+      .host = UsualRange::of(all([](const Unit& unit) { return unit.host - usual_input(unit); })),
+      .launches = lower_median(all([](const Unit& unit) { return unit.launches; }))};
+  usual.read_back.copies = lower_median(all([](const Unit& unit) { return unit.read_back.copies; }));
+  usual.read_back.bytes = lower_median(all([](const Unit& unit) { return unit.read_back.bytes; }));
+  // A value that most have is their median too.
+  const auto shapes = static_cast<Key>(lower_median(all([](const Unit& unit) { return unit.work.shapes; })));
+  if (policy::is_most(std::ranges::count(units, shapes, [](const Unit& unit) { return unit.work.shapes; }),
+                      units.size()))
+    usual.shapes = shapes;
+  return usual;
+}
+
+bool may_have_stalls(const Unit& unit, const UsualStep& usual) {
+  Nanos on_host = 0;
+  for (const Segment& segment : unit.segments) {
+    if (segment.on_device && segment.excess() > 0) return true;
+    on_host += segment.excess();
+  }
+  if (extra_read_back(unit, usual)) return true;
+  if (usual.shapes != unit.work.shapes) return on_host >= policy::kMinSegment;
+  return measured_excess(unit, usual) >= (on_host > 0 ? policy::kMinSegment : noise_of(usual));
+}
+
+std::vector<Stall> stalls_of(const Unit& unit, const UsualStep* usual, const IntervalSet& init) {
+  return StallFinder(unit, usual, init).find();
+}
+
+}  // namespace coldtrace

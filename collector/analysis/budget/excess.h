@@ -1,0 +1,29 @@
+// Turns a unit's excess into stalls.
+#pragma once
+
+#include <span>
+
+#include "collector/analysis/model/stall.h"
+#include "collector/analysis/model/unit.h"
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+
+// The usual step among some consecutive ones. Its times leave out the usual waits for input.
+struct UsualStep {
+  UsualRange time;
+  UsualRange host;
+  Nanos launches = 0;
+  std::optional<Key> shapes;  // if most steps do the same work
+  ReadBack read_back;
+
+  static UsualStep of(std::span<const Unit> units);
+};
+
+// False if no later knowledge could give it a stall.
+bool may_have_stalls(const Unit& unit, const UsualStep& usual);
+
+// One for each trouble, with its consequences. `usual` is null outside any loop, and `init` is left out.
+std::vector<Stall> stalls_of(const Unit& unit, const UsualStep* usual, const IntervalSet& init);
+
+}  // namespace coldtrace

@@ -1,0 +1,154 @@
+#include "collector/analysis/budget/series.h"
+
+#include "collector/analysis/budget/unit_budget.h"
+#include "collector/analysis/budget/usual_cost.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxWaitingSteps = 8192;
+constexpr size_t kMaxSegments = 32768;
+constexpr size_t kMaxKernels = 100'000;
+constexpr size_t kMaxKernelsListed = 10;
+constexpr size_t kMaxMisses = 100'000;
+
+// What took most of the time by which the step was late, if anything did.
+Cause cause_of_miss(const Unit& step, std::span<const Stall> stalls, const InitLog& init, Nanos lateness) {
+  CauseShare most = init.main_cause_in(step.interval);
+  for (const Stall& stall : stalls) {
+    if (stall.lost() > most.time) most = {stall.cause, stall.lost()};
+  }
+  if (policy::is_most(most.time, lateness)) return most.cause;
+  for (const Segment& segment : step.segments) {
+    for (const Segment::Share& share : segment.shares) {
+      if (share.time > most.time) most = share;
+    }
+  }
+  return policy::is_most(most.time, lateness) ? most.cause : Cause::Unknown;
+}
+
+}  // namespace
+
+void Series::add(size_t lane, std::span<const Operation> operations, Unit step, const Context& context) {
+  lanes_.insert(lane);
+  launches_ += step.launches;
+  span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
+  last_at_ = span_.end;
+  if (context.init.was_cold(step.interval)) step.flags |= Operation::kCold;
+  if (!step.has(Operation::kCold) && !step.has(Operation::kUntimed)) {
+    ++kernel_steps_;
+    for (const Operation& one : operations) {
+      if (!one.has(Operation::kRunsKernels) ||
+          (kernels_.size() >= kMaxKernels && !kernels_.contains(one.place.kernel)))
+        continue;
+      KernelTotal& total = kernels_[one.place.kernel];
+      total = {total.count + 1, total.time + one.work.run};
+    }
+  }
+  waiting_segments_ += step.segments.size();
+  waiting_.push_back(std::move(step));
+  if (waiting_.size() < kMaxWaitingSteps && waiting_segments_ < kMaxSegments) return;
+  // Half stay, so that the last ones are never too few to tell what is usual.
+  const size_t half = (waiting_.size() + 1) / 2;
+  for (const Unit& one : std::span(waiting_).first(half)) waiting_segments_ -= one.segments.size();
+  judge(std::span(waiting_).first(half), context);
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<ptrdiff_t>(half));
+}
+
+void Series::flush(const Context& context) {
+  if (!waiting_.empty()) judge(waiting_, context);
+  waiting_.clear();
+  waiting_segments_ = 0;
+}
+
+// From the second of the warm steps on, since programs often do their last set-up after one trial step.
+void Series::find_warmup_end(std::span<const Unit> steps) {
+  size_t streak = 0;
+  for (size_t index = 0; index < steps.size() && index - streak < policy::kMaxWarmupSteps; ++index) {
+    streak = steps[index].has(Operation::kCold) ? 0 : streak + 1;
+    if (streak < policy::kSteadySteps) continue;
+    steady_since_ = steps[index + 2 - streak].interval.start;
+    return;
+  }
+  if (count_ >= policy::kMaxWarmupSteps) steady_since_ = steps.front().interval.end;
+}
+
+void Series::judge(std::span<Unit> steps, const Context& context) {
+  if (lanes_.size() > 1)
+    std::ranges::stable_sort(steps, {}, [](const Unit& step) { return step.interval.end; });
+  for (Unit& step : steps) step.index = count_++;
+  if (steady_since_ == kLatestTime) find_warmup_end(steps);
+  idle_.take_outside_waits(steps);
+  const UsualCost usual_cost(steps);
+  for (Unit& step : steps) {
+    for (Segment& segment : step.segments) usual_cost.split(segment);
+    if (source_ != StepSource::Marker) idle_.take_usual_sleeps(step);
+  }
+  const auto usual = std::make_shared<const UsualStep>(UsualStep::of(steps));
+  weight_ += static_cast<double>(usual->time.median) * static_cast<double>(steps.size());
+  std::vector<const Unit*> steady;
+  for (const Unit& step : steps) {
+    if (step.has(Operation::kCold)) continue;
+    recurring_.add(step);
+    wakes_.add(step);
+    if (!IdleRules::may_yet_be_idle(step)) steady.push_back(&step);
+  }
+  levels_.add(steady);
+  for (Unit& step : steps) {
+    if (step.has(Operation::kCold) || IdleRules::may_yet_be_idle(step) || may_have_stalls(step, *usual)) {
+      odd_segments_ += step.segments.size() + 1;
+      odd_.push_back({std::move(step), usual});
+    } else {
+      add_to_totals(step, {}, context);
+    }
+  }
+}
+
+bool Series::holds_many() const { return odd_segments_ >= kMaxSegments; }
+
+std::vector<Stall> Series::take_stalls(const Context& context) {
+  std::vector<Unit*> units;
+  units.reserve(odd_.size());
+  for (OddStep& step : odd_) units.push_back(&step.unit);
+  if (source_ != StepSource::Marker) IdleRules::take_frequent_pauses(units, span_.length());
+  std::vector<Stall> all;
+  for (OddStep& step : odd_) {
+    if (context.init.stalls().covered(step.unit.interval) > 0) step.unit.flags |= Operation::kCold;
+    std::vector<Stall> stalls = stalls_of(step.unit, step.usual.get(), context.init.stalls());
+    add_to_totals(step.unit, stalls, context);
+    std::ranges::move(stalls, std::back_inserter(all));
+  }
+  odd_.clear();
+  odd_segments_ = 0;
+  span_.start = span_.end;
+  return all;
+}
+
+void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context) {
+  const bool is_warm = step.interval.start >= context.warm_since.value_or(steady_since_);
+  totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget_of(step, context.init.stalls()));
+  if (step.time() <= context.deadline) return;
+  ++missed_;
+  misses_.push_back({step.interval, step.time(),
+                     cause_of_miss(step, stalls, context.init, step.time() - context.deadline)});
+  if (misses_.size() > kMaxMisses) misses_.pop_front();
+}
+
+StepSummary Series::summary(const Definitions& definitions) const {
+  StepSummary summary{
+      .source = source_, .count = count_, .missed = missed_, .misses = {misses_.begin(), misses_.end()}};
+  std::ranges::stable_sort(summary.misses, {}, [](const DeadlineMiss& miss) { return miss.step.start; });
+  const auto* totals = std::ranges::find_if(totals_, [](const StepTotals& one) { return one.count() > 0; });
+  if (totals != totals_.end()) totals->describe(summary, lanes_.size() == 1);
+  std::vector<std::pair<NameId, KernelTotal>> kernels(kernels_.begin(), kernels_.end());
+  std::ranges::sort(kernels, std::greater(),
+                    [](const auto& one) { return std::pair(one.second.time, one.first); });
+  for (const auto& [name, total] : std::span(kernels).first(std::min(kernels.size(), kMaxKernelsListed))) {
+    const auto steps = static_cast<Nanos>(kernel_steps_);
+    summary.kernels.push_back(
+        {definitions.name(name), ratio(static_cast<Nanos>(total.count), steps), total.time / steps});
+  }
+  return summary;
+}
+
+}  // namespace coldtrace

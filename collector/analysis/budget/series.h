@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+
+#include "collector/analysis/attribution/init/init_log.h"
+#include "collector/analysis/budget/excess.h"
+#include "collector/analysis/budget/levels.h"
+#include "collector/analysis/budget/recurring_costs.h"
+#include "collector/analysis/budget/step_totals.h"
+#include "collector/analysis/budget/wake_curves.h"
+#include "collector/analysis/units/idle.h"
+
+namespace coldtrace {
+
+// The account of one loop. Steps wait until there are enough to tell what is usual. The ordinary ones are
+// then added to the totals. Only the odd ones are kept whole, until the idle rules and initialisation have
+// had their say.
+class Series {
+ public:
+  struct Context {
+    const InitLog& init;
+    std::optional<Nanos> warm_since;  // if the user has given a rule
+    Nanos deadline;
+  };
+
+  explicit Series(StepSource source) : source_(source) {}
+
+  void add(size_t lane, std::span<const Operation> operations, Unit step, const Context& context);
+  // Judges the steps that wait. Call it before `take_stalls` at the end.
+  void flush(const Context& context);
+  bool holds_many() const;
+  // Adds the odd steps to the totals too. Initialisation must be up to date.
+  std::vector<Stall> take_stalls(const Context& context);
+
+  uint64_t count() const { return count_; }
+  bool runs_kernels() const { return !kernels_.empty() || launches_ > 0; }
+  // What its steps would take if each were the usual one.
+  double weight() const { return weight_; }
+  const std::set<size_t>& lanes() const { return lanes_; }
+  // kLatestTime if it never got there.
+  Nanos steady_since() const { return steady_since_; }
+  Nanos last_at() const { return last_at_; }
+  // The idle time in the steps after `steady_since`, or after the user's end of warm-up.
+  StepSummary summary(const Definitions& definitions) const;
+
+  const Levels& levels() const { return levels_; }
+  const RecurringCosts& recurring_costs() const { return recurring_; }
+  const WakeCurves& wake_curves() const { return wakes_; }
+
+ private:
+  struct OddStep {
+    Unit unit;
+    std::shared_ptr<const UsualStep> usual;
+  };
+  struct KernelTotal {
+    uint64_t count = 0;
+    Nanos time = 0;
+  };
+
+  void judge(std::span<Unit> steps, const Context& context);
+  void find_warmup_end(std::span<const Unit> steps);
+  void add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context);
+
+  StepSource source_;
+  std::set<size_t> lanes_;
+  uint64_t count_ = 0;
+  uint64_t launches_ = 0;
+  double weight_ = 0;
+  Interval span_{kLatestTime, 0};
+  Nanos last_at_ = 0;
+  Nanos steady_since_ = kLatestTime;
+  std::vector<Unit> waiting_;
+  size_t waiting_segments_ = 0;
+  std::vector<OddStep> odd_;
+  size_t odd_segments_ = 0;
+  IdleRules idle_;
+
+  // After warm-up; before it; and with initialisation before it. The first that has steps gives the figures.
+  std::array<StepTotals, 3> totals_;
+  std::unordered_map<NameId, KernelTotal> kernels_;  // in steps with no initialisation
+  uint64_t kernel_steps_ = 0;
+  uint64_t missed_ = 0;
+  std::deque<DeadlineMiss> misses_;
+  Levels levels_;
+  RecurringCosts recurring_;
+  WakeCurves wakes_;
+};
+
+}  // namespace coldtrace

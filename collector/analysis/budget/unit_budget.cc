@@ -1,0 +1,46 @@
+#include "collector/analysis/budget/unit_budget.h"
+
+#include <numeric>
+
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+
+Budget budget_of(const Unit& unit, const IntervalSet& init) {
+  Budget budget{};
+  Nanos left = unit.time();
+  const auto add = [&](Category category, Nanos time) {
+    time = std::clamp<Nanos>(time, 0, left);
+    budget[static_cast<size_t>(category)] += time;
+    left -= time;
+  };
+  Nanos in_init = unit.has(Operation::kCold) ? init.covered(unit.interval) : 0;
+  add(Category::Init, in_init);
+  Nanos dispatch = unit.host - unit.tracer;
+  for (const Segment& segment : unit.segments) {
+    if (segment.on_device) continue;
+    Nanos counted = in_init > 0 ? std::min(init.covered(segment.interval), segment.time()) : 0;
+    in_init -= counted;
+    for (const Segment::Share& share : segment.shares) {
+      const Category category = traits_of(share.cause).category;
+      const Nanos time = std::max<Nanos>(share.time - counted, 0);
+      counted -= share.time - time;
+      add(segment.pause == Pause::Input && category == Category::Blocked     ? Category::Input
+          : segment.kind == CallKind::Copy && share.cause == Cause::SlowCall ? Category::Copy
+                                                                             : category,
+          time);
+      dispatch -= share.time;
+    }
+  }
+  add(Category::Tracer, unit.tracer);
+  add(Category::Launch, dispatch - std::max<Nanos>(in_init, 0));
+  // The rest is the device's. Which work the loop waited for at each moment is taken from the work's shares.
+  const Nanos on_device = left;
+  const Nanos busy = std::reduce(unit.device_busy.begin(), unit.device_busy.end());
+  for (const Category category : {Category::Copy, Category::Collective})
+    add(category, scaled(on_device, ratio(unit.device_busy[static_cast<size_t>(category)], busy)));
+  add(unit.launches > 0 ? Category::Gpu : Category::Copy, left);
+  return budget;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,123 @@
+#include "collector/analysis/budget/usual_cost.h"
+
+namespace coldtrace {
+namespace {
+
+using Occurrences = std::vector<const Segment*>;
+
+Nanos input_time(const Segment& segment) {
+  return segment.pause == Pause::Input ? segment.asleep() + segment.time_of(Cause::ChildProcess) : 0;
+}
+
+bool is_input(const Segment& segment, const Segment::Share& share) {
+  return segment.pause == Pause::Input &&
+         (share.cause == Cause::HostBlocked || share.cause == Cause::ChildProcess);
+}
+
+bool is_part_of_usual_step(const Occurrences& there, size_t units) {
+  // Each request of a threaded server may take many steps. And work that is as slow whenever it has the same
+  // arguments was more work.
+  return policy::is_most(there.size(), units) ||
+         (there.front()->pause == Pause::NewThread && there.size() >= policy::kSteadySteps) ||
+         (there.front()->new_arguments && there.size() > 1);
+}
+
+std::vector<Nanos> times_of(const Occurrences& there, auto time_of) {
+  std::vector<Nanos> times;
+  times.reserve(there.size());
+  for (const Segment* segment : there) times.push_back(time_of(*segment));
+  return times;
+}
+
+}  // namespace
+
+UsualCost::UsualCost(std::span<const Unit> units) {
+  std::unordered_map<Key, std::pair<const Unit*, Occurrences>> longest;  // in each unit
+  std::vector<Nanos> inputs;
+  for (const Unit& unit : units) {
+    Nanos input = 0;
+    for (const Segment& segment : unit.segments) {
+      input = std::max(input, input_time(segment));
+      auto& [latest, there] = longest[segment.position];
+      if (std::exchange(latest, &unit) != &unit) there.push_back(&segment);
+      if (segment.time() > there.back()->time()) there.back() = &segment;
+    }
+    if (input > 0) inputs.push_back(input);
+  }
+  if (inputs.size() >= policy::kSteadySteps &&
+      static_cast<double>(inputs.size()) >= policy::kRecurringInput * static_cast<double>(units.size())) {
+    // Workers that fall behind together make waits of very different lengths, so the longer half sets the
+    // range.
+    const Nanos median = lower_median(inputs);
+    std::erase_if(inputs, [median](Nanos time) { return time < median; });
+    input_ = UsualRange::of(std::move(inputs));
+  }
+  for (const auto& [key, entry] : longest) {
+    const Occurrences& there = entry.second;
+    if (!is_part_of_usual_step(there, units.size())) continue;
+    Position& position = positions_[key];
+    position.range = UsualRange::of(
+        times_of(there, [this](const Segment& one) { return one.time() - (input_ ? input_time(one) : 0); }));
+    std::map<Cause, size_t> counts;
+    for (const Segment* segment : there) {
+      for (const Segment::Share& share : segment->shares) ++counts[share.cause];
+    }
+    for (const auto& [cause, count] : counts) {
+      if (policy::is_most(count, there.size()))
+        position.causes[cause] =
+            lower_median(times_of(there, [cause](const Segment& one) { return one.time_of(cause); }));
+    }
+    // Which of these a sleep gets depends on the evidence that it happened to have.
+    if (policy::is_most(counts[Cause::HostBlocked] + counts[Cause::Unknown], there.size()))
+      position.causes[Cause::HostBlocked] = position.causes[Cause::Unknown] =
+          lower_median(times_of(there, [](const Segment& one) {
+            return one.time_of(Cause::HostBlocked) + one.time_of(Cause::Unknown);
+          }));
+  }
+}
+
+void UsualCost::split(Segment& segment) const {
+  static const Position nothing;
+  const auto found = positions_.find(segment.position);
+  const Position& usual = found != positions_.end() ? found->second : nothing;
+  const Nanos time = segment.time() - (input_ ? input_time(segment) : 0);
+  Nanos left = time > usual.range.limit ? time - usual.range.median : 0;
+  for (Segment::Share& share : segment.shares) {
+    if (input_ && is_input(segment, share)) {
+      share.excess = share.time > input_->limit ? share.time - input_->median : 0;
+      continue;
+    }
+    const auto own = usual.causes.find(share.cause);
+    // A definite cause that the position usually lacks is excess, however much its time varies anyway.
+    const bool is_foreign = own == usual.causes.end() && !traits_of(share.cause).has(CauseTraits::kVague) &&
+                            share.time >= policy::kMinSegment;
+    share.excess =
+        is_foreign ? share.time
+                   : std::clamp<Nanos>(share.time - (own != usual.causes.end() ? own->second : 0), 0, left);
+    left -= std::min(share.excess, left);
+  }
+}
+
+void split_outside_loops(Unit& stretch) {
+  std::unordered_map<Key, std::vector<Nanos>> times;
+  for (const Segment& segment : stretch.segments) times[segment.position].push_back(segment.time());
+  std::unordered_map<Key, UsualRange> ranges;
+  for (auto& [position, there] : times) {
+    if (there.size() > policy::kMinSamples) ranges[position] = UsualRange::of(std::move(there));
+  }
+  for (Segment& segment : stretch.segments) {
+    const auto range = ranges.find(segment.position);
+    const bool is_outlier =
+        range != ranges.end() && segment.time() > policy::kFarAboveUsual * range->second.limit;
+    // A launch takes microseconds, and nothing sleeps on purpose between a launch and the wait for it.
+    const bool is_odd = segment.place.is_gap ? segment.pause == Pause::Sleep
+                                             : segment.kind == CallKind::Launch && !segment.on_device;
+    for (Segment::Share& share : segment.shares) {
+      const bool by_nature = strikes_anywhere(share.cause) || share.cause == Cause::OtherThread ||
+                             share.cause == Cause::QueueFull;
+      share.excess = is_outlier || is_odd || by_nature ? share.time : 0;
+    }
+  }
+}
+
+}  // namespace coldtrace

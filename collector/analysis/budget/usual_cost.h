@@ -1,0 +1,33 @@
+// Splits each segment's time, once, into usual cost and excess.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "collector/analysis/model/unit.h"
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+
+// What is usual at each position of some consecutive steps of one loop.
+class UsualCost {
+ public:
+  explicit UsualCost(std::span<const Unit> units);
+
+  // Sets the excess of each of its shares.
+  void split(Segment& segment) const;
+
+ private:
+  struct Position {
+    UsualRange range;
+    std::map<Cause, Nanos> causes;  // the median of each that most of its segments have
+  };
+
+  std::unordered_map<Key, Position> positions_;  // those that are part of the usual step
+  std::optional<UsualRange> input_;              // if the loop keeps waiting for its producers
+};
+
+// For a stretch outside any loop, where only its nature or its like can show a segment to be a stall.
+void split_outside_loops(Unit& stretch);
+
+}  // namespace coldtrace

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "collector/analysis/timeline/process_record.h"
+
+namespace coldtrace {
+
+// What every detector may read, besides its part of the account.
+struct DetectorContext {
+  const Definitions& definitions;
+  const GpuRecord& gpus;
+  const std::unordered_map<NameId, uint64_t>& other_calls;
+  Nanos warm_since;
+  Nanos run_length;  // after warm-up
+  uint64_t steps;    // of the main loop
+};
+
+}  // namespace coldtrace

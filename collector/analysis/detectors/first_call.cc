@@ -1,0 +1,175 @@
+#include "collector/analysis/detectors/first_call.h"
+
+#include <algorithm>
+
+#include "collector/analysis/policy.h"
+#include "collector/frameworks/stack_role.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxGroups = 4096;
+constexpr size_t kMaxListed = 32;
+
+// A compiler's files are in the stack while they are being imported too, though it has nothing to do yet.
+bool is_only_imports(const CostBreakdown& cost) {
+  return is_python_package(cost.library) && 10 * cost.library_time > 9 * cost.own_time();
+}
+
+// Imports and the like, which every program has and which are not the GPU's role.
+bool is_plain_start_up(const CostBreakdown& cost) {
+  return cost.owner.empty() && !cost.in_operator && cost.leading_cause() == Cause::LibraryInit &&
+         cost.items.of(Cause::DriverInit) == 0;
+}
+
+}  // namespace
+
+void FirstCalls::set_info(const ProcessInfo& info) {
+  only_probed_opencl_ = info.only_probed_opencl();
+  contexts_ = std::max<uint64_t>(info.devices_with_context().size(), 1);
+}
+
+FirstCalls::GroupKey FirstCalls::key_of(const CostBreakdown& cost, bool after_warmup) const {
+  const Cause cause = cost.leading_cause();
+  const std::string owner(cost.owner);
+  // A framework starts CUDA in calls of its own choosing, which need no finding each.
+  const Site* site = definitions_.find_site(cost.site_stack);
+  const bool starts = cost.items.of(Cause::DriverInit) > 0 || cause == Cause::ContextCreate;
+  if (starts && site != nullptr && !site->via.empty()) return {after_warmup, Cause::DriverInit, "", 0};
+  if (cause == Cause::HostCompile || cause == Cause::Autotune) {
+    // At start-up, one finding for a compiler is enough. Later, each line has a fix of its own.
+    const bool by_line = after_warmup && site != nullptr && groups_.size() < kMaxGroups;
+    return {after_warmup, cause, owner,
+            by_line ? make_key(std::hash<std::string>()(site->file), site->line) : 0};
+  }
+  const bool loads = cause == Cause::ModuleLoad || cause == Cause::FunctionLoad;
+  // A library that makes a plan for each size loads, compiles and computes in varying parts.
+  if (!owner.empty() && (loads || cause == Cause::LibraryInit || (after_warmup && cause == Cause::PtxJit)))
+    return {after_warmup, Cause::LibraryInit, owner, 0};
+  if (loads || cause == Cause::PtxJit)
+    return {after_warmup, loads ? Cause::ModuleLoad : cause, owner, cost.binary};
+  const bool one_fix =
+      cause == Cause::DriverInit || cause == Cause::LibraryInit || cause == Cause::GraphSetup;
+  return {after_warmup, cause, "", one_fix ? 0 : cost.api};
+}
+
+void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
+  for (InitStall& stall : stalls) {
+    CostBreakdown& cost = stall.cost;
+    if (is_only_imports(cost)) cost.owner = {};
+    if (cost.owner.empty() && cost.site_stack == 0)
+      cost.owner = library_of(definitions_.name(cost.binary != 0 ? cost.binary : cost.jit_binary));
+    bool is_repeat = cost.loads_made_code && !cost.tuning && !cost.kernels.empty();
+    if (is_repeat) {
+      for (const NameId kernel : std::set(cost.kernels.begin(), cost.kernels.end()))
+        is_repeat &= ++compilations_[kernel] > contexts_;
+    }
+
+    Group& group = groups_[key_of(cost, cost.interval.start + cost.interval.length() / 2 > warm_since)];
+    for (const NameId kernel : cost.kernels)
+      group.kernels[kernel] += cost.own_time() / std::ssize(cost.kernels);
+    if (group.victims.size() < kMaxListed)
+      group.victims.insert(group.victims.end(), stall.victims.begin(), stall.victims.end());
+    group.repeated += is_repeat ? cost.own_time() : 0;
+    group.held += stall.held;
+    group.suspected += stall.suspected;
+    if (stall.blocker != 0) group.blocker = stall.blocker;
+    if (cost.items.of(Cause::DriverInit) > 0 && has_place(definitions_.find_site(cost.site_stack)))
+      group.starter = cost.site_stack;
+    if (cost.items.total() > group.worst.items.total()) group.worst = cost;
+    if (group.count++ == 0) {
+      group.all = std::move(cost);
+    } else {
+      group.all.take_in(cost);
+    }
+  }
+}
+
+uint64_t FirstCalls::recompilations_in(const Group& group) const {
+  uint64_t count = 0;
+  for (const auto& [kernel, time] : group.kernels) {
+    const auto found = compilations_.find(kernel);
+    if (found != compilations_.end()) count += found->second - std::min(found->second, contexts_);
+  }
+  return count;
+}
+
+FirstCall FirstCalls::detail_of(const Group& group) const {
+  const CostBreakdown& all = group.all;
+  FirstCall detail{.owner = std::string(group.worst.owner),
+                   .library = 3 * all.library_time > all.items.of(Cause::LibraryInit) ? all.library : "",
+                   .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
+                   .jit_binary = definitions_.name(all.jit_binary),
+                   .in_gap = group.worst.is_gap,
+                   .only_probed_opencl = only_probed_opencl_,
+                   .jit_compiled = all.jit_compiled,
+                   .jit_stored = all.jit_stored,
+                   .jit_loaded = all.jit_loaded,
+                   .stack_bytes = all.stack_bytes,
+                   .trials = all.trials,
+                   .compiling_trials = all.compiling_trials,
+                   .held = group.held,
+                   .blocker = definitions_.name(group.blocker)};
+  std::vector<std::pair<NameId, Nanos>> kernels(group.kernels.begin(), group.kernels.end());
+  std::ranges::stable_sort(kernels, std::greater(), &std::pair<NameId, Nanos>::second);
+  detail.kernel_count = kernels.size();
+  for (size_t index = 0; index < std::min(kernels.size(), kMaxListed); ++index) {
+    detail.kernels.push_back(definitions_.name(kernels[index].first));
+    const auto found = compilations_.find(kernels[index].first);
+    if (found != compilations_.end() && found->second > contexts_ && found->second > detail.compilations) {
+      detail.recompiled = detail.kernels.back();
+      detail.compilations = found->second;
+    }
+  }
+  for (const auto& [thread, api, kernel, waited] : group.victims)
+    detail.victims.push_back({thread, definitions_.name(api), definitions_.name(kernel), waited});
+  std::ranges::stable_sort(detail.victims, std::greater(), &Victim::waited);
+  return detail;
+}
+
+std::vector<Finding> FirstCalls::findings() const {
+  std::vector<Finding> findings;
+  for (const auto& [key, group] : groups_) {
+    const Nanos own = group.all.own_time();
+    if (own < policy::kNoticeable) continue;
+    const bool after_warmup = std::get<bool>(key);
+    const bool explained = std::get<Cause>(key) != Cause::Unknown;
+    const bool serious =
+        own - group.suspected >= (after_warmup ? policy::kSeriousFirstCall : policy::kSeriousStall) *
+                                     (explained ? 1 : policy::kFarAboveUsual) &&
+        (after_warmup || !is_plain_start_up(group.all));
+    const CostBreakdown& worst = group.worst;
+    FirstCall detail = detail_of(group);
+    // The first compilation is not to blame for later ones, nor is a template that is made for two types.
+    if (!after_warmup && (group.count == 1 || group.all.in_operator || 4 * group.repeated < own ||
+                          2 * recompilations_in(group) < group.count)) {
+      detail.recompiled.clear();
+      detail.compilations = 0;
+    }
+    const std::string kernel = !detail.recompiled.empty() ? detail.recompiled
+                               : worst.kernels.empty()    ? ""
+                                                          : definitions_.name(worst.kernels.front());
+    // XLA creates its contexts on threads that hold none of the program's code.
+    const bool by_helper = group.starter != 0 && !has_place(definitions_.find_site(worst.site_stack));
+    findings.push_back({
+        .detail = std::move(detail),
+        .severity = serious ? Severity::Warning : Severity::Info,
+        .api = worst.is_gap ? "" : definitions_.call_name(worst.api, worst.stack),
+        .kernel = kernel,
+        .site = definitions_.site(by_helper ? group.starter : worst.site_stack),
+        .phase = definitions_.phase(worst.stack != 0 ? worst.stack : worst.site_stack),
+        .count = group.count,
+        .lost = group.all.items.total(),
+        .worst = group.count == 1 ? worst.interval.length()
+                                  : std::min(worst.interval.length(), group.all.items.total()),
+        .typical = worst.owner.empty() ? worst.typical() : std::nullopt,
+        .first_at = group.all.interval.start,
+        .after_warmup = after_warmup,
+        .causes = group.all.items.shares(),
+        .worst_moment = worst.interval,
+    });
+  }
+  return findings;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <tuple>
+
+#include "collector/analysis/attribution/init/init_log.h"
+
+namespace coldtrace {
+
+// The finding kind `first-call`: a process's initialisation, grouped by what was initialised.
+class FirstCalls {
+ public:
+  explicit FirstCalls(const Definitions& definitions) : definitions_(definitions) {}
+
+  void set_info(const ProcessInfo& info);
+  void add(std::vector<InitStall> stalls, Nanos warm_since);
+  std::vector<Finding> findings() const;
+
+ private:
+  struct Group {
+    CostBreakdown all;
+    CostBreakdown worst;
+    StackId starter = 0;  // the line that started the driver, if that is in this group
+    uint64_t count = 0;
+    std::map<NameId, Nanos> kernels;  // and the time of the costs that they were in
+    std::vector<StreamBlocks::StreamBlock::BlockedThread> victims;
+    Nanos repeated = 0;  // the time of costs that made only kernels which had been made before
+    NameId blocker = 0;
+    Nanos held = 0;
+    Nanos suspected = 0;  // the part of that which may have been ordinary
+  };
+  // After warm-up?, the kind of cause, what it is about, and where.
+  using GroupKey = std::tuple<bool, Cause, std::string, Key>;
+
+  GroupKey key_of(const CostBreakdown& cost, bool after_warmup) const;
+  uint64_t recompilations_in(const Group& group) const;
+  FirstCall detail_of(const Group& group) const;
+
+  const Definitions& definitions_;
+  std::map<GroupKey, Group> groups_;
+  std::map<NameId, uint64_t> compilations_;  // by kernel
+  bool only_probed_opencl_ = false;
+  uint64_t contexts_ = 1;
+};
+
+}  // namespace coldtrace

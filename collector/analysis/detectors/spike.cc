@@ -1,0 +1,216 @@
+#include "collector/analysis/detectors/spike.h"
+
+#include <cmath>
+
+#include "collector/analysis/detectors/periodic_series.h"
+#include "collector/analysis/detectors/spike_finding.h"
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+namespace {
+
+// Stalls with one cause and, where samples show it, one line.
+struct TroubleKey {
+  Cause cause = Cause::Unknown;
+  Key line = 0;
+  bool is_read_back = false;
+  bool is_note = false;
+
+  auto operator<=>(const TroubleKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+using Troubles = std::map<TroubleKey, std::vector<Stall>>;
+
+// A kernel that runs long for no known reason may have had more to do.
+bool is_only_a_note(const Stall& stall) {
+  return stall.cause == Cause::Tracer || stall.cause == Cause::QueueFull ||
+         (stall.cause == Cause::DeviceSlow && stall.evidence.ran_long);
+}
+
+TroubleKey key_of(const Stall& stall, const Definitions& definitions) {
+  if (stall.read_back) return {Cause::HostBusy, 0, true};
+  TroubleKey key{.cause = stall.cause, .is_note = is_only_a_note(stall)};
+  const StackId where = stall.evidence.where;
+  if ((stall.cause == Cause::HostBlocked || stall.cause == Cause::ChildProcess) && where != 0) {
+    const std::optional<Site> site = definitions.site(where);
+    key.line =
+        site ? make_key(std::hash<std::string>()(site->file), site->line, site->offset) : make_key(where);
+  }
+  return key;
+}
+
+Nanos typical_loss(const std::vector<Stall>& stalls) {
+  std::vector<Nanos> losses(stalls.size());
+  std::ranges::transform(stalls, losses.begin(), &Stall::lost);
+  return lower_median(std::move(losses));
+}
+
+// Not every stall is sampled. One that is not joins the sampled ones that it is most like, and takes their
+// cause.
+void adopt_unsampled(Troubles& troubles) {
+  struct Sampled {
+    Cause cause;
+    std::vector<Stall>* stalls;
+    Nanos typical;
+    std::set<Key> positions;
+  };
+  std::vector<Sampled> sampled;
+  for (auto& [key, stalls] : troubles) {
+    if (key.line == 0 && key.cause != Cause::PythonGil) continue;
+    sampled.push_back({key.cause, &stalls, typical_loss(stalls)});
+    for (const Stall& stall : stalls) sampled.back().positions.insert(stall.position);
+  }
+  for (const Cause cause : {Cause::HostBlocked, Cause::ChildProcess, Cause::Unknown}) {
+    const auto unsampled = troubles.find({cause});
+    if (unsampled == troubles.end() || sampled.empty()) continue;
+    std::erase_if(unsampled->second, [&](Stall& stall) {
+      // 1 is the most that they may differ by: a factor of two at the same position, and less elsewhere.
+      const auto distance = [&](const Sampled& one) {
+        const bool same_place = one.positions.contains(stall.position) || strikes_anywhere(one.cause);
+        return same_place || cause != Cause::Unknown ? std::abs(std::log2(ratio(stall.lost(), one.typical))) /
+                                                           (same_place ? 1 : policy::kMinCauseShare)
+                                                     : HUGE_VAL;
+      };
+      const Sampled& nearest = *std::ranges::min_element(sampled, {}, distance);
+      if (distance(nearest) > 1 || !stall.place.is_gap) return false;
+      for (CauseShare& share : stall.causes) {
+        if (share.cause == cause && cause != nearest.cause) share = {nearest.cause, share.time, false};
+      }
+      stall.cause = nearest.cause;
+      nearest.stalls->push_back(stall);
+      return true;
+    });
+  }
+}
+
+// An allocator that has freed its cache to retry refills it in the steps that follow.
+void join_refills(Troubles& troubles) {
+  const auto failed = troubles.find({Cause::OutOfMemory});
+  const auto others = troubles.find({Cause::Allocation});
+  if (failed == troubles.end() || others == troubles.end()) return;
+  const Nanos since = failed->second.front().interval.start;
+  std::erase_if(others->second, [&](const Stall& stall) {
+    if (stall.interval.start > since) failed->second.push_back(stall);
+    return stall.interval.start > since;
+  });
+}
+
+// Against the step itself, unless its cause is one that noise does not have.
+bool stands_out(const Stall& stall) {
+  const bool is_vague = traits_of(stall.cause).has(CauseTraits::kVague) && !stall.read_back;
+  return !stall.may_be_device && stall.lost() >= std::max(policy::kNoticeable, is_vague ? stall.typical : 0);
+}
+
+// A sweep frees and allocates between its phases, but never twice alike.
+bool is_change_of_phase(const std::vector<Stall>& stalls) {
+  std::set<uint64_t> sizes;
+  return stalls.front().cause == Cause::Allocation && std::ranges::all_of(stalls, [&](const Stall& stall) {
+           return stall.bytes == 0 ? stalls.size() == 1 : sizes.insert(stall.bytes).second;
+         });
+}
+
+// Each rule holds all the more if the stalls grow longer or more frequent.
+bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period, Nanos run_length) {
+  Nanos lost = 0;
+  Nanos worst = 0;
+  size_t standing_out = 0;
+  for (const Stall& stall : stalls) {
+    lost += stall.lost();
+    worst = std::max(worst, stands_out(stall) ? stall.lost() : 0);
+    standing_out += stands_out(stall) ? 1 : 0;
+  }
+  if (is_change_of_phase(stalls)) return false;
+  // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
+  if (std::ranges::all_of(stalls, &Stall::may_be_device) &&
+      (!period || period->steps || ratio(lost, run_length) > policy::kMinCauseShare))
+    return false;
+  const double share = ratio(lost, run_length);
+  if (period && (lost >= policy::kNoticeable * std::ssize(stalls) ||
+                 share >= policy::kLargeShare / policy::kMinSamples))
+    return true;
+  const bool is_explained = !traits_of(stalls.front().cause).has(CauseTraits::kUnexplained);
+  if (worst >= (is_explained ? policy::kSeriousStall : policy::kSeriousUnexplained)) return true;
+  return (standing_out >= policy::kMinRepeats || worst >= policy::kSeriousStall) &&
+         share >= (is_explained ? policy::kSeriousShare : policy::kLargeShare);
+}
+
+class SpikeFinder {
+ public:
+  explicit SpikeFinder(const DetectorContext& context) : context_(context) {}
+
+  void add(const TroubleKey& key, std::vector<Stall> stalls) {
+    std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
+    if (key.is_note) return add_notes(key.cause, std::move(stalls));
+    if (key.line != 0 || key.is_read_back || traits_of(key.cause).has(CauseTraits::kOneFix))
+      return add_as_one(stalls);
+    for (const PeriodicSeries& series : take_periodic_series(stalls))
+      add_finding(series.stalls, series.period);
+    const auto small = std::ranges::stable_partition(stalls, stands_out);
+    noise_.insert(noise_.end(), small.begin(), small.end());
+    stalls.erase(small.begin(), small.end());
+    if (!stalls.empty()) add_finding(stalls, std::nullopt);
+  }
+
+  std::vector<Finding> finish() {
+    if (!noise_.empty())
+      std::get<Spike>(findings_.emplace_back(spike_finding(noise_, std::nullopt, context_)).detail).is_noise =
+          true;
+    return std::move(findings_);
+  }
+
+ private:
+  void add_notes(Cause cause, std::vector<Stall> stalls) {
+    // Work that is heavier in every so many steps is the program's plan.
+    for (const PeriodicSeries& series :
+         cause == Cause::DeviceSlow ? take_periodic_series(stalls) : std::vector<PeriodicSeries>()) {
+      if (!series.period.steps) findings_.push_back(spike_finding(series.stalls, series.period, context_));
+    }
+    if (!stalls.empty()) findings_.push_back(spike_finding(stalls, std::nullopt, context_));
+  }
+
+  // One trouble with one fix. It has a period only if that holds most of its time.
+  void add_as_one(const std::vector<Stall>& stalls) {
+    const auto total = [](const std::vector<Stall>& some) {
+      Nanos lost = 0;
+      for (const Stall& stall : some) lost += stall.lost();
+      return lost;
+    };
+    std::optional<Period> period;
+    std::vector<Stall> rest = stalls;
+    for (const PeriodicSeries& series : take_periodic_series(rest)) {
+      if (policy::is_most(total(series.stalls), total(stalls))) period = series.period;
+    }
+    add_finding(stalls, period);
+  }
+
+  void add_finding(const std::vector<Stall>& stalls, std::optional<Period> period) {
+    const bool serious = is_serious(stalls, period, context_.run_length);
+    if (!serious && !period &&
+        (traits_of(stalls.front().cause).has(CauseTraits::kUnexplained) ||
+         std::ranges::none_of(stalls, stands_out))) {
+      noise_.insert(noise_.end(), stalls.begin(), stalls.end());
+      return;
+    }
+    findings_.emplace_back(spike_finding(stalls, period, context_)).severity =
+        serious ? Severity::Warning : Severity::Info;
+  }
+
+  const DetectorContext& context_;
+  std::vector<Finding> findings_;
+  std::vector<Stall> noise_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_spikes(std::vector<Stall> stalls, const DetectorContext& context) {
+  Troubles troubles;
+  for (Stall& stall : stalls) troubles[key_of(stall, context.definitions)].push_back(std::move(stall));
+  adopt_unsampled(troubles);
+  join_refills(troubles);
+  SpikeFinder finder(context);
+  for (auto& [key, group] : troubles) {
+    if (!group.empty()) finder.add(key, std::move(group));
+  }
+  return finder.finish();
+}
+
+}  // namespace coldtrace

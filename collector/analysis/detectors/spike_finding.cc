@@ -1,0 +1,144 @@
+#include "collector/analysis/detectors/spike_finding.h"
+
+#include "collector/analysis/model/time_by_cause.h"
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+namespace {
+
+// Of the stalls for which `value_of` has an answer, the worst of those that agree on the costliest one.
+const Stall* elect(const std::vector<Stall>& stalls, auto value_of) {
+  using Value = typename decltype(value_of(stalls.front()))::value_type;
+  std::map<Value, std::pair<double, const Stall*>> votes;
+  for (const Stall& stall : stalls) {
+    const std::optional<Value> value = value_of(stall);
+    if (!value) continue;
+    auto& [lost, worst] = votes[*value];
+    lost += static_cast<double>(stall.lost());
+    if (worst == nullptr || stall.lost() > worst->lost()) worst = &stall;
+  }
+  if (votes.empty()) return nullptr;
+  return std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second.first; })
+      ->second.second;
+}
+
+// The place where most of the time went, among those with a known site if there are any.
+Place main_place(const std::vector<Stall>& stalls, const Definitions& definitions) {
+  const Stall* placed = elect(stalls, [&](const Stall& stall) {
+    return definitions.site(stall.place.stack) ? std::optional(stall.place) : std::nullopt;
+  });
+  if (placed == nullptr)
+    placed = elect(stalls, [](const Stall& stall) { return std::optional(stall.place); });
+  return placed->place;
+}
+
+Evidence pool_evidence(const std::vector<Stall>& stalls, const Definitions& definitions) {
+  const auto most = [&](auto value_of) {
+    const Stall* chosen = elect(stalls, [&](const Stall& stall) { return value_of(stall.evidence); });
+    return chosen != nullptr ? chosen->evidence : Evidence{};
+  };
+  const auto unless_zero = [](auto value) {
+    return value != decltype(value){} ? std::optional(value) : std::nullopt;
+  };
+  Evidence clues = std::ranges::max_element(stalls, {}, &Stall::lost)->evidence;
+  // A rival that runs from a timer may be a new process each time.
+  const Evidence rival =
+      most([&](const Evidence& one) { return one.rival ? std::optional(one.rival->name) : std::nullopt; });
+  if (rival.rival) {
+    clues.rival = rival.rival;
+    clues.cpu = rival.cpu;
+  }
+  clues.placement = most([&](const Evidence& one) {
+                      return one.placement
+                                 ? unless_zero(one.placement->has_spare * (one.placement->spare + 1))
+                                 : std::nullopt;
+                    }).placement;
+  if (!clues.placement)
+    clues.placement = most([&](const Evidence& one) {
+                        return one.placement ? std::optional(one.placement->allowed) : std::nullopt;
+                      }).placement;
+  clues.child = most([&](const Evidence& one) { return unless_zero(one.child); }).child;
+  clues.wait = most([&](const Evidence& one) { return unless_zero(one.wait); }).wait;
+  clues.where = most([&](const Evidence& one) {
+                  const std::optional<Site> site = definitions.site(one.where);
+                  return site ? std::optional(site->function + site->file) : std::nullopt;
+                }).where;
+  if (clues.where == 0) clues.where = most([&](const Evidence& one) { return unless_zero(one.where); }).where;
+  if (const Evidence other = most([&](const Evidence& one) { return unless_zero(one.other_stack); });
+      other.other_api == clues.other_api)
+    clues.other_stack = other.other_stack;
+  return clues;
+}
+
+std::vector<Interval> worst_moments(std::vector<Stall> stalls) {
+  constexpr size_t kMaxMoments = 64;
+  std::ranges::stable_sort(stalls, std::greater(), &Stall::lost);
+  std::vector<Interval> moments;
+  for (size_t index = 0; index < std::min(stalls.size(), kMaxMoments); ++index)
+    moments.push_back(stalls[index].interval);
+  return moments;
+}
+
+std::shared_ptr<const std::vector<Spike::Occurrence>> occurrences_of(const std::vector<Stall>& stalls) {
+  auto occurrences = std::make_shared<std::vector<Spike::Occurrence>>();
+  for (const Stall& stall : stalls) occurrences->push_back({stall.interval, stall.time, stall.step});
+  std::ranges::sort(*occurrences, {}, [](const Spike::Occurrence& one) { return one.stall.start; });
+  return occurrences;
+}
+
+}  // namespace
+
+NamedEvidence named(const Evidence& clues, const Definitions& definitions) {
+  NamedEvidence evidence{clues};
+  if (clues.rival) evidence.rival_name = definitions.name(clues.rival->name);
+  if (clues.placement) evidence.allowed_cpus = definitions.name(clues.placement->allowed);
+  evidence.where = definitions.site(clues.where);
+  if (const Site* site = definitions.find_site(clues.where); site != nullptr && !site->via.empty())
+    evidence.library = site->via.front();
+  evidence.child = definitions.name(clues.child);
+  evidence.other_api = definitions.call_name(clues.other_api, clues.other_stack);
+  evidence.other_site = definitions.site(clues.other_stack);
+  return evidence;
+}
+
+Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> period,
+                      const DetectorContext& context) {
+  const Place place = main_place(stalls, context.definitions);
+  const auto made = context.other_calls.find(place.api);
+  Spike spike{
+      .period = period,
+      .in_steps = std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step.has_value(); }),
+      .between_calls = place.is_gap,
+      .extra_call =
+          !place.is_gap && made != context.other_calls.end() && !policy::is_most(made->second, context.steps),
+      .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
+      .evidence = named(pool_evidence(stalls, context.definitions), context.definitions),
+      .moments = worst_moments(stalls),
+      .occurrences = occurrences_of(stalls)};
+  Finding finding{.count = stalls.size(),
+                  .first_at = kLatestTime,
+                  .worst_moment = std::ranges::max_element(stalls, {}, &Stall::lost)->interval};
+  TimeByCause lost;
+  std::vector<Nanos> typical;
+  for (const Stall& stall : stalls) {
+    for (const CauseShare& share : stall.causes) lost.add(share.cause, share.time, share.measured);
+    if (stall.step.has_value() == spike.in_steps) typical.push_back(stall.typical);
+    if (stall.read_back && stall.read_back->bytes > spike.read_back.value_or(ReadBack{}).bytes)
+      spike.read_back = stall.read_back;
+    finding.worst = std::max(finding.worst, stall.time);
+    finding.first_at = std::min(finding.first_at, stall.interval.start);
+    finding.after_warmup = finding.after_warmup || stall.interval.start >= context.warm_since;
+  }
+  finding.typical = lower_median(std::move(typical));
+  finding.lost = lost.total();
+  finding.causes = lost.shares();
+  locate(finding, place, context.definitions);
+  // The next call only stands in for the line that the thread was really in.
+  if (spike.evidence.where && !spike.read_back &&
+      traits_of(finding.leading_cause()).has(CauseTraits::kOwnLine))
+    finding.site = spike.evidence.where;
+  finding.detail = std::move(spike);
+  return finding;
+}
+
+}  // namespace coldtrace

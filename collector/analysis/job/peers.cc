@@ -1,0 +1,50 @@
+#include "collector/analysis/job/peers.h"
+
+namespace coldtrace {
+namespace {
+
+// On the time of day, which is all that the processes of several hosts share.
+std::vector<Interval> moments_of(const Finding& finding, const Report& report) {
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  std::vector<Interval> moments;
+  if (spike != nullptr) moments = spike->moments;
+  if (std::holds_alternative<FirstCall>(finding.detail))
+    moments = {{finding.first_at, finding.first_at + finding.worst}};
+  const ProcessInfo& info = report.processes[finding.process].info;
+  for (Interval& moment : moments) moment = {info.time_of_day(moment.start), info.time_of_day(moment.end)};
+  return moments;
+}
+
+double shared_time(const std::vector<Interval>& some, const std::vector<Interval>& others) {
+  double sum = 0;
+  for (const Interval& one : some) {
+    for (const Interval& other : others) sum += static_cast<double>(overlap(one, other));
+  }
+  return sum;
+}
+
+}  // namespace
+
+void find_late_peers(Report& report) {
+  for (Finding& waiter : report.findings) {
+    auto* wait = std::get_if<Spike>(&waiter.detail);
+    if (wait == nullptr || waiter.leading_cause() != Cause::PeerWait) continue;
+    const std::vector<Interval> waits = moments_of(waiter, report);
+    Finding* late = nullptr;
+    double most = shared_time(waits, waits) / 4;
+    for (Finding& other : report.findings) {
+      if (other.process == waiter.process || other.leading_cause() == Cause::PeerWait) continue;
+      const double shared = shared_time(waits, moments_of(other, report));
+      if (shared > most) late = &other;
+      most = std::max(most, shared);
+    }
+    if (late == nullptr) continue;
+    const ProcessInfo& info = report.processes[late->process].info;
+    wait->late_peer = Spike::Peer{info.pid, info.fact("RANK")};
+    // There is one trouble, and one warning.
+    late->severity = std::max(late->severity, std::exchange(waiter.severity, Severity::Info));
+    if (auto* stall = std::get_if<Spike>(&late->detail)) ++stall->peers_held;
+  }
+}
+
+}  // namespace coldtrace

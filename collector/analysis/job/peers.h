@@ -1,0 +1,10 @@
+#pragma once
+
+#include "collector/analysis/model/report.h"
+
+namespace coldtrace {
+
+// Blames the ranks' waits in collectives on whichever other process stalled at those moments.
+void find_late_peers(Report& report);
+
+}  // namespace coldtrace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "collector/analysis/model/report.h"
+
+namespace coldtrace {
+
+// True of the seconds around a finding, if the report also holds the process that they were taken from.
+bool is_window_of_another(const ProcessSummary& process, const Report& report);
+
+// Among the processes of one program, folds the findings that they share into one, and marks what one of
+// them has alone or far worse.
+void fold_ranks(Report& report);
+
+}  // namespace coldtrace

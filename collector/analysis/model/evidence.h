@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "collector/events/readings.h"
+
+namespace coldtrace {
+
+// The particulars behind the causes of one stall, or of the stalls of one finding.
+struct Evidence {
+  std::optional<int64_t> cpu;
+  std::optional<reading::Rival> rival;
+  std::optional<reading::Placement> placement;
+  std::optional<reading::Throttled> quota;
+  std::optional<reading::CpuLoad> load;
+  std::optional<reading::GpuState> gpu;
+  std::optional<uint32_t> generation;  // that Python collected
+  int64_t minor_faults = 0;
+  int64_t major_faults = 0;
+  Wait wait = Wait::None;
+  NameId child = 0;
+  StackId where = 0;  // the thread was in the gap, or the holder of the GIL
+  ThreadId other_thread = 0;
+  NameId other_api = 0;
+  StackId other_stack = 0;
+  bool slept_in_call = false;
+  bool ran_long = false;  // a kernel did; or else work on the device started late
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,217 @@
+// What analysis concludes: facts only. report/ puts them into words.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <variant>
+
+#include "collector/analysis/model/cause.h"
+#include "collector/analysis/model/evidence.h"
+#include "collector/analysis/stats/intervals.h"
+#include "collector/events/batch.h"
+
+namespace coldtrace {
+
+enum class Severity { Info, Warning, Error };
+
+// Another thread or stream that stood still meanwhile: in a call, or with a kernel that could not start.
+struct Victim {
+  ThreadId thread = 0;
+  std::string api;
+  std::string kernel;
+  Nanos waited = 0;
+};
+
+struct FirstCall {
+  std::string owner;                // the compiler or GPU library at work, if any
+  std::string library;              // that was opened or imported
+  std::string binary;               // whose code was loaded, if known
+  std::string jit_binary;           // and whose was compiled from PTX
+  bool in_gap = false;              // the worst holds no GPU call
+  bool only_probed_opencl = false;  // in a process that uses CUDA
+  bool jit_compiled = false;
+  bool jit_stored = false;
+  bool jit_loaded = false;
+  uint32_t stack_bytes = 0;
+  uint32_t trials = 0;
+  Nanos compiling_trials = 0;
+  Nanos held = 0;                    // how long kernels could not start, after their launches had returned
+  std::string blocker;               // the kernel that they waited for
+  std::vector<Victim> victims;       // the longest first
+  std::vector<std::string> kernels;  // the costliest of those that were new, the worst first
+  uint64_t kernel_count = 0;
+  std::string recompiled;  // a kernel that was made and loaded again and again
+  uint64_t compilations = 0;
+};
+
+struct Period {
+  std::optional<Nanos> time;
+  std::optional<double> steps;
+};
+
+// Evidence, with what their ids stand for.
+struct NamedEvidence {
+  Evidence clues;
+  std::string rival_name;
+  std::string allowed_cpus;
+  std::optional<Site> where;
+  std::string library;  // that the thread was in, there
+  std::string child;
+  std::string other_api;
+  std::optional<Site> other_site;
+};
+// Copies from the GPU, as for a checkpoint.
+struct ReadBack {
+  uint64_t copies = 0;
+  uint64_t bytes = 0;
+};
+
+struct Spike {
+  struct Shifted {
+    Nanos level = 0;  // the typical step since
+    Nanos lasted = 0;
+    uint64_t times = 0;
+    bool to_the_end = false;
+  };
+  struct Peer {
+    uint32_t pid = 0;
+    std::string rank;
+  };
+  struct Occurrence {
+    Interval stall;
+    Nanos time = 0;  // of the whole step
+    std::optional<uint64_t> step;
+  };
+
+  std::optional<Period> period;
+  bool is_noise = false;       // small stalls of all sorts, summed up
+  bool in_steps = false;       // or else in calls outside any loop
+  bool between_calls = false;  // most of the time went just before the finding's call, not inside it
+  bool extra_call = false;     // the call is one that the typical step lacks
+  bool without_device_times = false;
+  std::optional<Shifted> shift;       // if all the steps in some time were slow
+  std::optional<ReadBack> read_back;  // if each stall was a run of copies from the GPU: the largest
+  NamedEvidence evidence;
+  std::vector<Interval> moments;  // of the worst stalls, or of the shifts
+  std::optional<Peer> late_peer;  // whose stalls these waited for
+  uint64_t peers_held = 0;
+  std::shared_ptr<const std::vector<Occurrence>> occurrences;  // null for a shift
+};
+
+struct IdleWake {
+  struct Point {
+    Nanos pause = 0;
+    uint64_t count = 0;
+    Nanos call = 0;    // the step's first submission
+    Nanos device = 0;  // its work's delay and run
+  };
+
+  Nanos threshold = 0;  // the shortest pause that hurts
+  bool on_device = false;
+  std::vector<Point> curve;  // medians, the warm steps first
+  std::optional<reading::GpuState> gpu;
+};
+
+struct HiddenSync {
+  CallKind kind = CallKind::Other;
+  double share = 0;  // of the step
+  uint64_t bytes = 0;
+  Nanos waited = 0;  // in each step, for earlier work
+  std::vector<std::string> other_apis;
+};
+
+struct AlignmentClass {
+  uint32_t alignment = 0;
+  uint64_t launches = 0;
+  Nanos time = 0;  // the median
+  double slowdown = 0;
+};
+
+// A kernel that a library picks when its best one cannot be used.
+struct Fallback {
+  enum class Operation { MatrixProduct, LayerNorm, Elementwise };
+  static constexpr uint32_t kWantedBytes = 16;
+
+  Operation operation = Operation::Elementwise;
+  uint32_t multiple = 0;    // of elements, that the best one needs; 0 if the name does not tell
+  uint32_t reads = 0;       // bytes at a time; likewise
+  bool by_pointer = false;  // Neither holds if its arguments were not seen.
+  bool by_dimension = false;
+  uint64_t similar_kernels = 0;  // that have no place, and were folded into this finding
+  double similar_share = 0;
+};
+
+struct Fault {
+  struct Launch {
+    std::string kernel;
+    uint64_t count = 0;
+    uint32_t alignment = 0;  // its lowest
+  };
+
+  std::string noticed_by;        // the first call that failed
+  uint64_t count = 0;            // of launches since the last good wait
+  std::vector<Launch> launches;  // the latest of those, by kernel
+  std::string type;              // that the pointer at fault points to, if that explains it
+  uint32_t needs = 0;            // that type's alignment
+  bool before_wait = false;      // it was launched before that wait, which was for some other stream
+};
+
+struct Misaligned {
+  std::vector<PointerArgument> pointers;  // in the worst launches
+  std::vector<AlignmentClass> classes;    // the worst first; empty if there was nothing to compare
+  AlignmentClass best;                    // what they were compared with
+  std::string best_kernel;                // if that was another
+  bool measured = false;                  // the comparison was of like with like
+  bool without_device_times = false;      // so times are from a launch to the end of the wait for it
+  bool whole_graph = false;               // times and the share are of graphs that hold other work too
+  uint64_t other_kernels = 0;             // there, whose pointers differed as well
+  uint64_t launches = 0;                  // of the kernel, aligned or not
+  double share = 0;                       // of the device time or, without device times, of all launches
+  std::optional<Fallback> fallback;
+  std::optional<Fault> fault;
+};
+
+// How a finding is spread over the processes of one job.
+struct Spread {
+  struct Member {
+    size_t process = 0;
+    uint64_t count = 0;
+    Nanos lost = 0;
+    Nanos worst = 0;
+  };
+
+  std::vector<Member> members;  // whose findings were folded into this one, its own too
+  size_t job_size = 0;
+  bool stands_out = false;
+  std::optional<Nanos> others_lost;  // typically, if the others have it too
+};
+
+struct Finding {
+  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync> detail;
+  Severity severity = Severity::Info;
+  size_t process = 0;  // an index into Report::processes
+  std::optional<uint32_t> device;
+  std::string api;
+  std::string kernel;  // as the binary names it
+  std::optional<Site> site;
+  std::string phase;  // the NVTX range, if any
+  uint64_t count = 0;
+  Nanos lost = 0;  // the causes add up to this
+  Nanos worst = 0;
+  std::optional<Nanos> typical;
+  Nanos first_at = 0;
+  bool after_warmup = false;
+  std::vector<CauseShare> causes;  // largest first
+  std::optional<Interval> worst_moment;
+  std::optional<Spread> spread;
+
+  // One that shows it well.
+  Interval moment() const { return worst_moment.value_or(Interval{first_at, first_at + worst}); }
+
+  bool has(Cause cause) const { return std::ranges::find(causes, cause, &CauseShare::cause) != causes.end(); }
+  bool starts_cuda() const { return has(Cause::DriverInit) || leading_cause() == Cause::ContextCreate; }
+  Cause leading_cause() const { return coldtrace::leading_cause(causes); }
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "collector/analysis/model/segment.h"
+
+namespace coldtrace {
+
+// What some submissions asked of the device, and how it served them. The digests ignore their order.
+struct SubmittedWork {
+  Key shapes = 0;  // of the kernels
+  Key with_scalars = 0;
+  Nanos run = 0;
+  Nanos delay = 0;   // from when work could have started until it did
+  Nanos longer = 0;  // than the same work usually runs
+
+  void add(const SubmittedWork& more) {
+    shapes += more.shapes;
+    with_scalars += more.with_scalars;
+    run += more.run;
+    delay += more.delay;
+    longer += more.longer;
+  }
+};
+
+// A submission or a wait, with the account of all the time since the one before.
+struct Operation {
+  enum Flag : uint16_t {
+    kSubmits = 1,
+    kRunsKernels = 2,
+    kWaits = 4,
+    // A layer has none of these: a wait, input from the host, a whole graph, or a turn of another thread.
+    kBoundsStep = 8,
+    kReadsBack = 16,
+    kUntimed = 32,  // Its work has no device times.
+    kCold = 64,
+    kFailedAllocation = 128,  // since the one before
+  };
+
+  Interval call;
+  Key name = 0;    // of its kernel or graph; 0 for any other
+  Key anchor = 0;  // of it and what came just before; 0 if it says nothing about the sequence
+  Place place;
+  SubmittedWork work;
+  Nanos device_end = 0;
+  Nanos device_busy = 0;  // what its work adds to the time in which the GPU ran the loop's
+  Nanos host = 0;         // in which the GPU had none of the loop's work
+  Nanos tracer = 0;       // the part of that which was the tracer's, outside any segment
+  uint64_t bytes = 0;
+  uint32_t segments = 0;  // how many of the lane's belong to it
+  uint16_t flags = 0;
+  Category category = Category::Gpu;  // of its work
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+};
+
+// A lane's operations and segments, in order, until they are cut into units.
+struct LaneLog {
+  std::vector<Operation> operations;
+  std::vector<Segment> segments;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,124 @@
+// The account of each process's time, beside the findings.
+#pragma once
+
+#include "collector/analysis/model/finding.h"
+#include "collector/analysis/stats/histogram.h"
+#include "collector/analysis/stats/step_series.h"
+
+namespace coldtrace {
+
+struct DeadlineMiss {
+  Interval step;
+  Nanos time = 0;  // less idle time
+  Cause cause = Cause::Unknown;
+};
+
+// Time by category.
+using Budget = std::array<Nanos, kCategoryNames.size()>;
+
+enum class StepSource : uint8_t { Marker, Sequence, Waits };
+
+// One loop. But for `count` and the misses, the figures are of its steps after warm-up, if it has any.
+struct StepSummary {
+  struct Kernel {
+    std::string name;
+    double count = 0;  // in one step, as is the time
+    Nanos time = 0;
+  };
+
+  StepSource source = StepSource::Sequence;
+  uint64_t count = 0;
+  uint64_t timed = 0;  // the steps behind the figures
+  Nanos p50 = 0;
+  Nanos p99 = 0;
+  Nanos p999 = 0;
+  Nanos worst = 0;
+  Nanos total = 0;  // without idle time; the budget sums to this
+  Budget budget{};
+  Nanos span = 0;  // the wall time from the first of them to the last
+  Nanos idle = 0;
+  std::optional<Nanos> gpu_busy;
+  std::vector<Kernel> kernels;       // the costliest first
+  uint64_t missed = 0;               // the deadline
+  std::vector<DeadlineMiss> misses;  // the latest of those, if there are very many
+  Histogram histogram;
+  std::shared_ptr<const std::vector<StepSeries::Bucket>> series;
+  std::optional<Nanos> others_p50;  // if it is far from that of the job's other processes
+
+  double share_of_span(Nanos time) const {
+    return static_cast<double>(time) / static_cast<double>(std::max<Nanos>(span, 1));
+  }
+  double per_second() const { return static_cast<double>(timed) * share_of_span(kSecond); }
+  Nanos mean() const { return total / static_cast<Nanos>(std::max<uint64_t>(timed, 1)); }
+};
+
+// The parts of a process's wall time, which sum to it.
+struct WallTime {
+  Nanos startup = 0;
+  Nanos steps = 0;
+  Nanos idle = 0;
+  Nanos hung = 0;
+  Nanos shutdown = 0;
+
+  Nanos total() const { return startup + steps + idle + hung + shutdown; }
+};
+
+struct OpenCall {
+  ThreadId thread = 0;
+  std::string api;
+  Nanos since = 0;
+};
+
+struct ProcessSummary {
+  ProcessInfo info;
+  ProcessState state = ProcessState::Running;
+  Nanos first_at = kLatestTime;
+  Nanos last_at = 0;
+  uint64_t events = 0;  // a folded poll counts as all the calls in it
+  uint64_t emitted = 0;
+  uint64_t dropped = 0;
+  uint64_t late = 0;               // events that came after analysis had moved past their time
+  uint64_t spikes_left_out = 0;    // the smallest, when there were too many to keep
+  uint64_t launches_left_out = 0;  // misaligned ones, when there were too many shapes to keep
+  uint64_t calls = 0;
+  uint64_t launches = 0;
+  uint64_t graph_launches = 0;
+  uint64_t kernels = 0;
+  uint64_t graphs = 0;
+  std::set<uint32_t> devices_used;
+  std::vector<OpenCall> in_flight;  // when the trace ended
+  WallTime time;
+  std::optional<StepSummary> steps;  // of the main loop
+  std::vector<StepSummary> other_series;
+  std::optional<Nanos> warm_since;  // when warm-up ended, if it did
+  ProcessId id = 0;
+};
+
+inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {
+  return miss.step.start >= process.warm_since.value_or(kLatestTime);
+}
+
+// Where the user says that warm-up ends. With neither field, it ends where steady stepping starts.
+struct WarmupRule {
+  std::optional<Nanos> after;  // counted from each process's first call
+  std::string mark;            // or the first NVTX mark or range of this name
+
+  bool is_given() const { return after || !mark.empty(); }
+};
+
+// Something in a folder of traces that was not read.
+struct SkippedFile {
+  std::string path;
+  bool is_archive = false;
+};
+
+struct Report {
+  std::vector<ProcessSummary> processes;
+  std::vector<Finding> findings;  // by time lost
+  WarmupRule warmup;
+  std::optional<Nanos> deadline;
+  std::vector<std::string> file_flaws;     // set by whoever read the file
+  std::vector<SkippedFile> skipped_files;  // likewise
+};
+
+}  // namespace coldtrace

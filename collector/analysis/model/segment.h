@@ -1,0 +1,64 @@
+#pragma once
+
+#include "collector/analysis/model/place.h"
+#include "collector/analysis/stats/key.h"
+
+namespace coldtrace {
+
+// What a thread that was off its CPU in a gap waited for. The idle rules go by this.
+enum class Pause : uint8_t {
+  None,       // It ran.
+  Unknown,    // The trace lacks the evidence.
+  Outside,    // a socket, a terminal, a poll, or threads that were idle themselves
+  Input,      // the program's own busy producers
+  Sleep,      // a timer
+  Held,       // a lock, a child, the disk or a write
+  NewThread,  // The work went on in a thread that did not exist before, as for a new request.
+};
+
+// A call, a gap or a piece of device work that was long enough to be given causes. Only the time that held up
+// the loop counts: for the host, that in which the GPU had none of the loop's work.
+struct Segment {
+  struct Share : CauseShare {
+    Nanos excess = 0;  // the part beyond the usual cost
+  };
+
+  Interval interval;
+  Key position = 0;  // equal for the same call or gap in other steps
+  Place place;
+  ThreadId thread = 0;
+  CallKind kind = CallKind::Other;  // of the call
+  uint64_t bytes = 0;
+  std::vector<Share> shares;  // in the order of the rules
+  Evidence evidence;
+  Pause pause = Pause::None;
+  Nanos outside = 0;        // of its time blocked, what samples show to be a wait for the outside world
+  Nanos waited = 0;         // for earlier work, in a call that is no wait
+  bool is_drained = false;  // a gap with no work outstanding
+  bool leads_step = false;  // a gap before a step's first submission
+  bool on_device = false;
+  bool new_arguments = false;  // The work is like earlier work, but for its arguments.
+  bool may_be_device =
+      false;  // The device's state is unknown, and it may have been a wait for ordinary work.
+
+  Nanos time() const { return sum(&Share::time); }
+  Nanos excess() const { return sum(&Share::excess); }
+  Nanos time_of(Cause cause) const {
+    Nanos total = 0;
+    for (const Share& share : shares) total += share.cause == cause ? share.time : 0;
+    return total;
+  }
+  // What may be idle time.
+  Nanos asleep() const {
+    return pause == Pause::None ? 0 : time_of(Cause::HostBlocked) + time_of(Cause::Unknown);
+  }
+
+ private:
+  Nanos sum(auto field) const {
+    Nanos total = 0;
+    for (const Share& share : shares) total += share.*field;
+    return total;
+  }
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "collector/analysis/model/segment.h"
+
+namespace coldtrace {
+
+// The excess that one trouble caused in one unit.
+struct Stall {
+  Interval interval;  // of its worst segment, which the next fields describe too
+  Place place;
+  Key position = 0;
+  CallKind kind = CallKind::Other;
+  uint64_t bytes = 0;
+  Evidence evidence;
+  bool may_be_device = false;
+
+  std::vector<CauseShare> causes;  // largest first
+  Cause cause = Cause::Unknown;    // that brought on the rest
+  Key series = 0;
+  std::optional<uint64_t> step;
+  Interval unit;
+  Nanos time = 0;  // of the whole step
+  Nanos typical = 0;
+  Nanos pause = 0;  // before the step
+  bool without_device_times = false;
+  std::optional<ReadBack> read_back;
+
+  Nanos lost() const {
+    Nanos total = 0;
+    for (const CauseShare& share : causes) total += share.time;
+    return total;
+  }
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "collector/analysis/model/operation.h"
+#include "collector/analysis/model/report.h"
+
+namespace coldtrace {
+
+// A step, or a stretch of work that belongs to no loop.
+struct Unit {
+  Interval interval;  // from the end of the one before
+  uint64_t index = 0;
+  Place place;  // of its first kernel, or of a later one that has a stack
+  std::vector<Segment> segments;
+  SubmittedWork work;
+  Budget device_busy{};
+  Nanos host = 0;  // as in Operation, less idle time
+  Nanos tracer = 0;
+  Nanos idle = 0;
+  uint64_t launches = 0;
+  uint16_t flags = 0;  // of all its operations
+  ReadBack read_back;
+  Place read_back_place;
+
+  // Its first submission, which pays for any pause before it.
+  Key first_name = 0;
+  Place first_place;
+  Interval first_call;
+  Nanos first_delay = 0;
+  Nanos pause = 0;
+
+  bool has(Operation::Flag flag) const { return (flags & flag) != 0; }
+  Nanos time() const { return std::max<Nanos>(interval.length() - idle, 0); }
+};
+
+}  // namespace coldtrace

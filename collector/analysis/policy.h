@@ -1,0 +1,186 @@
+// Every threshold that decides a verdict, with its reason. A bound on memory or on search time is not one:
+// it stands beside its container as kMax…, and what it leaves out is counted in the report.
+#pragma once
+
+#include "collector/events/events.h"
+
+namespace coldtrace::policy {
+
+// "Most" is more than half, wherever the analysis says it.
+template <typename Part, typename Whole>
+constexpr bool is_most(Part part, Whole whole) {
+  return 2 * static_cast<double>(part) > static_cast<double>(whole);
+}
+
+// Timeline
+
+// Device records and spans come this much later than their calls, at most.
+inline constexpr Nanos kReorderWindow = 2 * kSecond;
+// Kernels that are queued back to back leave holes this short.
+inline constexpr Nanos kBackToBack = 20 * kMicrosecond;
+// Two events this close together are taken for cause and effect, such as a release and a wake-up.
+inline constexpr Nanos kAtOnce = 300 * kMicrosecond;
+// The same for the tracer's own locks, which are handed over without a sleep.
+inline constexpr Nanos kTracerHandOver = 50 * kMicrosecond;
+// A thread whose calls overlap another's in this share of its turns runs a loop of its own.
+inline constexpr double kConcurrentShare = 0.25;
+// Counters of delays and faults are read this often, or more often, when the collector keeps up.
+inline constexpr Nanos kCounterInterval = 10 * kMillisecond;
+// A thread in a long gap is sampled at least this often.
+inline constexpr Nanos kSamplingInterval = 100 * kMillisecond;
+// A change of pace brings a reading from NVML within about a second.
+inline constexpr Nanos kGpuReadingReach = 1500 * kMillisecond;
+// The hypervisor and brief switches take this share of a quiet thread's time.
+inline constexpr double kBackgroundSteal = 0.005;
+// A compiler's own calls break its samples into stretches this far apart.
+inline constexpr Nanos kCompilerPause = 500 * kMillisecond;
+
+// Attribution
+
+// A shorter call or gap is ordinary dispatch on every machine, and gets no cause of its own.
+inline constexpr Nanos kMinSegment = 200 * kMicrosecond;
+// Allocations and copies add up, so they count from this length on.
+inline constexpr Nanos kMinHoldingCall = 20 * kMicrosecond;
+// Smaller copies fetch a result, and pinning them saves nothing. In bytes.
+inline constexpr uint64_t kLargeCopy = 64U << 10;
+// No link to a GPU is faster, in bytes a nanosecond, so a quicker call did not wait for its data.
+inline constexpr uint64_t kFastestLink = 100;
+// Behind this many launches, the driver's queue can be full.
+inline constexpr uint64_t kQueueMayBeFull = 256;
+// Work ran long if it took this many times as long as the same work usually does.
+inline constexpr Nanos kRanLong = 2;
+// Fewer samples than this show nothing to be usual.
+inline constexpr uint64_t kMinSamples = 4;
+// A cause that explains under this share of a stall is taken for a coincidence.
+inline constexpr double kMinCauseShare = 0.25;
+// A page read from disk, a huge page cleared, and 2 MB of managed memory moved, each at its slowest.
+inline constexpr Nanos kSlowPageRead = 10 * kMillisecond;
+inline constexpr Nanos kHugePageFault = 300 * kMicrosecond;
+inline constexpr Nanos kSlowManagedMove = 500 * kMicrosecond;
+// From this many faults on, the thread's time in the kernel is a better measure than their count.
+inline constexpr int64_t kManyFaults = 256;
+// Faults that went on for this long before a stall are the thread's background.
+inline constexpr Nanos kFaultBackground = 200 * kMillisecond;
+// The kernel counts interrupt time in ticks of 10 ms, so less than two is rounding.
+inline constexpr Nanos kMinInterruptTime = 20 * kMillisecond;
+// Something that is this many times its usual size is of another kind.
+inline constexpr int64_t kFarAboveUsual = 8;
+
+// Initialisation
+
+// Less than this is a first call's ordinary cost.
+inline constexpr Nanos kMinInitCost = 100 * kMicrosecond;
+// A shorter gap or wait is too brief for a compiler, an import or another stream to have caused it.
+inline constexpr Nanos kMinInitWait = kMillisecond;
+// With no sample to go by, a longer gap beside a library's call may be the program's own work.
+inline constexpr Nanos kMaxUnsampledGap = 20 * kMillisecond;
+// Loading a plain kernel is quicker, so the rest set up the device runtime.
+inline constexpr Nanos kSlowKernelLoad = 2 * kMillisecond;
+// A library that sets itself up launches no more than this between two loads.
+inline constexpr uint32_t kMaxSubmissionsBetweenLoads = 16;
+// What a framework spends on a warm launch.
+inline constexpr Nanos kUsualSubmission = 20 * kMicrosecond;
+// A library that times one kernel is measuring, and one that times two is choosing.
+inline constexpr uint32_t kMinTrials = 2;
+// PyTorch has cuDNN try ten candidates, which can look alike.
+inline constexpr uint32_t kMaxAlikeTrials = 12;
+// After more waits than this, the program has gone back to its ordinary work.
+inline constexpr uint32_t kMaxWaitsBetweenTrials = 6;
+// More timings in a row than this, before a library shows in a stack, are the program's own.
+inline constexpr uint64_t kMaxUnseenTimings = 3;
+
+// Units
+
+// Fewer repeats are no loop.
+inline constexpr size_t kMinRepeats = 3;
+// Warm-up ends with this many warm steps in a row, and a shorter series is no main loop.
+inline constexpr size_t kSteadySteps = 8;
+// If that has not happened within this many steps, initialisation is part of the loop.
+inline constexpr size_t kMaxWarmupSteps = 64;
+// A kernel belongs to a period if this share of neighbouring periods launch it equally often.
+inline constexpr double kRegularShare = 2.0 / 3;
+// A period with no wait or input is a step only if it has this share of the loop's kernels. A layer has
+// fewer.
+inline constexpr double kWholeVocabulary = 0.9;
+// No layer has this many different kernels and nearly all of the model's.
+inline constexpr size_t kRichVocabulary = 16;
+// No model has this many layers, so a rare period that holds as many repeats is an epoch.
+inline constexpr size_t kManyRepeats = 64;
+// Two amounts that differ by less than this share are alike.
+inline constexpr double kAlike = 0.1;
+// A wait for producers in this share of the steps is the pace of the input. Each of 16 workers causes one.
+inline constexpr double kRecurringInput = 1.0 / 16;
+// With no evidence, pauses at random are idle time if they take this share of the run.
+inline constexpr double kFrequentPauses = 0.1;
+
+// Budgets
+
+// A value is usual if no break this many spreads wide parts it from the median. Random arrivals leave
+// such a break in fewer than one run of 500.
+inline constexpr Nanos kUsualBreak = 16;
+// A step must lose this many spreads, which is about three standard deviations, to be slow.
+inline constexpr Nanos kSlowStep = 4;
+// Fewer copies from the GPU, or fewer bytes, are a program fetching its results and no checkpoint.
+inline constexpr uint64_t kReadBackCopies = 16;
+inline constexpr uint64_t kReadBackBytes = 1U << 20;
+
+// Findings
+
+// Every machine has hiccups below this now and then.
+inline constexpr Nanos kNoticeable = 500 * kMicrosecond;
+// One stall of this length matters by itself, if its cause is known.
+inline constexpr Nanos kSeriousStall = 5 * kMillisecond;
+// After warm-up, a first call matters from this length on.
+inline constexpr Nanos kSeriousFirstCall = kMillisecond;
+// Recurring stalls with a known cause matter from this share of the run on.
+inline constexpr double kSeriousShare = 0.001;
+// Any recurring cost matters from this share on, whatever its cause.
+inline constexpr double kLargeShare = 0.05;
+// With no cause known, one stall matters from this length on. A busy machine makes shorter ones.
+inline constexpr Nanos kSeriousUnexplained = 100 * kMillisecond;
+// A hidden sync is a warning from this share of the step on.
+inline constexpr double kSeriousShareOfStep = 0.15;
+// A shift lasts this long and this many steps. A scheduler's single visit is shorter.
+inline constexpr Nanos kLastingShift = 250 * kMillisecond;
+inline constexpr size_t kShiftSteps = 32;
+// Steps that jump to this many times their length have shifted, even with no cause known.
+inline constexpr double kAbruptShift = 1.5;
+// A CPU's cold caches cost this much more, at least, before they are worth a note.
+inline constexpr Nanos kMinWakeCost = 5 * kMicrosecond;
+// One rank stands out if it loses this many times as much as the others.
+inline constexpr Nanos kFarWorseRank = 3;
+
+// The period search
+
+// This share of a period's occurrences is expected to be seen.
+inline constexpr double kPeriodHitRate = 0.8;
+// The jitters that are tried, as shares of the period.
+inline constexpr std::array<double, 4> kPeriodTolerances = {0.001, 0.004, 0.016, 0.06};
+// Log odds against chance, beyond the allowance for the candidates tried: a false period in 1 run of 600.
+inline constexpr double kPeriodMargin = 6.5;
+// A scheduler serves one preemptor in slices, which look periodic until there are this many.
+inline constexpr size_t kMinSlices = 16;
+// Two periods that differ by less than this share are one.
+inline constexpr double kSamePeriod = 0.02;
+
+// Alignment
+
+// The slowdowns from which a launch is mentioned, and from which it is a warning.
+inline constexpr double kNoticeableSlowdown = 1.05;
+inline constexpr double kSeriousSlowdown = 1.25;
+// Misalignment that costs less in all is no warning.
+inline constexpr Nanos kSeriousAlignmentLoss = kMillisecond;
+// A median of fewer launches could be chance.
+inline constexpr uint64_t kMinLaunches = 3;
+// CUPTI's times of one kernel differ by this much anyway.
+inline constexpr Nanos kTimerGrain = 2 * kMicrosecond;
+// Smaller kernels are bound by latency, and lose little to alignment. In time, or else in threads.
+inline constexpr Nanos kShortKernel = 10 * kMicrosecond;
+inline constexpr double kFewThreads = 4096;
+// A matrix product from this size on is bound by its loads. In time, or else in blocks.
+inline constexpr Nanos kLongProduct = 100 * kMicrosecond;
+inline constexpr double kLargeProduct = 128;
+// A kernel that was launched longer ago than this has finished, unless something shows otherwise.
+inline constexpr Nanos kMayStillRun = kSecond;
+
+}  // namespace coldtrace::policy

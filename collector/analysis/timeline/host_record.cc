@@ -1,0 +1,166 @@
+#include "collector/analysis/timeline/host_record.h"
+
+#include "collector/analysis/policy.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxReadings = 1U << 16;
+constexpr size_t kMaxWatchedThreads = 2048;
+
+Nanos background_in(Nanos time) {
+  return static_cast<Nanos>(policy::kBackgroundSteal * static_cast<double>(time));
+}
+
+Nanos times(int64_t count, Nanos each) { return std::min(count, kLatestTime / each) * each; }
+
+}  // namespace
+
+void HostRecord::add(const Reading& reading) {
+  if (threads_.size() >= kMaxWatchedThreads && !threads_.contains(reading.thread)) return;
+  Thread& thread = threads_[reading.thread];
+  thread.last_at = std::max(thread.last_at, reading.end);
+  if (reading.kind == ReadingKind::Watched) {
+    if (watched_since_ == 0 || reading.start < watched_since_) watched_since_ = reading.start;
+    thread.watched.add({{reading.start, reading.end}});
+    if (reading.as<reading::Watched>().with_switches != 0)
+      thread.with_switches.add({{reading.start, reading.end}});
+    return;
+  }
+  std::deque<Reading>& kept = thread.readings[reading.kind];
+  kept.insert(std::ranges::upper_bound(kept, reading.end, {}, &Reading::end), reading);
+  if (kept.size() <= kMaxReadings) return;
+  thread.whole_since = std::max(thread.whole_since, kept.front().end);
+  kept.pop_front();
+}
+
+void HostRecord::add_collection(const Span& span) {
+  collections_.insert(std::ranges::upper_bound(collections_, span.end, {}, &Span::end), span);
+  if (collections_.size() > kMaxReadings) collections_.pop_front();
+}
+
+void HostRecord::forget_before(Nanos time) {
+  std::erase_if(threads_, [time](const auto& entry) { return entry.second.last_at < time; });
+  for (auto& [id, thread] : threads_) {
+    for (auto& [kind, kept] : thread.readings) {
+      for (; !kept.empty() && kept.front().end < time; kept.pop_front()) {
+        if (kind == ReadingKind::Blocked || kind == ReadingKind::Preempted)
+          thread.whole_since = std::max(thread.whole_since, kept.front().end);
+      }
+    }
+  }
+  while (!collections_.empty() && collections_.front().end < time) collections_.pop_front();
+}
+
+template <typename Content>
+Nanos HostRecord::time_in(ThreadId thread, Interval interval) const {
+  Nanos sum = 0;
+  each<Content>(thread, interval, [&](const Reading& one, Content /*content*/) {
+    sum = std::min(sum + overlap({one.start, one.end}, interval), interval.length());
+  });
+  return sum;
+}
+
+Nanos HostRecord::run_delay(ThreadId thread, Interval interval) const {
+  Nanos sum = 0;
+  each<reading::RunDelay>(thread, interval, [&](const Reading& /*one*/, reading::RunDelay content) {
+    sum = std::min(sum + content.delay, kLatestTime);
+  });
+  return sum;
+}
+
+Wait HostRecord::wait_in(ThreadId thread, Interval interval) const {
+  Wait wait = Wait::None;
+  each<reading::StackSample>(thread, interval, [&](const Reading& /*one*/, reading::StackSample where) {
+    if (where.wait != 0 && where.wait <= static_cast<int64_t>(Wait::Last))
+      wait = static_cast<Wait>(where.wait);
+  });
+  return wait;
+}
+
+std::optional<Reading> HostRecord::usage_around(ThreadId thread, Interval interval) const {
+  std::optional<Reading> found;
+  // The thread may have been preempted in the very reading, which then ends a little before the gap does.
+  each<reading::Usage>(thread, interval, [&](const Reading& one, reading::Usage /*content*/) {
+    if (8 * overlap({one.start, one.end}, interval) >= 7 * interval.length()) found = one;
+  });
+  return found;
+}
+
+ThreadTime HostRecord::time_of(ThreadId thread, Interval interval) const {
+  const auto found = threads_.find(thread);
+  if (found == threads_.end() || interval.length() <= 0 || interval.start < found->second.whole_since)
+    return {};
+  if (found->second.with_switches.covered(interval) == interval.length())
+    return from_switches(thread, interval);
+  if (found->second.watched.covered(interval) == interval.length()) return from_counters(thread, interval);
+  // A thread may end before the collector watches it. If it was never preempted, its own usage tells all.
+  const std::optional<Reading> usage = usage_around(thread, interval);
+  return usage && usage->as<reading::Usage>().preemptions == 0 ? from_counters(thread, interval)
+                                                               : ThreadTime{};
+}
+
+ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
+  ThreadTime time{.preempted = time_in<reading::Preempted>(thread, interval),
+                  .blocked = time_in<reading::Blocked>(thread, interval),
+                  .is_exact = true};
+  time.running = std::max<Nanos>(interval.length() - time.preempted - time.blocked, 0);
+  if (time.blocked >= policy::kMinSegment) {
+    // A switch record does not say when a sleeper was woken, but the counter of delays does.
+    Nanos late = 0;
+    each<reading::RunDelay>(thread, interval, [&](const Reading& one, reading::RunDelay content) {
+      Nanos explained = 0;
+      each<reading::Preempted>(thread, {one.start - policy::kMinSegment, one.end + policy::kMinSegment},
+                               [&](const Reading& spell, reading::Preempted /*where*/) {
+                                 // The counter takes a wait in only when it ends.
+                                 if (spell.end <= one.end + policy::kMinSegment)
+                                   explained = std::min(explained + spell.end - spell.start, kLatestTime);
+                               });
+      const Nanos outside = one.end - one.start - overlap({one.start, one.end}, interval);
+      explained += std::max<Nanos>(outside - policy::kCounterInterval, 0);
+      late = std::min(late + std::max<Nanos>(content.delay - explained, 0), time.blocked);
+    });
+    if (late >= kMillisecond || 4 * late >= 3 * time.blocked) {
+      time.blocked -= late;
+      time.preempted += late;
+    }
+  }
+  if (const std::optional<Reading> around = usage_around(thread, interval)) {
+    const auto usage = around->as<reading::Usage>();
+    const Interval whole{around->start, around->end};
+    // A little is stolen all the time, and brief switches have no reading.
+    const Nanos background = background_in(whole.length() - interval.length());
+    const Nanos unexplained =
+        times(usage.absent_us, kMicrosecond) - time_in<reading::Preempted>(thread, whole) -
+        time_in<reading::Blocked>(thread, whole) - times(usage.sleeps + usage.preemptions, kShortestAbsence);
+    time.stolen = std::clamp<Nanos>(unexplained - background, 0, time.running);
+    time.running -= time.stolen;
+    time.in_kernel = std::min(times(usage.kernel_us, kMicrosecond), time.running);
+  }
+  return time;
+}
+
+// The counter of delays is read every few milliseconds, and the thread's own usage only after a stall,
+// so each gives a bound, and only what is sure by both is claimed.
+ThreadTime HostRecord::from_counters(ThreadId thread, Interval interval) const {
+  const std::optional<Reading> around = usage_around(thread, interval);
+  if (!around) return {};
+  const auto usage = around->as<reading::Usage>();
+  const Interval whole{around->start, around->end};
+  const Nanos absent = times(usage.absent_us, kMicrosecond);
+  ThreadTime time;
+  time.running = std::max<Nanos>(interval.length() - absent, 0);
+  time.in_kernel = std::min(times(usage.kernel_us, kMicrosecond), time.running);
+  const Nanos rest = interval.length() - time.running;
+  if (usage.sleeps + usage.preemptions > 0) time.preempted = std::min(run_delay(thread, interval), rest);
+
+  // Any other sleep in that time was too short to make a stall.
+  const Nanos elsewhere = whole.length() - interval.length();
+  const Nanos other_sleeps =
+      std::min(times(std::max<int64_t>(usage.sleeps - 1, 0), policy::kMinSegment), elsewhere);
+  const Nanos unexplained = absent - run_delay(thread, whole) - other_sleeps - background_in(elsewhere);
+  (usage.sleeps > 0 ? time.blocked : time.stolen) = std::clamp<Nanos>(unexplained, 0, rest - time.preempted);
+  return time;
+}
+
+}  // namespace coldtrace

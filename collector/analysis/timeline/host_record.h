@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "collector/analysis/stats/intervals.h"
+#include "collector/events/readings.h"
+
+namespace coldtrace {
+
+// How a thread spent some time. What the readings leave open is in none of these.
+struct ThreadTime {
+  Nanos preempted = 0;
+  Nanos blocked = 0;
+  Nanos stolen = 0;  // on its CPU, while the hypervisor or interrupts had that
+  Nanos running = 0;
+  Nanos in_kernel = 0;    // a rough part of that
+  bool is_exact = false;  // from switch records, or else worked out from counters
+};
+
+// The recent readings of a process's threads, and Python's collections.
+class HostRecord {
+ public:
+  void add(const Reading& reading);
+  void add_collection(const Span& span);
+  void forget_before(Nanos time);
+
+  // 0 until some thread is.
+  Nanos watched_since() const { return watched_since_; }
+  ThreadTime time_of(ThreadId thread, Interval interval) const;
+
+  // What it was last seen waiting for in that time.
+  Wait wait_in(ThreadId thread, Interval interval) const;
+
+  // Calls `visit` with each reading of that kind that touches the interval, and with its content.
+  template <typename Content>
+  void each(ThreadId thread, Interval interval, auto visit) const {
+    const auto found = threads_.find(thread);
+    if (found == threads_.end()) return;
+    const auto kind = found->second.readings.find(Content::kKind);
+    if (kind == found->second.readings.end()) return;
+    for (auto next = std::ranges::upper_bound(kind->second, interval.start, {}, &Reading::end);
+         next != kind->second.end() && next->start < interval.end; ++next) {
+      visit(*next, next->template as<Content>());
+    }
+  }
+
+  const std::deque<Span>& collections() const { return collections_; }  // by end
+
+ private:
+  struct Thread {
+    IntervalSet watched;
+    IntervalSet with_switches;
+    std::map<ReadingKind, std::deque<Reading>> readings;  // by end
+    Nanos whole_since = 0;
+    Nanos last_at = 0;
+  };
+
+  template <typename Content>
+  Nanos time_in(ThreadId thread, Interval interval) const;
+  Nanos run_delay(ThreadId thread, Interval interval) const;
+  std::optional<Reading> usage_around(ThreadId thread, Interval interval) const;
+  ThreadTime from_switches(ThreadId thread, Interval interval) const;
+  ThreadTime from_counters(ThreadId thread, Interval interval) const;
+
+  std::unordered_map<ThreadId, Thread> threads_;
+  std::deque<Span> collections_;
+  Nanos watched_since_ = 0;
+};
+
+}  // namespace coldtrace

@@ -1,0 +1,129 @@
+#include "collector/analysis/units/idle.h"
+
+#include <bit>
+
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxPositions = 4096;
+
+int size_of(const Segment& segment) {
+  return static_cast<int>(std::bit_width(static_cast<uint64_t>(segment.asleep())));
+}
+
+bool is_between_steps(const Segment& segment) { return segment.leads_step || segment.is_drained; }
+
+bool is_sampled(Pause pause) {
+  return pause != Pause::None && pause != Pause::Unknown && pause != Pause::NewThread;
+}
+
+bool lacks_evidence(const Segment& segment) {
+  return (segment.leads_step && segment.pause == Pause::Unknown) || segment.pause == Pause::NewThread;
+}
+
+bool is_undecided(const Segment& segment) {
+  return lacks_evidence(segment) && policy::is_most(segment.asleep(), segment.time());
+}
+
+// Makes up to `most` of the time asleep idle, leaving any excess if `keeps_excess`.
+void make_idle(Segment& segment, Unit& unit, Nanos most, bool keeps_excess) {
+  for (Segment::Share& share : segment.shares) {
+    if (share.cause != Cause::HostBlocked && share.cause != Cause::Unknown) continue;
+    const Nanos idle = std::min(most, share.time - (keeps_excess ? share.excess : 0));
+    most -= idle;
+    share.time -= idle;
+    share.excess = std::min(share.excess, share.time);
+    unit.host -= idle;
+    unit.idle += idle;
+  }
+}
+
+}  // namespace
+
+Pause IdleRules::likely_kind(const Segment& segment) const {
+  const auto found = sampled_.find(segment.position);
+  if (found == sampled_.end()) return segment.pause;
+  const Kinds& kinds = found->second;
+  for (const int distance : {0, 1, -1}) {
+    if (const auto alike = kinds.find(size_of(segment) + distance); alike != kinds.end())
+      return alike->second;
+  }
+  // Requests come at all sorts of intervals.
+  return std::ranges::any_of(kinds, [](const auto& kind) { return kind.second == Pause::Outside; })
+             ? Pause::Outside
+             : segment.pause;
+}
+
+void IdleRules::take_outside_waits(std::span<Unit> units) {
+  for (const Unit& unit : units) {
+    for (const Segment& segment : unit.segments) {
+      if (is_sampled(segment.pause) &&
+          (sampled_.size() < kMaxPositions || sampled_.contains(segment.position)))
+        sampled_[segment.position][size_of(segment)] = segment.pause;
+    }
+  }
+  for (Unit& unit : units) {
+    for (Segment& segment : unit.segments) {
+      if (segment.pause == Pause::None) continue;
+      if (segment.pause == Pause::Unknown) segment.pause = likely_kind(segment);
+      if (segment.leads_step && segment.pause != Pause::Held && segment.pause != Pause::Input)
+        unit.pause = std::max(unit.pause, segment.asleep());
+      if (is_between_steps(segment))
+        make_idle(segment, unit, segment.pause == Pause::Outside ? kLatestTime : segment.outside, false);
+    }
+  }
+}
+
+void IdleRules::take_usual_sleeps(Unit& unit) const {
+  for (Segment& segment : unit.segments) {
+    if (segment.pause == Pause::Unknown && segment.asleep() > segment.excess()) {
+      // A loop that has been seen waiting for its input there does so briefly in other steps.
+      const auto kinds = sampled_.find(segment.position);
+      if (kinds != sampled_.end() &&
+          std::ranges::any_of(kinds->second, [](const auto& kind) { return kind.second == Pause::Input; }))
+        segment.pause = Pause::Input;
+    }
+    if (lacks_evidence(segment) || (segment.pause == Pause::Sleep && is_between_steps(segment)))
+      make_idle(segment, unit, kLatestTime, true);
+  }
+}
+
+bool IdleRules::may_yet_be_idle(const Unit& unit) {
+  return std::ranges::any_of(
+      unit.segments, [](const Segment& segment) { return is_undecided(segment) && segment.asleep() > 0; });
+}
+
+void IdleRules::take_frequent_pauses(std::span<Unit* const> units, Nanos span) {
+  std::vector<Unit*> paused;
+  Nanos total = 0;
+  for (Unit* unit : units) {
+    if (!may_yet_be_idle(*unit)) continue;
+    paused.push_back(unit);
+    for (const Segment& segment : unit->segments) total += is_undecided(segment) ? segment.asleep() : 0;
+  }
+  if (paused.size() < policy::kSteadySteps || ratio(total, span) < policy::kFrequentPauses) return;
+  // Those that have a like one the commonest number of steps before or after them recur, and are stalls.
+  std::map<uint64_t, size_t> distances;
+  for (size_t index = 1; index < paused.size(); ++index)
+    ++distances[paused[index]->index - paused[index - 1]->index];
+  const auto [period, count] =
+      *std::ranges::max_element(distances, {}, [](const auto& entry) { return entry.second; });
+  if (period > 1 && policy::is_most(count, paused.size())) return;
+  for (Unit* unit : paused) {
+    for (Segment& segment : unit->segments) {
+      if (is_undecided(segment)) make_idle(segment, *unit, kLatestTime, false);
+    }
+  }
+}
+
+void IdleRules::take_pauses_outside_loops(Unit& stretch) {
+  for (Segment& segment : stretch.segments) {
+    if (segment.is_drained && segment.pause != Pause::Held && segment.pause != Pause::Input &&
+        segment.pause != Pause::None)
+      make_idle(segment, stretch, kLatestTime, false);
+  }
+}
+
+}  // namespace coldtrace

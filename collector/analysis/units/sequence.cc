@@ -1,0 +1,207 @@
+#include "collector/analysis/units/sequence.h"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "collector/analysis/stats/quantiles.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr size_t kMaxCandidates = 32;
+
+struct Anchor {
+  Key key = 0;
+  size_t count = 0;
+  size_t first = 0;
+  double pause = 0;  // the sum of log2 of the gaps before the next submission, with a bonus after a wait
+
+  double boundary_score() const { return pause / static_cast<double>(count); }
+};
+
+struct Candidate : Sequence {
+  double alike = 0;  // the share of its steps with about the usual number of launches
+  double boundary_score = 0;
+};
+
+// One anchor for each count that many anchors share: the one that most looks like the end of a step.
+std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const std::set<Key>& known) {
+  std::unordered_map<Key, Anchor> anchors;
+  Nanos next_start = operations.back().call.end;
+  bool precedes_wait = false;
+  for (size_t index = operations.size(); index-- > 0;) {
+    const Operation& one = operations[index];
+    if (one.anchor == 0) continue;
+    Anchor& anchor = anchors[one.anchor];
+    anchor = {one.anchor, anchor.count + 1, index, anchor.pause};
+    // A step's end slides past the waits that follow it, so the gap after those is the one that counts.
+    const auto gap = static_cast<uint64_t>(std::max<Nanos>(next_start - one.call.end, 0));
+    if (!precedes_wait || !one.has(Operation::kSubmits))
+      anchor.pause += std::log2(static_cast<double>(gap + 1)) + (one.has(Operation::kWaits) ? 2 : 0);
+    precedes_wait = !one.has(Operation::kSubmits);
+    if (one.has(Operation::kSubmits)) next_start = one.call.start;
+  }
+  std::map<size_t, std::pair<size_t, Anchor>> by_count;
+  const auto merit = [&](const Anchor& anchor) {
+    return std::tuple(known.contains(anchor.key), anchor.boundary_score(), anchor.first);
+  };
+  for (const auto& [key, anchor] : anchors) {
+    if (anchor.count < policy::kMinRepeats) continue;
+    auto& [votes, best] = by_count[anchor.count];
+    if (votes++ == 0 || merit(anchor) > merit(best)) best = anchor;
+  }
+  std::vector<std::pair<size_t, Anchor>> ranked;
+  for (const auto& [count, entry] : by_count) ranked.push_back(entry);
+  std::ranges::sort(ranked, std::greater(),
+                    [](const auto& entry) { return std::pair(entry.first, entry.second.count); });
+  std::vector<Anchor> likely;
+  for (const auto& [votes, anchor] : std::span(ranked).first(std::min(ranked.size(), kMaxCandidates)))
+    likely.push_back(anchor);
+  return likely;
+}
+
+// Numbers the kernels from 1, so that each step's can be counted in an array.
+std::vector<uint32_t> number_kernels(std::span<const Operation> operations) {
+  std::unordered_map<Key, uint32_t> numbers;
+  std::vector<uint32_t> kernels;
+  kernels.reserve(operations.size());
+  for (const Operation& one : operations)
+    kernels.push_back(one.name == 0 || one.anchor == 0
+                          ? 0
+                          : numbers.try_emplace(one.name, numbers.size() + 1).first->second);
+  return kernels;
+}
+
+class Tiling {
+ public:
+  explicit Tiling(std::span<const Operation> operations)
+      : operations_(operations),
+        kernels_(number_kernels(operations)),
+        tallies_(std::ranges::max(kernels_) + 1) {}
+
+  // Empty if the pieces between the anchor's occurrences are not alike.
+  std::optional<Candidate> evaluate(const Anchor& anchor) {
+    std::ranges::fill(tallies_, Tally{});
+    std::vector<Nanos> lengths;
+    std::vector<Nanos> launches;
+    size_t bounded = 0;
+    for (size_t start = anchor.first + 1, end = start; end < operations_.size(); ++end) {
+      if (operations_[end].anchor != anchor.key) continue;
+      lengths.push_back(static_cast<Nanos>(end + 1 - start));
+      launches.push_back(count_piece(start, end + 1, lengths.size()));
+      bounded += std::ranges::any_of(operations_.subspan(start, end + 1 - start),
+                                     [](const Operation& one) { return one.has(Operation::kBoundsStep); })
+                     ? 1
+                     : 0;
+      start = end + 1;
+    }
+    const auto pieces = static_cast<double>(lengths.size());
+    const Nanos usual_launches = lower_median(launches);
+    Candidate candidate{{anchor.key, anchor.count, static_cast<size_t>(lower_median(lengths))}};
+    candidate.kernels = std::ranges::count_if(tallies_, [&](const Tally& tally) {
+      return tally.repeats > 0 && static_cast<double>(tally.repeats) >= policy::kRegularShare * (pieces - 1);
+    });
+    candidate.is_bounded = static_cast<double>(bounded) >= policy::kWholeVocabulary * pieces;
+    candidate.alike = static_cast<double>(std::ranges::count_if(
+                          launches,
+                          [&](Nanos count) {
+                            return std::abs(count - usual_launches) <= scaled(usual_launches, policy::kAlike);
+                          })) /
+                      pieces;
+    candidate.boundary_score = anchor.boundary_score();
+    // Otherwise another loop runs between this one's steps, and is the larger.
+    Nanos in_steps = 0;
+    Nanos in_all = 0;
+    for (const Nanos length : lengths) {
+      in_all += length;
+      in_steps += length <= policy::kFarAboveUsual * static_cast<Nanos>(candidate.length) ? length : 0;
+    }
+    const bool tiles =
+        (candidate.kernels > 0 || usual_launches == 0) && ratio(in_steps, in_all) >= policy::kMinCauseShare;
+    return tiles ? std::optional(candidate) : std::nullopt;
+  }
+
+ private:
+  struct Tally {
+    size_t piece = 0;  // the latest that launched it
+    uint32_t count = 0;
+    uint32_t count_before = 0;
+    size_t repeats = 0;  // pieces that launched it as often as the one before
+  };
+
+  // Returns its launches.
+  Nanos count_piece(size_t start, size_t end, size_t piece) {
+    Nanos launches = 0;
+    present_.clear();
+    for (const uint32_t kernel : std::span(kernels_).subspan(start, end - start)) {
+      if (kernel == 0) continue;
+      Tally& tally = tallies_[kernel];
+      if (tally.piece != piece) {
+        tally = {piece, 0, tally.piece + 1 == piece ? tally.count : 0, tally.repeats};
+        present_.push_back(kernel);
+      }
+      ++tally.count;
+      ++launches;
+    }
+    for (const uint32_t kernel : present_)
+      tallies_[kernel].repeats += tallies_[kernel].count == tallies_[kernel].count_before ? 1 : 0;
+    return launches;
+  }
+
+  std::span<const Operation> operations_;
+  std::vector<uint32_t> kernels_;
+  std::vector<Tally> tallies_;
+  std::vector<uint32_t> present_;
+};
+
+// Those that could be the step, the shortest first.
+std::vector<Candidate> whole_periods(std::vector<Candidate> candidates) {
+  const std::vector<Candidate> all = candidates;
+  std::erase_if(candidates, [&](const Candidate& one) {
+    return one.steps < 2 * policy::kSteadySteps && std::ranges::any_of(all, [&](const Candidate& other) {
+             return other.kernels > 0 && other.steps >= policy::kManyRepeats * one.steps;
+           });
+  });
+  const auto vocabulary = static_cast<double>(std::ranges::max(candidates, {}, &Candidate::kernels).kernels);
+  const auto is_whole = [&](const Candidate& one) {
+    return static_cast<double>(one.kernels) >= policy::kWholeVocabulary * vocabulary;
+  };
+  const auto stands_alone = [&](const Candidate& one) {
+    return one.is_bounded ? 2 * static_cast<double>(one.kernels) >= vocabulary
+                          : is_whole(one) && one.kernels >= policy::kRichVocabulary;
+  };
+  const bool has_bounded = std::ranges::any_of(candidates, stands_alone);
+  std::erase_if(candidates,
+                [&](const Candidate& one) { return has_bounded ? !stands_alone(one) : !is_whole(one); });
+  std::ranges::sort(candidates, std::greater(), &Candidate::steps);
+  return candidates;
+}
+
+}  // namespace
+
+std::optional<Sequence> find_sequence(std::span<const Operation> operations, const std::set<Key>& known) {
+  if (operations.empty()) return std::nullopt;
+  Tiling tiling(operations);
+  std::vector<Candidate> candidates;
+  for (const Anchor& anchor : likely_anchors(operations, known)) {
+    if (const std::optional<Candidate> candidate = tiling.evaluate(anchor)) candidates.push_back(*candidate);
+  }
+  if (candidates.empty()) return std::nullopt;
+  candidates = whole_periods(std::move(candidates));
+  // An anchor that a validation pass shares comes somewhat more often than the step's own, and cuts unlike
+  // pieces.
+  const size_t most_steps = candidates.front().steps;
+  std::erase_if(candidates, [&](const Candidate& one) {
+    return !policy::is_most(one.steps, most_steps + most_steps / 4);
+  });
+  const auto unlike = [](const Candidate& one) { return (1 - one.alike) * static_cast<double>(one.steps); };
+  const double fewest_unlike = unlike(std::ranges::min(candidates, {}, unlike));
+  // The first step differs anyway, and so may lack an anchor or two.
+  std::erase_if(candidates,
+                [&](const Candidate& one) { return unlike(one) > fewest_unlike + policy::kMinRepeats; });
+  return std::ranges::max(candidates, {}, [&](const Candidate& one) {
+    return std::pair(known.contains(one.anchor), one.boundary_score);
+  });
+}
+
+}  // namespace coldtrace

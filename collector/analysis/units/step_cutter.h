@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "collector/analysis/model/unit.h"
+#include "collector/analysis/units/sequence.h"
+
+namespace coldtrace {
+
+// Cuts one lane's log into steps, and into the stretches between its loops.
+class StepCutter {
+ public:
+  struct Context {
+    const IntervalSet& tuning;             // An autotuner's trials are no steps.
+    const std::vector<Interval>& markers;  // the steps that the program has named, in order
+    std::set<Key>& known_anchors;
+    // `series` is equal for the steps of one loop, and 0 for a stretch outside any.
+    std::function<void(Key series, StepSource source, std::span<const Operation> operations, Unit unit)> emit;
+  };
+
+  // Whether `cut` has anything to do yet.
+  bool is_due(const LaneLog& log) const;
+  // Removes from the log what it emits. Unless `is_final`, it leaves what later operations may yet explain.
+  void cut(LaneLog& log, bool is_final, const Context& context);
+
+ private:
+  class Pass;
+
+  std::optional<Sequence> sequence_;
+  Nanos last_end_ = 0;  // of the latest unit
+  size_t operations_left_ = 0;
+  size_t segments_left_ = 0;
+};
+
+}  // namespace coldtrace

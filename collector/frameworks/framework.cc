@@ -1,0 +1,13 @@
+#include "collector/frameworks/framework.h"
+
+namespace coldtrace {
+
+std::span<const Framework> frameworks() {
+  static const std::vector<Framework> all = {pytorch_framework(), nvidia_libraries_framework(),
+                                             nccl_framework(),    jax_framework(),
+                                             triton_framework(),  cupy_framework(),
+                                             numba_framework(),   python_framework()};
+  return all;
+}
+
+}  // namespace coldtrace

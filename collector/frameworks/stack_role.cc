@@ -1,0 +1,98 @@
+#include "collector/frameworks/stack_role.h"
+
+#include <algorithm>
+
+#include "collector/events/base_name.h"
+#include "collector/frameworks/framework.h"
+
+namespace coldtrace {
+namespace {
+
+bool starts_with_any(std::string_view entry, const Framework::Paths& paths) {
+  return std::ranges::any_of(paths, [entry](std::string_view path) { return entry.starts_with(path); });
+}
+
+bool passes(const Site& site, std::string_view path) {
+  return std::ranges::any_of(site.via, [path](const std::string& entry) { return entry.starts_with(path); });
+}
+
+bool passes_any(const Site& site, Framework::Paths Framework::*paths) {
+  return std::ranges::any_of(frameworks(), [&](const Framework& framework) {
+    return std::ranges::any_of(framework.*paths, [&](std::string_view path) { return passes(site, path); });
+  });
+}
+
+std::string_view first_name(std::span<const std::string> via,
+                            std::vector<Framework::Named> Framework::*names) {
+  for (const Framework& framework : frameworks()) {
+    for (const auto& [path, name] : framework.*names) {
+      for (const std::string& entry : via) {
+        const bool is_excepted =
+            names == &Framework::compilers && starts_with_any(entry, framework.not_compilers);
+        if (entry.starts_with(path) && !is_excepted) return name;
+      }
+    }
+  }
+  return {};
+}
+
+std::string imported_in(const Site& site) {
+  if (!passes(site, "<frozen importlib")) return {};
+  for (auto entry = site.via.rbegin(); entry != site.via.rend(); ++entry) {
+    const size_t slash = entry->find('/');
+    if (slash != std::string::npos && slash > 0 && !entry->starts_with("importlib/"))
+      return entry->substr(0, slash);
+  }
+  return std::string(kSomeModule);
+}
+
+}  // namespace
+
+StackRole role_of(const Site* site) {
+  if (site == nullptr || site->via.empty()) return {};
+  const std::string_view tuner =
+      passes_any(*site, &Framework::benchmarks) ? first_name(site->via, &Framework::tuners) : "";
+  StackRole role{.compiler = first_name(site->via, &Framework::compilers),
+                 .library = first_name(site->via, &Framework::gpu_libraries),
+                 .library_compiles = passes_any(*site, &Framework::compiling_libraries),
+                 .tuning = !tuner.empty(),
+                 .opens_library = passes_any(*site, &Framework::opens_library),
+                 .imported = imported_in(*site),
+                 .is_operator = passes_any(*site, &Framework::imported_operators),
+                 .loads_data = loads_data(site),
+                 .compiles_on_workers = passes_any(*site, &Framework::compiles_on_workers)};
+  if (role.compiler.empty()) role.compiler = tuner;
+  role.may_tune = role.tuning || !role.library.empty();
+  for (const Framework& framework : frameworks()) {
+    role.awaits_backward_pass |= starts_with_any(site->via.front(), framework.awaits_backward_pass);
+    role.may_tune |= !framework.in_operator.empty() &&
+                     std::ranges::all_of(framework.in_operator,
+                                         [site](std::string_view path) { return passes(*site, path); });
+  }
+  return role;
+}
+
+bool loads_data(const Site* site) { return site != nullptr && passes_any(*site, &Framework::loads_data); }
+
+bool waits_for_child(const Site* site) {
+  return site != nullptr && passes_any(*site, &Framework::waits_for_child);
+}
+
+std::string_view library_of(const std::string& path) {
+  const std::string name = base_name(path);
+  return first_name({&name, 1}, &Framework::gpu_libraries);
+}
+
+bool is_collective(std::string_view kernel) {
+  return std::ranges::any_of(frameworks(), [kernel](const Framework& framework) {
+    return std::ranges::any_of(framework.collective_kernels,
+                               [kernel](std::string_view part) { return kernel.find(part) != kernel.npos; });
+  });
+}
+
+bool may_be_same_statement(const Site* left, const Site* right) {
+  if (!has_place(left) || !has_place(right)) return true;
+  return left->line == right->line && left->offset == right->offset && left->file == right->file;
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "collector/events/batch.h"
+
+namespace coldtrace {
+
+// What the libraries and Python files on the way to a call say of the work behind it.
+struct StackRole {
+  std::string_view compiler;      // that is at work, such as "Triton"
+  std::string_view library;       // the GPU library that made the call, such as "cuBLAS"
+  bool library_compiles = false;  // the code that this part of it loads was made just now
+  bool tuning = false;            // an autotuner is at work
+  bool may_tune = false;          // if the call times a kernel, that is not the program's own idea
+  bool opens_library = false;     // Python is in the middle of loading one
+  std::string imported;           // the package that Python is importing
+  bool is_operator = false;  // An imported trace shows the call, and the gap before it, inside one operator.
+  bool awaits_backward_pass = false;
+  bool loads_data = false;
+  bool compiles_on_workers = false;
+
+  std::string_view owner() const { return compiler.empty() ? library : compiler; }
+};
+
+// Null stands for no stack.
+StackRole role_of(const Site* site);
+// The same as role_of(site).loads_data, and quicker.
+bool loads_data(const Site* site);
+bool waits_for_child(const Site* site);
+
+// "cuFFT" for a path of that library; empty for any other binary.
+std::string_view library_of(const std::string& path);
+
+// True for a kernel that cannot end before every rank has joined it.
+bool is_collective(std::string_view kernel);
+
+// Of the name of something that was opened or imported.
+inline bool is_python_package(std::string_view library) {
+  return !library.empty() && library.find(".so") == std::string_view::npos;
+}
+
+// Stands for what is imported, where that has no name.
+inline constexpr std::string_view kSomeModule = "a module";
+
+inline bool has_place(const Site* site) { return site != nullptr && !site->file.empty(); }
+
+// False if both have a known place, and those differ.
+bool may_be_same_statement(const Site* left, const Site* right);
+
+}  // namespace coldtrace

@@ -1,0 +1,139 @@
+#include "collector/report/time_wording.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include "collector/analysis/model/time_by_cause.h"
+#include "collector/analysis/stats/quantiles.h"
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr double kLeastShown = 0.01;
+constexpr size_t kMaxCategoriesShown = 4;
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string pace_of(const StepSummary& steps) {
+  return fmt::format("{} ({} a second, p99 {}, worst {})", format_time(steps.mean()),
+                     format_number(steps.per_second()), format_time(steps.p99), format_time(steps.worst));
+}
+
+std::string budget_text(const StepSummary& steps) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"GPU", "copies", "collectives", "launching", "host work", "waiting for input", "blocked", "preempted",
+       "initialising", "tracing", "unknown"});
+  static_assert(kWords.size() == kCategoryNames.size());
+  std::string text;
+  size_t shown = 0;
+  for (const auto& [category, time] : largest_first(steps.budget)) {
+    if (ratio(time, steps.total) < kLeastShown || shown++ == kMaxCategoriesShown) break;
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", percent(ratio(time, steps.total)),
+                        kWords[static_cast<size_t>(category)]);
+  }
+  return text;
+}
+
+std::string why_no_steps(const ProcessSummary& process) {
+  const uint64_t launches = process.launches + process.graph_launches;
+  if (launches == 0) return "it launched no kernel";
+  if (launches == 1) return "it launched only one kernel";
+  return fmt::format(
+      "its {} never repeat a sequence three times, and it waits for them only once or not at all",
+      counted(launches, "launch", "launches"));
+}
+
+std::string_view startup_word(Cause cause) {
+  switch (cause) {
+    case Cause::DriverInit:
+    case Cause::ContextCreate:
+      return "starting the driver";
+    case Cause::PtxJit:
+    case Cause::HostCompile:
+      return "compiling";
+    case Cause::Autotune:
+      return "autotuning";
+    case Cause::LibraryInit:
+      return "setting up libraries";
+    case Cause::ModuleLoad:
+    case Cause::FunctionLoad:
+      return "loading GPU code";
+    case Cause::Tracer:
+      return "tracing";
+    default:
+      return "other first calls";
+  }
+}
+
+}  // namespace
+
+std::vector<std::pair<Category, Nanos>> largest_first(const Budget& budget) {
+  std::vector<std::pair<Category, Nanos>> parts;
+  for (size_t category = 0; category < budget.size(); ++category) {
+    if (budget[category] > 0) parts.emplace_back(static_cast<Category>(category), budget[category]);
+  }
+  std::ranges::stable_sort(parts, std::greater(), &std::pair<Category, Nanos>::second);
+  return parts;
+}
+
+std::string headline(const ProcessSummary& process) {
+  std::string text = process_label(process);
+  if (const Device* device = device_of({}, process)) {
+    text += " · " + device->name;
+    if (process.devices_used.size() > 1) text += fmt::format(" and {} more", process.devices_used.size() - 1);
+  }
+  const WallTime& time = process.time;
+  text += fmt::format(" · {}: start-up {}", format_time(time.total()), format_time(time.startup));
+  const std::string steps = process.steps ? counted(process.steps->timed, "step", "steps") : "work";
+  for (const auto& [word, part] : {std::pair<std::string, Nanos>(steps, time.steps),
+                                   {"idle", time.idle},
+                                   {"hung", time.hung},
+                                   {"shutdown", time.shutdown}}) {
+    if (part > 0) text += fmt::format(", {} {}", word, format_time(part));
+  }
+  return text;
+}
+
+std::string step_line(const ProcessSummary& process) {
+  if (!process.steps) return "No steps were found: " + why_no_steps(process) + ".";
+  const StepSummary& steps = *process.steps;
+  std::string text =
+      fmt::format("Step {} · idle {}", pace_of(steps), percent(steps.share_of_span(steps.idle)));
+  if (steps.gpu_busy) text += " · GPU busy " + percent(steps.share_of_span(*steps.gpu_busy));
+  return steps.total > 0 ? text + " · " + budget_text(steps) : text;
+}
+
+std::vector<std::string> other_series_lines(const ProcessSummary& process) {
+  std::vector<std::string> lines;
+  lines.reserve(process.other_series.size());
+  for (const StepSummary& steps : process.other_series)
+    lines.push_back(
+        fmt::format("Another loop: {} of {}", counted(steps.count, "step", "steps"), pace_of(steps)));
+  return lines;
+}
+
+std::string startup_line(const std::vector<const Finding*>& findings) {
+  std::map<std::string_view, Nanos> times;
+  for (const Finding* finding : findings) {
+    for (const CauseShare& share : finding->causes) times[startup_word(share.cause)] += share.time;
+  }
+  std::vector<std::pair<std::string_view, Nanos>> parts(times.begin(), times.end());
+  std::ranges::stable_sort(parts, std::greater(), &std::pair<std::string_view, Nanos>::second);
+  std::string text;
+  for (const auto& [word, time] : parts) {
+    if (ratio(time, parts.front().second) >= kLeastShown)
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_time(time), word);
+  }
+  return text.empty() ? text : "Start-up: " + text + ".";
+}
+
+std::string noise_line(const Finding& finding) {
+  return fmt::format("Noise: {} cost {} in all, mostly {}; the worst {} took {}.",
+                     counted(finding.count, "small stall", "small stalls"), format_time(finding.lost),
+                     finding.causes.empty() ? "unknown" : cause_name(finding.causes.front().cause),
+                     std::get<Spike>(finding.detail).in_steps ? "step" : "call", format_time(finding.worst));
+}
+
+}  // namespace coldtrace
