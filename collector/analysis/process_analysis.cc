@@ -41,7 +41,7 @@ void ProcessAnalysis::consume(Batch batch) {
     record_.long_calls.add(call);
     record_.delegated.observe(call);
   }
-  window_.add(std::move(batch.calls), batch.complete_until);
+  record_.window.add(std::move(batch.calls), batch.complete_until);
   release(false);
 }
 
@@ -69,7 +69,7 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
     note_extent(op.start, op.end);
     summary_.kernels += op.kind == DeviceOpKind::Kernel ? 1 : 0;
     summary_.graphs += op.kind == DeviceOpKind::Graph ? 1 : 0;
-    summary_.late += op.end < window_.released_until() ? 1 : 0;
+    summary_.late += op.end < record_.window.released_until() ? 1 : 0;
     alignment_.observe(op);
     if (auto launch = unanswered_launches_.extract(op.correlation)) {
       alignment_.add_time(launch.mapped(), op);
@@ -79,17 +79,18 @@ void ProcessAnalysis::take_device_ops(const std::vector<DeviceOp>& ops) {
   }
   record_.device_busy.add(std::move(busy));
   // Records of work that no traced call submitted.
-  if (unclaimed_ops_.size() > 2 * window_.size() + ops.size() + kMaxUnmatched) {
-    unclaimed_ops_.forget_before(window_.released_until());
+  if (unclaimed_ops_.size() > 2 * record_.window.size() + ops.size() + kMaxUnmatched) {
+    unclaimed_ops_.forget_before(record_.window.released_until());
     if (unclaimed_ops_.size() > kMaxUnclaimed) unclaimed_ops_.forget_before(kLatestTime);
   }
 }
 
 void ProcessAnalysis::release(bool at_end) {
-  while (std::optional<std::vector<Call>> calls = window_.release(at_end)) {
-    const Nanos until = window_.released_until();
-    record_.delegated.read_until(std::min(until + policy::kReorderWindow / 2, window_.complete_until()));
-    for (Call& call : *calls) analyse(call);
+  while (record_.window.release(at_end)) {
+    const Nanos until = record_.window.released_until();
+    record_.delegated.read_until(
+        std::min(until + policy::kReorderWindow / 2, record_.window.complete_until()));
+    while (Call* call = record_.window.next()) analyse(*call);
     alignment_.forget_before(until);
     record_.host.forget_before(until - kMaxLookBack);
   }
@@ -150,7 +151,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   if (summary_.state != ProcessState::Exited) {
     for (const CallInFlight& call : in_flight_) {
       summary_.in_flight.push_back({call.thread, record_.definitions.name(call.api), call.since});
-      note_extent(call.since, std::max(call.since, window_.complete_until()));
+      note_extent(call.since, std::max(call.since, record_.window.complete_until()));
     }
   }
   return conclude(results_, findings);
@@ -160,8 +161,9 @@ ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
   if (summary_.state != ProcessState::Running) release(true);
   Results copy = results_;
   // A thread's last cold call waits for the next one to join it, which may be days away.
-  attributor_.preview(copy.init,
-                      window_.empty() ? kLatestTime : window_.released_until() - policy::kReorderWindow / 2);
+  attributor_.preview(copy.init, record_.window.empty()
+                                     ? kLatestTime
+                                     : record_.window.released_until() - policy::kReorderWindow / 2);
   return conclude(copy, findings);
 }
 
@@ -183,7 +185,8 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) {
     if (&series == main) summary.steps = series.summary(record_.definitions);
-    if (&series != main && series.count() >= policy::kSteadySteps && series.last_at() > warm)
+    if (&series != main && series.count() >= policy::kSteadySteps && series.last_at() > warm &&
+        series.last_at() <= last_work_at)
       summary.other_series.push_back(series.summary(record_.definitions));
   }
   std::ranges::stable_sort(summary.other_series, std::greater(), &StepSummary::total);
@@ -192,11 +195,11 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
-  add(results.first_calls.findings());
-  add(run_detectors(account,
+
+  add(run_detectors(account, results.first_calls,
                     {record_.definitions, record_.gpus, attributor_.other_calls(), warm,
                      std::max(last_work_at, summary.first_at) - summary.warm_since.value_or(summary.first_at),
-                     main != nullptr ? main->count() : 0}));
+                     main != nullptr ? main->count() : 0, summary.steps ? summary.steps->p50 : 0}));
   if (summary.steps) explain_misses(summary.steps->misses, std::span(findings).subspan(first));
   add(alignment_.findings(warm, results.init.tuning()));
   summary.launches_left_out = alignment_.launches_left_out();

@@ -4,7 +4,8 @@
 #include "collector/analysis/attribution/attributor.h"
 #include "collector/analysis/budget/account.h"
 #include "collector/analysis/detectors/first_call.h"
-#include "collector/analysis/timeline/reorder_window.h"
+
+#include "collector/analysis/timeline/unclaimed_ops.h"
 #include "collector/analysis/units/step_markers.h"
 #include "collector/analysis/units/warmup.h"
 
@@ -22,7 +23,7 @@ class ProcessAnalysis {
   // The same for the calls that have left the reorder window. More may be consumed afterwards.
   ProcessSummary so_far(std::vector<Finding>& findings);
   // Every call that ended before this has left it.
-  Nanos judged_until() const { return window_.released_until(); }
+  Nanos judged_until() const { return record_.window.released_until(); }
 
  private:
   // What concluding changes for good, so a report in mid-run works on a copy.
@@ -49,7 +50,7 @@ class ProcessAnalysis {
   bool missed_start_ = false;
   bool is_untimed_ = false;  // the latest submission
   std::vector<CallInFlight> in_flight_;
-  ReorderWindow window_;
+
   // Whichever of a submission and its device record comes first waits here for the other.
   UnclaimedOps unclaimed_ops_;
   std::unordered_map<uint32_t, Call> unanswered_launches_;

@@ -16,7 +16,10 @@ std::string Definitions::name(NameId id) const {
 
 std::optional<Site> Definitions::site(StackId id) const {
   const auto found = sites.find(id);
-  return found != sites.end() && !found->second.file.empty() ? std::optional(found->second) : std::nullopt;
+  if (found == sites.end() || found->second.file.empty()) return std::nullopt;
+  Site site = found->second;
+  if (is_anonymous_function(site.function)) site.function.clear();
+  return site;
 }
 
 const Site* Definitions::find_site(StackId id) const {

@@ -26,6 +26,11 @@ struct Site {
   bool operator==(const Site&) const = default;
 };
 
+// Such a name tells nothing that the line does not.
+inline bool is_anonymous_function(std::string_view name) {
+  return name == "operator()" || (name.starts_with('<') && name != "<module>");
+}
+
 struct Definitions {
   std::map<NameId, std::string> names;
   std::map<StackId, Site> sites;

@@ -22,6 +22,7 @@ struct Framework {
   std::vector<Named> tuners;
   Paths benchmarks;
   Paths in_operator;  // all of these together show one of its operators, which may time kernels to choose one
+  Paths times_own_work;      // files that time kernels for their statistics, as the innermost Python file
   Paths imported_operators;  // what an imported trace shows of those
   Paths opens_library;
   Paths awaits_backward_pass;  // as the innermost entry

@@ -16,6 +16,7 @@ Framework pytorch_framework() {
       .benchmarks = {"torch/_inductor/runtime/benchmarking.py"},
       // Operators pass through libtorch_cpu, which holds the dispatcher; a program's own events do not.
       .in_operator = {"libtorch_cuda", "libtorch_cpu"},
+      .times_own_work = {"torch/nn/parallel/", "torch/distributed/"},
       .imported_operators = {"aten::"},
       .awaits_backward_pass = {"torch/autograd/"},
       .loads_data = {"torch/utils/data/dataloader.py"},

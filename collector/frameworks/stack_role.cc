@@ -48,6 +48,12 @@ std::string imported_in(const Site& site) {
 
 }  // namespace
 
+std::string_view innermost_python(const Site& site) {
+  const auto entry =
+      std::ranges::find_if(site.via, [](const std::string& one) { return one.ends_with(".py"); });
+  return entry != site.via.end() ? *entry : std::string_view();
+}
+
 StackRole role_of(const Site* site) {
   if (site == nullptr || site->via.empty()) return {};
   const std::string_view tuner =
@@ -65,6 +71,7 @@ StackRole role_of(const Site* site) {
   role.may_tune = role.tuning || !role.library.empty();
   for (const Framework& framework : frameworks()) {
     role.awaits_backward_pass |= starts_with_any(site->via.front(), framework.awaits_backward_pass);
+    if (starts_with_any(innermost_python(*site), framework.times_own_work)) continue;
     role.may_tune |= !framework.in_operator.empty() &&
                      std::ranges::all_of(framework.in_operator,
                                          [site](std::string_view path) { return passes(*site, path); });

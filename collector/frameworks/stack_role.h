@@ -27,6 +27,9 @@ StackRole role_of(const Site* site);
 bool loads_data(const Site* site);
 bool waits_for_child(const Site* site);
 
+// Empty if the stack passes through no Python file.
+std::string_view innermost_python(const Site& site);
+
 // "cuFFT" for a path of that library; empty for any other binary.
 std::string_view library_of(const std::string& path);
 

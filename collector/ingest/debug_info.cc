@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "collector/events/demangle.h"
 
@@ -44,6 +45,28 @@ bool find_functions(Dwarf_Die& scope, uint64_t address, int depth, std::vector<D
   return false;
 }
 
+// A lambda goes by the function that declares it.
+std::string name_of(Dwarf_Die function) {
+  const std::string name = text_or_empty(dwarf_diename(&function));
+  if (!is_anonymous_function(name)) return name;
+  Dwarf_Attribute link{};
+  for (const unsigned kind : {DW_AT_abstract_origin, DW_AT_specification}) {
+    if (Dwarf_Die declared{}; dwarf_formref_die(dwarf_attr(&function, kind, &link), &declared) != nullptr)
+      function = declared;
+  }
+  Dwarf_Die* found = nullptr;
+  const int count = dwarf_getscopes_die(&function, &found);
+  const std::unique_ptr<Dwarf_Die, decltype(&free)> owner(found, free);
+  for (Dwarf_Die& scope : std::span(found, std::max(count, 0))) {
+    const std::string outer = text_or_empty(dwarf_diename(&scope));
+    const bool names_it = is_function(scope) || dwarf_tag(&scope) == DW_TAG_structure_type ||
+                          dwarf_tag(&scope) == DW_TAG_class_type;
+    if (names_it && !outer.empty() && !is_anonymous_function(outer) && !outer.starts_with("<"))
+      return is_function(scope) ? outer : outer + "::" + name;
+  }
+  return name;
+}
+
 Dwarf_Word number(Dwarf_Die& die, unsigned attribute_name) {
   Dwarf_Attribute attribute{};
   Dwarf_Word value = 0;
@@ -76,7 +99,7 @@ std::vector<Site> DebugInfo::places(uint64_t address) const {
   if (functions.empty()) return {place};
   std::vector<Site> places;
   for (Dwarf_Die& function : functions) {
-    place.function = text_or_empty(dwarf_diename(&function));
+    place.function = name_of(function);
     places.push_back(place);
     place.file = text_or_empty(dwarf_filesrc(files, number(function, DW_AT_call_file), nullptr, nullptr));
     place.line = static_cast<uint32_t>(number(function, DW_AT_call_line));

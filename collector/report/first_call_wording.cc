@@ -163,7 +163,11 @@ std::string first_call_evidence(const Finding& finding, const FirstCall& detail,
     case Cause::DeviceRuntime:
       return "setting up what the kernel needs for printf, malloc or launches of its own";
     case Cause::GraphSetup:
-      return "instantiating a graph, or uploading it at its first launch";
+      return "capturing or instantiating a graph, or uploading it at its first launch";
+    case Cause::Allocation:
+      return "getting memory in the same steps";
+    case Cause::HostBusy:
+      return "extra work on the host in the same steps";
     default:
       return "inside " + call_name(finding) + "; cause unknown";
   }

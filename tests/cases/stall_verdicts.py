@@ -8,6 +8,7 @@ from cases.case import Case, assert_at, causes, warnings
 from harness import TESTS
 
 SLOW_STEPS = 50_000
+PAUSES_MS = 7 * (1 + 10 + 100) + 3 * 1000
 
 
 def has_switches(report):
@@ -60,19 +61,20 @@ def random_rival(report, own):
     assert not any("period" in finding for finding in report["findings"])
 
 
-def every_300th(cause, words=None):
+def every_300th(cause, words=None, file="_loop.cu"):
     def verdict(report, own):
         finding = main_spike(report, cause)
-        assert finding["period"]["steps"] == approx(300, rel=0.02) and finding["site"]["file"].endswith("_loop.cu")
+        assert finding["period"]["steps"] == approx(300, rel=0.02) and finding["site"]["file"].endswith(file)
         assert finding["lost_ms"] == approx(own["lost_ms"], rel=0.1)
         assert words is None or words in finding["causes"][0]["evidence"]
     return verdict
 
 
 def busy_thread(report, own):
-    every_300th("host-busy")(report, own)
+    every_300th("host-busy", file="case.cuh" if has_switches(report) else "_loop.cu")(report, own)
     if has_switches(report):
-        assert spikes_of(report, "host-busy")[0]["stalled_in"]["function"].startswith(("busy_for", "now_ms"))
+        (finding,) = [one for one in spikes_of(report, "host-busy") if "period" in one]
+        assert finding["site"] == finding["stalled_in"] and finding["site"]["function"].startswith(("busy_for", "now_ms"))
 
 
 def fresh_memory(report, own):
@@ -133,7 +135,9 @@ def cold_host(report, own):
     (finding,) = [finding for finding in report["findings"] if finding["kind"] == "idle-wake"]
     assert causes(finding) == ["host-cold"] and 1 <= finding["idle_ms"] < 110
     assert own[f"launch_ms_after_{10 ** round(math.log10(finding['idle_ms']))}"] > 1.3 * own["launch_ms_after_0"]
-    assert not any(causes(spike)[0] == "host-blocked" for spike in warnings(report, "spike"))
+    # The program makes its pauses by sleeping after one step in 51, and such a sleep is a stall.
+    (sleeps,) = [spike for spike in warnings(report, "spike") if causes(spike)[0] == "host-blocked"]
+    assert sleeps["lost_ms"] == approx(PAUSES_MS, rel=0.02)
 
 
 def hidden_sync(cause):

@@ -16,7 +16,7 @@ const Spike& spike_of(const Finding& finding) { return std::get<Spike>(finding.d
 // `trouble` runs inside every 300th step, after its work has finished.
 Script loop_with(const std::function<void(Script&)>& trouble, bool with_switches = true) {
   Script script;
-  for (int step = 1; step <= 6000; ++step) {
+  for (int step = 1; step <= 6010; ++step) {
     script.launch("a", us(2));
     script.pass(us(10));
     if (step % 300 == 0) trouble(script);
@@ -168,9 +168,7 @@ TEST_CASE("trains with different causes, places or periods are separate findings
     }
     if (step % 1500 == 0) {
       const bool second = step % 3000 == 0;
-      script.read(script.now + ms(1), script.now + ms(1),
-                  reading::StackSample{second ? 2 : 1, static_cast<int64_t>(Wait::Timer)});
-      script.be_absent(second ? ms(9) : ms(2), reading::Blocked{});
+      script.sleep(second ? ms(9) : ms(2), script.place(second ? 2 : 1, {}));
     }
     script.sync();
   }
@@ -218,9 +216,9 @@ TEST_CASE("between steps, work and the disk are stalls, and random waits for req
     script.step(us(300));
     if (step % 150 != 0) continue;
     const Nanos pause = ms(1 + std::exponential_distribution(1 / 30.0)(random));
-    script.read(script.now + us(500), script.now + us(500),
-                reading::StackSample{0, static_cast<int64_t>(wait)});
-    wait == Wait::None ? script.pass(pause) : script.be_absent(pause, reading::Blocked{});
+    wait == Wait::None
+        ? script.pass(pause)
+        : script.wait_for(pause, wait, wait == Wait::Disk ? WaitTarget::Disk : WaitTarget::Socket);
   }
   script.watch();
   CHECK(warnings(script.analyse()).empty() == (wait == Wait::Input));
@@ -284,7 +282,7 @@ TEST_CASE("W2: a kernel that runs three times longer after more than a second id
     for (const double pause_ms : {1, 30, 300, 1200, 5000}) {
       for (int step = 0; step < 30; ++step) script.step(ms(1));
       tell_gpu(script, 1, 1980);
-      script.be_absent(ms(pause_ms), reading::Blocked{});
+      script.await_request(ms(pause_ms));
       if (clocks_known && pause_ms > 1000) tell_gpu(script, 1, 345);
       script.step(pause_ms > 1000 ? ms(3) : ms(1));
     }
@@ -334,27 +332,27 @@ TEST_CASE("a shift is held against the long run before it, not against its own f
   CHECK(in_ms(only_warning(script).typical.value()) == Approx(0.51).epsilon(0.02));
 }
 
-TEST_CASE("waits for a DataLoader are stalls, where a server's waits for requests are idleness") {
-  const bool trains = GENERATE(true, false);
+TEST_CASE("waits for a DataLoader are the usual cost of input if they keep recurring, and otherwise stalls") {
+  const int period = GENERATE(2, 6, 60);
   Script script;
   std::mt19937 random(1);
-  const StackId waiting =
-      script.place(14, {"queue.py", trains ? "torch/utils/data/dataloader.py" : "server.py"});
+  const StackId waiting = script.place(14, {"queue.py", "torch/utils/data/dataloader.py"});
   Nanos waited = 0;
   for (int step = 1; step <= 600; ++step) {
+    const Nanos wait = step % period == 0 ? ms(20 + static_cast<double>(random() % 200)) : 0;
+    if (wait > 0) script.wait_for(wait, Wait::Input, WaitTarget::Pipe, waiting);
+    waited += step > 2 ? wait : 0;
     script.step(ms(10));
-    if (step % 6 != 0) continue;
-    const Nanos wait = ms(20 + static_cast<double>(random() % 200));
-    script.events.spans.push_back({script.now, script.now + ms(20), script.thread, SpanKind::Slept, waiting});
-    script.be_absent(wait, reading::Blocked{});
-    waited += wait;
   }
   script.watch();
   const Report report = script.analyse();
+  const StepSummary& steps = report.processes[0].steps.value();
+  CHECK(steps.idle == 0);
+  CHECK(in_ms(steps.budget[static_cast<size_t>(Category::Input)]) == Approx(in_ms(waited)).epsilon(0.001));
   const std::vector<Finding> found = warnings(report);
-  REQUIRE(found.size() == (trains ? 1 : 0));
-  if (!trains) return;
-  CHECK(in_ms(found[0].lost) == Approx(in_ms(waited)).epsilon(0.05));
+  REQUIRE(found.size() == (period == 60 ? 1 : 0));
+  if (found.empty()) return;
+  CHECK(in_ms(found[0].lost) == Approx(in_ms(waited)).epsilon(0.01));
   CHECK(remedy_for(found[0], report.processes[0]).find("num_workers") != std::string::npos);
 }
 
@@ -420,7 +418,8 @@ TEST_CASE("a deadline lists each late step once, with its cause, and not the pau
     script.sync();
     script.be_absent(step % 200 == 0 ? ms(20) : ms(1), reading::Blocked{});
   }
-  script.step();
+  script.launch("a", us(2));
+  script.sync();
   script.watch();
   const StepSummary steps = script.analyse().processes[0].steps.value();
   std::map<Cause, int> causes;

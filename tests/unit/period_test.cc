@@ -40,10 +40,10 @@ class Run {
   void add(Nanos time, uint64_t step, double milliseconds) {
     const auto excess = static_cast<Nanos>(milliseconds * kMillisecond);
     stalls_.push_back({.interval = {time, time + excess},
-                       .step_index = step,
+                       .causes = {{Cause::Unknown, excess}},
+                       .step = step,
                        .time = excess + kStep,
-                       .typical = kStep,
-                       .excess = excess});
+                       .typical = kStep});
   }
 
   std::mt19937 engine_;

@@ -161,7 +161,7 @@ TEST_CASE("a fix that can change results, or affect others, says so") {
   };
   const Site loader{.file = "train.py", .via = {"torch/utils/data/dataloader.py"}};
   const Finding starved = finding_with(Cause::HostBlocked, Spike{.evidence = {.where = loader}});
-  const Finding checkpoint = from_pytorch(finding_with(Cause::HostBusy, Spike{.read_back = Spike::Copied{}}));
+  const Finding checkpoint = from_pytorch(finding_with(Cause::HostBusy, Spike{.read_back = ReadBack{}}));
   const std::vector<std::pair<Finding, std::string>> cases = {
       {replanned, "changes the result"},
       {recompiled("XLA", "fusion"), "masked"},

@@ -18,6 +18,8 @@ class Script {
   ThreadId thread = 1;
   bool light = false;  // leave out the device records
   std::optional<Nanos> deadline;
+  Nanos block = ms(100);
+  ProcessState end = ProcessState::Exited;
   Batch events{.process = 1};
 
   void pass(Nanos time) { now += time; }
@@ -74,9 +76,25 @@ class Script {
     pass(time);
   }
 
+  // The same, blocked, with a sample of what it waits for.
+  void wait_for(Nanos time, Wait wait, WaitTarget target, StackId stack = 0) {
+    read(now + time / 2, now + time / 2,
+         reading::StackSample{stack, static_cast<int64_t>(wait), static_cast<int64_t>(SampleTrigger::Gap),
+                              static_cast<int64_t>(target)});
+    be_absent(time, reading::Blocked{});
+  }
+  void sleep(Nanos time, StackId stack = 0) { wait_for(time, Wait::Timer, WaitTarget::Timer, stack); }
+  void await_request(Nanos time) { wait_for(time, Wait::Input, WaitTarget::Socket); }
+
   // Call at the end: the thread has been watched all along.
   void watch(bool with_switches = true) {
     read(kSecond, now + kSecond, reading::Watched{with_switches ? 1 : 0});
+  }
+
+  // Later work runs beside the earlier, and not behind it.
+  void use_new_stream() {
+    device_free_ = 0;
+    ++stream_;
   }
 
   // Nothing starts on the device until then.
@@ -94,7 +112,7 @@ class Script {
     return id;
   }
 
-  // In batches of 100 ms, with device records and spans late by `lag`, and backwards.
+  // In batches of `block`, with device records and spans late by `lag`, and backwards.
   Report analyse(Nanos lag = ms(300)) const {
     Analysis analysis({}, deadline);
     feed(analysis, lag);
@@ -102,22 +120,24 @@ class Script {
   }
 
   void feed(Analysis& analysis, Nanos lag = ms(300)) const {
+    for_each_batch(lag, [&](Batch batch) { analysis.consume(std::move(batch)); });
+  }
+
+  void for_each_batch(Nanos lag, const std::function<void(Batch)>& consume) const {
     std::map<Nanos, Batch> batches;
-    for (const Call& made : events.calls) batches[made.end / ms(100)].calls.push_back(made);
-    for (const DeviceOp& op : events.device_ops) batches[(op.end + lag) / ms(100)].device_ops.push_back(op);
-    for (const Span& made : events.spans) batches[(made.end + lag) / ms(100)].spans.push_back(made);
-    for (const Reading& one : events.readings) batches[one.start / ms(100)].readings.push_back(one);
+    for (const Call& made : events.calls) batches[made.end / block].calls.push_back(made);
+    for (const DeviceOp& op : events.device_ops) batches[(op.end + lag) / block].device_ops.push_back(op);
+    for (const Span& made : events.spans) batches[(made.end + lag) / block].spans.push_back(made);
+    for (const Reading& one : events.readings) batches[one.start / block].readings.push_back(one);
     for (auto& [slot, batch] : batches) {
       batch.process = events.process;
-      batch.definitions = events.definitions;
-      batch.complete_until = (slot + 1) * ms(100);
+      if (slot == batches.begin()->first) batch.definitions = events.definitions;
+      batch.complete_until = (slot + 1) * block;
       std::ranges::reverse(batch.device_ops);
-      analysis.consume(std::move(batch));
+      consume(std::move(batch));
     }
-    analysis.consume({.process = events.process,
-                      .status = {ProcessState::Exited},
-                      .info = events.info,
-                      .definitions = events.definitions});
+    consume(
+        {.process = events.process, .status = {end}, .info = events.info, .definitions = events.definitions});
   }
 
  private:
@@ -125,13 +145,14 @@ class Script {
     Call& made = call(api, kind, host_time);
     const Nanos start = std::max(made.end, device_free_) + us(2);
     device_free_ = start + device_time;
-    if (!light) events.device_ops.push_back({start, device_free_, made.correlation, op});
+    if (!light) events.device_ops.push_back({start, device_free_, made.correlation, op, 0, 0, stream_});
     return made;
   }
 
   std::map<std::string, NameId> ids_;
   std::set<std::string> launched_;
   uint32_t correlation_ = 0;
+  uint32_t stream_ = 0;
   Nanos device_free_ = 0;
 };
 

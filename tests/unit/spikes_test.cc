@@ -27,20 +27,34 @@ TEST_CASE("stalls in the launch, the gap and the wait fold into one periodic fin
   CHECK(finding.after_warmup);
 }
 
-TEST_CASE("a rare pause in a tight loop is a stall, but pauses that fill the run are idleness") {
+TEST_CASE("a rare sleep is a stall, however long the program waits for requests besides") {
   const bool idles = GENERATE(false, true);
   Script script;
   for (int step = 1; step <= 40000; ++step) {
     script.step();
-    if (idles && step % 10000 == 5000) script.pass(ms(1100));
-    if (step == 1234 || step == 20001 || step == 33333) script.pass(ms(13));
+    if (idles && step % 10000 == 5000) script.await_request(ms(1100));
+    if (step == 1234 || step == 20001 || step == 33333) script.sleep(ms(13));
+  }
+  script.watch();
+  const Finding finding = only_warning(script);
+  CHECK(finding.count == 3);
+  CHECK_FALSE(period_of(finding));
+  CHECK(in_ms(script.analyse().processes[0].time.idle) == Approx(idles ? 4400 : 0));
+}
+
+TEST_CASE("stalls with no known cause are a warning only if their size matters") {
+  const auto [stall_ms, severity] =
+      GENERATE(std::pair(13, Severity::Info), std::pair(130, Severity::Warning));
+  Script script;
+  for (int step = 1; step <= 40000; ++step) {
+    script.launch("a", us(20), step == 1234 || step == 20001 || step == 33333 ? ms(stall_ms) : us(5));
+    script.sync();
   }
   const Report report = script.analyse();
   REQUIRE(report.findings.size() == 1);
-  CHECK(report.findings[0].count == 3);
-  CHECK_FALSE(period_of(report.findings[0]));
-  // In a program that does idle, an odd pause is only a suspicion.
-  CHECK(report.findings[0].severity == (idles ? Severity::Info : Severity::Warning));
+  CHECK(report.findings[0].severity == severity);
+  CHECK(std::get<Spike>(report.findings[0].detail).is_noise == (severity == Severity::Info));
+  CHECK(in_ms(report.findings[0].lost) == Approx(3 * stall_ms).epsilon(0.01));
 }
 
 TEST_CASE("a periodic stall is seen through the regular pause of a paced loop") {
@@ -153,6 +167,7 @@ TEST_CASE("a stall behind queued work costs only what the GPU was starved") {
     script.launch("b", us(2));
     script.sync();
   }
+  script.watch();
   if (queued_ms > 30) {
     CHECK(script.analyse().findings.empty());
   } else {

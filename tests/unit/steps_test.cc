@@ -123,7 +123,8 @@ TEST_CASE("idleness is left out of a step's time") {
   Script script;
   for (int request = 0; request < 400; ++request) {
     script.pass(ms(0.3 + std::exponential_distribution(1 / 50.0)(random)));
-    for (int step = 0; step < steps_a_request; ++step) script.step();
+    for (int step = 0; step < steps_a_request + static_cast<int>(random() % steps_a_request); ++step)
+      script.step();
   }
   const Report report = script.analyse();
   CHECK(warnings(report).empty());
@@ -140,6 +141,103 @@ TEST_CASE("a loop that is broken only a few times is still cut where it repeats"
     if (step % 100 == 99 && !waits) script.copy(us(2));
   }
   CHECK(script.analyse().processes[0].steps.value().count == 600);
+}
+
+TEST_CASE("a step with fifteen waits is one step") {
+  Script script;
+  for (int step = 0; step < 100; ++step) {
+    for (const char* kernel : {"forward", "loss", "backward"}) script.launch(kernel, us(100));
+    for (int parameter = 0; parameter < 15; ++parameter) {
+      script.launch("norm", us(3));
+      script.copy(us(1));
+      script.sync();
+    }
+    script.launch("update", us(50));
+  }
+  CHECK(steps_of(script).count == 100);
+}
+
+TEST_CASE("a host that runs ahead of its graph replays has the device's step") {
+  Script script;
+  for (int step = 1; step <= 1000; ++step) {
+    Call& replay = script.launch("", ms(1), us(18));
+    replay.kind = CallKind::GraphLaunch;
+    replay.graph = 1;
+    if (step % 50 == 0) script.sync();
+  }
+  const Report report = script.analyse();
+  const StepSummary& steps = report.processes[0].steps.value();
+  CHECK(steps.count == 1000);
+  CHECK(in_ms(steps.p50) == Approx(1).epsilon(0.02));
+  CHECK(in_ms(steps.worst) == Approx(1).epsilon(0.05));
+  CHECK(report.findings.empty());
+}
+
+TEST_CASE("a validation pass belongs to the step after it, and is no stall") {
+  Script script;
+  const auto forward = [&script] {
+    for (const char* kernel : {"conv", "norm", "relu", "conv", "norm", "relu", "head"})
+      script.launch(kernel, us(100));
+  };
+  for (int step = 1; step <= 200; ++step) {
+    forward();
+    for (const char* kernel : {"loss", "conv_grad", "update"}) script.launch(kernel, us(200));
+    script.sync();
+    for (int batch = 0; batch < (step % 40 == 20 ? 12 : 0); ++batch) {
+      script.pass(us(400));
+      forward();
+      script.launch("argmax", us(5));
+      script.sync();
+    }
+  }
+  script.watch();
+  const Report report = script.analyse();
+  CHECK(report.processes[0].steps.value().count == 200);
+  CHECK(in_ms(report.processes[0].steps.value().worst) == Approx(1.35 + 12 * 1.13).epsilon(0.05));
+  CHECK(report.findings.empty());
+}
+
+TEST_CASE("a helper thread's loop is a series of its own") {
+  Script script;
+  for (int step = 0; step < 2000; ++step) script.step(us(200));
+  const Nanos end = script.now;
+  script.thread = 2;
+  script.use_new_stream();
+  for (script.now = kSecond + ms(1); script.now + ms(20) < end; script.sleep(ms(19))) {
+    script.launch("refresh", us(300));
+    script.sync();
+  }
+  script.watch();
+  const Report report = script.analyse();
+  CHECK(report.processes[0].steps.value().count == 2000);
+  CHECK(report.processes[0].steps.value().worst < us(250));
+  CHECK(report.processes[0].other_series.at(0).count == Approx(21).margin(1));
+  CHECK(warnings(report).empty());
+}
+
+TEST_CASE("the steps that a profiler has named are the steps") {
+  Script script;
+  for (int step = 0; step < 3; ++step) {
+    const Nanos start = script.now;
+    for (int micro_batch = 0; micro_batch < 10; ++micro_batch) script.step(us(100));
+    script.events.spans.push_back(
+        {start, script.now, 1, SpanKind::Range, script.name("ProfilerStep#" + std::to_string(step))});
+  }
+  CHECK(steps_of(script).count == 3);
+  CHECK(steps_of(script).source == StepSource::Marker);
+}
+
+TEST_CASE("with no steps, a stall is still found") {
+  Script script;
+  for (int kernel = 0; kernel < 20; ++kernel) {
+    script.launch("stage" + std::to_string(kernel), us(2));
+    script.pass(us(10));
+    if (kernel == 12) script.be_absent(ms(40), reading::Preempted{});
+  }
+  script.sync();
+  script.watch();
+  CHECK_FALSE(script.analyse().processes[0].steps);
+  CHECK(in_ms(only_warning(script).lost) == Approx(40).epsilon(0.01));
 }
 
 }  // namespace

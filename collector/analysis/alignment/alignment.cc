@@ -7,14 +7,8 @@ namespace coldtrace {
 void Alignment::observe(const Call& call) {
   if (call.kind == CallKind::Node || call.kind == CallKind::Launch) places_.observe(call);
   if (call.kind == CallKind::Node) return graphs_.observe(call);
-  if (call.kind == CallKind::Other) {
-    constexpr size_t kMaxCapturing = 4096;
-    const std::string api = definitions_.name(call.api);
-    if (api.find("StreamBeginCapture") != api.npos && call.result == 0 && capturing_.size() < kMaxCapturing)
-      capturing_.insert(call.thread);
-    if (api.ends_with("StreamEndCapture")) capturing_.erase(call.thread);
-  }
-  if (call.has(Call::kNested) || (call.submits_work() && capturing_.contains(call.thread))) return;
+  captures_.observe(call, definitions_);
+  if (call.has(Call::kNested) || (call.submits_work() && captures_.holds(call.thread))) return;
   const bool runs_graph = call.kind == CallKind::GraphLaunch && call.result == 0;
   const std::shared_ptr<const Work> graph = runs_graph ? graphs_.find(call.graph) : nullptr;
   access_.observe(call, graph.get());
@@ -50,7 +44,7 @@ void Alignment::add_time(const Call& launch, const Work& work, const DeviceOp& o
 void Alignment::time_on_host(const Call& call) {
   constexpr size_t kMaxThreads = 4096;
   totals_.without_device_times = true;
-  if (call.has(Call::kNested) || capturing_.contains(call.thread)) return;
+  if (call.has(Call::kNested) || captures_.holds(call.thread)) return;
   if (submitted_.size() > kMaxThreads) submitted_.clear();
   Submitted& submitted = submitted_[call.thread];
   if (call.submits_work()) {

@@ -4,6 +4,7 @@
 #include "collector/analysis/alignment/graph_runs.h"
 #include "collector/analysis/alignment/misaligned.h"
 #include "collector/analysis/alignment/misaligned_access.h"
+#include "collector/analysis/timeline/captures.h"
 
 namespace coldtrace {
 
@@ -49,7 +50,7 @@ class Alignment {
   GraphRuns graph_runs_{
       [this](const Call& launch, const Work& work, const DeviceOp& op) { add_time(launch, work, op); }};
   std::unordered_map<ThreadId, Submitted> submitted_;
-  std::set<ThreadId> capturing_;  // Their launches do not run.
+  Captures captures_;
 };
 
 }  // namespace coldtrace

@@ -52,7 +52,7 @@ CallContext Attributor::context_of(const Call& call, const DeviceOp* work, const
 std::optional<size_t> Attributor::pass_to_lane(const CallContext& context, const DeviceOp* work,
                                                const ThreadTimeline& thread, std::vector<LaneLog>& logs) {
   if (thread.init.works_for_framework(context.call.start)) return std::nullopt;
-  const auto [lane, is_first] = lanes_.take(context.call);
+  const auto [lane, is_first] = lanes_.take(context.call, process_.window);
   if (lane == nullptr) return std::nullopt;
   while (lane_attributors_.size() <= lane->index) lane_attributors_.emplace_back(process_, device_);
   if (logs.size() <= lane->index) logs.resize(lane->index + 1);
@@ -64,6 +64,18 @@ std::optional<size_t> Attributor::pass_to_lane(const CallContext& context, const
   const bool has_grown =
       lane_attributors_[lane->index].observe(context, work, handover, *lane, logs[lane->index]);
   return has_grown ? std::optional(lane->index) : std::nullopt;
+}
+
+// The host's work in a capture runs nothing, and so is part of what the graph costs to set up.
+void Attributor::add_capture(Interval capture, const Call& end) {
+  CostBreakdown cost{.interval = capture,
+                     .kind = CallKind::GraphSetup,
+                     .api = end.api,
+                     .stack = end.stack,
+                     .site_stack = end.stack};
+  cost.items.add(Cause::GraphSetup, capture.length() - init_.cold_time_in(capture), true);
+  init_.note_cold(capture);
+  init_.keep(std::move(cost));
 }
 
 std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std::vector<LaneLog>& logs) {
@@ -82,6 +94,9 @@ std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std:
     context.baseline->add(call.end - (may_wait_for_device(call)
                                           ? std::clamp(work_ends_at_, call.start, call.end)
                                           : call.start));
+  if (const std::optional<Interval> capture = captures_.observe(call, process_.definitions))
+    add_capture(*capture, call);
+  if (call.submits_work() && captures_.holds(call.thread)) call.kind = CallKind::Node;
   const std::optional<size_t> grown = pass_to_lane(context, work, thread, logs);
 
   if (work != nullptr) work_ends_at_ = std::max(work_ends_at_, work->end);

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/attribution/init/init_attributor.h"
 #include "collector/analysis/attribution/lane_attributor.h"
+#include "collector/analysis/timeline/captures.h"
 
 namespace coldtrace {
 
@@ -33,6 +34,7 @@ class Attributor {
   };
 
   ThreadTimeline& timeline_of(ThreadId thread);
+  void add_capture(Interval capture, const Call& end);
   CallContext context_of(const Call& call, const DeviceOp* work, const ThreadTimeline& thread);
   std::optional<size_t> pass_to_lane(const CallContext& context, const DeviceOp* work,
                                      const ThreadTimeline& thread, std::vector<LaneLog>& logs);
@@ -40,6 +42,7 @@ class Attributor {
   ProcessRecord& process_;
   InitLog& init_;
   DeviceCauses device_;
+  Captures captures_;
   Lanes lanes_;
   std::deque<LaneAttributor> lane_attributors_;
   std::map<ThreadId, ThreadTimeline> threads_;

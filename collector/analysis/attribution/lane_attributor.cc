@@ -32,6 +32,13 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
                              LaneLog& log) {
   const Call& call = context.call;
   attribute_gap(context, handover, lane);
+  // A thread that spins on a flag waits with no call, and that wait ends a step like any other.
+  const bool spun = !segments_.empty() && segments_.back().interval.end == call.start &&
+                    segments_.back().may_be_device && segments_.back().pause == Pause::None;
+  if (spun) {
+    next_.call = {call.start, call.start};
+    close_operation(log);
+  }
   const bool awaits_own_copy = call.has(Call::kBlocking) && !is_holding_call(call) && call.correlation == 0;
   if ((lane.queue.is_unknown && (is_wait(call) || call.kind == CallKind::Copy)) || awaits_own_copy) {
     attribute_untimed_wait(context, lane);
@@ -49,7 +56,7 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   // A poll that succeeds at once may be bookkeeping, such as an allocator's, so it ends no wait.
   const bool is_real =
       call.submits_work() || (call.completes_wait() && (call.kind != CallKind::Poll || has_failed_poll_));
-  if (!is_real && !call.completes_wait() && segments_.size() < kMaxSegmentsInOperation) return false;
+  if (!is_real && !call.completes_wait() && segments_.size() < kMaxSegmentsInOperation) return spun;
 
   next_.call = {call.start, lane.last_end};
   next_.place = place_of(call);
@@ -61,11 +68,15 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
     since_wait_ = {};
     has_collective_ = false;
   }
+  close_operation(log);
+  return true;
+}
+
+void LaneAttributor::close_operation(LaneLog& log) {
   next_.segments = segments_.size();
   std::ranges::move(segments_, std::back_inserter(log.segments));
   segments_.clear();
   log.operations.push_back(std::exchange(next_, {}));
-  return true;
 }
 
 void LaneAttributor::add_segment(Segment segment, Key position) {
@@ -150,6 +161,10 @@ void LaneAttributor::attribute_untimed_wait(const CallContext& context, const La
   const Nanos for_same_work = usual_waits_.add(make_key(wait, since_wait_.with_scalars), whole.length() + 1);
   const Nanos for_same_shapes = usual_waits_.add(make_key(wait, since_wait_.shapes, 1), whole.length() + 1);
   const Nanos usual = for_same_work != 0 ? for_same_work : for_same_shapes;
+  next_.category = has_collective_           ? Category::Collective
+                   : since_wait_.shapes != 0 ? Category::Gpu
+                                             : Category::Copy;
+  next_.device_busy += whole.length();
   if (whole.length() < usual + policy::kMinSegment) return;
   Segment segment = HostCauses(process_, context, lane).explain_call(whole, whole.length() - usual, true);
   // Where records are merely late or lost, a long wait is no sign of a stall.
@@ -167,15 +182,17 @@ void LaneAttributor::attribute_untimed_wait(const CallContext& context, const La
     if (share.cause == Cause::Unknown && has_collective_) share.cause = Cause::PeerWait;
   }
   next_.host += segment.time();
+  next_.device_busy -= segment.time();
   add_segment(segment, segment.new_arguments ? make_key(wait, since_wait_.with_scalars) : wait);
 }
 
 void LaneAttributor::follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane) {
   const Call& call = context.call;
   const bool is_collective = device_.is_collective(call);
-  next_.category = is_collective         ? Category::Collective
-                   : call.runs_kernels() ? Category::Gpu
-                                         : Category::Copy;
+  if (next_.device_busy == 0 || work != nullptr)
+    next_.category = is_collective         ? Category::Collective
+                     : call.runs_kernels() ? Category::Gpu
+                                           : Category::Copy;
   if (call.runs_kernels()) next_.work = digest_of(call);
   if (work != nullptr) {
     device_.attribute(context, *work, lane.queue.ends_at(), next_.work, segments_);

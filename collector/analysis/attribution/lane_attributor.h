@@ -33,6 +33,7 @@ class LaneAttributor {
   void attribute_call(const CallContext& context, const Lane& lane);
   void attribute_untimed_wait(const CallContext& context, const Lane& lane);
   void follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane);
+  void close_operation(LaneLog& log);
   void add_segment(Segment segment, Key position);
 
   const ProcessRecord& process_;

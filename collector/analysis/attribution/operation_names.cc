@@ -25,11 +25,14 @@ void OperationNames::name(const Call& call, Operation& operation) {
   const Key own = make_key(call.kind, call.subject, call.graph);
   if (call.runs_kernels()) {
     operation.name = last_anchor_ = own;
-    operation.anchor = make_key(std::exchange(last_kernel_, own), own, 1);
+    operation.anchor = make_key(last_kernel_ != 0 ? last_kernel_ : own, own, 1);
+    last_kernel_ = own;
     since_kernel_ = 0;
   } else {
-    operation.anchor = last_anchor_ = make_key(++since_kernel_ <= kMaxAnchorDepth ? last_anchor_ : 0, own);
+    const bool has_context = ++since_kernel_ <= kMaxAnchorDepth && last_kernel_ != 0 && own != last_own_;
+    operation.anchor = last_anchor_ = make_key(has_context ? last_anchor_ : 0, own);
   }
+  last_own_ = own;
   const Direction direction = call.kind == CallKind::Copy ? direction_of(call) : Direction::Other;
   const auto mark = [&](Operation::Flag flag, bool holds) { operation.flags |= holds ? flag : 0; };
   mark(Operation::kSubmits, call.submits_work());

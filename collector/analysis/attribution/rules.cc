@@ -27,10 +27,12 @@ Segment attribute(AttributionInput input) {
                           slow_call, host_blocked, host_busy}) {
     if (input.left > 0) rule(input);
   }
-  if (input.is_gap && input.pause == Pause::None && policy::is_most(input.left, input.tail.length()))
+  if (input.is_gap && input.pause == Pause::None &&
+      policy::is_most(input.left - input.time.running, input.tail.length()))
     input.pause = Pause::Unknown;
   input.claim(Cause::Unknown, input.left, false);
   if (input.is_gap && input.evidence.where == 0) note_running_place(input);
+
   return {.interval = input.interval,
           .place = place_of(input.call, input.is_gap),
           .thread = input.thread,

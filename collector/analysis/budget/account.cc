@@ -10,16 +10,13 @@ constexpr size_t kMaxStalls = 65536;
 constexpr size_t kMaxStretches = 4096;
 constexpr size_t kMaxOperations = 524288;  // in all lanes
 
-// A program that is setting itself up computes, allocates and waits for its input in all sorts of ways.
-bool is_set_up(const Stall& stall, Nanos warm_since) {
-  const CauseTraits& traits = traits_of(stall.cause);
-  const bool may_be_ordinary =
-      stall.place.is_gap ? traits.has(CauseTraits::kVague) || stall.cause == Cause::PythonGc ||
-                               (stall.cause == Cause::HostBlocked && stall.evidence.wait != Wait::Timer)
-                         : stall.kind == CallKind::Alloc || stall.kind == CallKind::Copy ||
-                               stall.kind == CallKind::Resource || stall.kind == CallKind::Query;
-  return stall.interval.start < warm_since &&
-         (may_be_ordinary || stall.cause == Cause::Tracer || stall.position == 0);
+// A program that is setting itself up computes, allocates and waits in all sorts of ways. But it has no
+// reason to sleep, or to lose its CPU, and a launch that is not its first has none to be slow.
+bool is_stall_at_any_time(const Stall& stall) {
+  if (stall.cause == Cause::Tracer || stall.cause == Cause::PythonGc || stall.position == 0) return false;
+  return strikes_anywhere(stall.cause) ||
+         (stall.place.is_gap ? stall.cause == Cause::HostBlocked && stall.evidence.wait == Wait::Timer
+                             : stall.kind == CallKind::Launch || stall.kind == CallKind::Sync);
 }
 
 }  // namespace
@@ -37,25 +34,27 @@ void Account::cut(size_t lane, const Context& context) {
 
 void Account::cut(size_t lane, bool is_final, const Context& context) {
   const auto emit = [&](Key key, StepSource source, std::span<const Operation> operations, Unit unit) {
-    if (unit.has(Operation::kSubmits) || key != 0) last_work_at_ = std::max(last_work_at_, unit.interval.end);
-    if (key == 0) return add_stretch(lane, std::move(unit));
+    if (unit.has(Operation::kSubmits)) last_work_at_ = std::max(last_work_at_, unit.interval.end);
+    if (unit.launches > 0) last_kernels_at_ = std::max(last_kernels_at_, unit.interval.end);
+    unit.lane = lane;
+    if (key == 0) return add_stretch(std::move(unit));
     // Past the limit, further loops share one series.
     if (series_.size() >= kMaxSeries && !series_.contains(key)) key = series_.rbegin()->first;
-    series_.try_emplace(key, source).first->second.add(lane, operations, std::move(unit), context);
+    series_.try_emplace(key, source).first->second.add(operations, std::move(unit), context);
   };
   cutters_[lane].cut(logs_[lane], is_final, {context.init.tuning(), context.markers, known_anchors_, emit});
 }
 
-void Account::add_stretch(size_t lane, Unit stretch) {
+void Account::add_stretch(Unit stretch) {
   IdleRules::take_pauses_outside_loops(stretch);
   split_outside_loops(stretch);
-  std::vector<std::pair<Nanos, Nanos>>& idle = idle_outside_loops_[lane];
+  std::vector<std::pair<Nanos, Nanos>>& idle = idle_outside_loops_[stretch.lane];
   if (stretch.idle > 0 && idle.size() < kMaxStretches) idle.emplace_back(stretch.interval.start, 0);
   if (stretch.idle > 0) idle.back().second += stretch.idle;
   // With no step to hold them together, each segment is a unit of its own.
   for (Segment& segment : stretch.segments) {
     if (segment.excess() < policy::kMinSegment) continue;
-    stretches_.push_back({.interval = segment.interval, .flags = stretch.flags});
+    stretches_.push_back({.interval = segment.interval, .lane = stretch.lane, .flags = stretch.flags});
     stretches_.back().segments.push_back(std::move(segment));
   }
 }
@@ -103,13 +102,21 @@ const Series* Account::main_series() const {
   return main != series_.end() && main->second.count() > 1 ? &main->second : nullptr;
 }
 
+Nanos Account::last_work_at() const {
+  const Series* main = main_series();
+  return main != nullptr && main->runs_kernels() ? last_kernels_at_ : last_work_at_;
+}
+
 // A program may run one loop after another, and is warm from the first that matters.
 Nanos Account::steady_since() const {
   const Series* main = main_series();
   Nanos since = kLatestTime;
   for (const auto& [key, series] : series_) {
-    const bool matters = &series == main || (main != nullptr && series.runs_kernels() &&
-                                             series.weight() >= policy::kMinCauseShare * main->weight());
+    // Loading weights and filling them repeat too, but briefly, and with sizes that change.
+    const bool matters =
+        &series == main ||
+        (main != nullptr && series.runs_kernels() &&
+         (policy::is_most(series.weight(), main->weight()) || series.steps_alike() >= policy::kManyRepeats));
     if (matters) since = std::min(since, series.steady_since());
   }
   return since;
@@ -138,10 +145,13 @@ std::vector<Stall> Account::stalls(Nanos warm_since) const {
   std::vector<Stall> stalls;
   for (const Stall& stall : stalls_) {
     // What repeats a few times at start-up is no loop. With no end to warm-up, only the first step is set-up.
-    const bool is_early = stall.interval.start < warm_since && warm_since != kLatestTime;
-    const Nanos set_up_until = warm_since != kLatestTime || stall.step.value_or(0) == 0 ? warm_since : 0;
-    if ((is_early && !is_main(stall)) || is_set_up(stall, set_up_until) ||
-        stall.interval.start >= last_work_at_)
+    const bool is_early = stall.interval.start < warm_since;
+    const bool is_set_up = is_early && (warm_since != kLatestTime || stall.step.value_or(0) == 0);
+    if ((is_early && main != nullptr && !is_main(stall)) || (is_set_up && !is_stall_at_any_time(stall)))
+      continue;
+    // A helper thread with no loop holds nobody up, unless the main loop's own account shows it.
+    if ((stall.series == 0 && main != nullptr && !main->lanes().contains(stall.lane)) ||
+        stall.interval.start >= last_work_at())
       continue;
     stalls.push_back(stall);
   }

@@ -27,8 +27,9 @@ class Account {
   const std::map<Key, Series>& series() const { return series_; }
   // When steady stepping began, or kLatestTime.
   Nanos steady_since() const;
-  // The end of the last work, or 0.
-  Nanos last_work_at() const { return last_work_at_; }
+  // The end of the last work, or 0. Copies that follow a loop of kernels, as of a last checkpoint, hold
+  // nothing up.
+  Nanos last_work_at() const;
   // Between then and `last_work_at`, in the main loop's thread.
   Nanos idle_since(Nanos warm_since, const Definitions& definitions) const;
 
@@ -39,7 +40,7 @@ class Account {
 
  private:
   void cut(size_t lane, bool is_final, const Context& context);
-  void add_stretch(size_t lane, Unit stretch);
+  void add_stretch(Unit stretch);
   void keep(std::vector<Stall> stalls, Key series);
 
   std::vector<LaneLog> logs_;
@@ -51,6 +52,7 @@ class Account {
   std::vector<Stall> stalls_;
   uint64_t stalls_left_out_ = 0;
   Nanos last_work_at_ = 0;
+  Nanos last_kernels_at_ = 0;
 };
 
 }  // namespace coldtrace

@@ -5,20 +5,34 @@
 namespace coldtrace {
 namespace {
 
-Nanos usual_input(const Unit& unit) {
+// Usual cost that falls unevenly on the steps: waits for input, and for work whose device times are unknown.
+Nanos uneven_cost(const Unit& unit) {
   Nanos time = 0;
-  for (const Segment& segment : unit.segments)
-    time += segment.pause == Pause::Input ? std::max<Nanos>(segment.asleep() - segment.excess(), 0) : 0;
+  for (const Segment& segment : unit.segments) {
+    if (segment.pause == Pause::Input) time += std::max<Nanos>(segment.asleep() - segment.excess(), 0);
+    if (segment.new_arguments) time += segment.time() - segment.excess();
+  }
   return time;
 }
 
+Nanos copying_in(const Unit& unit) { return unit.device_busy[static_cast<size_t>(Category::Copy)]; }
+
 // How much longer the step took, as far as the GPU waited for the host. Only for steps that do the same work.
 Nanos measured_excess(const Unit& unit, const UsualStep& usual) {
-  return std::min(unit.time() - usual.time.median, unit.host - usual.host.median) - usual_input(unit);
+  return std::min(unit.time() - usual.time.median, unit.host - usual.host.median) - uneven_cost(unit);
 }
 
 Nanos noise_of(const UsualStep& usual) {
   return std::max(policy::kMinSegment, policy::kSlowStep * usual.host.spread);
+}
+
+bool is_delay(const Segment& segment) {
+  return segment.on_device && !segment.evidence.ran_long && segment.time_of(Cause::QueueFull) == 0;
+}
+
+// A GPU that is shared all along delays each step somewhere, and that is usual.
+Nanos extra_delay(const Unit& unit, const UsualStep& usual) {
+  return unit.work.delay > usual.delay.limit ? unit.work.delay - usual.delay.median : 0;
 }
 
 std::optional<ReadBack> extra_read_back(const Unit& unit, const UsualStep& usual) {
@@ -70,11 +84,16 @@ class StallFinder {
 
  private:
   void add(const Segment& segment) {
-    Nanos in_init = segment.excess() > 0 ? init_.covered(segment.interval) : 0;
+    Nanos left_out = segment.excess() > 0 ? init_.covered(segment.interval) : 0;
+    if (is_delay(segment) && usual_ != nullptr) {
+      const Nanos counted = std::min(segment.excess(), extra_delay(unit_, *usual_) - delay_so_far_);
+      delay_so_far_ += counted;
+      left_out = std::max(left_out, segment.excess() - counted);
+    }
     TimeByCause excess;
     for (const Segment::Share& share : segment.shares) {
-      const Nanos taken = std::min(in_init, share.excess);
-      in_init -= taken;
+      const Nanos taken = std::min(left_out, share.excess);
+      left_out -= taken;
       const bool ran_out = share.cause == Cause::Allocation && unit_.has(Operation::kFailedAllocation);
       excess.add(ran_out ? Cause::OutOfMemory : share.cause, share.excess - taken, share.measured);
     }
@@ -104,12 +123,13 @@ class StallFinder {
     if (read_back_ && !leader.is_definite() && (pause == Pause::Held || one.cause == Cause::Allocation))
       return true;
     const bool is_unsampled = one.cause == Cause::HostBlocked && pause == Pause::Unknown;
+    if (one.worst->evidence.ran_long != leader.worst->evidence.ran_long) return false;
     return !one.is_definite() || is_unsampled || ratio(one.total(), leader.total()) < policy::kAlike;
   }
 
   void join_consequences() {
     std::ranges::stable_sort(troubles_, std::greater(), [this](const Trouble& one) {
-      return std::pair(read_back_ && !one.is_definite(), one.total());
+      return std::pair(read_back_ && !one.is_definite() && one.host.total() > 0, one.total());
     });
     if (troubles_.empty()) return;
     Trouble& leader = troubles_.front();
@@ -129,21 +149,25 @@ class StallFinder {
     const Nanos in_init = init_.covered(unit_.interval);
     const bool is_comparable = usual_->shapes == unit_.work.shapes && in_init == 0;
     if (!is_comparable && !read_back_ && in_init == 0) return 1;
-    const Nanos measured = std::max<Nanos>(
-        is_comparable ? measured_excess(unit_, *usual_) : unit_.host - usual_->host.median - in_init, 0);
-    if (measured <= found) return ratio(measured, found);
-    if (in_init > 0 && !read_back_) return 1;
-    const Nanos ours = std::min(measured - found, unit_.tracer);
-    const Nanos rest = measured - found - ours;
-    if (troubles_.empty() ||
+    const Nanos measured =
+        std::max<Nanos>(is_comparable && !read_back_ ? measured_excess(unit_, *usual_)
+                                                     : unit_.host - usual_->host.median - in_init,
+                        0);
+    const double kept = ratio(std::min(measured, found), found);
+    const Nanos ours = std::clamp<Nanos>(measured - found, 0, unit_.tracer);
+    const Nanos rest = std::max<Nanos>(measured - found - ours, 0);
+    if (troubles_.empty() || troubles_.front().worst->on_device ||
         (rest > troubles_.front().total() && troubles_.front().is_definite() && !read_back_))
       troubles_.insert(troubles_.begin(), Trouble{});
     Trouble& leader = troubles_.front();
     const bool is_spread_out = leader.cause == Cause::Allocation || leader.cause == Cause::OutOfMemory ||
-                               (leader.worst == nullptr && !read_back_);
+                               (leader.worst == nullptr && !read_back_ && in_init == 0);
     leader.host.add(Cause::Tracer, ours, true);
     leader.host.add(is_spread_out ? leader.cause : Cause::HostBusy, rest, false);
-    return 1;
+    if (read_back_)
+      leader.device.add(Cause::SlowCall, copying_in(unit_) - usual_->copying,
+                        !unit_.has(Operation::kUntimed));
+    return measured < found ? kept : 1;
   }
 
   Stall stall_of(const Trouble& trouble, double kept) const {
@@ -154,6 +178,7 @@ class StallFinder {
                 .place = unit_.place,
                 .causes = lost.shares(),
                 .cause = trouble.cause,
+                .lane = unit_.lane,
                 .unit = unit_.interval,
                 .pause = unit_.pause,
                 .without_device_times = unit_.has(Operation::kUntimed)};
@@ -166,6 +191,9 @@ class StallFinder {
       stall.position = worst->position;
       stall.kind = worst->kind;
       stall.evidence = worst->evidence;
+      if (trouble.cause == Cause::HostBlocked || trouble.cause == Cause::ChildProcess ||
+          stall.evidence.major_faults > 0)
+        stall.evidence.where = stall.evidence.blocked_in;
       stall.may_be_device = worst->may_be_device && traits_of(trouble.cause).has(CauseTraits::kUnexplained);
       for (const Segment& segment : unit_.segments)
         stall.bytes = stall.bytes != 0 || segment.kind != CallKind::Alloc || segment.place.is_gap ||
@@ -178,6 +206,11 @@ class StallFinder {
       stall.read_back = read_back_;
       if (unit_.read_back_place.stack != 0) stall.place = unit_.read_back_place;
     }
+    const bool may_follow_init =
+        !trouble.is_definite() || trouble.cause == Cause::Allocation ||
+        (trouble.cause == Cause::HostBlocked && trouble.worst->pause == Pause::Unknown);
+    stall.follows_init = may_follow_init && !stall.read_back &&
+                         stall.lost() < policy::kFarAboveUsual * init_.covered(unit_.interval);
     // A full queue holds up one call, and no step.
     if (usual_ == nullptr || trouble.cause == Cause::QueueFull) {
       stall.time = std::max(stall.interval.length(), stall.lost());
@@ -195,6 +228,7 @@ class StallFinder {
   const UsualStep* usual_;
   const IntervalSet& init_;
   std::optional<ReadBack> read_back_;
+  Nanos delay_so_far_ = 0;
   std::vector<Trouble> troubles_;  // the leading one first
 };
 
@@ -208,9 +242,11 @@ UsualStep UsualStep::of(std::span<const Unit> units) {
     return values;
   };
   UsualStep usual{
-      .time = UsualRange::of(all([](const Unit& unit) { return unit.time() - usual_input(unit); })),
-      .host = UsualRange::of(all([](const Unit& unit) { return unit.host - usual_input(unit); })),
+      .time = UsualRange::of(all([](const Unit& unit) { return unit.time() - uneven_cost(unit); })),
+      .host = UsualRange::of(all([](const Unit& unit) { return unit.host - uneven_cost(unit); })),
+      .delay = UsualRange::of(all([](const Unit& unit) { return unit.work.delay; })),
       .launches = lower_median(all([](const Unit& unit) { return unit.launches; }))};
+  usual.copying = lower_median(all(copying_in));
   usual.read_back.copies = lower_median(all([](const Unit& unit) { return unit.read_back.copies; }));
   usual.read_back.bytes = lower_median(all([](const Unit& unit) { return unit.read_back.bytes; }));
   // A value that most have is their median too.
@@ -224,8 +260,9 @@ UsualStep UsualStep::of(std::span<const Unit> units) {
 bool may_have_stalls(const Unit& unit, const UsualStep& usual) {
   Nanos on_host = 0;
   for (const Segment& segment : unit.segments) {
-    if (segment.on_device && segment.excess() > 0) return true;
-    on_host += segment.excess();
+    if (segment.on_device && segment.excess() > 0 && (!is_delay(segment) || extra_delay(unit, usual) > 0))
+      return true;
+    on_host += segment.on_device ? 0 : segment.excess();
   }
   if (extra_read_back(unit, usual)) return true;
   if (usual.shapes != unit.work.shapes) return on_host >= policy::kMinSegment;

@@ -13,9 +13,11 @@ namespace coldtrace {
 struct UsualStep {
   UsualRange time;
   UsualRange host;
+  UsualRange delay;  // of its work on the device
   Nanos launches = 0;
   std::optional<Key> shapes;  // if most steps do the same work
   ReadBack read_back;
+  Nanos copying = 0;  // on the device
 
   static UsualStep of(std::span<const Unit> units);
 };

@@ -23,6 +23,22 @@ std::optional<Key> most_common(std::span<const Unit* const> steps, Key Submitted
              : std::nullopt;
 }
 
+std::bitset<kCauses> common_causes(std::span<const Unit* const> steps) {
+  std::array<size_t, kCauses> counts{};
+  std::bitset<kCauses> common;
+  for (const Unit* step : steps) {
+    std::bitset<kCauses> seen;
+    for (const Segment& segment : step->segments) {
+      for (const Segment::Share& share : segment.shares) {
+        const auto cause = static_cast<size_t>(share.cause);
+        if (!seen[cause] && policy::is_most(++counts[cause], steps.size())) common.set(cause);
+        seen.set(cause);
+      }
+    }
+  }
+  return common;
+}
+
 // Where the steps part best into those like `before` and those like `after`.
 size_t change_point(std::span<const Unit* const> steps, Nanos before, Nanos after) {
   size_t best = 0;
@@ -41,15 +57,22 @@ size_t change_point(std::span<const Unit* const> steps, Nanos before, Nanos afte
 
 void Level::add(const Unit& unit) {
   interval = {steps++ == 0 ? unit.interval.start : interval.start, unit.interval.end};
-  worst = std::max(worst, unit.time());
   if (place.stack == 0) place = unit.place;
   is_untimed = unit.has(Operation::kUntimed);
+  if (is_spike(unit.time(), median)) {
+    time += median;
+    run += std::min(unit.work.run, median);
+    return;
+  }
+  worst = std::max(worst, unit.time());
   time += unit.time();
   run += unit.work.run;
   delay += unit.work.delay;
   for (const Segment& segment : unit.segments) {
-    for (const Segment::Share& share : segment.shares)
-      host.add(share.cause, segment.on_device ? 0 : share.time, share.measured);
+    for (const Segment::Share& share : segment.shares) {
+      if (!segment.on_device && common_causes[static_cast<size_t>(share.cause)])
+        host.add(share.cause, share.time, share.measured);
+    }
   }
 }
 
@@ -72,7 +95,8 @@ void Levels::add(std::span<const Unit* const> steps) {
     const auto group = steps.subspan(start, policy::kShiftSteps);
     const Level level{.median = median_of(group, [](const Unit& step) { return step.time(); }),
                       .shapes = most_common(group, &SubmittedWork::shapes).value_or(0),
-                      .with_scalars = most_common(group, &SubmittedWork::with_scalars)};
+                      .with_scalars = most_common(group, &SubmittedWork::with_scalars),
+                      .common_causes = common_causes(group)};
     if (levels_.empty()) levels_.push_back(level);
     const Level& last = levels_.back();
     if (level.shapes == last.shapes &&

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <bitset>
 #include <span>
 
 #include "collector/analysis/model/time_by_cause.h"
 #include "collector/analysis/model/unit.h"
+#include "collector/analysis/policy.h"
 
 namespace coldtrace {
+
+inline bool is_spike(Nanos time, Nanos level) {
+  return time > policy::kRanLong * level + policy::kMinSegment;
+}
 
 // Consecutive steps of one loop that do the same work and take about equally long.
 struct Level {
@@ -14,10 +20,11 @@ struct Level {
   Nanos median = 0;  // of its first steps
   Nanos worst = 0;
   Key shapes = 0;
-  std::optional<Key> with_scalars;  // if most steps have the same
+  std::optional<Key> with_scalars;     // if most steps have the same
+  std::bitset<kCauses> common_causes;  // that most of its first steps have
   Place place;
   bool is_untimed = false;
-  // These are sums over its steps.
+  // These are sums over its steps, in which a spike counts as a usual step.
   Nanos time = 0;
   Nanos run = 0;
   Nanos delay = 0;

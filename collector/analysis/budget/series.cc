@@ -29,12 +29,15 @@ Cause cause_of_miss(const Unit& step, std::span<const Stall> stalls, const InitL
 
 }  // namespace
 
-void Series::add(size_t lane, std::span<const Operation> operations, Unit step, const Context& context) {
-  lanes_.insert(lane);
+void Series::add(std::span<const Operation> operations, Unit step, const Context& context) {
+  lanes_.insert(step.lane);
+  if (step.place.stack != 0) place_ = step.place;
+  step.place = place_.stack != 0 ? place_ : step.place;
   launches_ += step.launches;
+  bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   last_at_ = span_.end;
-  if (context.init.was_cold(step.interval)) step.flags |= Operation::kCold;
+  if (context.init.cold_time_in(step.interval) > 0) step.flags |= Operation::kCold;
   if (!step.has(Operation::kCold) && !step.has(Operation::kUntimed)) {
     ++kernel_steps_;
     for (const Operation& one : operations) {
@@ -63,12 +66,16 @@ void Series::flush(const Context& context) {
 
 // From the second of the warm steps on, since programs often do their last set-up after one trial step.
 void Series::find_warmup_end(std::span<const Unit> steps) {
-  size_t streak = 0;
-  for (size_t index = 0; index < steps.size() && index - streak < policy::kMaxWarmupSteps; ++index) {
-    streak = steps[index].has(Operation::kCold) ? 0 : streak + 1;
-    if (streak < policy::kSteadySteps) continue;
-    steady_since_ = steps[index + 2 - streak].interval.start;
-    return;
+  // Where new shapes keep coming, a shorter run of warm steps has to do.
+  for (const size_t wanted : {policy::kSteadySteps, policy::kSteadySteps / 2}) {
+    size_t streak = 0;
+    for (size_t index = 0; index < steps.size() && index - streak < policy::kMaxWarmupSteps; ++index) {
+      streak = steps[index].has(Operation::kCold) ? 0 : streak + 1;
+      if (streak < wanted) continue;
+      steady_since_ = steps[index + 2 - streak].interval.start;
+      return;
+    }
+    if (count_ < 2 * policy::kSteadySteps) return;
   }
   if (count_ >= policy::kMaxWarmupSteps) steady_since_ = steps.front().interval.end;
 }
@@ -89,6 +96,7 @@ void Series::judge(std::span<Unit> steps, const Context& context) {
   std::vector<const Unit*> steady;
   for (const Unit& step : steps) {
     if (step.has(Operation::kCold)) continue;
+    steps_alike_ += step.has(Operation::kWaits) && usual->shapes == step.work.shapes ? 1 : 0;
     recurring_.add(step);
     wakes_.add(step);
     if (!IdleRules::may_yet_be_idle(step)) steady.push_back(&step);

@@ -25,7 +25,7 @@ class Series {
 
   explicit Series(StepSource source) : source_(source) {}
 
-  void add(size_t lane, std::span<const Operation> operations, Unit step, const Context& context);
+  void add(std::span<const Operation> operations, Unit step, const Context& context);
   // Judges the steps that wait. Call it before `take_stalls` at the end.
   void flush(const Context& context);
   bool holds_many() const;
@@ -34,13 +34,17 @@ class Series {
 
   uint64_t count() const { return count_; }
   bool runs_kernels() const { return !kernels_.empty() || launches_ > 0; }
-  // What its steps would take if each were the usual one.
-  double weight() const { return weight_; }
+  // What its steps would take if each were the usual one. A loop that never waits is as likely to be a
+  // warm-up, or the filling of weights, and counts for less.
+  double weight() const {
+    return policy::is_most(bounded_steps_, count_) ? weight_ : weight_ / policy::kFarAboveUsual;
+  }
+  // Those that wait for the very same work as most do.
+  uint64_t steps_alike() const { return steps_alike_; }
   const std::set<size_t>& lanes() const { return lanes_; }
   // kLatestTime if it never got there.
   Nanos steady_since() const { return steady_since_; }
   Nanos last_at() const { return last_at_; }
-  // The idle time in the steps after `steady_since`, or after the user's end of warm-up.
   StepSummary summary(const Definitions& definitions) const;
 
   const Levels& levels() const { return levels_; }
@@ -66,6 +70,9 @@ class Series {
   uint64_t count_ = 0;
   uint64_t launches_ = 0;
   double weight_ = 0;
+  uint64_t bounded_steps_ = 0;
+  uint64_t steps_alike_ = 0;
+  Place place_;  // of the latest step that has a stack
   Interval span_{kLatestTime, 0};
   Nanos last_at_ = 0;
   Nanos steady_since_ = kLatestTime;

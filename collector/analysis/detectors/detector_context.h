@@ -14,6 +14,12 @@ struct DetectorContext {
   Nanos warm_since;
   Nanos run_length;  // after warm-up
   uint64_t steps;    // of the main loop
+  Nanos usual_step;
+
+  bool is_extra_call(NameId api) const {
+    const auto made = other_calls.find(api);
+    return made != other_calls.end() && !policy::is_most(made->second, steps);
+  }
 };
 
 }  // namespace coldtrace

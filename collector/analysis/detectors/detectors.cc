@@ -19,13 +19,15 @@ void explain_slow_device(Stall& stall, const GpuRecord& gpus) {
 
 }  // namespace
 
-std::vector<Finding> run_detectors(const Account& account, const DetectorContext& context) {
+std::vector<Finding> run_detectors(const Account& account, const FirstCalls& first_calls,
+                                   const DetectorContext& context) {
   std::vector<Finding> findings;
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));
   };
   std::vector<Stall> stalls = account.stalls(context.warm_since);
   for (Stall& stall : stalls) explain_slow_device(stall, context.gpus);
+  add(first_calls.findings(stalls, context.usual_step));
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) add(find_hidden_syncs(series, &series == main, context));
   if (main != nullptr) {

@@ -16,6 +16,17 @@ bool is_only_imports(const CostBreakdown& cost) {
   return is_python_package(cost.library) && 10 * cost.library_time > 9 * cost.own_time();
 }
 
+// The cause that leads stays in front, since the fix goes by it.
+void add_consequence(const TimeByCause& lost, CostBreakdown& to) {
+  const Cause leading = to.leading_cause();
+  for (const CauseShare& share : lost.shares()) {
+    const bool would_lead =
+        share.cause != Cause::Tracer && to.items.of(share.cause) + share.time >= to.items.of(leading);
+    to.items.add(would_lead ? leading : share.cause, share.time,
+                 share.measured && (!would_lead || share.cause == leading));
+  }
+}
+
 // Imports and the like, which every program has and which are not the GPU's role.
 bool is_plain_start_up(const CostBreakdown& cost) {
   return cost.owner.empty() && !cost.in_operator && cost.leading_cause() == Cause::LibraryInit &&
@@ -71,6 +82,8 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
     if (group.victims.size() < kMaxListed)
       group.victims.insert(group.victims.end(), stall.victims.begin(), stall.victims.end());
     group.repeated += is_repeat ? cost.own_time() : 0;
+    if (cost.interval.end > warm_since && group.moments.size() < kMaxGroups)
+      group.moments.push_back(cost.interval);
     group.held += stall.held;
     group.suspected += stall.suspected;
     if (stall.blocker != 0) group.blocker = stall.blocker;
@@ -83,6 +96,52 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
       group.all.take_in(cost);
     }
   }
+}
+
+// After warm-up, one new shape can make several libraries compile, load and allocate in the same steps. The
+// largest group takes in those that mostly come with it, and the host's extra work in those steps.
+std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::vector<Stall>& stalls,
+                                                                         Nanos usual_step) const {
+  std::map<GroupKey, Group> groups = groups_;
+  std::vector<std::pair<GroupKey, Group*>> late;
+  for (auto& [key, group] : groups) {
+    if (std::get<bool>(key)) late.emplace_back(key, &group);
+  }
+  std::ranges::stable_sort(late, std::greater(),
+                           [](const auto& entry) { return entry.second->all.own_time(); });
+  std::vector<std::pair<Group*, IntervalSet>> leaders;
+  for (const auto& [key, group] : late) {
+    const auto leader = std::ranges::find_if(leaders, [&moments = group->moments](const auto& entry) {
+      return policy::is_most(
+          std::ranges::count_if(moments, [&](Interval one) { return entry.second.covered(one) > 0; }),
+          moments.size());
+    });
+    std::vector<Interval> around = group->moments;
+    for (Interval& moment : around) moment = {moment.start - 2 * usual_step, moment.end + 2 * usual_step};
+    if (leader == leaders.end()) {
+      leaders.emplace_back(group, IntervalSet()).second.add(std::move(around));
+      continue;
+    }
+    add_consequence(group->all.items, leader->first->all);
+    leader->first->all.interval.start =
+        std::min(leader->first->all.interval.start, group->all.interval.start);
+    leader->second.add(std::move(around));
+    groups.erase(key);
+  }
+  std::erase_if(stalls, [&](const Stall& stall) {
+    const auto leader = std::ranges::find_if(leaders, [&](const auto& entry) {
+      return stall.follows_init && entry.second.covered(stall.unit) > 0;
+    });
+    if (leader == leaders.end()) return false;
+    TimeByCause lost;
+    for (const CauseShare& share : stall.causes)
+      lost.add(
+          share.cause == Cause::Tracer || share.cause == Cause::Allocation ? share.cause : Cause::HostBusy,
+          share.time, share.measured);
+    add_consequence(lost, leader->first->all);
+    return true;
+  });
+  return groups;
 }
 
 uint64_t FirstCalls::recompilations_in(const Group& group) const {
@@ -127,9 +186,9 @@ FirstCall FirstCalls::detail_of(const Group& group) const {
   return detail;
 }
 
-std::vector<Finding> FirstCalls::findings() const {
+std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, Nanos usual_step) const {
   std::vector<Finding> findings;
-  for (const auto& [key, group] : groups_) {
+  for (const auto& [key, group] : by_trouble(stalls, usual_step)) {
     const Nanos own = group.all.own_time();
     if (own < policy::kNoticeable) continue;
     const bool after_warmup = std::get<bool>(key);

@@ -3,6 +3,8 @@
 #include <tuple>
 
 #include "collector/analysis/attribution/init/init_log.h"
+#include "collector/analysis/detectors/detector_context.h"
+#include "collector/analysis/model/stall.h"
 
 namespace coldtrace {
 
@@ -13,7 +15,8 @@ class FirstCalls {
 
   void set_info(const ProcessInfo& info);
   void add(std::vector<InitStall> stalls, Nanos warm_since);
-  std::vector<Finding> findings() const;
+  // Takes the stalls that initialisation brought with it.
+  std::vector<Finding> findings(std::vector<Stall>& stalls, Nanos usual_step) const;
 
  private:
   struct Group {
@@ -26,12 +29,14 @@ class FirstCalls {
     Nanos repeated = 0;  // the time of costs that made only kernels which had been made before
     NameId blocker = 0;
     Nanos held = 0;
-    Nanos suspected = 0;  // the part of that which may have been ordinary
+    std::vector<Interval> moments;  // after warm-up
+    Nanos suspected = 0;            // the part of that which may have been ordinary
   };
   // After warm-up?, the kind of cause, what it is about, and where.
   using GroupKey = std::tuple<bool, Cause, std::string, Key>;
 
   GroupKey key_of(const CostBreakdown& cost, bool after_warmup) const;
+  std::map<GroupKey, Group> by_trouble(std::vector<Stall>& stalls, Nanos usual_step) const;
   uint64_t recompilations_in(const Group& group) const;
   FirstCall detail_of(const Group& group) const;
 

@@ -5,6 +5,7 @@
 
 #include "collector/analysis/policy.h"
 #include "collector/analysis/stats/period.h"
+#include "collector/analysis/stats/quantiles.h"
 
 namespace coldtrace {
 namespace {
@@ -16,6 +17,7 @@ struct Burst {
   size_t first;
   size_t end;
   Nanos largest;
+  Nanos slack = 0;  // A stall this soon after its last would have been part of it.
 };
 
 struct Candidate {
@@ -37,6 +39,7 @@ std::vector<Burst> bursts_of(const std::vector<Stall>& stalls, bool merge) {
       bursts.push_back({index, index + 1, stall.lost()});
     }
     reach = std::max(reach, stall.interval.end + slack);
+    bursts.back().slack = merge ? slack : 0;
   }
   return bursts;
 }
@@ -54,8 +57,9 @@ const Stall& leader_of(const Burst& burst, const std::vector<Stall>& stalls) {
 
 void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>& bursts, size_t fewest_beats,
                       std::optional<Candidate>& best) {
-  const auto attempt = [&](const std::vector<Burst>& among, const std::vector<double>& points, double grain) {
-    std::optional<PeriodFit> series = find_period(points, {grain, fewest_beats});
+  const auto attempt = [&](const std::vector<Burst>& among, const std::vector<double>& points, double grain,
+                           double dead_time) {
+    std::optional<PeriodFit> series = find_period(points, {grain, fewest_beats, dead_time});
     if (series && (!best || series->evidence > best->series.evidence))
       best = Candidate{std::move(*series), among};
   };
@@ -63,8 +67,15 @@ void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>
   std::vector<double> times;
   std::vector<double> steps;
   std::vector<Burst> in_steps;
+  double dead_time = 0;
+  double dead_steps = 0;
   for (const Burst& burst : bursts) {
     const Stall& leader = leader_of(burst, stalls);
+    const Stall& last = stalls[burst.end - 1];
+    dead_time += static_cast<double>(last.interval.start + last.lost() + burst.slack - leader.interval.start);
+    dead_steps +=
+        ratio(burst.slack, std::max(leader.typical, policy::kBackToBack)) +
+        (last.step > leader.step ? static_cast<double>(last.step.value_or(0) - leader.step.value_or(0)) : 0);
     times.push_back(static_cast<double>(leader.interval.start - stalls.front().interval.start));
     if (leader.step && leader.series == sample.series &&
         (steps.empty() || static_cast<double>(*leader.step) > steps.back())) {
@@ -72,8 +83,8 @@ void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>
       in_steps.push_back(burst);
     }
   }
-  attempt(bursts, times, static_cast<double>(sample.typical));
-  attempt(in_steps, steps, 1);
+  attempt(bursts, times, static_cast<double>(sample.typical), dead_time / static_cast<double>(bursts.size()));
+  attempt(in_steps, steps, 1, dead_steps / static_cast<double>(bursts.size()));
 }
 
 // Small spikes are plentiful and would drown large ones, so ever larger sizes get a search of their own.

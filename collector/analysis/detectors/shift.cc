@@ -28,7 +28,7 @@ bool is_raised(const Level& level, const Level& before) {
       !level.with_scalars || !before.with_scalars || level.with_scalars == before.with_scalars;
   const bool more_delay = ratio(level.delay, level.time) > 0.5;
   return ((level.shapes == before.shapes && same_scalars) || more_delay) &&
-         level.median > before.median + scaled(before.median, policy::kAlike);
+         level.median > before.median + scaled(before.median, policy::kAlike) + policy::kMinWakeCost;
 }
 
 // Empty if it was a drift or a small change with no cause, as any machine has.
@@ -64,7 +64,7 @@ bool is_part_of(const Stall& stall, const Shift& shift, Cause cause) {
     return false;
   const bool is_vague = traits_of(stall.cause).has(CauseTraits::kUnexplained);
   return (stall.cause == cause && !is_vague) ||
-         (is_vague && (stall.time <= 2 * shift.median || traits_of(cause).category == Category::Gpu));
+         (is_vague && (!is_spike(stall.time, shift.median) || traits_of(cause).category == Category::Gpu));
 }
 
 void add_to_finding(const Shift& shift, CauseShare why, Evidence evidence, std::vector<Stall>& stalls,
@@ -72,7 +72,8 @@ void add_to_finding(const Shift& shift, CauseShare why, Evidence evidence, std::
   Nanos lost = shift.lost();
   Place place = shift.all.place;
   std::erase_if(stalls, [&](const Stall& stall) {
-    const bool is_counted = overlap(stall.unit, shift.all.interval) > 0;
+    const bool is_counted =
+        overlap(stall.unit, shift.all.interval) > 0 && !is_spike(stall.time, shift.median);
     const bool is_part = is_part_of(stall, shift, why.cause);
     if (is_counted != is_part) lost = std::max<Nanos>(lost + (is_part ? stall.lost() : -stall.lost()), 0);
     if (is_part && place.stack == 0 && stall.place.stack != 0) place = stall.place;

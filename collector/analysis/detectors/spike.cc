@@ -29,12 +29,9 @@ bool is_only_a_note(const Stall& stall) {
 TroubleKey key_of(const Stall& stall, const Definitions& definitions) {
   if (stall.read_back) return {Cause::HostBusy, 0, true};
   TroubleKey key{.cause = stall.cause, .is_note = is_only_a_note(stall)};
-  const StackId where = stall.evidence.where;
-  if ((stall.cause == Cause::HostBlocked || stall.cause == Cause::ChildProcess) && where != 0) {
-    const std::optional<Site> site = definitions.site(where);
-    key.line =
-        site ? make_key(std::hash<std::string>()(site->file), site->line, site->offset) : make_key(where);
-  }
+  if (stall.cause != Cause::HostBlocked && stall.cause != Cause::ChildProcess) return key;
+  if (const std::optional<Site> site = definitions.site(stall.evidence.where))
+    key.line = make_key(std::hash<std::string>()(site->file), site->line, site->offset);
   return key;
 }
 
@@ -101,15 +98,18 @@ bool stands_out(const Stall& stall) {
 }
 
 // A sweep frees and allocates between its phases, but never twice alike.
-bool is_change_of_phase(const std::vector<Stall>& stalls) {
+bool is_change_of_phase(const std::vector<Stall>& stalls, const DetectorContext& context) {
   std::set<uint64_t> sizes;
-  return stalls.front().cause == Cause::Allocation && std::ranges::all_of(stalls, [&](const Stall& stall) {
+  return stalls.front().cause == Cause::Allocation && context.is_extra_call(stalls.front().place.api) &&
+         std::ranges::all_of(stalls, [&](const Stall& stall) {
            return stall.bytes == 0 ? stalls.size() == 1 : sizes.insert(stall.bytes).second;
          });
 }
 
 // Each rule holds all the more if the stalls grow longer or more frequent.
-bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period, Nanos run_length) {
+bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period,
+                const DetectorContext& context) {
+  const Nanos run_length = context.run_length;
   Nanos lost = 0;
   Nanos worst = 0;
   size_t standing_out = 0;
@@ -118,7 +118,7 @@ bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& p
     worst = std::max(worst, stands_out(stall) ? stall.lost() : 0);
     standing_out += stands_out(stall) ? 1 : 0;
   }
-  if (is_change_of_phase(stalls)) return false;
+  if (is_change_of_phase(stalls, context)) return false;
   // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
   if (std::ranges::all_of(stalls, &Stall::may_be_device) &&
       (!period || period->steps || ratio(lost, run_length) > policy::kMinCauseShare))
@@ -183,7 +183,7 @@ class SpikeFinder {
   }
 
   void add_finding(const std::vector<Stall>& stalls, std::optional<Period> period) {
-    const bool serious = is_serious(stalls, period, context_.run_length);
+    const bool serious = is_serious(stalls, period, context_);
     if (!serious && !period &&
         (traits_of(stalls.front().cause).has(CauseTraits::kUnexplained) ||
          std::ranges::none_of(stalls, stands_out))) {

@@ -32,6 +32,17 @@ Place main_place(const std::vector<Stall>& stalls, const Definitions& definition
   return placed->place;
 }
 
+// A cache that was emptied in one step is refilled in the next, which is not where the trouble lies.
+std::vector<Stall> without_refills(const std::vector<Stall>& stalls) {
+  std::vector<Stall> first;
+  for (size_t index = 0; index < stalls.size(); ++index) {
+    const bool follows = index > 0 && stalls[index].cause == Cause::Allocation &&
+                         stalls[index].unit.start == stalls[index - 1].unit.end;
+    if (!follows) first.push_back(stalls[index]);
+  }
+  return first;
+}
+
 Evidence pool_evidence(const std::vector<Stall>& stalls, const Definitions& definitions) {
   const auto most = [&](auto value_of) {
     const Stall* chosen = elect(stalls, [&](const Stall& stall) { return value_of(stall.evidence); });
@@ -103,14 +114,13 @@ NamedEvidence named(const Evidence& clues, const Definitions& definitions) {
 
 Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> period,
                       const DetectorContext& context) {
-  const Place place = main_place(stalls, context.definitions);
-  const auto made = context.other_calls.find(place.api);
+  const Place place = main_place(without_refills(stalls), context.definitions);
+
   Spike spike{
       .period = period,
       .in_steps = std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step.has_value(); }),
       .between_calls = place.is_gap,
-      .extra_call =
-          !place.is_gap && made != context.other_calls.end() && !policy::is_most(made->second, context.steps),
+      .extra_call = !place.is_gap && context.is_extra_call(place.api),
       .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
       .evidence = named(pool_evidence(stalls, context.definitions), context.definitions),
       .moments = worst_moments(stalls),

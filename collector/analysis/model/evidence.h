@@ -19,7 +19,8 @@ struct Evidence {
   int64_t major_faults = 0;
   Wait wait = Wait::None;
   NameId child = 0;
-  StackId where = 0;  // the thread was in the gap, or the holder of the GIL
+  StackId where = 0;       // the thread was in the gap, or the holder of the GIL
+  StackId blocked_in = 0;  // where it was while it was blocked
   ThreadId other_thread = 0;
   NameId other_api = 0;
   StackId other_stack = 0;

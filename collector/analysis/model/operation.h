@@ -41,7 +41,7 @@ struct Operation {
   Place place;
   SubmittedWork work;
   Nanos device_end = 0;
-  Nanos device_busy = 0;  // what its work adds to the time in which the GPU ran the loop's
+  Nanos device_busy = 0;  // what its work adds to the GPU's busy time; without device times, its wait
   Nanos host = 0;         // in which the GPU had none of the loop's work
   Nanos tracer = 0;       // the part of that which was the tracer's, outside any segment
   uint64_t bytes = 0;

@@ -16,13 +16,15 @@ struct Stall {
 
   std::vector<CauseShare> causes;  // largest first
   Cause cause = Cause::Unknown;    // that brought on the rest
-  Key series = 0;
+  Key series = 0;                  // 0 outside any loop
+  size_t lane = 0;
   std::optional<uint64_t> step;
   Interval unit;
   Nanos time = 0;  // of the whole step
   Nanos typical = 0;
   Nanos pause = 0;  // before the step
   bool without_device_times = false;
+  bool follows_init = false;  // It may be the host work that initialisation in the same step brought with it.
   std::optional<ReadBack> read_back;
 
   Nanos lost() const {

@@ -34,8 +34,9 @@ struct Scoring {
   double of_link(long periods) const { return hit + static_cast<double>(periods - 1) * miss; }
 };
 
-double rate_of(std::span<const double> points) {
-  return static_cast<double>(points.size() - 1) / (points.back() - points.front());
+double rate_of(std::span<const double> points, const PeriodSearch& search) {
+  const double mean_gap = (points.back() - points.front()) / static_cast<double>(points.size() - 1);
+  return 1 / std::max(mean_gap - search.dead_time, policy::kPeriodTolerances.front() * mean_gap);
 }
 
 struct Pair {
@@ -115,13 +116,14 @@ std::optional<PeriodFit> search_sample(std::span<const double> points, const Per
     for (const double period : candidates) {
       if (period < last_tried * (1 + share / 8)) continue;
       last_tried = period;
-      const Scoring scoring(period, share, rate_of(points), search.grain);
+      const Scoring scoring(period, share, rate_of(points, search), search.grain);
       if (find_links(pairs, scoring, links) + 1 < fewest) continue;
       std::vector<Beat> chain = best_chain(links, scoring);
       if (chain.size() < fewest) continue;
       // Where points crowd together, chains come cheap, so the final score uses the rate there.
       const auto stretch = points.subspan(chain.front().point, chain.back().point - chain.front().point + 1);
-      const Scoring local(period, share, std::max(rate_of(points), rate_of(stretch)), search.grain);
+      const Scoring local(period, share, std::max(rate_of(points, search), rate_of(stretch, search)),
+                          search.grain);
       double evidence = -local.hit - allowance;  // One link fits by construction.
       for (size_t index = 1; index < chain.size(); ++index)
         evidence += local.of_link(chain[index].number - chain[index - 1].number);

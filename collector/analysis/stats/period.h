@@ -22,6 +22,9 @@ struct PeriodSearch {
   // Points closer than this cannot be told apart: 1 for step numbers, a step's length for times.
   double grain = 0;
   size_t fewest_beats = 4;
+  // No point can follow another sooner than this, as no stall begins during another. Random points then crowd
+  // into the time that is left, where they line up more easily.
+  double dead_time = 0;
 };
 
 // Tolerates missed beats, jitter, drift and unrelated points. Empty if chance could explain the best.

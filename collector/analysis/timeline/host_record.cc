@@ -109,6 +109,12 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
     // A switch record does not say when a sleeper was woken, but the counter of delays does.
     Nanos late = 0;
     each<reading::RunDelay>(thread, interval, [&](const Reading& one, reading::RunDelay content) {
+      // The delay ends as the thread runs again, so only the reading of that moment holds it.
+      bool woke = false;
+      each<reading::Blocked>(thread, interval, [&](const Reading& spell, reading::Blocked /*none*/) {
+        woke = woke || (spell.end >= one.start && spell.end <= one.end + policy::kMinSegment);
+      });
+      if (!woke) return;
       Nanos explained = 0;
       each<reading::Preempted>(thread, {one.start - policy::kMinSegment, one.end + policy::kMinSegment},
                                [&](const Reading& spell, reading::Preempted /*where*/) {

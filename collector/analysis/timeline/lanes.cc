@@ -7,13 +7,18 @@ namespace {
 
 constexpr size_t kMaxLanes = 256;
 
+bool overlaps(const Call& call, const Lane& lane, const ReorderWindow& later) {
+  return call.start < lane.last_end || later.is_in_call(lane.thread, call.end);
+}
+
 }  // namespace
 
-// The one that was active last, unless it still was when the call began.
-Lane& Lanes::lane_for_newcomer(Nanos start) {
+// The one that was active last, among those that were not meanwhile.
+Lane& Lanes::lane_for_newcomer(const Call& call, const ReorderWindow& later) {
   const auto latest = std::ranges::max_element(
-      lanes_, {}, [start](const Lane& lane) { return std::pair(lane.last_end <= start, lane.last_end); });
-  if (latest != lanes_.end() && (latest->last_end <= start || lanes_.size() == kMaxLanes)) return *latest;
+      lanes_, {}, [&](const Lane& lane) { return std::pair(!overlaps(call, lane, later), lane.last_end); });
+  if (latest != lanes_.end() && (!overlaps(call, *latest, later) || lanes_.size() == kMaxLanes))
+    return *latest;
   return lanes_.emplace_back(Lane{lanes_.size()});
 }
 
@@ -33,18 +38,18 @@ void Lanes::part_on_overlap(Member& caller, Nanos start) {
   if (&junior != &caller) shared.queue = {};  // The other's work is no reason for this lane to wait.
 }
 
-Lanes::Turn Lanes::take(const Call& call) {
+Lanes::Turn Lanes::take(const Call& call, const ReorderWindow& later) {
   auto found = members_.find(call.thread);
   const bool is_first = found == members_.end();
   if (is_first) {
     if (!call.submits_work() && call.kind != CallKind::Sync) return {};
-    found = members_.emplace(call.thread, Member{&lane_for_newcomer(call.start)}).first;
+    found = members_.emplace(call.thread, Member{&lane_for_newcomer(call, later)}).first;
   }
   Member& member = found->second;
   member.submissions += call.submits_work() ? 1 : 0;
   if (member.lane->thread != call.thread) {
     ++member.turns;
-    if (call.start < member.lane->last_end) part_on_overlap(member, call.start);
+    if (overlaps(call, *member.lane, later)) part_on_overlap(member, call.start);
   }
   return {member.lane, is_first};
 }

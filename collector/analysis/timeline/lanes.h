@@ -5,6 +5,7 @@
 
 #include "collector/analysis/policy.h"
 #include "collector/analysis/stats/key.h"
+#include "collector/analysis/timeline/reorder_window.h"
 
 namespace coldtrace {
 
@@ -48,7 +49,7 @@ class Lanes {
   };
 
   // Give it the outermost calls, in order of their end. The lane stays valid for good.
-  Turn take(const Call& call);
+  Turn take(const Call& call, const ReorderWindow& later);
   void forget(ThreadId thread) { members_.erase(thread); }
 
  private:
@@ -59,7 +60,7 @@ class Lanes {
     uint64_t overlaps = 0;
   };
 
-  Lane& lane_for_newcomer(Nanos start);
+  Lane& lane_for_newcomer(const Call& call, const ReorderWindow& later);
   void part_on_overlap(Member& caller, Nanos start);
 
   std::deque<Lane> lanes_;

@@ -4,13 +4,15 @@
 #include "collector/analysis/timeline/gpu_record.h"
 #include "collector/analysis/timeline/host_record.h"
 #include "collector/analysis/timeline/long_calls.h"
+#include "collector/analysis/timeline/reorder_window.h"
 #include "collector/analysis/timeline/span_index.h"
 
 namespace coldtrace {
 
-// All the evidence about one process that is not its threads' calls. It runs ahead of their attribution.
+// All the evidence about one process. It runs ahead of the attribution of its calls.
 struct ProcessRecord {
   Definitions definitions;
+  ReorderWindow window;
   IntervalSet device_busy{policy::kBackToBack};  // with any of the process's work
   SpanIndex spans;
   DelegatedWork delegated{definitions};

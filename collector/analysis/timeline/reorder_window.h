@@ -1,10 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 
-#include "collector/analysis/timeline/process_record.h"
-#include "collector/analysis/timeline/unclaimed_ops.h"
+#include "collector/events/batch.h"
 
 namespace coldtrace {
 
@@ -12,8 +10,12 @@ namespace coldtrace {
 class ReorderWindow {
  public:
   void add(std::vector<Call> calls, Nanos complete_until);
-  // The oldest calls, in order of their end, if they have waited long enough or `at_end`.
-  std::optional<std::vector<Call>> release(bool at_end);
+  // Moves on to the oldest batch, if it has waited long enough or `at_end`.
+  bool release(bool at_end);
+  // That batch's calls, in order of their end; then null. Each stays valid until the next release.
+  Call* next() { return next_ < released_.size() ? &released_[next_++] : nullptr; }
+  // True if one of the next few calls is that thread's, and began before `time`.
+  bool is_in_call(ThreadId thread, Nanos time) const;
 
   bool empty() const { return held_.empty(); }
   size_t size() const { return size_; }
@@ -28,6 +30,8 @@ class ReorderWindow {
   };
 
   std::deque<Held> held_;
+  std::vector<Call> released_;
+  size_t next_ = 0;
   size_t size_ = 0;
   Nanos complete_until_ = 0;
   Nanos released_until_ = 0;

@@ -50,10 +50,12 @@ Pause IdleRules::likely_kind(const Segment& segment) const {
     if (const auto alike = kinds.find(size_of(segment) + distance); alike != kinds.end())
       return alike->second;
   }
-  // Requests come at all sorts of intervals.
-  return std::ranges::any_of(kinds, [](const auto& kind) { return kind.second == Pause::Outside; })
-             ? Pause::Outside
-             : segment.pause;
+  // Requests and batches come at all sorts of intervals.
+  const auto has = [&](Pause pause) {
+    return std::ranges::any_of(kinds, [pause](const auto& kind) { return kind.second == pause; });
+  };
+  if (has(Pause::Input) && segment.evidence.wait != Wait::None) return Pause::Input;
+  return has(Pause::Outside) ? Pause::Outside : segment.pause;
 }
 
 void IdleRules::take_outside_waits(std::span<Unit> units) {

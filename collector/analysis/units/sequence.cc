@@ -16,7 +16,8 @@ struct Anchor {
   size_t first = 0;
   double pause = 0;  // the sum of log2 of the gaps before the next submission, with a bonus after a wait
 
-  double boundary_score() const { return pause / static_cast<double>(count); }
+  // Coarse, so that where the gaps are alike, the order of first appearance decides.
+  double boundary_score() const { return std::round(2 * pause / static_cast<double>(count)); }
 };
 
 struct Candidate : Sequence {
@@ -85,6 +86,7 @@ class Tiling {
     std::vector<Nanos> lengths;
     std::vector<Nanos> launches;
     size_t bounded = 0;
+    size_t waits = 0;
     for (size_t start = anchor.first + 1, end = start; end < operations_.size(); ++end) {
       if (operations_[end].anchor != anchor.key) continue;
       lengths.push_back(static_cast<Nanos>(end + 1 - start));
@@ -93,6 +95,7 @@ class Tiling {
                                      [](const Operation& one) { return one.has(Operation::kBoundsStep); })
                      ? 1
                      : 0;
+      waits += end + 1 < operations_.size() && !operations_[end + 1].has(Operation::kSubmits) ? 1 : 0;
       start = end + 1;
     }
     const auto pieces = static_cast<double>(lengths.size());
@@ -101,6 +104,7 @@ class Tiling {
     candidate.kernels = std::ranges::count_if(tallies_, [&](const Tally& tally) {
       return tally.repeats > 0 && static_cast<double>(tally.repeats) >= policy::kRegularShare * (pieces - 1);
     });
+    candidate.ends_with_wait = policy::is_most(waits, lengths.size());
     candidate.is_bounded = static_cast<double>(bounded) >= policy::kWholeVocabulary * pieces;
     candidate.alike = static_cast<double>(std::ranges::count_if(
                           launches,
@@ -200,7 +204,7 @@ std::optional<Sequence> find_sequence(std::span<const Operation> operations, con
   std::erase_if(candidates,
                 [&](const Candidate& one) { return unlike(one) > fewest_unlike + policy::kMinRepeats; });
   return std::ranges::max(candidates, {}, [&](const Candidate& one) {
-    return std::pair(known.contains(one.anchor), one.boundary_score);
+    return std::tuple(known.contains(one.anchor), one.boundary_score, one.steps);
   });
 }
 

@@ -12,9 +12,10 @@ namespace coldtrace {
 struct Sequence {
   Key anchor = 0;
   size_t steps = 0;
-  size_t length = 0;        // of a usual step, in operations
-  size_t kernels = 0;       // that each step launches equally often, counted by name
-  bool is_bounded = false;  // Most steps hold something that a layer would not.
+  size_t length = 0;            // of a usual step, in operations
+  size_t kernels = 0;           // that each step launches equally often, counted by name
+  bool ends_with_wait = false;  // In most steps, one follows the anchor at once.
+  bool is_bounded = false;      // Most steps hold something that a layer would not.
 };
 
 // Finds the shortest period that tiles the launches. A model's layers repeat too, but leave many of its

@@ -62,7 +62,7 @@ class StepCutter::Pass {
   // Emits what comes before the loop, and then the loop's first step.
   void enter(const Sequence& sequence, size_t end, int depth) {
     context_.known_anchors.insert(sequence.anchor);
-    const size_t first_end = step_end(next_, end, sequence.anchor).value_or(end);
+    const size_t first_end = step_end(end, sequence).value_or(end);
     size_t start = first_end - std::min(first_end - next_, sequence.length);
     // The first step may be as long as the others, or have a few operations more or fewer.
     while (start + 1 < first_end && !operations_[start].has(Operation::kSubmits)) ++start;
@@ -73,9 +73,15 @@ class StepCutter::Pass {
 
   // A step that ends at `end` may still gain a wait, unless `is_final`.
   void follow(const Sequence& sequence, size_t end, bool is_final) {
-    for (auto step = step_end(next_, end, sequence.anchor); step && (*step < end || is_final);
-         step = step_end(next_, end, sequence.anchor))
+    for (auto step = step_end(end, sequence); step && (*step < end || is_final);
+         step = step_end(end, sequence))
       emit(*step, sequence.anchor, StepSource::Sequence);
+    // Where no anchor marks a step's very end, the last one is left over, and the first was too short to
+    // count.
+    const size_t left = end - std::min(next_, end);
+    if (is_final && !sequence.is_bounded && left <= sequence.length + 1 &&
+        policy::is_most(left, sequence.length) && operations_[next_].has(Operation::kSubmits))
+      emit(end, sequence.anchor, StepSource::Sequence);
   }
 
   // Emits all up to `end`, as one loop after another.
@@ -136,11 +142,21 @@ class StepCutter::Pass {
     return index > 0 && operations_[index - 1].has(Operation::kWaits) && operations_[index].segments > 0;
   }
 
-  std::optional<size_t> step_end(size_t from, size_t end, Key anchor) const {
-    for (size_t index = from; index < end; ++index) {
-      if (operations_[index].anchor == anchor) return past_waits(index + 1, end);
+  std::optional<size_t> step_end(size_t end, const Sequence& sequence) const {
+    size_t index = next_;
+    while (index < end && operations_[index].anchor != sequence.anchor) ++index;
+    if (index == end) return std::nullopt;
+    const size_t usual_end = past_waits(index + 1, end);
+    if (!sequence.ends_with_wait || usual_end > index + 1) return usual_end;
+    // Work that a step has in addition, with waits of its own, may come before the wait that usually ends it.
+    std::optional<size_t> last_wait;
+    for (size_t later = index + 1; later < end; ++later) {
+      const Operation& one = operations_[later];
+      if (one.anchor == sequence.anchor || (last_wait && one.has(Operation::kRunsKernels)))
+        return last_wait.value_or(index) + 1;
+      if (one.has(Operation::kWaits)) last_wait = later;
     }
-    return std::nullopt;
+    return last_wait ? end : usual_end;
   }
 
   // A loop's first step begins with its first call, since the gap before that is no part of the loop.

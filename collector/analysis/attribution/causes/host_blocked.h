@@ -36,7 +36,11 @@ inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const At
       return {Cause::ChildProcess, Pause::Input};
     return {Cause::HostBlocked, !busy ? Pause::Unknown : *busy ? Pause::Input : Pause::Outside};
   }
-  return {Cause::HostBlocked, waits(Wait::Input) ? Pause::Outside : Pause::Unknown};
+  // The collector's samples do not tell a socket from a child's pipe.
+  const bool is_outside =
+      waits(Wait::Input) && (!is_for(WaitTarget::Unknown) ||
+                             sample.content.trigger != static_cast<int64_t>(SampleTrigger::CollectorGap));
+  return {Cause::HostBlocked, is_outside ? Pause::Outside : Pause::Unknown};
 }
 
 inline void host_blocked(AttributionInput& input) {
@@ -62,7 +66,7 @@ inline void host_blocked(AttributionInput& input) {
     best = merit;
     input.pause = pause;
     input.evidence.wait = static_cast<Wait>(std::min(sample.content.wait, static_cast<int64_t>(Wait::Last)));
-    if (blocked >= input.time.running) input.evidence.where = sample.stack();
+    input.evidence.blocked_in = sample.stack();
     if (cause == Cause::ChildProcess) input.evidence.child = static_cast<NameId>(sample.content.target_name);
   }
   if (input.pause == Pause::Outside) input.outside = blocked;

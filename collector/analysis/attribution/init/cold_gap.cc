@@ -61,12 +61,6 @@ Verdict judge_by_call(const CallContext& context, bool may_compile) {
   return verdict;
 }
 
-std::string_view innermost_python(const Site& site) {
-  const auto step =
-      std::ranges::find_if(site.via, [](const std::string& one) { return one.ends_with(".py"); });
-  return step != site.via.end() ? *step : std::string_view();
-}
-
 Verdict judge_sample(const Span& sample, const Site* site, const CallContext& context, const Verdict& by_call,
                      const Verdict& before) {
   if (site == nullptr) {  // Only the processor time is known.
