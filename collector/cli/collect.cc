@@ -23,7 +23,8 @@ int run_collect() {
   TracedProcess process(receive_own_agent(), symbolizer, ReadUntil::Goodbye);
   const ProcessInfo& info = process.info();
   say_in_debug("collecting from pid " + std::to_string(info.pid) + " as pid " + std::to_string(getpid()));
-  Recording recording(create_output({"", info.fact("program"), info.pid}));
+  Recording recording(create_output({"", info.fact("program"), info.pid}),
+                      [&] { return process.stand_by(); });
 
   // A service manager sends SIGTERM to the whole group, and the program may take a while to obey.
   constexpr Nanos kGraceAfterSignal = 5 * kSecond;
@@ -31,8 +32,8 @@ int run_collect() {
   while (true) {
     if (std::optional<Batch> batch = process.poll()) {
       if (process.awaits_details()) {
-        recording.consume_last_events(std::move(*batch),
-                                      [&] { process.announce(ring::CollectorState::Reporting); });
+        recording.consume_last_events(std::move(*batch));
+        process.announce(ring::CollectorState::Reporting);
       } else {
         recording.consume(std::move(*batch));
       }

@@ -1,21 +1,22 @@
 #include "collector/cli/overflow.h"
 
-#include "collector/host/random_id.h"
 #include "collector/host/system.h"
 #include "collector/report/novelty.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
 
-Overflow::Overflow(trace::TraceWriter& writer, Analysis& analysis, uint64_t size_limit)
-    : writer_(writer), analysis_(analysis), room_(std::max<uint64_t>(size_limit / 4, 16U << 20)) {}
+Overflow::Overflow(std::map<ProcessId, Batch> standings, Save save, Analysis& analysis, uint64_t size_limit)
+    : standings_(std::move(standings)),
+      save_(std::move(save)),
+      analysis_(analysis),
+      room_(std::max<uint64_t>(size_limit / 4, 16U << 20)) {}
 
 void Overflow::keep(const Batch& batch) {
   if (room_ == 0) return;
-  const auto [entry, is_new] = watched_.try_emplace(batch.process);
-  Watched& watched = entry->second;
-  if (const Batch* standing = writer_.standing(batch.process); is_new && standing != nullptr) {
-    watched.recorder.consume(*standing);
+  Watched& watched = watched_[batch.process];
+  if (const auto standing = standings_.extract(batch.process)) {
+    watched.recorder.consume(standing.mapped());
     watched.recorder.forget_events();
     take_in_findings(batch.process, watched);  // The file has the events of these.
   }
@@ -51,9 +52,7 @@ void Overflow::review(ProcessId process) {
   if (!title.empty()) {
     Window window = watched.recorder.window();
     if (window.standing.info) window.standing.info->facts["saved-for"] = title;
-    const uint64_t before = writer_.written();
-    window.write_to(writer_, random_id());
-    room_ -= std::min(writer_.written() - before, room_);
+    room_ -= std::min(save_(window), room_);
     watched.recorder.forget_events();  // or a report on the file would count them twice
   }
   if (has_ended) watched_.erase(process);

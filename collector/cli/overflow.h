@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "collector/analysis/analysis.h"
 #include "collector/trace/flight_recorder.h"
 
@@ -8,10 +10,13 @@ namespace coldtrace {
 // What a file still takes once it has reached its size limit: the seconds around each new finding.
 class Overflow {
  public:
-  Overflow(trace::TraceWriter& writer, Analysis& analysis, uint64_t size_limit);
+  // Returns the number of bytes that the window took.
+  using Save = std::function<uint64_t(const Window&)>;
 
-  // Call for each batch in this order: `keep` before the writer and the analysis get it, and `review`
-  // after. It throws what the writer throws.
+  // `standings` are the writer's at the limit.
+  Overflow(std::map<ProcessId, Batch> standings, Save save, Analysis& analysis, uint64_t size_limit);
+
+  // Call for each batch in this order: `keep` before the analysis gets it, and `review` after.
   void keep(const Batch& batch);
   void review(ProcessId process);
 
@@ -25,7 +30,8 @@ class Overflow {
   // The title of the costliest that is news, or nothing.
   std::string take_in_findings(ProcessId process, Watched& watched);
 
-  trace::TraceWriter& writer_;
+  std::map<ProcessId, Batch> standings_;
+  Save save_;
   Analysis& analysis_;
   uint64_t room_;
   std::map<ProcessId, Watched> watched_;

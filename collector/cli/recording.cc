@@ -3,23 +3,35 @@
 #include "collector/analysis/ranks.h"
 #include "collector/cli/terminal.h"
 #include "collector/host/nvml.h"
+#include "collector/host/random_id.h"
 #include "collector/report/text_report.h"
 
 namespace coldtrace {
 
-Recording::Recording(OutputFile output) : output_(std::move(output)) {
-  if (output_.file) guard_writing([this] { writer_.emplace(output_.file.get(), size_limit_); });
+Recording::Recording(OutputFile output, std::function<bool()> may_wait)
+    : output_(std::move(output)), may_wait_(std::move(may_wait)) {
+  try {
+    if (output_.file) writer_.emplace(output_.file.get(), size_limit_);
+  } catch (const std::system_error& error) {
+    give_up_writing(error);
+  }
 }
 
-void Recording::guard_writing(const std::function<void()>& write) {
+void Recording::write(const std::function<void(trace::TraceWriter&)>& action) {
+  const std::lock_guard lock(file_mutex_);
+  if (!writer_) return;
   try {
-    write();
+    action(*writer_);
+    if (is_whole_) writer_->finish();
   } catch (const std::system_error& error) {
-    overflow_.reset();
-    writer_.reset();
-    say("cannot write to " + output_.path + " (" + error.code().message() +
-        "), so the trace ends here while analysis goes on; free some space, or set COLDTRACE_OUTPUT");
+    give_up_writing(error);
   }
+}
+
+void Recording::give_up_writing(const std::system_error& error) {
+  writer_.reset();
+  say("cannot write to " + output_.path + " (" + error.code().message() +
+      "), so the trace ends here while analysis goes on; free some space, or set COLDTRACE_OUTPUT");
 }
 
 // Asked when the last running process ends, so that a short run is never disturbed by NVML.
@@ -37,49 +49,61 @@ void Recording::consume(Batch batch) {
   add_persistence_mode(batch);
   store(batch);
   analyse(std::move(batch));
+  while (!backlog_.wait_for_room(std::chrono::nanoseconds(kPollInterval)) && may_wait_()) {
+  }
 }
 
-// The program waits for the file, so the analysis comes after, unless it must choose what the file keeps.
-void Recording::consume_last_events(Batch batch, const std::function<void()>& on_whole) {
+void Recording::consume_last_events(Batch batch) {
   if (batch.info) running_[batch.process] = *batch.info;
   store(batch);
-  if (overflow_) {
-    analyse(std::move(batch));
-    make_whole();
-    on_whole();
-  } else {
-    make_whole();
-    on_whole();
-    analyse(std::move(batch));
-  }
+  make_whole();
+  analyse(std::move(batch));
+  backlog_.add(0, [this] { overflow_.reset(); });  // or the next batch would make every finding news again
 }
 
 void Recording::make_whole() {
-  overflow_.reset();
-  if (writer_) guard_writing([this] { writer_->finish(); });
-  is_whole_ = true;
+  write([this](trace::TraceWriter&) { is_whole_ = true; });
 }
 
 void Recording::store(const Batch& batch) {
-  if (writer_ && !overflow_ && !is_whole_ && writer_->reached_size_limit()) {
-    say(output_.path +
-        " has reached its size limit, so it now takes only the seconds around new findings; raise "
-        "COLDTRACE_MAX_SIZE to keep more");
-    overflow_.emplace(*writer_, analysis_, size_limit_);
-  }
-  if (overflow_) guard_writing([&] { overflow_->keep(batch); });
-  if (writer_) guard_writing([&] { writer_->write(batch); });
-  if (writer_ && is_whole_) guard_writing([this] { writer_->finish(); });
+  write([&](trace::TraceWriter& writer) {
+    if (!is_past_limit_ && !is_whole_ && writer.reached_size_limit()) {
+      is_past_limit_ = true;
+      say(output_.path +
+          " has reached its size limit, so it now takes only the seconds around new findings; raise "
+          "COLDTRACE_MAX_SIZE to keep more");
+      backlog_.add(0, [this, standings = writer.standings()]() mutable {
+        overflow_.emplace(std::move(standings), std::bind_front(&Recording::save, this), analysis_,
+                          size_limit_);
+      });
+    }
+    writer.write(batch);
+  });
+}
+
+uint64_t Recording::save(const Window& window) {
+  uint64_t bytes = UINT64_MAX;  // A file that has failed has no room left.
+  write([&](trace::TraceWriter& writer) {
+    const uint64_t before = writer.written();
+    window.write_to(writer, random_id());
+    bytes = writer.written() - before;
+  });
+  return bytes;
 }
 
 void Recording::analyse(Batch batch) {
-  const ProcessId process = batch.process;
-  analysis_.consume(std::move(batch));
-  if (overflow_) guard_writing([&] { overflow_->review(process); });
+  const size_t weight = 1 + batch.size() + batch.readings.size();
+  backlog_.add(weight, [this, batch = std::move(batch)]() mutable {
+    const ProcessId process = batch.process;
+    if (overflow_) overflow_->keep(batch);
+    analysis_.consume(std::move(batch));
+    if (overflow_) overflow_->review(process);
+  });
 }
 
 Report Recording::finish() {
-  if (writer_ && !is_whole_) guard_writing([this] { writer_->finish(); });
+  if (!is_whole_) make_whole();
+  backlog_.finish();
   Report report = analysis_.finish();
   fold_ranks(report);
   return report;

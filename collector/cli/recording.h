@@ -5,44 +5,58 @@
 #include "collector/analysis/analysis.h"
 #include "collector/cli/output_file.h"
 #include "collector/cli/overflow.h"
+#include "collector/host/backlog.h"
 #include "collector/ingest/traced_process.h"
 #include "collector/trace/trace_writer.h"
 
 namespace coldtrace {
 
-// A batch's way from the agents to the file and the live analysis.
+// A batch's way from the agents to the file and the live analysis, which has a thread of its own.
 class Recording {
  public:
   // How long a collector may sleep between polls: the rings hold far more than this.
   static constexpr Nanos kPollInterval = 5 * kMillisecond;
 
-  // With an empty file, only analyses.
-  explicit Recording(OutputFile output);
+  // With an empty file, only analyses. While the analysis is far behind, `consume` waits for it, but only for
+  // as long as `may_wait` holds.
+  explicit Recording(
+      OutputFile output, std::function<bool()> may_wait = [] { return true; });
 
   void consume(Batch batch);
-  // The same, and it calls `on_whole` as soon as the file is whole. One more batch may follow, without
-  // events.
-  void consume_last_events(Batch batch, const std::function<void()>& on_whole);
+  // Leaves the file whole, without waiting for the analysis. One more batch may follow, without events.
+  void consume_last_events(Batch batch);
   // Ends the file, and the recording.
   Report finish();
   // The same, with the report printed on stderr.
   void finish_and_print();
 
  private:
+  static constexpr size_t kMostEventsBehind = 250'000;
+
   void store(const Batch& batch);
+  uint64_t save(const Window& window);
   void analyse(Batch batch);
   void make_whole();
   void add_persistence_mode(Batch& batch);
-  void guard_writing(const std::function<void()>& write);
+  // Does nothing once the file has failed.
+  void write(const std::function<void(trace::TraceWriter&)>& action);
+  void give_up_writing(const std::system_error& error);
 
   OutputFile output_;
-  std::optional<trace::TraceWriter> writer_;
-  uint64_t size_limit_ = output_size_limit();
-  Analysis analysis_;
-  std::optional<Overflow> overflow_;
+  std::function<bool()> may_wait_;
+  const uint64_t size_limit_ = output_size_limit();
   std::map<ProcessId, ProcessInfo> running_;
   std::optional<std::string> persistence_;
-  bool is_whole_ = false;
+  bool is_past_limit_ = false;
+
+  std::mutex file_mutex_;  // Past the size limit, both threads write.
+  std::optional<trace::TraceWriter> writer_;
+  bool is_whole_ = false;  // From then on, each write ends the file anew.
+
+  // Only the backlog's jobs touch these, until it has finished.
+  Analysis analysis_;
+  std::optional<Overflow> overflow_;
+  Backlog backlog_{kMostEventsBehind};
 };
 
 }  // namespace coldtrace

@@ -18,8 +18,7 @@ void TracedProcess::begin_stretch() {
 std::optional<Batch> TracedProcess::poll() {
   if (!stretch_ && !letting_go_) begin_stretch();
   if (!stretch_) {
-    header().heartbeat = monotonic_now();
-    done_ = letting_go_ || state_of(link_, until_) != ProcessState::Running;
+    done_ = !stand_by() || letting_go_;
     return std::nullopt;
   }
   if (has_rings_ && header().attached != 0 && header().magic == ring::kMagic) {
@@ -37,6 +36,11 @@ std::optional<Batch> TracedProcess::poll() {
     stretch_.reset();
   }
   return batch;
+}
+
+bool TracedProcess::stand_by() {
+  header().heartbeat = monotonic_now();
+  return state_of(link_, until_) == ProcessState::Running;
 }
 
 void TracedProcess::let_go() {

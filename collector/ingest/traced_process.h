@@ -12,6 +12,8 @@ class TracedProcess {
 
   // Empties the rings. Call every few milliseconds. Returns a batch when one is due.
   std::optional<Batch> poll();
+  // In place of a poll: shows the agent that its collector is alive. False once the process has ended.
+  bool stand_by();
   // Makes the next poll take what there is and end, though the process goes on.
   void let_go();
   // Ends the current stretch, and begins another that remembers nothing.

@@ -20,9 +20,10 @@ TraceWriter::TraceWriter(int file, uint64_t size_limit) : file_(file), size_limi
   append(&header, sizeof header);
 }
 
-const Batch* TraceWriter::standing(ProcessId process) const {
-  const auto found = running_.find(process);
-  return found != running_.end() ? &found->second.batch : nullptr;
+std::map<ProcessId, Batch> TraceWriter::standings() const {
+  std::map<ProcessId, Batch> batches;
+  for (const auto& [process, standing] : running_) batches.emplace(process, standing.batch);
+  return batches;
 }
 
 void TraceWriter::put(const Batch& batch, bool with_events) {

@@ -18,8 +18,8 @@ class TraceWriter {
 
   uint64_t written() const { return written_; }
   bool reached_size_limit() const { return written_ >= size_limit_; }
-  // All but the events of a process that is still running, or else null.
-  const Batch* standing(ProcessId process) const;
+  // All but the events of each process that is still running.
+  std::map<ProcessId, Batch> standings() const;
 
  private:
   // Everything about a process but its events, which a checkpoint repeats.

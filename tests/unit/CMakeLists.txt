@@ -10,9 +10,9 @@ add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/agent/calls.cc
 target_link_libraries(unit_tests PRIVATE coldtrace_serve coldtrace_proto Catch2::Catch2WithMain Threads::Threads)
 
 if(COLDTRACE_SANITIZE STREQUAL thread)
-  add_executable(thread_tests ring_test.cc)
+  add_executable(thread_tests backlog_test.cc ring_test.cc)
   target_link_libraries(thread_tests PRIVATE coldtrace_ingest Catch2::Catch2WithMain Threads::Threads)
-  add_test(NAME unit.ring COMMAND thread_tests "real threads*")
+  add_test(NAME unit.threads COMMAND thread_tests "real threads*")
   return()
 endif()
 
