@@ -134,6 +134,26 @@ uint32_t minor_version() {
   return real_dlsym(RTLD_DEFAULT, "Py_NewRef") != nullptr ? 10 : 0;
 }
 
+// A lambda or a comprehension goes by the function of its file that it runs under.
+uint32_t own_function(uintptr_t code_address, uintptr_t caller) {
+  constexpr int kMaxCallers = 8;
+  const Layout& layout = *interpreter.layout;
+  const Code own(code_address);
+  const auto is_anonymous = [](std::string_view name) { return name.starts_with('<') && name != "<module>"; };
+  const Text name(own.at(layout.code_name));
+  for (int depth = 0; is_anonymous(name.view()) && caller != 0 && depth < kMaxCallers; ++depth) {
+    const Copy<104> frame(caller);
+    caller = frame.at(layout.frame_previous);
+    const Code code(frame.at(layout.frame_code) & ~uintptr_t{7});
+    if (code.at(kObjectType) != interpreter.code_type ||
+        code.at(layout.code_file) != own.at(layout.code_file))
+      continue;
+    if (const Text outer(code.at(layout.code_name)); !is_anonymous(outer.view()))
+      return define_name(outer.view());
+  }
+  return define_name(name.view());
+}
+
 }  // namespace
 
 void find_interpreter() {
@@ -193,7 +213,8 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
                                     : static_cast<int64_t>(frame.at(layout.frame_instruction) - code_address -
                                                            layout.code_instructions) /
                                           2;
-    const uint64_t function = define_name(Text(code.at(layout.code_name)).view());
+    const uint64_t function =
+        installed ? define_name(Text(code.at(layout.code_name)).view()) : own_function(code_address, address);
     files[count] = file_address;
     frames[count++] = {define_name(file.view()),
                        installed ? ring::FrameKind::InstalledPython : ring::FrameKind::Python,

@@ -67,13 +67,7 @@ size_t find_python(std::span<const StackFrame> stack, Site& site) {
       return other.kind == FrameKind::InstalledPython && !is_framework_file(other.file, typed_in);
     });
   }
-  if (frame == stack.end()) return stack.size();
-  // A lambda or a comprehension goes by the function of its file that it runs under.
-  const auto named = std::find_if(frame, stack.end(), [&](const StackFrame& outer) {
-    return outer.file == frame->file && !is_anonymous_function(outer.function);
-  });
-  site = {named != stack.end() ? named->function : frame->function, frame->file, frame->line,
-          site.runtime_call};
+  if (frame != stack.end()) site = {frame->function, frame->file, frame->line, site.runtime_call};
   return frame - stack.begin();
 }
 

@@ -59,7 +59,7 @@ def test_a_disk_that_fills_up_leaves_a_trace_that_opens(driver):
         until "$0" report . 2>&1 | grep -q cuInit; do sleep 0.05; done | "$0" record "$1" 100000 >&2 &&
         "$0" report --json ."""
     result = run(*own_namespaces("--mount"), "sh", "-c", script, COLDTRACE, HAZARDS / "pauses", env=driver)
-    assert result.returncode == 0 and "No space left" in result.stderr and "typical step" in result.stderr
+    assert result.returncode == 0 and "No space left" in result.stderr and "\nStep " in result.stderr
     kept = json.loads(result.stdout)["trace"]
     assert not kept["complete"] and 0 < kept["events"] < 300_000
 
@@ -75,7 +75,7 @@ def test_past_the_size_limit_the_seconds_around_a_finding_are_kept(driver):
         assert not planted()
         program.order("spikes")
         wait_until(planted)
-        assert "none dropped" in program.end()
+        assert "Lost events" not in (text := program.end()) and "\nStep " in text
     trace = report(".")["trace"]
     start, *windows = trace["processes"]
     assert not trace["complete"] and start["events"] < start["emitted"] / 2

@@ -58,7 +58,7 @@ def test_a_signal_to_record_or_its_group_comes_once(driver, send, has_cat):
     before = [] if has_cat else [*own_namespaces("--mount"), "sh", "-c", hide_cat, "sh"]
     with started(*before, COLDTRACE, "record", HAZARDS / "counts_signals", env=driver) as record:
         assert record.stdout.readline() == "0\n"
-        wait_until(lambda: "typical step" in run(COLDTRACE, "report", ".").stdout)
+        wait_until(lambda: "\nStep " in run(COLDTRACE, "report", ".").stdout)
         # Held back, so that a second SIGTERM could not merge with the first.
         record.send_signal(signal.SIGSTOP)
         send(record.pid, signal.SIGTERM)

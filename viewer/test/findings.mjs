@@ -43,7 +43,7 @@ browserTest("the page opens on the ranked findings, each with its proof", async 
 for (const [recording, wanted, name, pattern] of [
   ["S4", (finding) => finding.period?.steps, "fold", /Folded on \d+ steps/],
   ["S4", (finding) => finding.shift, "shift", /Step time over the run/],
-  ["W1", (finding) => finding.wakes, "wakes", /no pause7.85 µs.*after 100 ms0.133 ms17×/],
+  ["W1", (finding) => finding.wakes, "wakes", /no pause6.76 µs.*after 100 ms0.133 ms20×/],
   ["H1-copy", (finding) => finding.kind === "hidden-sync", "step-share", /cudaMemcpyAsync18 ms99%/],
   ["A4-view", (finding) => finding.fallback, "pointers", /argument 0, byte 2802 bytes.*needs16 bytes/],
   ["A6", (finding) => finding.fault, "pointers", /argument 24 bytes.*float4 needs16 bytes/],

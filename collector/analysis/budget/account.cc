@@ -150,7 +150,8 @@ std::vector<Stall> Account::stalls(Nanos warm_since) const {
     if ((is_early && main != nullptr && !is_main(stall)) || (is_set_up && !is_stall_at_any_time(stall)))
       continue;
     // A helper thread with no loop holds nobody up, unless the main loop's own account shows it.
-    if ((stall.series == 0 && main != nullptr && !main->lanes().contains(stall.lane)) ||
+    const bool has_loop = stall.series != 0 && series_.at(stall.series).count() >= policy::kSteadySteps;
+    if ((!has_loop && main != nullptr && !main->lanes().contains(stall.lane)) ||
         stall.interval.start >= last_work_at())
       continue;
     stalls.push_back(stall);

@@ -12,7 +12,7 @@ std::optional<CallKind> kind_of(const Segment& segment, Cause cause) {
   const bool is_large = segment.place.is_gap || segment.bytes >= policy::kLargeCopy || segment.bytes == 0;
   if (cause == Cause::PageableCopy) return is_large ? std::optional(CallKind::Copy) : std::nullopt;
   const bool holds = segment.kind == CallKind::Fill || segment.kind == CallKind::Query ||
-                     (segment.kind == CallKind::Copy && is_large);
+                     (segment.is_blocking_copy && is_large);
   return (cause == Cause::SlowCall || cause == Cause::Unknown) && holds && !segment.place.is_gap
              ? std::optional(segment.kind)
              : std::nullopt;

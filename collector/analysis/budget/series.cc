@@ -135,6 +135,9 @@ std::vector<Stall> Series::take_stalls(const Context& context) {
 void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context) {
   const bool is_warm = step.interval.start >= context.warm_since.value_or(steady_since_);
   totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget_of(step, context.init.stalls()));
+  // A cold step of start-up would swamp the picture.
+  if (is_warm || !step.has(Operation::kCold))
+    over_time_.add({step.interval.end - step.time(), step.interval.end}, step.time());
   if (step.time() <= context.deadline) return;
   ++missed_;
   misses_.push_back({step.interval, step.time(),
@@ -146,6 +149,7 @@ StepSummary Series::summary(const Definitions& definitions) const {
   StepSummary summary{
       .source = source_, .count = count_, .missed = missed_, .misses = {misses_.begin(), misses_.end()}};
   std::ranges::stable_sort(summary.misses, {}, [](const DeadlineMiss& miss) { return miss.step.start; });
+  summary.series = std::make_shared<const std::vector<StepSeries::Bucket>>(over_time_.buckets());
   const auto* totals = std::ranges::find_if(totals_, [](const StepTotals& one) { return one.count() > 0; });
   if (totals != totals_.end()) totals->describe(summary, lanes_.size() == 1);
   std::vector<std::pair<NameId, KernelTotal>> kernels(kernels_.begin(), kernels_.end());

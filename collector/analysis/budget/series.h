@@ -88,6 +88,7 @@ class Series {
   uint64_t kernel_steps_ = 0;
   uint64_t missed_ = 0;
   std::deque<DeadlineMiss> misses_;
+  StepSeries over_time_;
   Levels levels_;
   RecurringCosts recurring_;
   WakeCurves wakes_;

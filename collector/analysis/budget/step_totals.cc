@@ -7,7 +7,6 @@ namespace coldtrace {
 void StepTotals::add(const Unit& step, const Budget& budget) {
   times_.add(step.time());
   histogram_.add(step.time());
-  series_.add({step.interval.end - step.time(), step.interval.end}, step.time());
   for (size_t category = 0; category < budget.size(); ++category) budget_[category] += budget[category];
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   idle_ += step.interval.length() - step.time();
@@ -27,7 +26,6 @@ void StepTotals::describe(StepSummary& summary, bool in_turn) const {
   summary.idle = std::clamp<Nanos>(in_turn ? idle_ : summary.span - summary.total, 0, summary.span);
   if (!is_untimed_) summary.gpu_busy = std::clamp<Nanos>(gpu_busy_, 0, summary.span);
   summary.histogram = histogram_;
-  summary.series = std::make_shared<const std::vector<StepSeries::Bucket>>(series_.buckets());
 }
 
 }  // namespace coldtrace

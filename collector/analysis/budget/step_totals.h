@@ -16,7 +16,7 @@ class StepTotals {
  private:
   Percentiles times_;
   Histogram histogram_;
-  StepSeries series_;
+
   Budget budget_{};
   Interval span_{kLatestTime, 0};
   Nanos idle_ = 0;

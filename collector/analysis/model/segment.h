@@ -36,6 +36,7 @@ struct Segment {
   Nanos waited = 0;         // for earlier work, in a call that is no wait
   bool is_drained = false;  // a gap with no work outstanding
   bool leads_step = false;  // a gap before a step's first submission
+  bool is_blocking_copy = false;
   bool on_device = false;
   bool new_arguments = false;  // The work is like earlier work, but for its arguments.
   bool may_be_device =
