@@ -5,6 +5,7 @@ import shutil
 import signal
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +18,11 @@ from board.judge import Verdict, best_of
 from board.own_output import OwnOutput
 from board.timings import Span, Timings, steps_in, tile
 from board.traces import compares_as, fails_check, misses_deadline, origin_ns
-from harness import HAZARDS, RECORDINGS, STANDIN, TREE, report as report_on, run
+from harness import HAZARDS, RECORDINGS, STANDIN, TESTS, TREE, report as report_on, run
 from privileges import Unavailable
 
 STORED = RECORDINGS / "standin"
-SLEEPS, STOPS = "sleeps_in_loop", "stops_stepping"
+SLEEPS, STOPS, SERVER = "sleeps_in_loop", "stops_stepping", "python_troubles.py"
 # What is no hang lasts longer than what is, so that no threshold alone can tell them apart.
 HANG_S, PAUSE_S = 6, 12
 
@@ -44,6 +45,12 @@ def early(step: int, ms: int) -> Case:
     return Case([SLEEPS, "inside", 600, ms, step], replace(SLEEP, severities=ANY_SEVERITY, after_warmup=None))
 
 
+def in_python(mode: str, steps: int, every: int, cause: str, advice: str, function: str,
+              period: dict[str, float]) -> Case:
+    return Case([SERVER, mode, steps, every],
+                Trouble("spike", (cause,), advice, (Place(SERVER, function=function),), None, period))
+
+
 CASES = {
     "S12-100": periodic("between", 1250, 10, 100),
     "S12-30": periodic("between", 1250, 10, 30),
@@ -61,6 +68,9 @@ CASES = {
     "S17-1": early(1, 300),
     "S17-20": early(20, 300),
     "S17-6": early(6, 120),
+    "S21": in_python("child", 400, 50, "child-process", "child", "log_memory", {"steps": 50}),
+    "S22-gil": in_python("gil", 3000, 500, "python-gil", "gil", "publish_state", {"ms": 500}),
+    "S22-collection": in_python("collection", 300, 37, "python-gc", "explicit-collection", "tidy_up", {"steps": 37}),
     "G1-kernel": Case([STOPS, "kernel", 500, HANG_S], replace(
         HANG, causes=("device-stuck",), advice="endless-kernel",
         places=(Place(f"{STOPS}.cc"), Place("gpu.h", function="wait")))),
@@ -85,9 +95,11 @@ def record(name: str, folder: Path) -> None:
             Path(copy, built).parent.mkdir()
             shutil.copy(TREE / built, Path(copy, built))
         shutil.copytree(STANDIN["LD_LIBRARY_PATH"], f"{copy}/standin", symlinks=True)
-        program = shutil.copy(HAZARDS / str(case.command[0]), copy)
+        is_script = case.command[0] == SERVER
+        program = [sys.executable] * is_script + [
+            shutil.copy((TESTS / "agent" if is_script else HAZARDS) / str(case.command[0]), copy)]
         try:
-            result = run(f"{copy}/bin/coldtrace", "record", "--level", case.level, "-o", "trace", "--", program,
+            result = run(f"{copy}/bin/coldtrace", "record", "--level", case.level, "-o", "trace", "--", *program,
                          *case.command[1:], env={**STANDIN, "LD_LIBRARY_PATH": f"{copy}/standin"}, cwd=copy)
         except subprocess.TimeoutExpired as error:
             raise RunFailed(str(error)) from error
@@ -104,6 +116,9 @@ def _details(name: str, trace: Path, own: OwnOutput) -> Iterator[Detail]:
         yield misses_deadline(trace, "10ms", len(own.planted))
     if name == "S12-30":
         yield compares_as("slower", trace.with_name("S12-100.ctrace"), trace)
+    if name == "S21":
+        yield Detail(1, "the child is named", lambda report: any(
+            finding.get("child") == "sleep" for finding in report["findings"]))
     if name == "G1-kernel":
         yield Detail(1, "the hang names its kernel", lambda report: any(
             finding["kind"] == "hang" and finding.get("kernel") == "endless" for finding in report["findings"]))

@@ -43,7 +43,8 @@ class Run {
                        .causes = {{Cause::Unknown, excess}},
                        .step = step,
                        .time = excess + kStep,
-                       .typical = kStep});
+                       .typical = kStep,
+                       .began = time});
   }
 
   std::mt19937 engine_;

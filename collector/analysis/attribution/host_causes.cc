@@ -25,8 +25,8 @@ AttributionInput HostCauses::input_for(Interval interval, Interval tail, ThreadI
 Segment HostCauses::explain_gap(Interval gap, ThreadId thread) const {
   AttributionInput input =
       input_for(gap, {std::clamp(lane_.queue.ends_at(), gap.start, gap.end), gap.end}, thread, true);
-  // A thread that makes calls to wait does not do its waiting between them.
-  input.may_be_device = lane_.queue.is_unknown && context_.waits.count() < policy::kMinSamples;
+  // A lane that makes calls to wait does not do its waiting between them.
+  input.may_be_device = lane_.queue.is_unknown && lane_.queue.waits < policy::kMinSamples;
   Segment segment = attribute(std::move(input));
   segment.is_drained = lane_.queue.outstanding == 0;
   return segment;
@@ -74,13 +74,23 @@ bool HostCauses::was_locked_out(Interval call) const {
 }
 
 ThreadId HostCauses::thread_at_work(Interval gap, ThreadId before, ThreadId after) const {
-  const auto was_at_work = [&](ThreadId thread) {
+  // Above 0 if it ran or waited for something else, and below if it was seen waiting for its turn.
+  const auto work_of = [&](ThreadId thread) {
     const ThreadTime time = process_.host.time_of(thread, gap);
-    const Wait wait = process_.host.wait_in(thread, gap);
-    return policy::is_most(time.running + time.preempted + time.stolen, gap.length()) ||
-           (wait != Wait::None && wait != Wait::Unknown && wait != Wait::Signal);
+    int work = policy::is_most(time.running + time.preempted + time.stolen, gap.length()) ? 1 : 0;
+    process_.host.each<reading::StackSample>(
+        thread, gap, [&](const Reading& /*one*/, reading::StackSample sample) {
+          const auto is_for = [&](WaitTarget target) {
+            return sample.target == static_cast<int64_t>(target);
+          };
+          if (is_for(WaitTarget::Condition)) work = work == 0 ? -1 : work;
+          if (is_for(WaitTarget::Unknown) ? sample.wait == static_cast<int64_t>(Wait::Timer)
+                                          : !is_for(WaitTarget::Condition))
+            work = 1;
+        });
+    return work;
   };
-  return was_at_work(before) && !was_at_work(after) ? before : after;
+  return work_of(before) > work_of(after) ? before : after;
 }
 
 }  // namespace coldtrace

@@ -15,6 +15,12 @@ Nanos uneven_cost(const Unit& unit) {
   return time;
 }
 
+Nanos interrupted(const Unit& unit) {
+  Nanos time = 0;
+  for (const Segment& segment : unit.segments) time += segment.interrupted();
+  return time;
+}
+
 Nanos copying_in(const Unit& unit) { return unit.device_busy[static_cast<size_t>(Category::Copy)]; }
 
 // How much longer the step took, as far as the GPU waited for the host. Only for steps that do the same work.
@@ -51,6 +57,7 @@ struct Trouble {
   const Segment* first = nullptr;  // that is large, and has a stack
   const Segment* worst = nullptr;
   Nanos worst_excess = 0;
+  Nanos began = 0;
 
   Nanos total() const { return host.total() + device.total(); }
   bool is_definite() const { return !traits_of(cause).has(CauseTraits::kVague) && cause != Cause::Tracer; }
@@ -111,7 +118,10 @@ class StallFinder {
     if (same == troubles_.end()) same = troubles_.insert(same, {cause});
     (segment.on_device ? same->device : same->host).add(excess);
     if (excess.total() > same->worst_excess) {
-      if (excess.total() > 2 * policy::kFarAboveUsual * same->worst_excess) same->first = nullptr;
+      if (excess.total() > 2 * policy::kFarAboveUsual * same->worst_excess) {
+        same->first = nullptr;
+        same->began = segment.interval.start;
+      }
       same->worst = &segment;
       same->worst_excess = excess.total();
     }
@@ -124,6 +134,11 @@ class StallFinder {
       return true;
     const bool is_unsampled = one.cause == Cause::HostBlocked && pause == Pause::Unknown;
     if (one.worst->evidence.ran_long != leader.worst->evidence.ran_long) return false;
+    // A thread that holds the GIL also holds up the threads that this one waits for, and competes for its
+    // CPU.
+    if (leader.cause == Cause::PythonGil && pause != Pause::Sleep &&
+        (one.cause == Cause::HostBlocked || one.cause == Cause::Preempted))
+      return true;
     return !one.is_definite() || is_unsampled || ratio(one.total(), leader.total()) < policy::kAlike;
   }
 
@@ -201,6 +216,7 @@ class StallFinder {
                           ? stall.bytes
                           : segment.bytes;
     }
+    stall.began = trouble.worst != nullptr ? trouble.began : stall.interval.start;
     if (!trouble.is_definite() && !stall.causes.empty()) stall.cause = stall.causes.front().cause;
     if (read_back_ && &trouble == &troubles_.front() && !trouble.is_definite()) {
       stall.read_back = read_back_;
@@ -218,6 +234,7 @@ class StallFinder {
     } else {
       stall.step = unit_.index;
       stall.typical = usual_->time.median;
+      stall.noise = policy::kSlowStep * usual_->time.spread;
       // When the host runs ahead, work that runs long holds up some later step.
       stall.time = std::max(unit_.time(), stall.typical + lost.total());
     }
@@ -241,11 +258,12 @@ UsualStep UsualStep::of(std::span<const Unit> units) {
     for (const Unit& unit : units) values.push_back(static_cast<Nanos>(value_of(unit)));
     return values;
   };
-  UsualStep usual{
-      .time = UsualRange::of(all([](const Unit& unit) { return unit.time() - uneven_cost(unit); })),
-      .host = UsualRange::of(all([](const Unit& unit) { return unit.host - uneven_cost(unit); })),
-      .delay = UsualRange::of(all([](const Unit& unit) { return unit.work.delay; })),
-      .launches = lower_median(all([](const Unit& unit) { return unit.launches; }))};
+  UsualStep usual{.time = UsualRange::of(all(
+                      [](const Unit& unit) { return unit.time() - uneven_cost(unit) - interrupted(unit); })),
+                  .host = UsualRange::of(all(
+                      [](const Unit& unit) { return unit.host - uneven_cost(unit) - interrupted(unit); })),
+                  .delay = UsualRange::of(all([](const Unit& unit) { return unit.work.delay; })),
+                  .launches = lower_median(all([](const Unit& unit) { return unit.launches; }))};
   usual.copying = lower_median(all(copying_in));
   usual.read_back.copies = lower_median(all([](const Unit& unit) { return unit.read_back.copies; }));
   usual.read_back.bytes = lower_median(all([](const Unit& unit) { return unit.read_back.bytes; }));

@@ -9,7 +9,8 @@
 
 namespace coldtrace {
 
-// The usual step among some consecutive ones. Its times leave out the usual waits for input.
+// The usual step among some consecutive ones. Its times leave out the usual waits for input, and what is a
+// stall by nature.
 struct UsualStep {
   UsualRange time;
   UsualRange host;

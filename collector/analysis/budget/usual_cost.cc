@@ -14,17 +14,18 @@ bool is_input(const Segment& segment, const Segment::Share& share) {
          (share.cause == Cause::HostBlocked || share.cause == Cause::ChildProcess);
 }
 
-bool is_part_of_usual_step(const Occurrences& there, size_t units) {
-  // Each request of a threaded server may take many steps. And work that is as slow whenever it has the same
-  // arguments was more work.
-  return policy::is_most(there.size(), units) ||
-         (there.front()->pause == Pause::NewThread && there.size() >= policy::kSteadySteps) ||
-         (there.front()->new_arguments && there.size() > 1);
+// How many steps had the chance of such a segment. Each request of a threaded server may take many. And work
+// that is as slow whenever it has the same arguments was more work.
+size_t chances_of(const Occurrences& there, size_t units) {
+  const bool is_own_kind =
+      (there.front()->pause == Pause::NewThread && there.size() >= policy::kSteadySteps) ||
+      (there.front()->new_arguments && there.size() > 1);
+  return is_own_kind ? there.size() : units;
 }
 
-std::vector<Nanos> times_of(const Occurrences& there, auto time_of) {
-  std::vector<Nanos> times;
-  times.reserve(there.size());
+// With 0 for each step that has none.
+std::vector<Nanos> times_of(const Occurrences& there, size_t chances, auto time_of) {
+  std::vector<Nanos> times(chances - there.size());
   for (const Segment* segment : there) times.push_back(time_of(*segment));
   return times;
 }
@@ -54,35 +55,44 @@ UsualCost::UsualCost(std::span<const Unit> units) {
   }
   for (const auto& [key, entry] : longest) {
     const Occurrences& there = entry.second;
-    if (!is_part_of_usual_step(there, units.size())) continue;
+    const size_t chances = chances_of(there, units.size());
+    if (!policy::is_most(there.size(), chances)) continue;
     Position& position = positions_[key];
-    position.range = UsualRange::of(
-        times_of(there, [this](const Segment& one) { return one.time() - (input_ ? input_time(one) : 0); }));
+    position.range =
+        UsualRange::of(times_of(there, chances, [this](const Segment& one) { return own_time(one); }));
     std::map<Cause, size_t> counts;
     for (const Segment* segment : there) {
       for (const Segment::Share& share : segment->shares) ++counts[share.cause];
     }
     for (const auto& [cause, count] : counts) {
-      if (policy::is_most(count, there.size()))
-        position.causes[cause] =
-            lower_median(times_of(there, [cause](const Segment& one) { return one.time_of(cause); }));
+      if (policy::is_most(count, chances))
+        position.causes[cause] = lower_median(
+            times_of(there, chances, [cause](const Segment& one) { return one.time_of(cause); }));
     }
     // Which of these a sleep gets depends on the evidence that it happened to have.
-    if (policy::is_most(counts[Cause::HostBlocked] + counts[Cause::Unknown], there.size()))
+    if (policy::is_most(counts[Cause::HostBlocked] + counts[Cause::Unknown], chances))
       position.causes[Cause::HostBlocked] = position.causes[Cause::Unknown] =
-          lower_median(times_of(there, [](const Segment& one) {
+          lower_median(times_of(there, chances, [](const Segment& one) {
             return one.time_of(Cause::HostBlocked) + one.time_of(Cause::Unknown);
           }));
   }
+}
+
+Nanos UsualCost::own_time(const Segment& segment) const {
+  return segment.time() - segment.interrupted() - (input_ ? input_time(segment) : 0);
 }
 
 void UsualCost::split(Segment& segment) const {
   static const Position nothing;
   const auto found = positions_.find(segment.position);
   const Position& usual = found != positions_.end() ? found->second : nothing;
-  const Nanos time = segment.time() - (input_ ? input_time(segment) : 0);
+  const Nanos time = own_time(segment);
   Nanos left = time > usual.range.limit ? time - usual.range.median : 0;
   for (Segment::Share& share : segment.shares) {
+    if (is_stall_by_nature(share.cause)) {
+      share.excess = share.time;
+      continue;
+    }
     if (input_ && is_input(segment, share)) {
       share.excess = share.time > input_->limit ? share.time - input_->median : 0;
       continue;

@@ -23,6 +23,8 @@ class UsualCost {
     std::map<Cause, Nanos> causes;  // the median of each that most of its segments have
   };
 
+  Nanos own_time(const Segment& segment) const;
+
   std::unordered_map<Key, Position> positions_;  // those that are part of the usual step
   std::optional<UsualRange> input_;              // if the loop keeps waiting for its producers
 };

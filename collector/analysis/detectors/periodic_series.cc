@@ -25,21 +25,30 @@ struct Candidate {
   std::vector<Burst> bursts;  // what the series's beats point to
 };
 
-std::vector<Burst> bursts_of(const std::vector<Stall>& stalls, bool merge) {
+// Which stalls count as one: none, those in neighbouring steps, or all that are close for their length.
+enum class Joining { None, Neighbours, Close };
+
+std::vector<Burst> bursts_of(const std::vector<Stall>& stalls, Joining joining) {
   std::vector<Burst> bursts;
   Nanos reach = 0;
   for (size_t index = 0; index < stalls.size(); ++index) {
     const Stall& stall = stalls[index];
-    const Nanos slack = 3 * stall.lost();
-    if (merge && index > 0 &&
-        (stall.interval.start <= reach || stall.interval.start - slack <= stalls[index - 1].interval.end)) {
+    const Stall& before = stalls[index > 0 ? index - 1 : 0];
+    const Nanos slack = joining == Joining::Close        ? 3 * stall.lost()
+                        : joining == Joining::Neighbours ? stall.typical
+                                                         : 0;
+    const bool is_close =
+        stall.interval.start <= reach || stall.interval.start - slack <= before.interval.end;
+    const bool is_neighbour = stall.step && before.step && *stall.step <= *before.step + 1;
+    if (index > 0 &&
+        (joining == Joining::Close ? is_close : joining == Joining::Neighbours && is_neighbour)) {
       bursts.back().end = index + 1;
       bursts.back().largest = std::max(bursts.back().largest, stall.lost());
     } else {
       bursts.push_back({index, index + 1, stall.lost()});
     }
     reach = std::max(reach, stall.interval.end + slack);
-    bursts.back().slack = merge ? slack : 0;
+    bursts.back().slack = slack;
   }
   return bursts;
 }
@@ -76,7 +85,8 @@ void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>
     dead_steps +=
         ratio(burst.slack, std::max(leader.typical, policy::kBackToBack)) +
         (last.step > leader.step ? static_cast<double>(last.step.value_or(0) - leader.step.value_or(0)) : 0);
-    times.push_back(static_cast<double>(leader.interval.start - stalls.front().interval.start));
+    times.push_back(
+        std::max(static_cast<double>(leader.began - stalls.front().began), times.empty() ? 0 : times.back()));
     if (leader.step && leader.series == sample.series &&
         (steps.empty() || static_cast<double>(*leader.step) > steps.back())) {
       steps.push_back(static_cast<double>(*leader.step));
@@ -109,16 +119,26 @@ std::optional<Candidate> search_by_size(const std::vector<Stall>& stalls, std::v
 
 std::optional<Candidate> best_candidate(const std::vector<Stall>& stalls) {
   if (stalls.empty()) return std::nullopt;
-  std::vector<Burst> bursts = bursts_of(stalls, true);
-  const bool nothing_merged = bursts.size() == stalls.size();
+  std::vector<Burst> bursts = bursts_of(stalls, Joining::Close);
+  if (bursts.size() == stalls.size())
+    return search_by_size(stalls, bursts_of(stalls, Joining::None), policy::kMinSamples);
   std::optional<Candidate> merged = search_by_size(stalls, std::move(bursts), policy::kMinSamples);
-  if (nothing_merged) return merged;
+
+  // A trouble that outlasts a step, or that the next step pays for, is one occurrence however soon the next
+  // comes.
+  if (bursts = bursts_of(stalls, Joining::Neighbours); bursts.size() < stalls.size()) {
+    std::optional<Candidate> joined = search_by_size(stalls, std::move(bursts), policy::kMinSamples);
+    const bool is_whole = joined && policy::is_most(joined->series.beats.size(), joined->bursts.size()) &&
+                          stalls.front().cause != Cause::Preempted;
+    if (is_whole && (!merged || joined->series.evidence > merged->series.evidence))
+      merged = std::move(joined);
+  }
 
   const Cause cause = stalls.front().cause;
   const bool sliced = cause == Cause::Preempted || cause == Cause::GpuShared || cause == Cause::Unknown;
   if (sliced && merged) return merged;
-  std::optional<Candidate> single =
-      search_by_size(stalls, bursts_of(stalls, false), sliced ? policy::kMinSlices : policy::kMinSamples);
+  std::optional<Candidate> single = search_by_size(stalls, bursts_of(stalls, Joining::None),
+                                                   sliced ? policy::kMinSlices : policy::kMinSamples);
   if (!single || (merged && merged->series.evidence >= single->series.evidence)) return merged;
   const auto time_of = [&](const Beat& beat) {
     return stalls[single->bursts[beat.point].first].interval.start;
@@ -158,7 +178,7 @@ Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
   std::vector<double> steps;
   for (const Beat& beat : beats) {
     const Stall& leader = leader_of(candidate.bursts[beat.point], stalls);
-    times.push_back(static_cast<double>(leader.interval.start - first.interval.start));
+    times.push_back(static_cast<double>(leader.began - first.began));
     if (leader.step && leader.series == first.series) steps.push_back(static_cast<double>(*leader.step));
   }
   const Fit time = fit_of(times, beats);
@@ -167,7 +187,12 @@ Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
   const Fit step = fit_of(steps, beats);
   const double step_length = time.period / step.period;
   // A counter in the program is exact. A timer looks exact too while it keeps within a step.
-  if (step.jitter == 0 && time.jitter < step_length) return {in_time.time, step.period};
+  // Where an occurrence slows several steps, its first is known only to within one.
+  const bool is_blurred = std::ranges::any_of(beats, [&](const Beat& beat) {
+    return candidate.bursts[beat.point].end > candidate.bursts[beat.point].first + policy::kMinRepeats;
+  });
+  if (step.jitter <= (is_blurred && first.cause != Cause::Preempted ? 1 : 0) && time.jitter < step_length)
+    return {in_time.time, step.period};
   // Another task knows nothing of the steps, but they stop while it runs, and so can fit better by chance.
   const bool is_outside =
       first.cause == Cause::Preempted || first.cause == Cause::CpuQuota || first.cause == Cause::Interrupts;

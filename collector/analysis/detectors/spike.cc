@@ -52,7 +52,7 @@ void adopt_unsampled(Troubles& troubles) {
   };
   std::vector<Sampled> sampled;
   for (auto& [key, stalls] : troubles) {
-    if (key.line == 0 && key.cause != Cause::PythonGil) continue;
+    if (stalls.empty() || (key.line == 0 && key.cause != Cause::PythonGil)) continue;
     sampled.push_back({key.cause, &stalls, typical_loss(stalls)});
     for (const Stall& stall : stalls) sampled.back().positions.insert(stall.position);
   }
@@ -91,10 +91,40 @@ void join_refills(Troubles& troubles) {
   });
 }
 
-// Against the step itself, unless its cause is one that noise does not have.
+// A thread that holds the GIL also holds up the threads that the loop waits for, and competes for its CPU.
+// Samples show the GIL in only some of the steps that it slows.
+void join_gil_contention(Troubles& troubles) {
+  const auto gil = troubles.find({Cause::PythonGil});
+  if (gil == troubles.end()) return;
+  IntervalSet contended;
+  for (const Stall& stall : gil->second)
+    contended.add({{stall.unit.start - stall.typical, stall.unit.end + stall.typical}});
+  const Nanos typical = typical_loss(gil->second);
+  for (auto& [key, stalls] : troubles) {
+    if (key.cause == Cause::PythonGil || key.is_read_back) continue;
+    std::erase_if(stalls, [&](const Stall& stall) {
+      const bool by_own_thread =
+          stall.cause == Cause::Preempted && stall.evidence.rival && stall.evidence.rival->is_own != 0;
+      const bool for_a_thread = stall.cause == Cause::HostBlocked &&
+                                (stall.evidence.wait <= Wait::Unknown ||
+                                 stall.evidence.wait == Wait::Signal || stall.evidence.wait == Wait::Lock);
+      const bool is_alike = policy::is_most(stall.lost(), typical) && policy::is_most(typical, stall.lost());
+      const bool joins = contended.covered(stall.unit) > 0
+                             ? stall.cause == Cause::Preempted || for_a_thread ||
+                                   traits_of(stall.cause).has(CauseTraits::kVague)
+                             : by_own_thread && is_alike;
+      if (joins) gil->second.emplace_back(stall).evidence = {};
+      return joins;
+    });
+  }
+}
+
+// Against the step itself if its cause is vague, and against the steps' own spread unless its line is known.
 bool stands_out(const Stall& stall) {
   const bool is_vague = traits_of(stall.cause).has(CauseTraits::kVague) && !stall.read_back;
-  return !stall.may_be_device && stall.lost() >= std::max(policy::kNoticeable, is_vague ? stall.typical : 0);
+  const bool has_line = !is_vague && (stall.evidence.where != 0 || stall.cause == Cause::Allocation);
+  return !stall.may_be_device && stall.lost() >= std::max({policy::kNoticeable, is_vague ? stall.typical : 0,
+                                                           has_line ? 0 : 2 * stall.noise});
 }
 
 // A sweep frees and allocates between its phases, but never twice alike.
@@ -138,6 +168,7 @@ class SpikeFinder {
   explicit SpikeFinder(const DetectorContext& context) : context_(context) {}
 
   void add(const TroubleKey& key, std::vector<Stall> stalls) {
+    for (Stall& stall : stalls) stall.cause = key.cause;
     std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
     if (key.is_note) return add_notes(key.cause, std::move(stalls));
     if (key.line != 0 || key.is_read_back || traits_of(key.cause).has(CauseTraits::kOneFix))
@@ -204,6 +235,7 @@ class SpikeFinder {
 std::vector<Finding> find_spikes(std::vector<Stall> stalls, const DetectorContext& context) {
   Troubles troubles;
   for (Stall& stall : stalls) troubles[key_of(stall, context.definitions)].push_back(std::move(stall));
+  join_gil_contention(troubles);
   adopt_unsampled(troubles);
   join_refills(troubles);
   SpikeFinder finder(context);

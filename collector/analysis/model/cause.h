@@ -135,6 +135,11 @@ inline const CauseTraits& traits_of(Cause cause) {
 
 inline bool strikes_anywhere(Cause cause) { return traits_of(cause).has(CauseTraits::kInterrupts); }
 
+// Never part of a loop's own work, however often it comes.
+inline bool is_stall_by_nature(Cause cause) {
+  return strikes_anywhere(cause) && !traits_of(cause).has(CauseTraits::kVague);
+}
+
 struct CauseShare {
   Cause cause = Cause::Unknown;
   Nanos time = 0;

@@ -49,6 +49,11 @@ struct Segment {
     for (const Share& share : shares) total += share.cause == cause ? share.time : 0;
     return total;
   }
+  Nanos interrupted() const {
+    Nanos total = 0;
+    for (const Share& share : shares) total += is_stall_by_nature(share.cause) ? share.time : 0;
+    return total;
+  }
   // What may be idle time.
   Nanos asleep() const {
     return pause == Pause::None ? 0 : time_of(Cause::HostBlocked) + time_of(Cause::Unknown);

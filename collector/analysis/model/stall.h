@@ -22,6 +22,8 @@ struct Stall {
   Interval unit;
   Nanos time = 0;  // of the whole step
   Nanos typical = 0;
+  Nanos noise = 0;  // by which the steps vary anyway
+  Nanos began = 0;  // its first large segment
   Nanos pause = 0;  // before the step
   bool without_device_times = false;
   bool follows_init = false;  // It may be the host work that initialisation in the same step brought with it.

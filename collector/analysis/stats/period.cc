@@ -124,7 +124,12 @@ std::optional<PeriodFit> search_sample(std::span<const double> points, const Per
       const auto stretch = points.subspan(chain.front().point, chain.back().point - chain.front().point + 1);
       const Scoring local(period, share, std::max(rate_of(points, search), rate_of(stretch, search)),
                           search.grain);
-      double evidence = -local.hit - allowance;  // One link fits by construction.
+      // If every point is on the beat, no other candidate had a chance to fit.
+      const bool has_all = chain.size() == points.size() &&
+                           chain.back().number - chain.front().number + 1 == std::ssize(chain);
+      double evidence =
+          -local.hit - allowance +
+          (has_all ? std::log(static_cast<double>(candidates.size())) : 0);  // One link fits by construction.
       for (size_t index = 1; index < chain.size(); ++index)
         evidence += local.of_link(chain[index].number - chain[index - 1].number);
       if (evidence > (best ? best->evidence : 0)) best = PeriodFit{period, evidence, std::move(chain)};

@@ -12,7 +12,8 @@ namespace coldtrace {
 // The work that one lane has given the device.
 struct DeviceQueue {
   uint64_t outstanding = 0;  // submissions since the last wait
-  bool is_unknown = false;   // Some of those have no device times.
+  uint64_t waits = 0;
+  bool is_unknown = false;  // Some of those have no device times.
 
   // Work that has outlasted two waits runs in the background, and no longer counts.
   Nanos ends_at() const { return std::max(since_wait_, before_wait_); }
@@ -25,6 +26,7 @@ struct DeviceQueue {
     if (outstanding > 0) before_wait_ = std::exchange(since_wait_, 0);
     outstanding = 0;
     is_unknown = false;
+    ++waits;
   }
 
  private:
