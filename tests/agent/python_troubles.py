@@ -59,7 +59,7 @@ def run_step():
 server, client = socket.socketpair()
 if trouble == "collection" and os.fork() == 0:
     send_requests(client)
-state = [[index] for index in range(400_000)]
+state = [[index] for index in range(150_000 if trouble == "gil" else 400_000)]
 driver = ctypes.CDLL("libcuda.so.1")
 context, module, kernel, memory = (ctypes.c_void_p() for _ in range(4))
 arguments = (ctypes.c_void_p * 1)(ctypes.addressof(memory))

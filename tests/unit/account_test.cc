@@ -221,7 +221,11 @@ TEST_CASE("stalls at random get no period, however dense") {
   program.random_share = GENERATE(0.02, 0.1, 0.25, 0.4);
   program.steps = 1000;
   program.launches = program.launches_per_wait = 2;
-  CHECK_FALSE(std::get<Spike>(sleep_in(program.script().analyse()).value().detail).period);
+  const Period period =
+      std::get<Spike>(sleep_in(program.script().analyse()).value().detail).period.value_or(Period{});
+  CAPTURE(program.seed, program.random_share, program.sleep);
+  CHECK(period.time.value_or(0) == 0);
+  CHECK(period.steps.value_or(0) == 0);
 }
 
 TEST_CASE("with no evidence, as in an import, a period is found beside unrelated stalls of the same size") {

@@ -95,10 +95,14 @@ std::vector<Beat> best_chain(const Links& links, const Scoring& scoring) {
 }
 
 std::optional<PeriodFit> search_sample(std::span<const double> points, const PeriodSearch& search) {
+  // Points that follow each other as soon as they can are a run, and have no period.
+  const double shortest = search.dead_time > search.grain
+                              ? search.dead_time + policy::kMinSamples * search.grain
+                              : 1.5 * search.grain;
   std::vector<double> candidates;
   for (size_t start = 0; start < points.size(); ++start) {
     for (size_t end = start + 1; end < std::min(start + kNeighbours + 1, points.size()); ++end) {
-      if (const double gap = points[end] - points[start]; gap > 1.5 * search.grain) candidates.push_back(gap);
+      if (const double gap = points[end] - points[start]; gap > shortest) candidates.push_back(gap);
     }
   }
   const double allowance =
