@@ -125,10 +125,10 @@ def bench_cpu():
         trace = Path(folder, "bench.ctrace")
         print_medians("One core, ns an event", [TOOLS / "bench_pipeline", 10, trace], 5)
         print("\n| `report` | Seconds | Peak memory, MB |\n|---|---|---|")
-        for millions in 10, 100:
-            run(TOOLS / "bench_pipeline", millions, trace)
-            print("| {} million events | {:.1f} | {:.0f} |".format(
-                millions, *seconds_and_megabytes(COLDTRACE, "report", trace)))
+        for millions, launches, kernels in (10, 150, 40), (100, 150, 40), (10, 2000, 2000), (10, 20000, 20000):
+            run(TOOLS / "bench_pipeline", millions, trace, launches, kernels)
+            print("| {} million events, {:,} distinct kernels in a step | {:.1f} | {:.0f} |".format(
+                millions, kernels, *seconds_and_megabytes(COLDTRACE, "report", trace)))
     pairs = [1000 * (seconds_and_megabytes("/bin/true", env=PRELOAD)[0] - seconds_and_megabytes("/bin/true", env={})[0])
              for _ in range(301)]
     print(f"\nAdded to a process that never touches a GPU: {cell(statistics.median, pairs, 2)} ms")

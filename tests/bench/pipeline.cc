@@ -1,5 +1,5 @@
 // Times the ring, the collector and the analysis on one core, with no GPU, and leaves a trace.
-//   bench_pipeline MILLION_EVENTS TRACE
+//   bench_pipeline MILLION_EVENTS TRACE [LAUNCHES_IN_STEP DISTINCT_KERNELS]
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -14,34 +14,41 @@
 namespace coldtrace {
 namespace {
 
-// A model's steps: 150 launches of 40 kernels with jittery times, and a wait.
+struct Model {
+  uint32_t launches = 150;  // in a step
+  uint32_t kernels = 40;
+};
+
+// A model's steps: launches with jittery times, and a wait.
 class Workload {
  public:
-  explicit Workload(ring::Region& region)
-      : calls_(region, agent::RingWriter::claim(region, 1)),
+  Workload(ring::Region& region, Model model)
+      : model_(model),
+        calls_(region, agent::RingWriter::claim(region, 1)),
         device_(region, agent::RingWriter::claim(region, 2)) {}
 
-  static constexpr uint64_t kEventsInStep = 301;
-
-  void step() {
-    for (uint32_t index = 0; index < 150; ++index) {
-      ring::LaunchRecord launch{
-          next_call(ring::CallClass::Launch, 4000), {1 + index % 40, 1, 1}, {128, 1, 1}, 0, index % 40};
-      launch.call.header = {offsetof(ring::LaunchRecord, pointers), ring::RecordType::Launch,
-                            ring::kArgumentsChecked};
-      launch.call.subject = 10 + index % 40;
-      calls_.write(&launch, launch.call.header.size);
-      const uint64_t start = time_ + jitter();
-      const ring::DeviceOpRecord kernel{{sizeof kernel, ring::RecordType::DeviceOp, 0},
-                                        ring::DeviceOpKind::Kernel,
-                                        start,
-                                        start + 2000 + jitter(),
-                                        correlation_,
-                                        launch.call.subject};
-      device_.write(&kernel, sizeof kernel);
-    }
+  // Writes the next launch, and the wait if that ends a step. Returns the number of events.
+  uint64_t launch() {
+    const uint32_t index = launched_ % model_.kernels;
+    ring::LaunchRecord launch{
+        next_call(ring::CallClass::Launch, 4000), {1 + index, 1, 1}, {128, 1, 1}, 0, index};
+    launch.call.header = {offsetof(ring::LaunchRecord, pointers), ring::RecordType::Launch,
+                          ring::kArgumentsChecked};
+    launch.call.subject = 10 + index;
+    calls_.write(&launch, launch.call.header.size);
+    const uint64_t start = time_ + jitter();
+    const ring::DeviceOpRecord kernel{{sizeof kernel, ring::RecordType::DeviceOp, 0},
+                                      ring::DeviceOpKind::Kernel,
+                                      start,
+                                      start + 2000 + jitter(),
+                                      correlation_,
+                                      launch.call.subject};
+    device_.write(&kernel, sizeof kernel);
+    launched_ = (launched_ + 1) % model_.launches;
+    if (launched_ != 0) return 2;
     const ring::CallRecord wait = next_call(ring::CallClass::Sync, random_() % 5000 == 0 ? 5'000'000 : 6000);
     calls_.write(&wait, sizeof wait);
+    return 3;
   }
 
   Nanos time() const { return static_cast<Nanos>(time_); }
@@ -61,6 +68,8 @@ class Workload {
             call_class};
   }
 
+  Model model_;
+  uint32_t launched_ = 0;
   agent::RingWriter calls_;
   agent::RingWriter device_;
   std::minstd_rand random_;
@@ -68,11 +77,11 @@ class Workload {
   uint32_t correlation_ = 0;
 };
 
-void run(uint64_t wanted, const char* path) {
+void run(uint64_t wanted, const char* path, Model model) {
   auto* region = static_cast<ring::Region*>(mmap(nullptr, sizeof(ring::Region), PROT_READ | PROT_WRITE,
                                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
   agent::format_region(*region);
-  Workload workload(*region);
+  Workload workload(*region, model);
   Symbolizer symbolizer;
   TracedProcess process({std::unique_ptr<ring::Region, Unmap>(region)}, symbolizer, ReadUntil::Goodbye);
   const Descriptor file(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
@@ -87,8 +96,7 @@ void run(uint64_t wanted, const char* path) {
   };
   uint64_t events = 0;
   while (!process.done()) {
-    for (int step = 0; step < 33 && events < wanted; ++step, events += Workload::kEventsInStep)
-      workload.step();
+    for (int launch = 0; launch < 5000 && events < wanted; ++launch) events += workload.launch();
     region->header.exited = events >= wanted ? 1 : 0;
     book("ring");
     std::optional<Batch> batch = process.poll();
@@ -112,6 +120,9 @@ void run(uint64_t wanted, const char* path) {
 }  // namespace coldtrace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
-  coldtrace::run(std::stoull(argv[1]) * 1'000'000, argv[2]);
+  if (argc != 3 && argc != 5) return 2;
+  coldtrace::Model model;
+  if (argc == 5)
+    model = {static_cast<uint32_t>(std::stoul(argv[3])), static_cast<uint32_t>(std::stoul(argv[4]))};
+  coldtrace::run(std::stoull(argv[1]) * 1'000'000, argv[2], model);
 }

@@ -69,7 +69,7 @@ CASES = {
     "S17-20": early(20, 300),
     "S17-6": early(6, 120),
     "S21": in_python("child", 400, 50, "child-process", "child", "log_memory", {"steps": 50}),
-    "S22-gil": in_python("gil", 3500, 300, "python-gil", "gil", "publish_state", {"ms": 300}),
+    "S22-gil": in_python("gil", 7000, 300, "python-gil", "gil", "publish_state", {"ms": 300}),
     "S22-collection": in_python("collection", 300, 37, "python-gc", "explicit-collection", "tidy_up", {"steps": 37}),
     "G1-kernel": Case([STOPS, "kernel", 500, HANG_S], replace(
         HANG, causes=("device-stuck",), advice="endless-kernel",

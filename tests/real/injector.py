@@ -3,6 +3,7 @@
 A program imports this before its libraries, so that the phase `imports` covers them.
 """
 
+import fcntl
 import inspect
 import json
 import os
@@ -33,6 +34,8 @@ class Run:
         plans.check(self._plan or None, name)
         self.rank = int(os.environ.get("RANK", 0)) if program.ranks > 1 else 0
         self.steps = int(os.environ.get("REAL_STEPS", program.steps))
+        if self.rank == 0 and (lock := os.environ.get("REAL_LOCK")):
+            fcntl.flock(os.open(lock, os.O_RDONLY), fcntl.LOCK_EX)  # held until the process ends
         self.truth = Truth(name, self.rank)
         self._schedule = Schedule(self._plan)
         self._occurrences: list[dict[str, int]] = []

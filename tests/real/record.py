@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import plans
@@ -65,11 +66,13 @@ def record(case: Recording, folder: Path, root: Path, scratch: Path, timeout_s: 
         work = Path(name)
         variables = plans.environment(case.program, plans.draw(case.seed, case.program), work)
         env = {**os.environ, **{cache: str(scratch / cache.lower()) for cache in CACHES}, **variables,
-               "PYTHONPATH": str(root / "tests/real"), "PWD": name}
+               "PYTHONPATH": str(root / "tests/real"), "PWD": name, "REAL_LOCK": str(root)}
         env.pop("PYTHONDONTWRITEBYTECODE", None)
         command = [word.replace(str(HERE), str(root / "tests/real")) for word in program.command(root)]
-        _run([str(root / "bin/coldtrace"), "record", "--level", case.level, "-o", str(work / "trace"), "--", *command],
-             env, work, timeout_s)
+        # Runs take turns on the GPU. A Python program takes the lock itself, after its imports.
+        lock = ["flock", str(root)] if program.framework == "cuda" else []
+        tracer = [str(root / "bin/coldtrace"), "record", "--level", case.level, "-o", str(work / "trace"), "--"]
+        _run([*lock, *tracer, *command], env, work, timeout_s)
         files = [work / f"rank{rank}.json" for rank in range(program.ranks)]
         if not all(file.exists() for file in files):
             raise RunFailed("a rank wrote no truth file")
@@ -94,6 +97,7 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=TIMEOUT_S, metavar="SECONDS", help="for each run")
     parser.add_argument("--scratch", type=Path, metavar="FOLDER",
                         help="keeps the caches and bytecode for the next call; traces hold its path")
+    parser.add_argument("--jobs", type=int, default=1, help="runs that import their libraries while one uses the GPU")
     options = parser.parse_args()
     try:
         cases = [Recording.parse(text) for text in options.cases]
@@ -102,18 +106,19 @@ def main() -> int:
     if not (TREE / "bin/coldtrace").exists():
         parser.error(f"there is no build in {TREE}")
     options.folder.mkdir(parents=True, exist_ok=True)
-    failures = 0
-    with neutral_copy() as root:
-        for case in cases:
-            start = time.monotonic()
-            try:
-                record(case, options.folder, root, (options.scratch or root / "caches").resolve(), options.timeout)
-                outcome = summary(case, options.folder)
-            except RunFailed as error:
-                failures += 1
-                outcome = f"FAILED: {error}"
-            print(f"{case.name}: {time.monotonic() - start:.1f} s, {outcome}", flush=True)
-    return int(failures > 0)
+
+    def has_recorded(case: Recording) -> bool:
+        start = time.monotonic()
+        try:
+            record(case, options.folder, root, (options.scratch or root / "caches").resolve(), options.timeout)
+        except RunFailed as error:
+            print(f"{case.name}: FAILED: {error}", flush=True)
+            return False
+        print(f"{case.name}: {time.monotonic() - start:.1f} s, {summary(case, options.folder)}", flush=True)
+        return True
+
+    with neutral_copy() as root, ThreadPoolExecutor(options.jobs) as pool:
+        return int(not all(list(pool.map(has_recorded, cases))))
 
 
 if __name__ == "__main__":
