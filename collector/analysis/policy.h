@@ -61,6 +61,8 @@ inline constexpr Nanos kSlowManagedMove = 500 * kMicrosecond;
 inline constexpr int64_t kManyFaults = 256;
 // Faults that went on for this long before a stall are the thread's background.
 inline constexpr Nanos kFaultBackground = 200 * kMillisecond;
+// Python's default for how long a thread waits before it asks for the GIL.
+inline constexpr Nanos kPythonSwitchInterval = 5 * kMillisecond;
 // The kernel counts interrupt time in ticks of 10 ms, so less than two is rounding.
 inline constexpr Nanos kMinInterruptTime = 20 * kMillisecond;
 // Something that is this many times its usual size is of another kind.
@@ -104,6 +106,8 @@ inline constexpr double kRegularShare = 2.0 / 3;
 inline constexpr double kWholeVocabulary = 0.9;
 // No layer has this many different kernels and nearly all of the model's.
 inline constexpr size_t kRichVocabulary = 16;
+// Extra work in one of this many periods, or fewer, is occasional and no part of the step.
+inline constexpr size_t kOccasional = 9;
 // No model has this many layers, so a rare period that holds as many repeats is an epoch.
 inline constexpr size_t kManyRepeats = 64;
 // Two amounts that differ by less than this share are alike.

@@ -15,7 +15,8 @@ struct Framework {
   };
 
   std::vector<Named> compilers;
-  Paths not_compilers;  // files among those that compiled code passes through at every step
+  Paths not_compilers;       // files among those that compiled code passes through at every step
+  Paths runs_compiled_code;  // A compiler's files further out in the stack are only its wrappers.
   std::vector<Named> gpu_libraries;
   Paths compiling_libraries;  // the code that these load was made just before
   // An autotuner is at work if a stack has one of each, which may be of different frameworks.

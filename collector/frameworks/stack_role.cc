@@ -36,6 +36,14 @@ std::string_view first_name(std::span<const std::string> via,
   return {};
 }
 
+std::span<const std::string> inside_compiled_code(const Site& site) {
+  return {site.via.begin(), std::ranges::find_if(site.via, [](const std::string& entry) {
+            return std::ranges::any_of(frameworks(), [&](const Framework& framework) {
+              return starts_with_any(entry, framework.runs_compiled_code);
+            });
+          })};
+}
+
 std::string imported_in(const Site& site) {
   if (!passes(site, "<frozen importlib")) return {};
   for (auto entry = site.via.rbegin(); entry != site.via.rend(); ++entry) {
@@ -58,7 +66,7 @@ StackRole role_of(const Site* site) {
   if (site == nullptr || site->via.empty()) return {};
   const std::string_view tuner =
       passes_any(*site, &Framework::benchmarks) ? first_name(site->via, &Framework::tuners) : "";
-  StackRole role{.compiler = first_name(site->via, &Framework::compilers),
+  StackRole role{.compiler = first_name(inside_compiled_code(*site), &Framework::compilers),
                  .library = first_name(site->via, &Framework::gpu_libraries),
                  .library_compiles = passes_any(*site, &Framework::compiling_libraries),
                  .tuning = !tuner.empty(),

@@ -74,16 +74,18 @@ def _expectation(report: Report, ranks: Sequence[RankTruth], origin: int, unit: 
     """`unit` is the list of the truth file that holds the steps, and the phases in `apart` belong to none."""
     planter = next((truth for truth in ranks if truth["planted"]["occurrences"]), ranks[0])
     occurrences = _spans(planter["planted"]["occurrences"], origin)
+    trouble_name = planter["planted"]["plan"]["trouble"] if occurrences else None
     whole = {truth["pid"]: tile(_spans(truth[unit], origin), _idle(truth, origin)) for truth in ranks}
     steps = whole[planter["pid"]]
 
     # A framework refills its emptied cache in the step after.
-    refills = bool(occurrences) and planter["planted"]["plan"]["trouble"] == "allocation"
-    tail = max(RUNS_AHEAD.get(planter["program"], 0), refills)
+    tail = max(RUNS_AHEAD.get(planter["program"], 0), trouble_name == "allocation")
     troubled = {index + later for span in occurrences for index in steps_in(steps, span) for later in range(tail + 1)
                 if index + later < len(steps)}
     # These steps hold a phase of the program's own, or wait for an epoch's first batch.
-    mixed = {index for span in _phases(planter, origin, "validation", "checkpoint") for index in steps_in(steps, span)}
+    own_work = [span for span in _phases(planter, origin, "validation", "checkpoint", "collection")
+                if not any(start <= span[0] < end for start, end in occurrences) or trouble_name != "gc"]
+    mixed = {index for span in own_work for index in steps_in(steps, span)}
     mixed |= {index for start, _ in _phases(planter, origin, "epoch") for index in steps_in(steps, (start, start))}
 
     # The other ranks wait in the same steps, which is the same trouble and no stall of their own.

@@ -10,6 +10,8 @@ from cases.verdicts import ALL
 from harness import COLDTRACE, RECORDINGS, report, times_whole_graphs
 from privileges import Unavailable, can_run
 
+WITH_GRAPHS = {"A3-captured", "A3-built", "A3-set", "A3-updated", "A3-whole-graph", "A6-graph", "F9-graph"}
+
 
 def replayed(name):
     """The report, and what the program measured itself."""
@@ -33,12 +35,14 @@ def live(name, copy=None):
         return report(Path(scratch, "live.ctrace")), own
 
 
-def check(name, result, own):
+def check(name, result, own, can_time_whole_graphs=True):
     light = "COLDTRACE_LEVEL" in ALL[name].env
     loses_device_times = "error" in own and not light  # A fault takes them with it.
     assert loses_device_times or result["trace"]["complete"] and result["trace"]["dropped"] == 0
-    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
-        ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light)
     (process,) = result["trace"]["processes"]
+    has_graph = name.partition(".")[0] in WITH_GRAPHS
+    assert [entry["source"] for entry in result["trace"]["unavailable"]] == (
+        ["context-switches"] * (ALL[name].way == "no-perf") + ["device-times"] * light +
+        ["whole-graph-times"] * (has_graph and not light and not can_time_whole_graphs))
     assert loses_device_times or process["events"] == process["emitted"]
     ALL[name].verdict(result, own)

@@ -25,7 +25,7 @@ def test_recording(name):
 @pytest.mark.parametrize("name", ALL)
 def test_live(name):
     try:
-        check(name, *live(name))
+        check(name, *live(name), times_whole_graphs())
     except Unavailable as why:
         pytest.skip(str(why))
 

@@ -24,6 +24,12 @@ from truth import Truth
 # Elements that a buffer must have to spare after the last one that `view` is asked for.
 SLACK = 256
 
+# Runs that take turns on the GPU import on CPUs of their own, so as not to preempt the one that is stepping.
+LOCK = os.environ.get("REAL_LOCK")
+CPUS = sorted(os.sched_getaffinity(0))
+if LOCK:
+    os.sched_setaffinity(0, CPUS[:len(CPUS) // 4] or CPUS)
+
 
 class Run:
     """One process's run. Steps may be on different threads, but must not overlap."""
@@ -34,8 +40,11 @@ class Run:
         plans.check(self._plan or None, name)
         self.rank = int(os.environ.get("RANK", 0)) if program.ranks > 1 else 0
         self.steps = int(os.environ.get("REAL_STEPS", program.steps))
-        if self.rank == 0 and (lock := os.environ.get("REAL_LOCK")):
-            fcntl.flock(os.open(lock, os.O_RDONLY), fcntl.LOCK_EX)  # held until the process ends
+        if LOCK:
+            if self.rank == 0:
+                fcntl.flock(os.open(LOCK, os.O_RDONLY), fcntl.LOCK_EX)  # held until the process ends
+            for thread in os.listdir("/proc/self/task"):
+                os.sched_setaffinity(int(thread), CPUS[len(CPUS) // 4:])
         self.truth = Truth(name, self.rank)
         self._schedule = Schedule(self._plan)
         self._occurrences: list[dict[str, int]] = []

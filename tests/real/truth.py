@@ -1,5 +1,6 @@
 """A process's own record of its phases and steps. README.md lists the fields of the file."""
 
+import gc
 import json
 import os
 import threading
@@ -23,6 +24,11 @@ class Truth:
         self.tokens: list[dict[str, int]] = []
         self._open_phases: dict[str, int] = {}
         self._step_ns = self._token_ns = 0
+        gc.callbacks.append(self._note_collection)
+
+    def _note_collection(self, moment: str, info: dict[str, int]) -> None:
+        if info["generation"] == 2:
+            (self.begin_phase if moment == "start" else self.end_phase)("collection")
 
     def begin_phase(self, name: str) -> None:
         self._open_phases[name] = time.monotonic_ns()

@@ -60,7 +60,8 @@ std::optional<Fallback> explain(std::optional<Fallback> fallback, const KernelTi
 
 class Search {
  public:
-  Search(const KernelTimes& times, const Definitions& definitions) : definitions_(definitions) {
+  Search(const KernelTimes& times, const Definitions& definitions)
+      : times_(times), definitions_(definitions) {
     for (const auto& [key, shape] : times.shapes()) {
       if (shape.nodes.size() != 1) continue;
       for (const auto& [alignment, variant] : shape.variants) siblings_.add(shape, variant, traits(shape, 0));
@@ -114,6 +115,26 @@ class Search {
     return suspect;
   }
 
+  // A library's fallback has another name than the kernel that it stands in for. That one runs at the same
+  // place in the other steps, both before and after.
+  std::optional<TimeComparison> against_replaced(const Shape& shape, const Variant& variant) {
+    if (variant.launches < policy::kMinLaunches || variant.predecessors.empty()) return std::nullopt;
+    std::optional<TimeComparison> found;
+    for (const auto& [key, other] : times_.shapes()) {
+      if (other.nodes.size() != 1 || other.device != shape.device || traits(other, 0).fallback) continue;
+      for (const auto& [alignment, aligned] : other.variants) {
+        if (aligned.first_at > variant.last_at || aligned.last_at < variant.first_at ||
+            aligned.launches < policy::kMinLaunches ||
+            !std::ranges::includes(aligned.predecessors, variant.predecessors))
+          continue;
+        if (found) return std::nullopt;
+        found = compare(variant.all, aligned.all, true);
+        found->reference_kernel = other.nodes[0].kernel;
+      }
+    }
+    return found;
+  }
+
   // With no better aligned run of the same shape.
   std::optional<MisalignedLaunch> alone(const Shape& shape, const Variant& variant, size_t node) {
     const std::vector<PointerArgument>& pointers = variant.pointers_of(node);
@@ -123,11 +144,14 @@ class Search {
     if (!suspect.fallback && suspect.pointers.empty()) return std::nullopt;
     if (shape.nodes.size() == 1)
       suspect.comparison = siblings_.compare_with(shape, variant, traits(shape, 0));
+    if (shape.nodes.size() == 1 && !suspect.comparison && suspect.fallback && suspect.fallback->by_pointer)
+      suspect.comparison = against_replaced(shape, variant);
     if (suspect.comparison && tells_nothing(*suspect.comparison)) suspect.comparison.reset();
     if (suspect.comparison && is_harmless(*suspect.comparison)) return std::nullopt;
     return suspect;
   }
 
+  const KernelTimes& times_;
   const Definitions& definitions_;
   std::unordered_map<NameId, KernelTraits> traits_;
   SiblingKernels siblings_;

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxCells = 100'000;
 constexpr size_t kMaxVariants = 64;
+constexpr size_t kMaxPredecessors = 4;
 constexpr size_t kFewShapes = 16;
 
 }  // namespace
@@ -46,6 +47,10 @@ KernelTimes::Variant* KernelTimes::count(const Call& call, const Work& work, uin
   if (variant->origin.stack == 0) variant->origin = {call.api, call.stack};
   variant->last_at = call.start;
   ++variant->launches;
+  const NameId before = std::exchange(last_kernel_, call.subject);
+  if (std::exchange(variant->last_predecessor, before) != before &&
+      variant->predecessors.size() < kMaxPredecessors)
+    variant->predecessors.insert(before);
   return variant;
 }
 

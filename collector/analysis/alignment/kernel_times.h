@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "collector/analysis/alignment/launch_places.h"
@@ -34,7 +35,9 @@ class KernelTimes {
     LaunchPlaces::Origin origin;
     Nanos first_at = 0;
     Nanos last_at = 0;
-    uint64_t launches = 0;  // timed or not
+    uint64_t launches = 0;          // timed or not
+    std::set<NameId> predecessors;  // the first few kernels that ran just before it
+    NameId last_predecessor = 0;
     Timings all;
     std::map<uint32_t, Timings> by_scalars;  // for the first few digests seen
 
@@ -66,6 +69,7 @@ class KernelTimes {
   std::unordered_map<Key, Shape> shapes_;
   std::vector<std::pair<Key, Variant*>> recent_{1024};  // spares most launches two searches
   std::unordered_map<NameId, size_t> shapes_of_kernel_;
+  NameId last_kernel_ = 0;
   size_t cells_ = 0;
   uint64_t misaligned_left_out_ = 0;
 };

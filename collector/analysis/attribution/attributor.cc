@@ -56,11 +56,7 @@ std::optional<size_t> Attributor::pass_to_lane(const CallContext& context, const
   if (lane == nullptr) return std::nullopt;
   while (lane_attributors_.size() <= lane->index) lane_attributors_.emplace_back(process_, device_);
   if (logs.size() <= lane->index) logs.resize(lane->index + 1);
-  const auto before = lane->thread != context.call.thread ? threads_.find(lane->thread) : threads_.end();
-  const Handover handover{
-      .is_new_thread = is_first,
-      .to_framework = thread.init.is_framework_thread(),
-      .from_program = before != threads_.end() && !before->second.init.is_framework_thread()};
+  const Handover handover{is_first, thread.init.is_framework_thread()};
   const bool has_grown =
       lane_attributors_[lane->index].observe(context, work, handover, *lane, logs[lane->index]);
   return has_grown ? std::optional(lane->index) : std::nullopt;
@@ -74,7 +70,7 @@ void Attributor::add_capture(Interval capture, const Call& end) {
                      .stack = end.stack,
                      .site_stack = end.stack};
   cost.items.add(Cause::GraphSetup, capture.length() - init_.cold_time_in(capture), true);
-  init_.note_cold(capture);
+  if (capture.length() >= policy::kMinSegment) init_.note_cold(capture);
   init_.keep(std::move(cost));
 }
 

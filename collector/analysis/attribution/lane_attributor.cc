@@ -51,6 +51,7 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   has_failed_poll_ =
       has_failed_poll_ || (call.kind == CallKind::Poll && (call.result != 0 || call.repeats > 0));
   lane.thread = call.thread;
+  if (!handover.to_framework) program_thread_ = call.thread;
   lane.last_end = std::max(lane.last_end, call.end);
   last_key_ = context.key;
   // A poll that succeeds at once may be bookkeeping, such as an allocator's, so it ends no wait.
@@ -84,6 +85,15 @@ void LaneAttributor::add_segment(Segment segment, Key position) {
   segments_.push_back(std::move(segment));
 }
 
+// A framework's thread that has nothing to do waits for the program's, which is then the one to ask.
+ThreadId LaneAttributor::thread_in_gap(const HostCauses& causes, Interval gap, ThreadId next,
+                                       Handover handover, const Lane& lane) const {
+  if (lane.thread == next || program_thread_ == 0) return next;
+  if (handover.to_framework)
+    return policy::is_most(process_.host.time_of(next, gap).running, gap.length()) ? next : program_thread_;
+  return lane.thread == program_thread_ ? causes.thread_at_work(gap, lane.thread, next) : next;
+}
+
 void LaneAttributor::attribute_gap(const CallContext& context, Handover handover, const Lane& lane) {
   const Call& call = context.call;
   const std::optional<CauseShare> drained_by = std::exchange(drained_by_, std::nullopt);
@@ -96,10 +106,8 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     return;
   }
   const HostCauses causes(process_, context, lane);
-  const ThreadId thread = !handover.from_program  ? call.thread
-                          : handover.to_framework ? lane.thread
-                                                  : causes.thread_at_work(gpu_idle, lane.thread, call.thread);
-  Segment segment = causes.explain_gap(gap, thread);
+  Segment segment = causes.explain_gap(gap, thread_in_gap(causes, gpu_idle, call.thread, handover, lane));
+  segment.is_handover = lane.thread != call.thread;
   if (handover.is_new_thread && !handover.to_framework && segment.pause == Pause::Unknown)
     segment.pause = Pause::NewThread;
   // Had the thread not waited, what it did next would have overlapped with the device's work.

@@ -9,8 +9,7 @@ namespace coldtrace {
 // How a lane came to the thread of a call.
 struct Handover {
   bool is_new_thread = false;
-  bool to_framework = false;  // That thread holds none of the program's code.
-  bool from_program = false;  // The call before was another thread's, which does.
+  bool to_framework = false;  // That thread has shown none of the program's code.
 };
 
 // Empty and host-to-host copies never have a record, and a small one cannot keep the GPU busy.
@@ -29,6 +28,8 @@ class LaneAttributor {
   bool observe(const CallContext& context, const DeviceOp* work, Handover handover, Lane& lane, LaneLog& log);
 
  private:
+  ThreadId thread_in_gap(const HostCauses& causes, Interval gap, ThreadId next, Handover handover,
+                         const Lane& lane) const;
   void attribute_gap(const CallContext& context, Handover handover, const Lane& lane);
   void attribute_call(const CallContext& context, const Lane& lane);
   void attribute_untimed_wait(const CallContext& context, const Lane& lane);
@@ -43,6 +44,7 @@ class LaneAttributor {
   Operation next_;  // so far, as are its segments
   std::vector<Segment> segments_;
   Key last_key_ = 0;
+  ThreadId program_thread_ = 0;  // the latest that holds code of the program's
   SubmittedWork since_wait_;
   bool has_collective_ = false;  // since the last wait
   bool is_untimed_ = false;      // the last submission

@@ -20,13 +20,16 @@ OperationNames::Direction OperationNames::direction_of(const Call& copy) {
   return entry->second;
 }
 
-// A kernel is known by the one before it, and a copy or a wait by all that has followed the last kernel.
+// A graph is known by itself, though not to what follows, since each new shape has a graph of its own. A
+// kernel is known by the one before it, and a copy or a wait by all that has followed the last kernel.
 void OperationNames::name(const Call& call, Operation& operation) {
-  const Key own = make_key(call.kind, call.subject, call.graph);
+  const Key own = make_key(call.kind, call.submits_work() ? call.subject : call.api, call.graph);
   if (call.runs_kernels()) {
-    operation.name = last_anchor_ = own;
-    operation.anchor = make_key(last_kernel_ != 0 ? last_kernel_ : own, own, 1);
-    last_kernel_ = own;
+    operation.name = own;
+    operation.anchor =
+        make_key(last_kernel_ != 0 && call.kind == CallKind::Launch ? last_kernel_ : own, own, 1);
+    last_kernel_ = call.kind == CallKind::Launch ? own : make_key(call.kind, 0);
+    last_anchor_ = last_kernel_;
     since_kernel_ = 0;
   } else {
     const bool has_context = ++since_kernel_ <= kMaxAnchorDepth && last_kernel_ != 0 && own != last_own_;

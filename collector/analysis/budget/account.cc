@@ -149,11 +149,15 @@ std::vector<Stall> Account::stalls(Nanos warm_since) const {
     const bool is_set_up = is_early && (warm_since != kLatestTime || stall.step.value_or(0) == 0);
     if ((is_early && main != nullptr && !is_main(stall)) || (is_set_up && !is_stall_at_any_time(stall)))
       continue;
-    // A helper thread with no loop holds nobody up, unless the main loop's own account shows it.
-    const bool has_loop = stall.series != 0 && series_.at(stall.series).count() >= policy::kSteadySteps;
-    if ((!has_loop && main != nullptr && !main->lanes().contains(stall.lane)) ||
-        stall.interval.start >= last_work_at())
-      continue;
+    // A helper thread with no loop of kernels holds nobody up, unless the main loop's own account shows it.
+    // And a short piece of work after the main loop, such as a last validation, has nothing usual to be held
+    // against.
+    const Series* own = stall.series != 0 ? &series_.at(stall.series) : nullptr;
+    const bool has_loop = own != nullptr && own->count() >= policy::kShiftSteps && own->runs_kernels();
+    const bool is_aside = main != nullptr && own != main && !has_loop &&
+                          (!main->lanes().contains(stall.lane) ||
+                           (stall.interval.start >= main->last_at() && !is_stall_at_any_time(stall)));
+    if (is_aside || stall.interval.start >= last_work_at()) continue;
     stalls.push_back(stall);
   }
   // When one thread stalls, those that wait for it stall too. The main loop's loss stands for all.

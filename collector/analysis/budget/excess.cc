@@ -164,9 +164,13 @@ class StallFinder {
     const Nanos in_init = init_.covered(unit_.interval);
     const bool is_comparable = usual_->shapes == unit_.work.shapes && in_init == 0;
     if (!is_comparable && !read_back_ && in_init == 0) return 1;
+    // Without device times, the host's time includes work that the GPU hid, so only the step's own is exact.
+    const bool goes_by_step =
+        unit_.has(Operation::kUntimed) && !troubles_.empty() && troubles_.front().is_definite();
     const Nanos measured =
-        std::max<Nanos>(is_comparable && !read_back_ ? measured_excess(unit_, *usual_)
-                                                     : unit_.host - usual_->host.median - in_init,
+        std::max<Nanos>(!is_comparable || read_back_ ? unit_.host - usual_->host.median - in_init
+                        : goes_by_step               ? unit_.time() - usual_->time.median - uneven_cost(unit_)
+                                                     : measured_excess(unit_, *usual_),
                         0);
     const double kept = ratio(std::min(measured, found), found);
     const Nanos ours = std::clamp<Nanos>(measured - found, 0, unit_.tracer);
@@ -179,8 +183,11 @@ class StallFinder {
                                (leader.worst == nullptr && !read_back_ && in_init == 0);
     leader.host.add(Cause::Tracer, ours, true);
     leader.host.add(is_spread_out ? leader.cause : Cause::HostBusy, rest, false);
+    // A copy that holds its thread is in the host's time already.
     if (read_back_)
-      leader.device.add(Cause::SlowCall, copying_in(unit_) - usual_->copying,
+      leader.device.add(Cause::SlowCall,
+                        std::min(copying_in(unit_) - usual_->copying,
+                                 unit_.time() - usual_->time.median - measured - in_init),
                         !unit_.has(Operation::kUntimed));
     return measured < found ? kept : 1;
   }
@@ -225,8 +232,7 @@ class StallFinder {
     const bool may_follow_init =
         !trouble.is_definite() || trouble.cause == Cause::Allocation ||
         (trouble.cause == Cause::HostBlocked && trouble.worst->pause == Pause::Unknown);
-    stall.follows_init = may_follow_init && !stall.read_back &&
-                         stall.lost() < policy::kFarAboveUsual * init_.covered(unit_.interval);
+    stall.init = may_follow_init && !stall.read_back ? init_.covered(unit_.interval) : 0;
     // A full queue holds up one call, and no step.
     if (usual_ == nullptr || trouble.cause == Cause::QueueFull) {
       stall.time = std::max(stall.interval.length(), stall.lost());

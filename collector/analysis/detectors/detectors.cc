@@ -27,7 +27,7 @@ std::vector<Finding> run_detectors(const Account& account, const FirstCalls& fir
   };
   std::vector<Stall> stalls = account.stalls(context.warm_since);
   for (Stall& stall : stalls) explain_slow_device(stall, context.gpus);
-  add(first_calls.findings(stalls, context.usual_step));
+  add(first_calls.findings(stalls, context));
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) add(find_hidden_syncs(series, &series == main, context));
   if (main != nullptr) {

@@ -27,6 +27,35 @@ void add_consequence(const TimeByCause& lost, CostBreakdown& to) {
   }
 }
 
+// True if the steps of these first calls are slow again and again, for more than the calls themselves.
+bool brings_host_work(const std::vector<Interval>& moments, const std::vector<Stall>& stalls) {
+  IntervalSet slow_steps;
+  for (const Stall& stall : stalls) {
+    if (stall.init > 0 && stall.lost() > stall.init) slow_steps.add({stall.unit});
+  }
+  return moments.size() >= policy::kSteadySteps &&
+         policy::is_most(
+             std::ranges::count_if(moments, [&](Interval one) { return slow_steps.covered(one) > 0; }),
+             moments.size());
+}
+
+// Takes the stalls that are the host's extra work in those steps. Unless `takes_all`, only those of a like
+// size.
+void take_host_work(std::vector<Stall>& stalls, const IntervalSet& steps, bool takes_all, CostBreakdown& to) {
+  std::erase_if(stalls, [&](const Stall& stall) {
+    if (stall.init == 0 || steps.covered(stall.unit) == 0 ||
+        (!takes_all && stall.lost() >= policy::kFarAboveUsual * stall.init))
+      return false;
+    TimeByCause lost;
+    for (const CauseShare& share : stall.causes)
+      lost.add(
+          share.cause == Cause::Tracer || share.cause == Cause::Allocation ? share.cause : Cause::HostBusy,
+          share.time, share.measured);
+    add_consequence(lost, to);
+    return true;
+  });
+}
+
 // Imports and the like, which every program has and which are not the GPU's role.
 bool is_plain_start_up(const CostBreakdown& cost) {
   return cost.owner.empty() && !cost.in_operator && cost.leading_cause() == Cause::LibraryInit &&
@@ -87,8 +116,9 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
     group.held += stall.held;
     group.suspected += stall.suspected;
     if (stall.blocker != 0) group.blocker = stall.blocker;
-    if (cost.items.of(Cause::DriverInit) > 0 && has_place(definitions_.find_site(cost.site_stack)))
-      group.starter = cost.site_stack;
+    if ((group.some_place == 0 || cost.items.of(Cause::DriverInit) > 0) &&
+        has_place(definitions_.find_site(cost.site_stack)))
+      group.some_place = cost.site_stack;
     if (cost.items.total() > group.worst.items.total()) group.worst = cost;
     if (group.count++ == 0) {
       group.all = std::move(cost);
@@ -106,6 +136,14 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
   std::vector<std::pair<GroupKey, Group*>> late;
   for (auto& [key, group] : groups) {
     if (std::get<bool>(key)) late.emplace_back(key, &group);
+  }
+  std::ranges::stable_sort(late, std::greater(),
+                           [](const auto& entry) { return entry.second->moments.size(); });
+  for (const auto& [key, group] : late) {
+    if (!brings_host_work(group->moments, stalls)) continue;
+    IntervalSet steps;
+    steps.add(group->moments);
+    take_host_work(stalls, steps, true, group->all);
   }
   std::ranges::stable_sort(late, std::greater(),
                            [](const auto& entry) { return entry.second->all.own_time(); });
@@ -128,19 +166,7 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
     leader->second.add(std::move(around));
     groups.erase(key);
   }
-  std::erase_if(stalls, [&](const Stall& stall) {
-    const auto leader = std::ranges::find_if(leaders, [&](const auto& entry) {
-      return stall.follows_init && entry.second.covered(stall.unit) > 0;
-    });
-    if (leader == leaders.end()) return false;
-    TimeByCause lost;
-    for (const CauseShare& share : stall.causes)
-      lost.add(
-          share.cause == Cause::Tracer || share.cause == Cause::Allocation ? share.cause : Cause::HostBusy,
-          share.time, share.measured);
-    add_consequence(lost, leader->first->all);
-    return true;
-  });
+  for (auto& [group, around] : leaders) take_host_work(stalls, around, false, group->all);
   return groups;
 }
 
@@ -186,9 +212,9 @@ FirstCall FirstCalls::detail_of(const Group& group) const {
   return detail;
 }
 
-std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, Nanos usual_step) const {
+std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, const DetectorContext& context) const {
   std::vector<Finding> findings;
-  for (const auto& [key, group] : by_trouble(stalls, usual_step)) {
+  for (const auto& [key, group] : by_trouble(stalls, context.usual_step)) {
     const Nanos own = group.all.own_time();
     if (own < policy::kNoticeable) continue;
     const bool after_warmup = std::get<bool>(key);
@@ -196,7 +222,9 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, Nanos usua
     const bool serious =
         own - group.suspected >= (after_warmup ? policy::kSeriousFirstCall : policy::kSeriousStall) *
                                      (explained ? 1 : policy::kFarAboveUsual) &&
-        (after_warmup || !is_plain_start_up(group.all));
+        (after_warmup ? group.worst.own_time() >= policy::kSeriousFirstCall ||
+                            ratio(own, context.run_length) >= policy::kLargeShare
+                      : !is_plain_start_up(group.all));
     const CostBreakdown& worst = group.worst;
     FirstCall detail = detail_of(group);
     // The first compilation is not to blame for later ones, nor is a template that is made for two types.
@@ -208,14 +236,14 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, Nanos usua
     const std::string kernel = !detail.recompiled.empty() ? detail.recompiled
                                : worst.kernels.empty()    ? ""
                                                           : definitions_.name(worst.kernels.front());
-    // XLA creates its contexts on threads that hold none of the program's code.
-    const bool by_helper = group.starter != 0 && !has_place(definitions_.find_site(worst.site_stack));
+    // The worst may have no stack, or be on a thread that holds none of the program's code.
+    const bool lacks_place = group.some_place != 0 && !has_place(definitions_.find_site(worst.site_stack));
     findings.push_back({
         .detail = std::move(detail),
         .severity = serious ? Severity::Warning : Severity::Info,
         .api = worst.is_gap ? "" : definitions_.call_name(worst.api, worst.stack),
         .kernel = kernel,
-        .site = definitions_.site(by_helper ? group.starter : worst.site_stack),
+        .site = definitions_.site(lacks_place ? group.some_place : worst.site_stack),
         .phase = definitions_.phase(worst.stack != 0 ? worst.stack : worst.site_stack),
         .count = group.count,
         .lost = group.all.items.total(),

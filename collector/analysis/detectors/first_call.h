@@ -16,13 +16,13 @@ class FirstCalls {
   void set_info(const ProcessInfo& info);
   void add(std::vector<InitStall> stalls, Nanos warm_since);
   // Takes the stalls that initialisation brought with it.
-  std::vector<Finding> findings(std::vector<Stall>& stalls, Nanos usual_step) const;
+  std::vector<Finding> findings(std::vector<Stall>& stalls, const DetectorContext& context) const;
 
  private:
   struct Group {
     CostBreakdown all;
     CostBreakdown worst;
-    StackId starter = 0;  // the line that started the driver, if that is in this group
+    StackId some_place = 0;  // the line that started the driver, or else the first that is known
     uint64_t count = 0;
     std::map<NameId, Nanos> kernels;  // and the time of the costs that they were in
     std::vector<StreamBlocks::StreamBlock::BlockedThread> victims;

@@ -49,12 +49,16 @@ void adopt_unsampled(Troubles& troubles) {
     std::vector<Stall>* stalls;
     Nanos typical;
     std::set<Key> positions;
+    std::set<Nanos> step_ends;
   };
   std::vector<Sampled> sampled;
   for (auto& [key, stalls] : troubles) {
     if (stalls.empty() || (key.line == 0 && key.cause != Cause::PythonGil)) continue;
     sampled.push_back({key.cause, &stalls, typical_loss(stalls)});
-    for (const Stall& stall : stalls) sampled.back().positions.insert(stall.position);
+    for (const Stall& stall : stalls) {
+      sampled.back().positions.insert(stall.position);
+      sampled.back().step_ends.insert(stall.unit.end);
+    }
   }
   for (const Cause cause : {Cause::HostBlocked, Cause::ChildProcess, Cause::Unknown}) {
     const auto unsampled = troubles.find({cause});
@@ -62,6 +66,10 @@ void adopt_unsampled(Troubles& troubles) {
     std::erase_if(unsampled->second, [&](Stall& stall) {
       // 1 is the most that they may differ by: a factor of two at the same position, and less elsewhere.
       const auto distance = [&](const Sampled& one) {
+        // Producers that have just caught up are late once more in the next step.
+        if (one.positions.contains(stall.position) && one.step_ends.contains(stall.unit.start) &&
+            stall.lost() < one.typical)
+          return 0.0;
         const bool same_place = one.positions.contains(stall.position) || strikes_anywhere(one.cause);
         return same_place || cause != Cause::Unknown ? std::abs(std::log2(ratio(stall.lost(), one.typical))) /
                                                            (same_place ? 1 : policy::kMinCauseShare)
@@ -76,6 +84,26 @@ void adopt_unsampled(Troubles& troubles) {
       nearest.stalls->push_back(stall);
       return true;
     });
+  }
+}
+
+// A sample that was taken just as the thread woke shows the line after the wait. So stalls that are just like
+// others are the same trouble if they are few, or if their samples do not show a wait.
+void join_stray_samples(Troubles& troubles) {
+  for (auto& [key, few] : troubles) {
+    if (key.line == 0 || few.empty()) continue;
+    for (auto& [other_key, many] : troubles) {
+      if (other_key.line == 0 || other_key.cause != key.cause || many.empty()) continue;
+      const bool is_stray =
+          (few.front().evidence.wait <= Wait::Unknown && many.front().evidence.wait > Wait::Unknown) ||
+          (many.size() >= policy::kMinRepeats * few.size() &&
+           std::ranges::find(many, few.front().position, &Stall::position) != many.end());
+      if (!is_stray || std::abs(ratio(typical_loss(few), typical_loss(many)) - 1) > policy::kMinCauseShare)
+        continue;
+      for (Stall& stall : few) stall.evidence = {};
+      std::ranges::move(std::exchange(few, {}), std::back_inserter(many));
+      break;
+    }
   }
 }
 
@@ -236,6 +264,7 @@ std::vector<Finding> find_spikes(std::vector<Stall> stalls, const DetectorContex
   Troubles troubles;
   for (Stall& stall : stalls) troubles[key_of(stall, context.definitions)].push_back(std::move(stall));
   join_gil_contention(troubles);
+  join_stray_samples(troubles);
   adopt_unsampled(troubles);
   join_refills(troubles);
   SpikeFinder finder(context);

@@ -36,8 +36,9 @@ struct Operation {
   };
 
   Interval call;
-  Key name = 0;    // of its kernel or graph; 0 for any other
-  Key anchor = 0;  // of it and what came just before; 0 if it says nothing about the sequence
+  Key name = 0;          // of its kernel or graph; 0 for any other
+  Key anchor = 0;        // of it and what came just before; 0 if it says nothing about the sequence
+  Key anchor_ahead = 0;  // of a wait and the submission that follows, which tells apart a step's like waits
   Place place;
   SubmittedWork work;
   Nanos device_end = 0;
@@ -49,6 +50,7 @@ struct Operation {
   uint16_t flags = 0;
   Category category = Category::Gpu;  // of its work
 
+  bool is(Key key) const { return anchor == key || anchor_ahead == key; }
   bool has(Flag flag) const { return (flags & flag) != 0; }
 };
 

@@ -26,7 +26,7 @@ struct Stall {
   Nanos began = 0;  // its first large segment
   Nanos pause = 0;  // before the step
   bool without_device_times = false;
-  bool follows_init = false;  // It may be the host work that initialisation in the same step brought with it.
+  Nanos init = 0;  // in the same step, if this may be the host work that it brought with it
   std::optional<ReadBack> read_back;
 
   Nanos lost() const {

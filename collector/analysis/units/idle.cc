@@ -19,8 +19,11 @@ bool is_sampled(Pause pause) {
   return pause != Pause::None && pause != Pause::Unknown && pause != Pause::NewThread;
 }
 
+// A thread that takes over unfinished work is being woken, and is not idle.
 bool lacks_evidence(const Segment& segment) {
-  return (segment.leads_step && segment.pause == Pause::Unknown) || segment.pause == Pause::NewThread;
+  return (segment.leads_step && segment.pause == Pause::Unknown &&
+          (segment.is_drained || !segment.is_handover)) ||
+         segment.pause == Pause::NewThread;
 }
 
 bool is_undecided(const Segment& segment) {
@@ -30,7 +33,10 @@ bool is_undecided(const Segment& segment) {
 // Makes up to `most` of the time asleep idle, leaving any excess if `keeps_excess`.
 void make_idle(Segment& segment, Unit& unit, Nanos most, bool keeps_excess) {
   for (Segment::Share& share : segment.shares) {
-    if (share.cause != Cause::HostBlocked && share.cause != Cause::Unknown) continue;
+    // Going to sleep and waking take a little processor time, which is part of the wait.
+    const bool is_waking =
+        share.cause == Cause::HostBusy && share.time < policy::kMinSegment && segment.pause == Pause::Outside;
+    if (share.cause != Cause::HostBlocked && share.cause != Cause::Unknown && !is_waking) continue;
     const Nanos idle = std::min(most, share.time - (keeps_excess ? share.excess : 0));
     most -= idle;
     share.time -= idle;
@@ -87,7 +93,7 @@ void IdleRules::take_usual_sleeps(Unit& unit) const {
           std::ranges::any_of(kinds->second, [](const auto& kind) { return kind.second == Pause::Input; }))
         segment.pause = Pause::Input;
     }
-    if (lacks_evidence(segment) || (segment.pause == Pause::Sleep && is_between_steps(segment)))
+    if (is_undecided(segment) || (segment.pause == Pause::Sleep && is_between_steps(segment)))
       make_idle(segment, unit, kLatestTime, true);
   }
 }

@@ -33,18 +33,23 @@ std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const 
   for (size_t index = operations.size(); index-- > 0;) {
     const Operation& one = operations[index];
     if (one.anchor == 0) continue;
-    Anchor& anchor = anchors[one.anchor];
-    anchor = {one.anchor, anchor.count + 1, index, anchor.pause};
     // A step's end slides past the waits that follow it, so the gap after those is the one that counts.
     const auto gap = static_cast<uint64_t>(std::max<Nanos>(next_start - one.call.end, 0));
-    if (!precedes_wait || !one.has(Operation::kSubmits))
-      anchor.pause += std::log2(static_cast<double>(gap + 1)) + (one.has(Operation::kWaits) ? 2 : 0);
+    const double pause = precedes_wait && one.has(Operation::kSubmits)
+                             ? 0
+                             : std::log2(static_cast<double>(gap + 1)) + (one.has(Operation::kWaits) ? 2 : 0);
+    for (const Key key : {one.anchor, one.anchor_ahead}) {
+      if (key == 0) continue;
+      Anchor& anchor = anchors[key];
+      anchor = {key, anchor.count + 1, index, anchor.pause + pause};
+    }
     precedes_wait = !one.has(Operation::kSubmits);
     if (one.has(Operation::kSubmits)) next_start = one.call.start;
   }
   std::map<size_t, std::pair<size_t, Anchor>> by_count;
   const auto merit = [&](const Anchor& anchor) {
-    return std::tuple(known.contains(anchor.key), anchor.boundary_score(), anchor.first);
+    return std::tuple(known.contains(anchor.key), anchor.boundary_score(), anchor.first,
+                      operations[anchor.first].anchor == anchor.key);
   };
   for (const auto& [key, anchor] : anchors) {
     if (anchor.count < policy::kMinRepeats) continue;
@@ -88,7 +93,7 @@ class Tiling {
     size_t bounded = 0;
     size_t waits = 0;
     for (size_t start = anchor.first + 1, end = start; end < operations_.size(); ++end) {
-      if (operations_[end].anchor != anchor.key) continue;
+      if (!operations_[end].is(anchor.key)) continue;
       lengths.push_back(static_cast<Nanos>(end + 1 - start));
       launches.push_back(count_piece(start, end + 1, lengths.size()));
       bounded += std::ranges::any_of(operations_.subspan(start, end + 1 - start),
@@ -105,6 +110,7 @@ class Tiling {
       return tally.repeats > 0 && static_cast<double>(tally.repeats) >= policy::kRegularShare * (pieces - 1);
     });
     candidate.ends_with_wait = policy::is_most(waits, lengths.size());
+    candidate.looks_ahead = operations_[anchor.first].anchor != anchor.key;
     candidate.is_bounded = static_cast<double>(bounded) >= policy::kWholeVocabulary * pieces;
     candidate.alike = static_cast<double>(std::ranges::count_if(
                           launches,
@@ -178,6 +184,15 @@ std::vector<Candidate> whole_periods(std::vector<Candidate> candidates) {
   std::erase_if(candidates,
                 [&](const Candidate& one) { return has_bounded ? !stands_alone(one) : !is_whole(one); });
   std::ranges::sort(candidates, std::greater(), &Candidate::steps);
+  // A few turns of an inner loop, such as a solver's iterations, make one step with the work around them.
+  // Work that comes more rarely, such as logging, is only occasional.
+  const Candidate inner = candidates.front();
+  const auto outer = std::ranges::find_if(candidates, [&](const Candidate& one) {
+    return one.kernels > inner.kernels && one.length > inner.length && one.is_bounded &&
+           one.steps >= policy::kSteadySteps && !policy::is_most(one.steps, inner.steps + inner.steps / 4) &&
+           inner.steps < policy::kOccasional * one.steps;
+  });
+  if (outer != candidates.end()) candidates.erase(candidates.begin(), outer);
   return candidates;
 }
 
@@ -192,17 +207,19 @@ std::optional<Sequence> find_sequence(std::span<const Operation> operations, con
   }
   if (candidates.empty()) return std::nullopt;
   candidates = whole_periods(std::move(candidates));
-  // An anchor that a validation pass shares comes somewhat more often than the step's own, and cuts unlike
-  // pieces.
+  // An anchor that some steps lack cuts fewer like pieces. One that a validation pass shares cuts more unlike
+  // ones.
   const size_t most_steps = candidates.front().steps;
   std::erase_if(candidates, [&](const Candidate& one) {
     return !policy::is_most(one.steps, most_steps + most_steps / 4);
   });
-  const auto unlike = [](const Candidate& one) { return (1 - one.alike) * static_cast<double>(one.steps); };
-  const double fewest_unlike = unlike(std::ranges::min(candidates, {}, unlike));
   // The first step differs anyway, and so may lack an anchor or two.
+  const auto merit = [](const Candidate& one) {
+    return (2 * one.alike - 1) * static_cast<double>(one.steps);
+  };
+  const double best = merit(std::ranges::max(candidates, {}, merit));
   std::erase_if(candidates,
-                [&](const Candidate& one) { return unlike(one) > fewest_unlike + policy::kMinRepeats; });
+                [&](const Candidate& one) { return merit(one) + 2 * policy::kMinRepeats < best; });
   return std::ranges::max(candidates, {}, [&](const Candidate& one) {
     return std::tuple(known.contains(one.anchor), one.boundary_score, one.steps);
   });

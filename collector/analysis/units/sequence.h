@@ -15,6 +15,7 @@ struct Sequence {
   size_t length = 0;            // of a usual step, in operations
   size_t kernels = 0;           // that each step launches equally often, counted by name
   bool ends_with_wait = false;  // In most steps, one follows the anchor at once.
+  bool looks_ahead = false;     // The anchor takes in the next step's start, so the last step lacks it.
   bool is_bounded = false;      // Most steps hold something that a layer would not.
 };
 

@@ -79,7 +79,7 @@ class StepCutter::Pass {
     // Where no anchor marks a step's very end, the last one is left over, and the first was too short to
     // count.
     const size_t left = end - std::min(next_, end);
-    if (is_final && !sequence.is_bounded && left <= sequence.length + 1 &&
+    if (is_final && (!sequence.is_bounded || sequence.looks_ahead) && left <= sequence.length + 1 &&
         policy::is_most(left, sequence.length) && operations_[next_].has(Operation::kSubmits))
       emit(end, sequence.anchor, StepSource::Sequence);
   }
@@ -132,27 +132,29 @@ class StepCutter::Pass {
   }
 
  private:
-  size_t past_waits(size_t index, size_t end) const {
-    while (index < end && !operations_[index].has(Operation::kSubmits) && !has_pause(index)) ++index;
+  size_t past_waits(size_t index, size_t end, bool expects_wait = true) const {
+    while (index < end && !operations_[index].has(Operation::kSubmits) && !has_pause(index, expects_wait))
+      ++index;
     return index;
   }
 
   // A wait that comes long after the GPU has finished belongs to the next step, with the pause before it.
-  bool has_pause(size_t index) const {
-    return index > 0 && operations_[index - 1].has(Operation::kWaits) && operations_[index].segments > 0;
+  bool has_pause(size_t index, bool expects_wait) const {
+    return (!expects_wait || (index > 0 && operations_[index - 1].has(Operation::kWaits))) &&
+           operations_[index].segments > 0;
   }
 
   std::optional<size_t> step_end(size_t end, const Sequence& sequence) const {
     size_t index = next_;
-    while (index < end && operations_[index].anchor != sequence.anchor) ++index;
+    while (index < end && !operations_[index].is(sequence.anchor)) ++index;
     if (index == end) return std::nullopt;
-    const size_t usual_end = past_waits(index + 1, end);
+    const size_t usual_end = past_waits(index + 1, end, sequence.ends_with_wait);
     if (!sequence.ends_with_wait || usual_end > index + 1) return usual_end;
     // Work that a step has in addition, with waits of its own, may come before the wait that usually ends it.
     std::optional<size_t> last_wait;
     for (size_t later = index + 1; later < end; ++later) {
       const Operation& one = operations_[later];
-      if (one.anchor == sequence.anchor || (last_wait && one.has(Operation::kRunsKernels)))
+      if (one.is(sequence.anchor) || (last_wait && one.has(Operation::kRunsKernels)))
         return last_wait.value_or(index) + 1;
       if (one.has(Operation::kWaits)) last_wait = later;
     }
@@ -207,8 +209,13 @@ bool StepCutter::is_due(const LaneLog& log) const {
 }
 
 void StepCutter::cut(LaneLog& log, bool is_final, const Context& context) {
+  Operation* wait = nullptr;
   for (Operation& operation : log.operations) {
     if (!context.tuning.empty() && context.tuning.holds(operation.call.start)) operation.anchor = 0;
+    if (operation.anchor == 0) continue;
+    if (wait != nullptr && operation.has(Operation::kSubmits))
+      wait->anchor_ahead = make_key(wait->anchor, operation.anchor);
+    wait = operation.has(Operation::kWaits) ? &operation : nullptr;
   }
   const size_t size = log.operations.size();
   const bool is_full = size >= kMaxOperations || log.segments.size() >= kMaxSegments;

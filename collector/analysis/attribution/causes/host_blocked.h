@@ -70,6 +70,11 @@ inline void host_blocked(AttributionInput& input) {
     if (cause == Cause::ChildProcess) input.evidence.child = static_cast<NameId>(sample.content.target_name);
   }
   if (input.pause == Pause::Outside) input.outside = blocked;
+  // A loader that forks its workers leaves the thread faulting, which is part of the wait for input.
+  for (Segment::Share& share : input.shares) {
+    if (share.cause == Cause::PageFaults && input.pause == Pause::Input)
+      share = {{Cause::HostBlocked, share.time, false}};
+  }
   input.claim(Cause::ChildProcess, for_child, input.time.is_exact);
   input.claim(Cause::HostBlocked, blocked - for_child, input.time.is_exact);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/attribution/attribution_input.h"
+#include "collector/frameworks/stack_role.h"
 
 namespace coldtrace::causes {
 
@@ -17,7 +18,14 @@ inline void python_gc(AttributionInput& input) {
     if (!own && 2 * shared < input.tail.length()) continue;
     const Nanos got = input.claim(Cause::PythonGc, own ? shared : std::min(shared, pool), own);
     pool -= std::min(got, pool);
-    if (got > 0) input.evidence.generation = std::max(input.evidence.generation.value_or(0), next->subject);
+    if (got == 0) continue;
+    input.evidence.generation = std::max(input.evidence.generation.value_or(0), next->subject);
+    input.host.each<reading::StackSample>(next->thread, {next->start, next->end},
+                                          [&](const Reading& /*one*/, reading::StackSample sample) {
+                                            const auto stack = static_cast<StackId>(sample.stack);
+                                            if (has_place(input.definitions.find_site(stack)))
+                                              input.evidence.where = stack;
+                                          });
   }
 }
 

@@ -51,7 +51,7 @@ Verdict judge_by_call(const CallContext& context, bool may_compile) {
   if ((made && by_compiler) || (call.kind == CallKind::ModuleLoad && !role.compiler.empty())) {
     verdict.cause = Cause::HostCompile;
   } else if (!role.library.empty() && call.kind != CallKind::Other && call.kind != CallKind::Query &&
-             is_cold(context)) {
+             (call.kind != CallKind::Alloc || call.bytes != 0) && is_cold(context)) {
     verdict.cause = Cause::LibraryInit;
   }
   if (verdict.cause == Cause::Unknown && role.is_operator && is_cold(context))

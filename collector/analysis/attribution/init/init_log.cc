@@ -9,8 +9,9 @@ constexpr size_t kMaxCosts = 16384;
 
 // A load that no launch follows is still the program's own doing. Anything else then is its shutdown.
 bool is_shutdown(const CostBreakdown& cost, Nanos last_work_at) {
-  return last_work_at != 0 && cost.interval.start >= last_work_at && cost.kind != CallKind::ModuleLoad &&
-         cost.kind != CallKind::GraphSetup && cost.kind != CallKind::Context;
+  return last_work_at != 0 && (cost.is_gap ? cost.interval.end : cost.interval.start) >= last_work_at &&
+         cost.kind != CallKind::ModuleLoad && cost.kind != CallKind::GraphSetup &&
+         cost.kind != CallKind::Context;
 }
 
 }  // namespace
