@@ -79,6 +79,20 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
   return ordered;
 }
 
+// A framework's helpers, such as its compile workers, start the driver but launch nothing.
+std::vector<const ProcessSummary*> processes_to_list(const Report& report, bool all) {
+  const auto is_helper = [](const ProcessSummary& one) {
+    return one.launches + one.graph_launches == 0 && one.state == ProcessState::Exited;
+  };
+  const bool has_only_helpers = std::ranges::all_of(report.processes, is_helper);
+  std::vector<const ProcessSummary*> listed;
+  for (const ProcessSummary& process : report.processes) {
+    if (all || (listed.size() < kMaxProcessesShown && (has_only_helpers || !is_helper(process))))
+      listed.push_back(&process);
+  }
+  return listed;
+}
+
 // What has no finding of its own, a line for each kind.
 void write_summaries(const Report& report, Page& page) {
   std::vector<std::string> lines;
@@ -265,9 +279,9 @@ std::string text_report(const Report& report, const TextOptions& options) {
       !reason.empty() && report.processes.size() == 1)
     page.line("These seconds were saved by coldtrace serve for: " + reason);
 
-  const size_t listed =
-      options.all ? report.processes.size() : std::min(report.processes.size(), kMaxProcessesShown);
-  for (const ProcessSummary& process : std::span(report.processes).first(listed)) {
+  const std::vector<const ProcessSummary*> listed = processes_to_list(report, options.all);
+  for (const ProcessSummary* one : listed) {
+    const ProcessSummary& process = *one;
     const bool is_window = report.processes.size() > 1 && !process.info.fact("saved-for").empty();
     page.line((is_window ? "Around a finding: " : "") + headline(process));
     if (process.calls > 0) page.line(step_line(process));
@@ -276,8 +290,8 @@ std::string text_report(const Report& report, const TextOptions& options) {
          std::span(others).first(options.all ? others.size() : std::min<size_t>(others.size(), 1)))
       page.line(line);
   }
-  if (listed < report.processes.size()) {
-    page.line("and " + counted(report.processes.size() - listed, "more process", "more processes"));
+  if (listed.size() < report.processes.size()) {
+    page.line("and " + counted(report.processes.size() - listed.size(), "more process", "more processes"));
   }
   for (const std::string& line : odd_steps(report)) page.line(line, Style::Strong);
   const std::vector<const Finding*> chosen = choose(report, options.all);

@@ -60,7 +60,8 @@ server, client = socket.socketpair()
 if trouble == "collection" and os.fork() == 0:
     send_requests(client)
 state = [[index] for index in range(150_000 if trouble == "gil" else 400_000)]
-driver = ctypes.CDLL("libcuda.so.1")
+# A loop that lets go of the GIL at every call keeps taking it back, and so delays the timer's thread at random.
+driver = (ctypes.PyDLL if trouble == "gil" else ctypes.CDLL)("libcuda.so.1")
 context, module, kernel, memory = (ctypes.c_void_p() for _ in range(4))
 arguments = (ctypes.c_void_p * 1)(ctypes.addressof(memory))
 assert driver.cuInit(0) == driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0

@@ -15,7 +15,7 @@ from harness import (COLDTRACE, HAZARDS, PRELOAD, RECORDINGS, TESTS, calls, even
 from hazards import DEBUG, private_collector_of, resume
 from privileges import WAYS, Unavailable, can_run, cpu_quota, own_namespaces
 
-TROUBLES = {"sleep": "host-blocked", "child": "host-blocked", "work": "host-busy", "faults": "page-faults",
+TROUBLES = {"sleep": "host-blocked", "child": "child-process", "work": "host-busy", "faults": "page-faults",
             "huge": "page-faults", "rival": "preempted"}
 OF_THE_MACHINE = {"preempted", "interrupts", "cpu-quota", "tracer", "unknown"}
 WATCHED, GPU_QUERY, GPU_STATE = 0, 11, 12

@@ -63,7 +63,7 @@ def test_four_troubles(version):
 def test_empty_cache():
     (spike,) = of_kind(report(sample("nsys-2025.3-empty-cache.sqlite")), "spike")
     assert (cause(spike), spike["period"]["steps"]) == ("allocation", 50)
-    assert 1.1 < spike["lost_ms"] / spike["count"] < 1.4
+    assert 1.4 < spike["lost_ms"] / spike["count"] < 1.7  # 1.2 ms, and the next step's refilling of the cache
 
 
 def test_triton_recompile():
@@ -72,7 +72,7 @@ def test_triton_recompile():
     again, gap, load = of_kind(found, "first-call")
     assert kernels(found) == 1800 and not of_kind(found, "spike")
     assert (cause(again), again["count"], again["after_warmup"]) == ("host-compile", 5, True)
-    assert round(again["lost_ms"] / 5) == 65 and 75 < gap["worst_ms"] < 77 and not gap["after_warmup"]
+    assert round(again["causes"][0]["ms"] / 5) == 65 and 75 < gap["worst_ms"] < 77 and not gap["after_warmup"]
     assert (cause(load), round(load["causes"][0]["ms"])) == ("module-load", 38)
     assert run(COLDTRACE, "check", path).returncode == 1
 

@@ -128,7 +128,8 @@ def assert_wakes_slowly(path, own_ms):
     launches = calls(path, "clEnqueueNDRangeKernel")[-4:]
     stack_ms = statistics.median(ours[one["start"] + one["ns"]] for one in launches) / 1e6
     assert wake["wakes"][-1]["host_ms"] + stack_ms == pytest.approx(own_ms, rel=0.25)
-    assert wake["idle_ms"] < 150 and not warnings(found, "spike")
+    (pauses,) = warnings(found, "spike")  # A sleep that few steps have is a stall too.
+    assert wake["idle_ms"] < 150 and causes(pauses)[0] == "host-blocked"
 
 
 @pytest.mark.gpu

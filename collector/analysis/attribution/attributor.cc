@@ -82,7 +82,8 @@ std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std:
   }
   process_.has_managed_memory = process_.has_managed_memory || call.has(Call::kManaged);
   // Once the loop runs, an allocation is as slow the first time as any other.
-  if (call.kind == CallKind::Alloc && thread.nested.empty() && thread.waits.count() >= policy::kSteadySteps)
+  if (call.kind == CallKind::Alloc && thread.nested.empty() &&
+      thread.waits_for_kernels >= policy::kSteadySteps)
     call.flags &= ~Call::kFirst;
   process_.spans.take(call.thread, call.end, spans_);
   const CallContext context = context_of(call, work, thread);
@@ -97,9 +98,11 @@ std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std:
 
   if (work != nullptr) work_ends_at_ = std::max(work_ends_at_, work->end);
   if (call.submits_work() && work == nullptr && needs_record(call)) thread.has_unknown_work = true;
+  thread.has_kernels = thread.has_kernels || call.runs_kernels();
   if (call.completes_wait()) {
     thread.waits.add(call.duration());
     thread.has_unknown_work = false;
+    thread.waits_for_kernels += std::exchange(thread.has_kernels, false) ? 1 : 0;
   } else if (!call.submits_work()) {
     ++other_calls_[call.api];
   }

@@ -30,6 +30,8 @@ class Attributor {
     RecentTimes waits;
     std::vector<Call> nested;
     Nanos last_end = 0;
+    uint64_t waits_for_kernels = 0;
+    bool has_kernels = false;  // since the last wait
     bool has_unknown_work = false;
   };
 

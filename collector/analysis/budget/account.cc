@@ -153,10 +153,12 @@ std::vector<Stall> Account::stalls(Nanos warm_since) const {
     // And a short piece of work after the main loop, such as a last validation, has nothing usual to be held
     // against.
     const Series* own = stall.series != 0 ? &series_.at(stall.series) : nullptr;
-    const bool has_loop = own != nullptr && own->count() >= policy::kShiftSteps && own->runs_kernels();
-    const bool is_aside = main != nullptr && own != main && !has_loop &&
-                          (!main->lanes().contains(stall.lane) ||
-                           (stall.interval.start >= main->last_at() && !is_stall_at_any_time(stall)));
+    const bool has_loop = own != nullptr && own->count() >= policy::kShiftSteps;
+    const bool is_aside =
+        main != nullptr && own != main &&
+        (main->lanes().contains(stall.lane)
+             ? !has_loop && stall.interval.start >= main->last_at() && !is_stall_at_any_time(stall)
+             : !has_loop || !own->runs_kernels());
     if (is_aside || stall.interval.start >= last_work_at()) continue;
     stalls.push_back(stall);
   }

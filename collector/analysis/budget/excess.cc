@@ -110,8 +110,7 @@ class StallFinder {
     const bool does_more = usual_ != nullptr && !read_back_ &&
                            static_cast<Nanos>(unit_.launches) >
                                usual_->launches + scaled(usual_->launches, policy::kMinCauseShare);
-    if (does_more && traits_of(cause).has(CauseTraits::kVague) && excess.total() < usual_->time.median)
-      return;
+    if (does_more && traits_of(cause).has(CauseTraits::kVague) && excess.total() < usual_->length) return;
     auto same = std::ranges::find_if(troubles_, [&](const Trouble& one) {
       return one.cause == cause && (cause != Cause::HostBlocked || one.worst->pause == segment.pause);
     });
@@ -270,6 +269,7 @@ UsualStep UsualStep::of(std::span<const Unit> units) {
                       [](const Unit& unit) { return unit.host - uneven_cost(unit) - interrupted(unit); })),
                   .delay = UsualRange::of(all([](const Unit& unit) { return unit.work.delay; })),
                   .launches = lower_median(all([](const Unit& unit) { return unit.launches; }))};
+  usual.length = lower_median(all([](const Unit& unit) { return unit.interval.length(); }));
   usual.copying = lower_median(all(copying_in));
   usual.read_back.copies = lower_median(all([](const Unit& unit) { return unit.read_back.copies; }));
   usual.read_back.bytes = lower_median(all([](const Unit& unit) { return unit.read_back.bytes; }));

@@ -15,6 +15,7 @@ struct UsualStep {
   UsualRange time;
   UsualRange host;
   UsualRange delay;  // of its work on the device
+  Nanos length = 0;  // with its idle time
   Nanos launches = 0;
   std::optional<Key> shapes;  // if most steps do the same work
   ReadBack read_back;

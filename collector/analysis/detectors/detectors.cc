@@ -30,10 +30,11 @@ std::vector<Finding> run_detectors(const Account& account, const FirstCalls& fir
   add(first_calls.findings(stalls, context));
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) add(find_hidden_syncs(series, &series == main, context));
-  if (main != nullptr) {
-    add(find_idle_wakes(main->wake_curves(), stalls, context));
-    add(find_shifts(main->levels(), stalls, context));
+  for (const auto& [key, series] : account.series()) {
+    if (&series == main || series.count() >= policy::kShiftSteps)
+      add(find_idle_wakes(series.wake_curves(), stalls, context));
   }
+  if (main != nullptr) add(find_shifts(main->levels(), stalls, context));
   add(find_spikes(std::move(stalls), context));
   return findings;
 }

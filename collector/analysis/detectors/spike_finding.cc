@@ -114,7 +114,8 @@ NamedEvidence named(const Evidence& clues, const Definitions& definitions) {
 
 Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> period,
                       const DetectorContext& context) {
-  const Place place = main_place(without_refills(stalls), context.definitions);
+  const std::vector<Stall> leading = without_refills(stalls);
+  const Place place = main_place(leading, context.definitions);
 
   Spike spike{
       .period = period,
@@ -124,8 +125,8 @@ Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> pe
       .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
       .evidence = named(pool_evidence(stalls, context.definitions), context.definitions),
       .moments = worst_moments(stalls),
-      .occurrences = occurrences_of(stalls)};
-  Finding finding{.count = stalls.size(),
+      .occurrences = occurrences_of(leading)};
+  Finding finding{.count = leading.size(),
                   .first_at = kLatestTime,
                   .worst_moment = std::ranges::max_element(stalls, {}, &Stall::lost)->interval};
   TimeByCause lost;

@@ -33,11 +33,10 @@ bool is_undecided(const Segment& segment) {
 // Makes up to `most` of the time asleep idle, leaving any excess if `keeps_excess`.
 void make_idle(Segment& segment, Unit& unit, Nanos most, bool keeps_excess) {
   for (Segment::Share& share : segment.shares) {
-    // Going to sleep and waking take a little processor time, which is part of the wait.
-    const bool is_waking =
-        share.cause == Cause::HostBusy && share.time < policy::kMinSegment && segment.pause == Pause::Outside;
+    const bool is_waking = share.cause == Cause::HostBusy && segment.pause == Pause::Outside;
     if (share.cause != Cause::HostBlocked && share.cause != Cause::Unknown && !is_waking) continue;
-    const Nanos idle = std::min(most, share.time - (keeps_excess ? share.excess : 0));
+    const Nanos idle =
+        std::min(is_waking ? policy::kCostOfWaiting : most, share.time - (keeps_excess ? share.excess : 0));
     most -= idle;
     share.time -= idle;
     share.excess = std::min(share.excess, share.time);
@@ -111,14 +110,17 @@ void IdleRules::take_frequent_pauses(std::span<Unit* const> units, Nanos span) {
     paused.push_back(unit);
     for (const Segment& segment : unit->segments) total += is_undecided(segment) ? segment.asleep() : 0;
   }
-  if (paused.size() < policy::kSteadySteps || ratio(total, span) < policy::kFrequentPauses) return;
+  const bool is_frequent = paused.size() >= policy::kSteadySteps
+                               ? ratio(total, span) >= policy::kFrequentPauses
+                               : paused.size() > 1 && policy::is_most(total, span);
+  if (!is_frequent) return;
   // Those that have a like one the commonest number of steps before or after them recur, and are stalls.
   std::map<uint64_t, size_t> distances;
   for (size_t index = 1; index < paused.size(); ++index)
     ++distances[paused[index]->index - paused[index - 1]->index];
   const auto [period, count] =
       *std::ranges::max_element(distances, {}, [](const auto& entry) { return entry.second; });
-  if (period > 1 && policy::is_most(count, paused.size())) return;
+  if (period > 1 && count >= policy::kMinRepeats && policy::is_most(count, paused.size())) return;
   for (Unit* unit : paused) {
     for (Segment& segment : unit->segments) {
       if (is_undecided(segment)) make_idle(segment, *unit, kLatestTime, false);

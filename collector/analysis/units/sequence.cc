@@ -41,15 +41,15 @@ std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const 
     for (const Key key : {one.anchor, one.anchor_ahead}) {
       if (key == 0) continue;
       Anchor& anchor = anchors[key];
-      anchor = {key, anchor.count + 1, index, anchor.pause + pause};
+      // Looking ahead misses a step whose successor begins differently, so it has to be clearly better.
+      anchor = {key, anchor.count + 1, index, anchor.pause + pause - (key == one.anchor ? 0 : 1)};
     }
     precedes_wait = !one.has(Operation::kSubmits);
     if (one.has(Operation::kSubmits)) next_start = one.call.start;
   }
   std::map<size_t, std::pair<size_t, Anchor>> by_count;
   const auto merit = [&](const Anchor& anchor) {
-    return std::tuple(known.contains(anchor.key), anchor.boundary_score(), anchor.first,
-                      operations[anchor.first].anchor == anchor.key);
+    return std::tuple(known.contains(anchor.key), anchor.boundary_score(), anchor.first);
   };
   for (const auto& [key, anchor] : anchors) {
     if (anchor.count < policy::kMinRepeats) continue;
@@ -188,7 +188,9 @@ std::vector<Candidate> whole_periods(std::vector<Candidate> candidates) {
   // Work that comes more rarely, such as logging, is only occasional.
   const Candidate inner = candidates.front();
   const auto outer = std::ranges::find_if(candidates, [&](const Candidate& one) {
-    return one.kernels > inner.kernels && one.length > inner.length && one.is_bounded &&
+    const bool holds_inner = static_cast<double>(one.length * one.steps) >=
+                             policy::kRegularShare * static_cast<double>(inner.length * inner.steps);
+    return one.kernels > inner.kernels && holds_inner && one.is_bounded &&
            one.steps >= policy::kSteadySteps && !policy::is_most(one.steps, inner.steps + inner.steps / 4) &&
            inner.steps < policy::kOccasional * one.steps;
   });

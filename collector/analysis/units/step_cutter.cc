@@ -62,7 +62,11 @@ class StepCutter::Pass {
   // Emits what comes before the loop, and then the loop's first step.
   void enter(const Sequence& sequence, size_t end, int depth) {
     context_.known_anchors.insert(sequence.anchor);
-    const size_t first_end = step_end(end, sequence).value_or(end);
+    size_t first_end = step_end(next_, end, sequence).value_or(end);
+    // An earlier phase may have used the same kernels once.
+    if (const auto second = step_end(first_end, end, sequence);
+        second && *second - first_end > policy::kFarAboveUsual * sequence.length)
+      first_end = *second;
     size_t start = first_end - std::min(first_end - next_, sequence.length);
     // The first step may be as long as the others, or have a few operations more or fewer.
     while (start + 1 < first_end && !operations_[start].has(Operation::kSubmits)) ++start;
@@ -73,8 +77,8 @@ class StepCutter::Pass {
 
   // A step that ends at `end` may still gain a wait, unless `is_final`.
   void follow(const Sequence& sequence, size_t end, bool is_final) {
-    for (auto step = step_end(end, sequence); step && (*step < end || is_final);
-         step = step_end(end, sequence))
+    for (auto step = step_end(next_, end, sequence); step && (*step < end || is_final);
+         step = step_end(next_, end, sequence))
       emit(*step, sequence.anchor, StepSource::Sequence);
     // Where no anchor marks a step's very end, the last one is left over, and the first was too short to
     // count.
@@ -144,8 +148,7 @@ class StepCutter::Pass {
            operations_[index].segments > 0;
   }
 
-  std::optional<size_t> step_end(size_t end, const Sequence& sequence) const {
-    size_t index = next_;
+  std::optional<size_t> step_end(size_t index, size_t end, const Sequence& sequence) const {
     while (index < end && !operations_[index].is(sequence.anchor)) ++index;
     if (index == end) return std::nullopt;
     const size_t usual_end = past_waits(index + 1, end, sequence.ends_with_wait);
@@ -182,6 +185,7 @@ class StepCutter::Pass {
       take_in(operation, unit);
     }
     if (is_first) {
+      for (const Segment& segment : before.segments) unit.pause = std::max(unit.pause, segment.asleep());
       unit.interval.start = before.interval.end;
       unit.host = std::max<Nanos>(unit.host - before.interval.length(), 0);
       context_.emit(0, source, {}, std::move(before));
