@@ -40,9 +40,10 @@ class Run:
         plans.check(self._plan or None, name)
         self.rank = int(os.environ.get("RANK", 0)) if program.ranks > 1 else 0
         self.steps = int(os.environ.get("REAL_STEPS", program.steps))
+        self._lock = os.open(LOCK, os.O_RDONLY) if LOCK and self.rank == 0 else None
+        if self._lock is not None:
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
         if LOCK:
-            if self.rank == 0:
-                fcntl.flock(os.open(LOCK, os.O_RDONLY), fcntl.LOCK_EX)  # held until the process ends
             for thread in os.listdir("/proc/self/task"):
                 os.sched_setaffinity(int(thread), CPUS[len(CPUS) // 4:])
         self.truth = Truth(name, self.rank)
@@ -104,6 +105,8 @@ class Run:
         if self._worker:
             self._jobs.put(None)
             self._worker.join()
+        if self._lock is not None:
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
         if folder := os.environ.get("REAL_TRUTH"):
             self.truth.write(Path(folder), {
                 "plan": self._plan or None, "source": _source(self._planter) if self._planter else None,
