@@ -326,6 +326,7 @@ struct Writer {
   std::atomic<uint64_t> dropped;
   std::atomic<uint64_t> in_flight_since;
   std::atomic<DefinitionId> in_flight_api;  // 0 between calls
+  std::atomic<DefinitionId> last_call;      // its kernel, or else its API
 };
 
 // A hash table by base address. A freed entry stays until its place is needed, because launches that

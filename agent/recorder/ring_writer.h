@@ -79,7 +79,10 @@ class RingWriter {
     writer_->in_flight_api.store(api, std::memory_order_release);
   }
 
-  void end_call() { writer_->in_flight_api.store(0, std::memory_order_relaxed); }
+  void end_call(ring::DefinitionId kernel_or_api = 0) {
+    writer_->last_call.store(kernel_or_api, std::memory_order_relaxed);
+    writer_->in_flight_api.store(0, std::memory_order_relaxed);
+  }
 
   void retire() { writer_->state.store(ring::WriterState::Retired, std::memory_order_release); }
 

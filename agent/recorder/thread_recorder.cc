@@ -128,8 +128,9 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
   describe(kernel, launch, *record);
   if (record->call.pointer_count != 0 && new_misalignment(*kernel, *record) != 0) [[unlikely]]
     return false;
+  const ring::DefinitionId subject = record->call.subject;
   ring_.commit(record->call.header.size);
-  ring_.end_call();
+  ring_.end_call(subject);
 
   depth_ = 0;
   return true;
@@ -252,7 +253,7 @@ void ThreadRecorder::finish_outermost(Api& api) {
     call.stack = define_current_stack(python_state_);
   }
   ring_.write(&outermost_, call.header.size);
-  ring_.end_call();
+  ring_.end_call(call.subject != 0 ? call.subject : call.api);
   nvtx::announce_open_ranges(ring_, thread_);
   if (!with_stack && !slow) return;
   const uint64_t done = std::max(call.end, now());

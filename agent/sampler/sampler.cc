@@ -31,15 +31,14 @@ class Budget {
   }
   void spend(uint64_t cost) { balance_ -= static_cast<int64_t>(cost); }
   bool is_spent() const { return balance_ <= 0; }
-  // The second half is kept for the steady samples and the longer gaps.
-  uint64_t least_gap() const {
-    return balance_ > kReserve / 2 ? 0 : balance_ > kReserve / 4 ? kLongGap : 4 * kLongGap;
-  }
+  // The second half is kept for unusual gaps, and the last of it for the longer ones.
+  bool has_plenty() const { return balance_ > kReserve / 2; }
+  uint64_t least_gap() const { return balance_ > kReserve / 4 ? 0 : kLongGap; }
 
  private:
   static constexpr uint64_t kShare = 150;  // one part in this many of a core
   static constexpr int64_t kReserve = 30 * kMillisecond;
-  static constexpr uint64_t kLongGap = 4 * kMillisecond;
+  static constexpr uint64_t kLongGap = 2 * kMillisecond;
 
   int64_t balance_ = 0;
   uint64_t refilled_at_ = 0;
@@ -87,15 +86,15 @@ class Sampler {
       thread = current;
       sampler = {};
     }
-    if (schedule.observe(last_call, in_call, time)) active_at_ = time;
+    if (schedule.observe(last_call, writer.last_call, in_call, time)) active_at_ = time;
     const bool is_quiet = schedule.is_quiet(time);
     const std::optional<ring::SampleTrigger> trigger = schedule.due(time, budget_.least_gap());
-    // Idle threads may be many, and must not use up what the others need.
-    if (!trigger || budget_.is_spent() || (is_quiet && budget_.least_gap() != 0)) return !is_quiet;
+    const bool is_steady = trigger == ring::SampleTrigger::Steady;
+    if (!trigger || budget_.is_spent() || (is_steady && !budget_.has_plenty())) return !is_quiet;
 
     const uint64_t cpu_time = now(CLOCK_THREAD_CPUTIME_ID);
     if (std::optional<ring::SampleRecord> sample = sampler.take(index, *trigger, last_call)) {
-      schedule.note_sample(*trigger, time, jittered(steady_interval_));
+      if (is_steady) schedule.note_steady_sample(time, jittered(steady_interval_));
       if (!is_quiet || sampler.shows_change()) record(*sample, cpu_time, recorder);
     }
     budget_.spend(now(CLOCK_THREAD_CPUTIME_ID) - cpu_time);

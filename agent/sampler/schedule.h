@@ -1,28 +1,32 @@
-// Decides when a thread is sampled: at a steady rate, and more often early in a long gap between its calls.
+// Decides when a thread is sampled: at a steady rate, and each time that an unusual gap has doubled.
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <optional>
+#include <utility>
 
 #include "agent/clock.h"
+#include "agent/recorder/hash.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent::sampler {
 
 class Schedule {
  public:
-  // Give it each look at the thread's writer. True if the thread has begun a call since the last look.
-  bool observe(uint64_t last_call, bool in_call, uint64_t time) {
+  // Give it each look at the thread's writer. `position` stands for the last call, and is the same in every
+  // step. True if the thread has begun a call since the last look.
+  bool observe(uint64_t last_call, uint32_t position, bool in_call, uint64_t time) {
     const bool has_moved = last_call != last_call_;
-    if (has_moved) gap_due_at_ = 0;
-    if (has_moved || in_call) gap_start_ = in_call ? time : last_call;
-    last_call_ = last_call;
-    in_call_ = in_call;
-    if (time > round_start_ + kRound) {
-      if (gaps_in_round_ < kMaxGaps / 4) shortest_gap_ = std::max(shortest_gap_ / 2, kMillisecond);
-      round_start_ = time;
-      gaps_in_round_ = 0;
+    if (has_moved || in_call) {
+      gap_start_ = in_call ? time : last_call;
+      octave_ = 0;
     }
+    last_call_ = last_call;
+    const auto octave = static_cast<uint32_t>(std::bit_width((time - gap_start_) / kMillisecond));
+    is_gap_due_ =
+        std::exchange(octave_, octave) < octave && (is_rare(position) || time - gap_start_ >= kAlwaysRare);
     return has_moved;
   }
 
@@ -31,36 +35,34 @@ class Schedule {
 
   // Gaps under `least_gap` get only the steady samples.
   std::optional<ring::SampleTrigger> due(uint64_t time, uint64_t least_gap) const {
-    if (time >= steady_due_at_) return ring::SampleTrigger::Steady;
-    if (in_call_ || is_quiet(time) ||
-        time < std::max(gap_due_at_, gap_start_ + std::max(shortest_gap_, least_gap)))
-      return std::nullopt;
-    return ring::SampleTrigger::Gap;
+    if (is_gap_due_ && !is_quiet(time) && time >= gap_start_ + least_gap) return ring::SampleTrigger::Gap;
+    return time >= steady_due_at_ ? std::optional(ring::SampleTrigger::Steady) : std::nullopt;
   }
 
-  void note_sample(ring::SampleTrigger trigger, uint64_t time, uint64_t steady_interval) {
+  void note_steady_sample(uint64_t time, uint64_t interval) {
     constexpr uint64_t kQuietSlowdown = 4;
-    if (trigger == ring::SampleTrigger::Steady) {
-      steady_due_at_ = time + steady_interval * (is_quiet(time) ? kQuietSlowdown : 1);
-      return;
-    }
-    // Gaps of a length that is common are passed over.
-    if (gap_due_at_ == 0 && ++gaps_in_round_ % kMaxGaps == 0) shortest_gap_ *= 2;
-    gap_due_at_ = time + (time - gap_start_);
+    steady_due_at_ = time + interval * (is_quiet(time) ? kQuietSlowdown : 1);
   }
 
  private:
-  static constexpr uint64_t kRound = 500 * kMillisecond;
-  static constexpr int kMaxGaps = 16;
+  static constexpr uint64_t kAlwaysRare = 64 * kMillisecond;
+
+  // Counts this gap among those of its length at its position. The first few are sampled, and then ever
+  // fewer, so that the gaps of every step leave the budget to the stalls.
+  bool is_rare(uint32_t position) {
+    constexpr uint8_t kFirstFew = 4;
+    constexpr uint8_t kRarest = 128;
+    uint8_t& count = counts_[mix(uint64_t{position} << 8 | octave_) % counts_.size()];
+    count = count == kRarest ? kRarest / 2 + 1 : count + 1;
+    return count <= kFirstFew || std::has_single_bit(count);
+  }
 
   uint64_t last_call_ = 0;  // its start: the writer does not tell its end
-  bool in_call_ = false;
   uint64_t gap_start_ = 0;
-  uint64_t gap_due_at_ = 0;
+  uint32_t octave_ = 0;  // of the gap's length in milliseconds
+  bool is_gap_due_ = false;
   uint64_t steady_due_at_ = 0;
-  uint64_t shortest_gap_ = kMillisecond;
-  uint64_t round_start_ = 0;
-  int gaps_in_round_ = 0;
+  std::array<uint8_t, 1024> counts_{};
 };
 
 }  // namespace coldtrace::agent::sampler

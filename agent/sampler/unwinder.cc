@@ -35,14 +35,27 @@ uintptr_t through_stub(uintptr_t address) {
   return read_value<uintptr_t>(address + 6 + read_value<int32_t>(address + 2));
 }
 
+// True if the code at `target` is `function`, or soon jumps to it, as `system` does to the function that
+// waits.
+bool leads_to(uintptr_t function, uintptr_t target) {
+  if (target == function || target == 0) return target != 0;
+  const auto code = read_value<std::array<uint8_t, 32>>(target);
+  for (size_t index = 0; index + 5 <= code.size(); ++index) {
+    int32_t distance = 0;
+    std::memcpy(&distance, &code[index + 1], sizeof distance);
+    if (code[index] == 0xe9 && target + index + 5 + distance == function) return true;
+  }
+  return false;
+}
+
 // True if the instruction before `return_address` is a call of `function`, or one through a pointer.
 bool may_return_from(uintptr_t function, uintptr_t return_address) {
   const auto code = read_value<std::array<uint8_t, 8>>(return_address - 8);
   int32_t distance = 0;
   std::memcpy(&distance, &code[4], sizeof distance);
   const uintptr_t target = return_address + distance;
-  if (code[3] == 0xe8) return target == function || through_stub(target) == function;
-  if (code[2] == 0xff && code[3] == 0x15) return read_value<uintptr_t>(target) == function;
+  if (code[3] == 0xe8) return leads_to(function, target) || leads_to(function, through_stub(target));
+  if (code[2] == 0xff && code[3] == 0x15) return leads_to(function, read_value<uintptr_t>(target));
   return std::ranges::any_of(std::array{2, 3, 4, 6, 7}, [&](int length) {
     return code[8 - length] == 0xff && (code[9 - length] & 0x38) == 0x10;
   });

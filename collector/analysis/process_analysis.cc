@@ -104,6 +104,11 @@ void ProcessAnalysis::analyse(Call& call) {
     call.flags |= Call::kFirst;
   alignment_.observe(call);
   if (call.kind == CallKind::Node) return;
+  if (call.kind == CallKind::GraphLaunch && !record_.graph_names.contains(call.graph)) {
+    if (record_.graph_names.size() >= kMaxUnmatched) record_.graph_names.clear();
+    const Key name = alignment_.name_of_graph(call.graph);
+    record_.graph_names[call.graph] = name != 0 ? name : call.graph;
+  }
   std::optional<DeviceOp> work;
   if (call.submits_work() && !call.has(Call::kNested)) {
     summary_.launches += call.kind == CallKind::Launch ? 1 : 0;

@@ -21,7 +21,7 @@ from recording import RankTruth, Recording, in_folder
 SPIKES = {"sleep": ("host-blocked", "sleep"), "child": ("child-process", "child"), "busy_thread": ("python-gil", "gil"),
           "gc": ("python-gc", "explicit-collection"), "allocation": ("allocation", "allocation")}
 CACHE_ADVICE = {"torch": "empty-cache", "cupy": "free-all-blocks"}
-SHAPE_CAUSES = {"vision_training": ("autotune", "host-compile"), "compiled_scoring": ("host-compile",),
+SHAPE_CAUSES = {"vision_training": ("library-init", "autotune", "host-compile"), "compiled_scoring": ("host-compile",),
                 "compiled_graphs": ("graph-setup",), "flax_training": ("host-compile",),
                 "cupy_spectra": ("library-init", "module-load", "ptx-jit", "host-compile")}
 # These do not wait for a step's own GPU work, so the next steps can pay for a stall, or make up for it.

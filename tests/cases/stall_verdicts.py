@@ -74,7 +74,8 @@ def busy_thread(report, own):
     every_300th("host-busy", file="case.cuh" if has_switches(report) else "_loop.cu")(report, own)
     if has_switches(report):
         (finding,) = [one for one in spikes_of(report, "host-busy") if "period" in one]
-        assert finding["site"] == finding["stalled_in"] and finding["site"]["function"].startswith(("busy_for", "now_ms"))
+        assert finding["site"] == finding["stalled_in"]
+        assert finding["site"]["function"].startswith(("busy_for", "now_ms"))
 
 
 def fresh_memory(report, own):

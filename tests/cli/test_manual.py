@@ -18,7 +18,8 @@ def test_example_is_what_report_prints(name, excerpt):
 
 
 def test_every_cause_has_an_example_or_is_said_to_lack_one():
-    names = re.search(r'"driver-init".*?"unknown"', (ROOT / "collector/analysis/model/cause.h").read_text(), re.DOTALL)[0]
+    table = (ROOT / "collector/analysis/model/cause.h").read_text()
+    names = re.search(r'"driver-init".*?"unknown"', table, re.DOTALL)[0]
     page = (ROOT / "docs/examples.md").read_text()
     assert [cause for cause in re.findall(r'"(.+?)"', names) if f"`{cause}`" not in page] == []
     assert len(EXAMPLES) == page.count("\n### ")

@@ -29,12 +29,12 @@ TEST_CASE("what a thread waits for is told with or without the right to see its 
 }
 
 // Looks every 2 ms at one gap, and returns how many samples the gap itself brought.
-int samples_in_gap(Schedule& schedule, uint64_t start, uint64_t length) {
+int samples_in_gap(Schedule& schedule, uint64_t start, uint64_t length, uint32_t position = 1) {
   int count = 0;
   for (uint64_t time = start + kMillisecond; time < start + length; time += 2 * kMillisecond) {
-    schedule.observe(start, false, time);
+    schedule.observe(start, position, false, time);
     const std::optional<SampleTrigger> trigger = schedule.due(time, 0);
-    if (trigger) schedule.note_sample(*trigger, time, 3600 * kSecond);
+    if (trigger) schedule.note_steady_sample(time, 3600 * kSecond);
     count += trigger == SampleTrigger::Gap ? 1 : 0;
   }
   return count;
@@ -42,26 +42,28 @@ int samples_in_gap(Schedule& schedule, uint64_t start, uint64_t length) {
 
 TEST_CASE("samples get rarer as a gap grows") {
   Schedule schedule;
-  CHECK(samples_in_gap(schedule, kSecond, 5 * kMillisecond) == 1);
-  CHECK(samples_in_gap(schedule, 2 * kSecond, 60 * kSecond) == 9);  // at 1, 3, 7 and so on to 511 ms
+  CHECK(samples_in_gap(schedule, kSecond, 5 * kMillisecond) == 2);
+  CHECK(samples_in_gap(schedule, 2 * kSecond, 60 * kSecond) == 10);  // at 1, 3, 5, 9 and so on to 513 ms
 }
 
-TEST_CASE("gaps of a usual length are passed over, and a longer one is not") {
+TEST_CASE("gaps of a usual length are passed over, but not a longer one, nor one at another position") {
   constexpr uint64_t kUsual = 4 * kMillisecond;
   Schedule schedule;
   int count = 0;
   uint64_t time = kSecond;
   for (; time < 11 * kSecond; time += kUsual) count += samples_in_gap(schedule, time, kUsual);
-  CHECK(count < 250);
+  CHECK(count < 100);
   CHECK(samples_in_gap(schedule, time, 2 * kUsual) > 0);
+  CHECK(samples_in_gap(schedule, time + 2 * kUsual, kUsual, 2) == 2);
 }
 
 TEST_CASE("a long call is no part of the gap after it") {
   Schedule schedule;
-  schedule.note_sample(SampleTrigger::Steady, kSecond, kSecond);
-  schedule.observe(kSecond, true, kSecond + 50 * kMillisecond);
-  schedule.observe(kSecond, false, kSecond + 52 * kMillisecond);
+  schedule.note_steady_sample(kSecond, kSecond);
+  schedule.observe(kSecond, 1, true, kSecond + 50 * kMillisecond);
+  schedule.observe(kSecond, 1, false, kSecond + 52 * kMillisecond);
   CHECK(!schedule.due(kSecond + 52 * kMillisecond, 4 * kMillisecond));
+  schedule.observe(kSecond, 1, false, kSecond + 54 * kMillisecond);
   CHECK(schedule.due(kSecond + 54 * kMillisecond, 4 * kMillisecond) == SampleTrigger::Gap);
 }
 

@@ -21,6 +21,14 @@ void Alignment::observe(const DeviceOp& op) {
   if (op.kind == DeviceOpKind::Graph || op.node != 0) graph_runs_.add(op);
 }
 
+Key Alignment::name_of_graph(uint32_t graph) {
+  Key name = 0;
+  if (const std::shared_ptr<const Work> work = graphs_.find(graph)) {
+    for (const Call& node : work->launches) name += make_key(node.subject, 1);
+  }
+  return name;
+}
+
 void Alignment::forget_before(Nanos time) { graph_runs_.forget_before(time); }
 
 std::optional<Work> Alignment::work_of(const Call& launch) {

@@ -23,6 +23,8 @@ class Alignment {
   void add_time(const Call& launch, const DeviceOp& op);
   // Without device times, give it every call: work that is waited for alone can still be timed.
   void time_on_host(const Call& call);
+  // Of its kernels' names; 0 if they are not known.
+  Key name_of_graph(uint32_t graph);
   void forget_before(Nanos time);
 
   std::vector<Finding> findings(Nanos steady_since, const IntervalSet& tuning) const;

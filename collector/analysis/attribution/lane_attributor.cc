@@ -62,9 +62,11 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   next_.call = {call.start, lane.last_end};
   next_.place = place_of(call);
   next_.bytes = call.bytes;
-  if (is_real) names_.name(call, next_);
+  if (is_real) names_.name(call, process_.graph_name(call.graph), next_);
   if (call.submits_work()) follow_submission(context, work, lane);
   if (is_real && call.completes_wait()) {
+    if (call.event != 0 && call.kind == CallKind::Sync && lane.queue.ends_at() > call.end)
+      next_.flags |= Operation::kOpensStep;
     lane.queue.wait();
     since_wait_ = {};
     has_collective_ = false;

@@ -22,8 +22,8 @@ OperationNames::Direction OperationNames::direction_of(const Call& copy) {
 
 // A graph is known by itself, though not to what follows, since each new shape has a graph of its own. A
 // kernel is known by the one before it, and a copy or a wait by all that has followed the last kernel.
-void OperationNames::name(const Call& call, Operation& operation) {
-  const Key own = make_key(call.kind, call.submits_work() ? call.subject : call.api, call.graph);
+void OperationNames::name(const Call& call, Key graph, Operation& operation) {
+  const Key own = make_key(call.kind, call.submits_work() ? call.subject : call.api, graph);
   if (call.runs_kernels()) {
     operation.name = own;
     operation.anchor =

@@ -12,7 +12,7 @@ class OperationNames {
   explicit OperationNames(const Definitions& definitions) : definitions_(definitions) {}
 
   // Sets its name and anchor, and the flags that follow from the kind of call.
-  void name(const Call& call, Operation& operation);
+  void name(const Call& call, Key graph, Operation& operation);
 
  private:
   enum class Direction : uint8_t { Other, ToHost, ToDevice };

@@ -76,7 +76,8 @@ class StallFinder {
         read_back_(usual != nullptr ? extra_read_back(unit, *usual) : std::nullopt) {}
 
   std::vector<Stall> find() {
-    for (const Segment& segment : unit_.segments) add(segment);
+    const Segment* stretched = stretched_segment();
+    for (const Segment& segment : unit_.segments) add(segment, &segment == stretched);
     join_consequences();
     const double kept = fit_to_step();
     std::vector<Stall> stalls;
@@ -90,7 +91,20 @@ class StallFinder {
   }
 
  private:
-  void add(const Segment& segment) {
+  // A position whose time varies widely has no excess of its own. But if the step was slow, and that segment
+  // was longer by about as much, it is the reason.
+  const Segment* stretched_segment() const {
+    if (usual_ == nullptr || usual_->shapes != unit_.work.shapes || unit_.segments.empty()) return nullptr;
+    Nanos unexplained = measured_excess(unit_, *usual_) - init_.covered(unit_.interval);
+    for (const Segment& segment : unit_.segments) unexplained -= segment.on_device ? 0 : segment.excess();
+    const auto stretch = [](const Segment& one) {
+      return one.on_device ? 0 : one.above_median() - one.excess();
+    };
+    const Segment& most = *std::ranges::max_element(unit_.segments, {}, stretch);
+    return unexplained > noise_of(*usual_) && policy::is_most(stretch(most), unexplained) ? &most : nullptr;
+  }
+
+  void add(const Segment& segment, bool is_stretched) {
     Nanos left_out = segment.excess() > 0 ? init_.covered(segment.interval) : 0;
     if (is_delay(segment) && usual_ != nullptr) {
       const Nanos counted = std::min(segment.excess(), extra_delay(unit_, *usual_) - delay_so_far_);
@@ -99,10 +113,11 @@ class StallFinder {
     }
     TimeByCause excess;
     for (const Segment::Share& share : segment.shares) {
-      const Nanos taken = std::min(left_out, share.excess);
+      const Nanos time = is_stretched ? std::max(share.excess, share.above_median) : share.excess;
+      const Nanos taken = std::min(left_out, time);
       left_out -= taken;
       const bool ran_out = share.cause == Cause::Allocation && unit_.has(Operation::kFailedAllocation);
-      excess.add(ran_out ? Cause::OutOfMemory : share.cause, share.excess - taken, share.measured);
+      excess.add(ran_out ? Cause::OutOfMemory : share.cause, time - taken, share.measured);
     }
     if (excess.total() == 0) return;
     const Cause cause = excess.shares().front().cause;
@@ -125,6 +140,12 @@ class StallFinder {
       same->worst_excess = excess.total();
     }
     if (same->first == nullptr && segment.place.stack != 0) same->first = &segment;
+  }
+
+  bool is_usual_work_on_new_shapes() const {
+    return usual_ != nullptr && usual_->shapes && usual_->shapes != unit_.work.shapes &&
+           unit_.has_new_shapes &&
+           std::abs(ratio(static_cast<Nanos>(unit_.launches), usual_->launches) - 1) < policy::kAlike;
   }
 
   bool is_consequence(const Trouble& one, const Trouble& leader) const {
@@ -162,20 +183,24 @@ class StallFinder {
     for (const Trouble& trouble : troubles_) found += trouble.host.total();
     const Nanos in_init = init_.covered(unit_.interval);
     const bool is_comparable = usual_->shapes == unit_.work.shapes && in_init == 0;
-    if (!is_comparable && !read_back_ && in_init == 0) return 1;
-    // Without device times, the host's time includes work that the GPU hid, so only the step's own is exact.
+    if (!is_comparable && !read_back_ && in_init == 0 && !is_usual_work_on_new_shapes()) return 1;
+    // A definite trouble also delays work on the device, as an allocation does, so the step's own time
+    // measures it.
     const bool goes_by_step =
-        unit_.has(Operation::kUntimed) && !troubles_.empty() && troubles_.front().is_definite();
+        !troubles_.empty() && troubles_.front().is_definite() && !troubles_.front().worst->on_device;
+    Nanos on_device = 0;
+    for (const Trouble& trouble : troubles_) on_device += trouble.device.total();
     const Nanos measured =
         std::max<Nanos>(!is_comparable || read_back_ ? unit_.host - usual_->host.median - in_init
-                        : goes_by_step               ? unit_.time() - usual_->time.median - uneven_cost(unit_)
-                                                     : measured_excess(unit_, *usual_),
+                        : goes_by_step ? unit_.time() - usual_->time.median - uneven_cost(unit_) - on_device
+                                       : measured_excess(unit_, *usual_),
                         0);
     const double kept = ratio(std::min(measured, found), found);
     const Nanos ours = std::clamp<Nanos>(measured - found, 0, unit_.tracer);
     const Nanos rest = std::max<Nanos>(measured - found - ours, 0);
     if (troubles_.empty() || troubles_.front().worst->on_device ||
-        (rest > troubles_.front().total() && troubles_.front().is_definite() && !read_back_))
+        (rest > troubles_.front().total() && troubles_.front().is_definite() && !read_back_ &&
+         troubles_.front().cause != Cause::Allocation))
       troubles_.insert(troubles_.begin(), Trouble{});
     Trouble& leader = troubles_.front();
     const bool is_spread_out = leader.cause == Cause::Allocation || leader.cause == Cause::OutOfMemory ||
@@ -232,6 +257,8 @@ class StallFinder {
         !trouble.is_definite() || trouble.cause == Cause::Allocation ||
         (trouble.cause == Cause::HostBlocked && trouble.worst->pause == Pause::Unknown);
     stall.init = may_follow_init && !stall.read_back ? init_.covered(unit_.interval) : 0;
+    stall.has_new_shapes = is_usual_work_on_new_shapes() && !trouble.is_definite() && !stall.read_back &&
+                           trouble.host.total() > 0;
     // A full queue holds up one call, and no step.
     if (usual_ == nullptr || trouble.cause == Cause::QueueFull) {
       stall.time = std::max(stall.interval.length(), stall.lost());
@@ -290,7 +317,8 @@ bool may_have_stalls(const Unit& unit, const UsualStep& usual) {
   }
   if (extra_read_back(unit, usual)) return true;
   if (usual.shapes != unit.work.shapes) return on_host >= policy::kMinSegment;
-  return measured_excess(unit, usual) >= (on_host > 0 ? policy::kMinSegment : noise_of(usual));
+  return on_host > 0 ? unit.time() - usual.time.median >= policy::kMinSegment
+                     : measured_excess(unit, usual) >= noise_of(usual);
 }
 
 std::vector<Stall> stalls_of(const Unit& unit, const UsualStep* usual, const IntervalSet& init) {

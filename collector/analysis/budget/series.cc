@@ -9,6 +9,7 @@ namespace {
 constexpr size_t kMaxWaitingSteps = 8192;
 constexpr size_t kMaxSegments = 32768;
 constexpr size_t kMaxKernels = 100'000;
+constexpr size_t kMaxShapes = 4096;
 constexpr size_t kMaxKernelsListed = 10;
 constexpr size_t kMaxMisses = 100'000;
 
@@ -34,6 +35,7 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   if (step.place.stack != 0) place_ = step.place;
   step.place = place_.stack != 0 ? place_ : step.place;
   launches_ += step.launches;
+  step.has_new_shapes = shapes_.size() < kMaxShapes && shapes_.insert(step.work.shapes).second;
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   last_at_ = span_.end;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include <deque>
 
 #include "collector/analysis/attribution/init/init_log.h"
@@ -67,6 +69,7 @@ class Series {
 
   StepSource source_;
   std::set<size_t> lanes_;
+  std::unordered_set<Key> shapes_;
   uint64_t count_ = 0;
   uint64_t launches_ = 0;
   double weight_ = 0;

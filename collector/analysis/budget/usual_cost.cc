@@ -98,12 +98,11 @@ void UsualCost::split(Segment& segment) const {
       continue;
     }
     const auto own = usual.causes.find(share.cause);
+    share.above_median = std::max<Nanos>(share.time - (own != usual.causes.end() ? own->second : 0), 0);
     // A definite cause that the position usually lacks is excess, however much its time varies anyway.
     const bool is_foreign = own == usual.causes.end() && !traits_of(share.cause).has(CauseTraits::kVague) &&
                             share.time >= policy::kMinSegment;
-    share.excess =
-        is_foreign ? share.time
-                   : std::clamp<Nanos>(share.time - (own != usual.causes.end() ? own->second : 0), 0, left);
+    share.excess = is_foreign ? share.time : std::min(share.above_median, left);
     left -= std::min(share.excess, left);
   }
 }

@@ -43,7 +43,7 @@ bool brings_host_work(const std::vector<Interval>& moments, const std::vector<St
 // size.
 void take_host_work(std::vector<Stall>& stalls, const IntervalSet& steps, bool takes_all, CostBreakdown& to) {
   std::erase_if(stalls, [&](const Stall& stall) {
-    if (stall.init == 0 || steps.covered(stall.unit) == 0 ||
+    if (stall.init == 0 || steps.covered(takes_all ? stall.unit : stall.interval) == 0 ||
         (!takes_all && stall.lost() >= policy::kFarAboveUsual * stall.init))
       return false;
     TimeByCause lost;
@@ -93,6 +93,18 @@ FirstCalls::GroupKey FirstCalls::key_of(const CostBreakdown& cost, bool after_wa
   return {after_warmup, cause, "", one_fix ? 0 : cost.api};
 }
 
+void FirstCalls::add_cost(CostBreakdown cost, Group& group) const {
+  if ((group.some_place == 0 || cost.items.of(Cause::DriverInit) > 0) &&
+      has_place(definitions_.find_site(cost.site_stack)))
+    group.some_place = cost.site_stack;
+  if (cost.items.total() > group.worst.items.total()) group.worst = cost;
+  if (group.count++ == 0) {
+    group.all = std::move(cost);
+  } else {
+    group.all.take_in(cost);
+  }
+}
+
 void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
   for (InitStall& stall : stalls) {
     CostBreakdown& cost = stall.cost;
@@ -116,15 +128,7 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
     group.held += stall.held;
     group.suspected += stall.suspected;
     if (stall.blocker != 0) group.blocker = stall.blocker;
-    if ((group.some_place == 0 || cost.items.of(Cause::DriverInit) > 0) &&
-        has_place(definitions_.find_site(cost.site_stack)))
-      group.some_place = cost.site_stack;
-    if (cost.items.total() > group.worst.items.total()) group.worst = cost;
-    if (group.count++ == 0) {
-      group.all = std::move(cost);
-    } else {
-      group.all.take_in(cost);
-    }
+    add_cost(std::move(cost), group);
   }
 }
 
@@ -133,6 +137,21 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
 std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::vector<Stall>& stalls,
                                                                          Nanos usual_step) const {
   std::map<GroupKey, Group> groups = groups_;
+  // A library plans its work for each new shape, which leaves no call in the trace.
+  const GroupKey planning{true, Cause::LibraryInit, "", 1};
+  std::erase_if(stalls, [&](const Stall& stall) {
+    if (!stall.has_new_shapes || stall.lost() < std::max(2 * stall.noise, policy::kSeriousFirstCall))
+      return false;
+    CostBreakdown cost{.interval = stall.unit,
+                       .is_gap = true,
+                       .site_stack = stall.evidence.where != 0 ? stall.evidence.where : stall.place.stack};
+    for (const CauseShare& share : stall.causes)
+      cost.items.add(share.cause == Cause::Tracer ? share.cause : Cause::LibraryInit, share.time, false);
+    Group& group = groups[planning];
+    group.moments.push_back(stall.unit);
+    add_cost(std::move(cost), group);
+    return true;
+  });
   std::vector<std::pair<GroupKey, Group*>> late;
   for (auto& [key, group] : groups) {
     if (std::get<bool>(key)) late.emplace_back(key, &group);
@@ -145,8 +164,13 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
     steps.add(group->moments);
     take_host_work(stalls, steps, true, group->all);
   }
-  std::ranges::stable_sort(late, std::greater(),
-                           [](const auto& entry) { return entry.second->all.own_time(); });
+  // Planning that only some of another group's steps have is part of that group.
+  const size_t most_moments = late.empty() ? 0 : late.front().second->moments.size();
+  std::ranges::stable_sort(late, std::greater(), [&](const auto& entry) {
+    return entry.first == planning && entry.second->moments.size() < most_moments
+               ? 0
+               : entry.second->all.own_time();
+  });
   std::vector<std::pair<Group*, IntervalSet>> leaders;
   for (const auto& [key, group] : late) {
     const auto leader = std::ranges::find_if(leaders, [&moments = group->moments](const auto& entry) {

@@ -35,6 +35,7 @@ class FirstCalls {
   // After warm-up?, the kind of cause, what it is about, and where.
   using GroupKey = std::tuple<bool, Cause, std::string, Key>;
 
+  void add_cost(CostBreakdown cost, Group& group) const;
   GroupKey key_of(const CostBreakdown& cost, bool after_warmup) const;
   std::map<GroupKey, Group> by_trouble(std::vector<Stall>& stalls, Nanos usual_step) const;
   uint64_t recompilations_in(const Group& group) const;

@@ -72,7 +72,7 @@ void adopt_unsampled(Troubles& troubles) {
           return 0.0;
         const bool same_place = one.positions.contains(stall.position) || strikes_anywhere(one.cause);
         return same_place || cause != Cause::Unknown ? std::abs(std::log2(ratio(stall.lost(), one.typical))) /
-                                                           (same_place ? 1 : policy::kMinCauseShare)
+                                                           (same_place ? 1 : policy::kRegularShare)
                                                      : HUGE_VAL;
       };
       const Sampled& nearest = *std::ranges::min_element(sampled, {}, distance);

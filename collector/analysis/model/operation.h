@@ -33,6 +33,7 @@ struct Operation {
     kUntimed = 32,  // Its work has no device times.
     kCold = 64,
     kFailedAllocation = 128,  // since the one before
+    kOpensStep = 256,  // a wait for an earlier step's work, which keeps the host from running further ahead
   };
 
   Interval call;
@@ -50,6 +51,7 @@ struct Operation {
   uint16_t flags = 0;
   Category category = Category::Gpu;  // of its work
 
+  bool may_end_step() const { return !has(kSubmits) && !has(kOpensStep); }
   bool is(Key key) const { return anchor == key || anchor_ahead == key; }
   bool has(Flag flag) const { return (flags & flag) != 0; }
 };

@@ -20,7 +20,8 @@ enum class Pause : uint8_t {
 // the loop counts: for the host, that in which the GPU had none of the loop's work.
 struct Segment {
   struct Share : CauseShare {
-    Nanos excess = 0;  // the part beyond the usual cost
+    Nanos excess = 0;        // the part beyond the usual cost
+    Nanos above_median = 0;  // which counts as excess only if the whole step was slow
   };
 
   Interval interval;
@@ -45,6 +46,7 @@ struct Segment {
 
   Nanos time() const { return sum(&Share::time); }
   Nanos excess() const { return sum(&Share::excess); }
+  Nanos above_median() const { return sum(&Share::above_median); }
   Nanos time_of(Cause cause) const {
     Nanos total = 0;
     for (const Share& share : shares) total += share.cause == cause ? share.time : 0;

@@ -27,6 +27,8 @@ struct Stall {
   Nanos pause = 0;  // before the step
   bool without_device_times = false;
   Nanos init = 0;  // in the same step, if this may be the host work that it brought with it
+  bool has_new_shapes =
+      false;  // It is host work in the usual step, on sizes that the loop has not had before.
   std::optional<ReadBack> read_back;
 
   Nanos lost() const {

@@ -19,6 +19,7 @@ struct Unit {
   Nanos idle = 0;
   uint64_t launches = 0;
   uint16_t flags = 0;  // of all its operations
+  bool has_new_shapes = false;
   ReadBack read_back;
   Place read_back_place;
 

@@ -20,6 +20,13 @@ struct ProcessRecord {
   GpuRecord gpus;
   LongCalls long_calls;
   bool has_managed_memory = false;
+  // Equal for graphs of the same kernels, since a framework makes its graphs anew for new shapes.
+  std::unordered_map<uint32_t, Key> graph_names;
+
+  Key graph_name(uint32_t graph) const {
+    const auto found = graph != 0 ? graph_names.find(graph) : graph_names.end();
+    return found != graph_names.end() ? found->second : graph;
+  }
 };
 
 }  // namespace coldtrace

@@ -40,6 +40,7 @@ void make_idle(Segment& segment, Unit& unit, Nanos most, bool keeps_excess) {
     most -= idle;
     share.time -= idle;
     share.excess = std::min(share.excess, share.time);
+    share.above_median = std::min(share.above_median, share.time);
     unit.host -= idle;
     unit.idle += idle;
   }

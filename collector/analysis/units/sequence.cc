@@ -35,7 +35,7 @@ std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const 
     if (one.anchor == 0) continue;
     // A step's end slides past the waits that follow it, so the gap after those is the one that counts.
     const auto gap = static_cast<uint64_t>(std::max<Nanos>(next_start - one.call.end, 0));
-    const double pause = precedes_wait && one.has(Operation::kSubmits)
+    const double pause = (precedes_wait && one.has(Operation::kSubmits)) || one.has(Operation::kOpensStep)
                              ? 0
                              : std::log2(static_cast<double>(gap + 1)) + (one.has(Operation::kWaits) ? 2 : 0);
     for (const Key key : {one.anchor, one.anchor_ahead}) {
@@ -44,7 +44,7 @@ std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const 
       // Looking ahead misses a step whose successor begins differently, so it has to be clearly better.
       anchor = {key, anchor.count + 1, index, anchor.pause + pause - (key == one.anchor ? 0 : 1)};
     }
-    precedes_wait = !one.has(Operation::kSubmits);
+    precedes_wait = one.may_end_step();
     if (one.has(Operation::kSubmits)) next_start = one.call.start;
   }
   std::map<size_t, std::pair<size_t, Anchor>> by_count;
@@ -100,7 +100,7 @@ class Tiling {
                                      [](const Operation& one) { return one.has(Operation::kBoundsStep); })
                      ? 1
                      : 0;
-      waits += end + 1 < operations_.size() && !operations_[end + 1].has(Operation::kSubmits) ? 1 : 0;
+      waits += end + 1 < operations_.size() && operations_[end + 1].may_end_step() ? 1 : 0;
       start = end + 1;
     }
     const auto pieces = static_cast<double>(lengths.size());

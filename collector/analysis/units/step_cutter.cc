@@ -137,8 +137,7 @@ class StepCutter::Pass {
 
  private:
   size_t past_waits(size_t index, size_t end, bool expects_wait = true) const {
-    while (index < end && !operations_[index].has(Operation::kSubmits) && !has_pause(index, expects_wait))
-      ++index;
+    while (index < end && operations_[index].may_end_step() && !has_pause(index, expects_wait)) ++index;
     return index;
   }
 
@@ -148,9 +147,15 @@ class StepCutter::Pass {
            operations_[index].segments > 0;
   }
 
-  std::optional<size_t> step_end(size_t index, size_t end, const Sequence& sequence) const {
+  std::optional<size_t> step_end(size_t from, size_t end, const Sequence& sequence) const {
+    size_t index = from;
     while (index < end && !operations_[index].is(sequence.anchor)) ++index;
     if (index == end) return std::nullopt;
+    // Where the host runs ahead, the wait after the last step is for all the steps in flight.
+    const bool runs_ahead =
+        std::ranges::any_of(operations_.subspan(from, index - from),
+                            [](const Operation& one) { return one.has(Operation::kOpensStep); });
+    if (runs_ahead && !sequence.ends_with_wait) return index + 1;
     const size_t usual_end = past_waits(index + 1, end, sequence.ends_with_wait);
     if (!sequence.ends_with_wait || usual_end > index + 1) return usual_end;
     // Work that a step has in addition, with waits of its own, may come before the wait that usually ends it.

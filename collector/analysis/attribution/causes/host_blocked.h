@@ -70,10 +70,18 @@ inline void host_blocked(AttributionInput& input) {
     if (cause == Cause::ChildProcess) input.evidence.child = static_cast<NameId>(sample.content.target_name);
   }
   if (input.pause == Pause::Outside) input.outside = blocked;
-  // A loader that forks its workers leaves the thread faulting, which is part of the wait for input.
-  for (Segment::Share& share : input.shares) {
-    if (share.cause == Cause::PageFaults && input.pause == Pause::Input)
-      share = {{Cause::HostBlocked, share.time, false}};
+  // A loader that forks its workers keeps the thread in the kernel, which is part of the wait for input.
+  const bool starts_loader = ratio(blocked, input.tail.length()) >= policy::kMinCauseShare &&
+                             std::ranges::any_of(samples_in(input), [&](const StackSample& one) {
+                               return loads_data(input.definitions.find_site(one.stack()));
+                             });
+  if (starts_loader) {
+    input.pause = Pause::Input;
+    input.time.running -=
+        input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);
+    for (Segment::Share& share : input.shares) {
+      if (share.cause == Cause::PageFaults) share = {{Cause::HostBlocked, share.time, false}};
+    }
   }
   input.claim(Cause::ChildProcess, for_child, input.time.is_exact);
   input.claim(Cause::HostBlocked, blocked - for_child, input.time.is_exact);

@@ -20,12 +20,11 @@ inline void python_gc(AttributionInput& input) {
     pool -= std::min(got, pool);
     if (got == 0) continue;
     input.evidence.generation = std::max(input.evidence.generation.value_or(0), next->subject);
-    input.host.each<reading::StackSample>(next->thread, {next->start, next->end},
-                                          [&](const Reading& /*one*/, reading::StackSample sample) {
-                                            const auto stack = static_cast<StackId>(sample.stack);
-                                            if (has_place(input.definitions.find_site(stack)))
-                                              input.evidence.where = stack;
-                                          });
+    input.host.each<reading::StackSample>(
+        next->thread, {next->start, next->end}, [&](const Reading& /*one*/, reading::StackSample sample) {
+          const auto stack = static_cast<StackId>(sample.stack);
+          if (sample.wait == 0 && has_place(input.definitions.find_site(stack))) input.evidence.where = stack;
+        });
   }
 }
 
