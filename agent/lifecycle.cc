@@ -30,7 +30,7 @@ struct EarlyEvent {
 };
 
 // The latest matter most, since work that is done early must begin after the last of them.
-std::array<EarlyEvent, 64> early_events;
+constinit std::array<EarlyEvent, 64> early_events{};
 std::atomic<uint32_t> early_count{0};
 constinit uint64_t loaded_at = 0;
 std::atomic<pid_t> region_owner{0};

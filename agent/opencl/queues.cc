@@ -15,7 +15,7 @@ constexpr Word kProfiling = 2;
 constexpr Word kOnDevice = 4;
 
 // Nothing says when a queue is gone, but its handle tends to come back.
-std::array<Queue, 4096> queues;
+constinit std::array<Queue, 4096> queues{};
 std::atomic<uint32_t> slots_taken{0};
 std::atomic<uint32_t> queues_made{0};
 std::atomic<bool> any_hides_profiling{false};

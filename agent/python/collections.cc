@@ -11,6 +11,8 @@ namespace {
 
 constexpr uint64_t kShortestCollection = 100 * kMicrosecond;
 
+// These get a stack, since the sampler does not know a thread that has made no GPU call yet.
+constexpr uint64_t kLongCollection = 5 * kMillisecond;
 uint64_t started_at = 0;  // Only one collection runs at a time.
 
 Object* on_collection(Object* /*self*/, Object* arguments) {
@@ -23,8 +25,10 @@ Object* on_collection(Object* /*self*/, Object* arguments) {
   } else if (started_at != 0 && time - started_at >= kShortestCollection) {
     Object* generation = abi.item(details, "generation");
     const auto number = static_cast<uint32_t>(generation != nullptr ? abi.as_long(generation) : 0);
-    if (const ThisThread thread; thread)
+    if (const ThisThread thread; thread) {
       thread->record_span(ring::SpanKind::PythonGc, started_at, time, thread->thread(), number);
+      if (time - started_at >= kLongCollection) thread->sample_own_stack(time - 1);
+    }
   }
   return abi.build("");
 }

@@ -282,6 +282,16 @@ void ThreadRecorder::record_sample(ring::SampleRecord sample) {
   ring_.write(&sample, sizeof sample);
 }
 
+void ThreadRecorder::sample_own_stack(uint64_t time) {
+  const uint64_t start = now();
+  note_python_state();
+  record_sample({.thread = thread_,
+                 .time = time,
+                 .stack = define_current_stack(python_state_),
+                 .trigger = ring::SampleTrigger::Gap});
+  record_own_cost(start);
+}
+
 void ThreadRecorder::note_python_state() {
   __atomic_store_n(&python_state_, python::this_thread_state(), __ATOMIC_RELAXED);
 }

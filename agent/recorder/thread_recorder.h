@@ -50,6 +50,7 @@ class ThreadRecorder {
   void record_device_op(ring::DeviceOpRecord op);
   void record_command(ring::CommandRecord command);
   void record_sample(ring::SampleRecord sample);
+  void sample_own_stack(uint64_t time);
 
   RingWriter& ring() { return ring_; }
   uint32_t thread() const { return thread_; }

@@ -256,7 +256,7 @@ int search_binary(dl_phdr_info* binary, size_t /*size*/, void* data) {
   return 1;
 }
 
-std::array<Search, 1024> cache;
+constinit std::array<Search, 1024> cache{};
 uint64_t cached_for = 0;
 
 int read_loader_changes(dl_phdr_info* binary, size_t /*size*/, void* data) {

@@ -1,6 +1,7 @@
 """The agent must not show in the program. Each hazard is a program in programs/."""
 import os
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -201,3 +202,12 @@ def test_no_thread_of_ours_may_run_on_the_programs_cpu(driver, way):
         ours = threads_of(traced, "coldtrace", "coldtrace-ctl", "coldtrace-smp") + threads_of(collector, "coldtrace")
         assert len(ours) >= 5 and not [thread for thread in ours if cpu in os.sched_getaffinity(thread)]
         program.communicate()
+
+
+def test_a_process_that_never_uses_a_gpu_touches_few_of_our_pages():
+    def faults(env):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+        run("/bin/true", env=env)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+
+    assert faults(PRELOAD) - faults({}) < 100

@@ -43,6 +43,24 @@ def test_python_collections(standin, version):
     assert finding["causes"][0]["basis"] == "measured" and finding["site"]["function"] == "loop"
 
 
+def test_a_collection_has_its_line_on_a_thread_that_makes_no_call(standin):
+    Path("tidy.py").write_text("""import ctypes, gc, threading, time
+driver = ctypes.CDLL('libcuda.so.1')
+driver.cuInit(0)
+heap = [[index] for index in range(1000000)]
+def tidy_up():
+    gc.collect()
+for _ in range(5):
+    time.sleep(0.1)
+    driver.cuCtxSynchronize()
+    thread = threading.Thread(target=tidy_up)
+    thread.start()
+    thread.join()
+""")
+    run(sys.executable, "tidy.py", env={**standin, **PRELOAD})
+    assert ("tidy_up", 6) in [(sample["function"], sample["line"]) for sample in events(only_trace(), "sample")]
+
+
 def test_a_line_far_down_a_long_script(standin):
     padding = "len(str(dict(first=1, second=[2, 3], third=(4, 5))))\n" * 2000
     Path("long.py").write_text(f"import ctypes\n{padding}ctypes.CDLL('libcuda.so.1').cuInit(0)\n")

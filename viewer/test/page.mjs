@@ -61,14 +61,13 @@ browserTest("the theme follows the system until it is switched, canvases too", a
 });
 
 browserTest("nothing reaches past a narrow window", async (open) => {
-  const { url } = recorded("F8");
-  const page = await open(url, { width: 375 });
-  for (const [anchor, sign] of [
-    ["finding-4", "#finding-4 canvas[data-arrows]"],
-    ["finding-5", "#finding-5 .chart canvas"],
-    ["kernels", "table"],
+  const page = await open(recorded("F8").url, { width: 375 });
+  for (const [name, anchor, sign] of [
+    ["F8", "finding-4", "#finding-4 canvas[data-arrows]"],
+    ["F8", "kernels", "table"],
+    ["S4", "finding-1", "#finding-1 .chart canvas"],
   ]) {
-    await page.goto(`${url}#${anchor}`);
+    await page.goto(`${recorded(name).url}#${anchor}`);
     await page.waitForSelector(sign);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, anchor);
   }

@@ -19,7 +19,7 @@ browserTest("a moment has lanes, slices and arrows, beside a normal step", async
   assert.ok((await patchesOf(normal.canvas, "tone-kernel")) > 0);
   assert.ok(normal.y === moment.y && normal.x > moment.x);
 
-  await shows(page, ".normal .ruler", /0\.331 ms across magnified \d+×/);
+  await shows(page, ".normal .ruler", /0\.33 ms across magnified \d+×/);
   await page.getByRole("button", { name: "Same scale" }).click();
   await shows(page, ".normal .ruler", /same scale/);
   const matched = await viewOf(page, "normal");

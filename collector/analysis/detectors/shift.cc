@@ -52,8 +52,10 @@ std::optional<CauseShare> explain(const Shift& shift, const GpuRecord& gpus, Evi
   }
   // A host that runs ahead of the GPU is held to its pace once the queue has filled.
   const bool ran_ahead = ratio(before.run, before.time) > 1 || host.cause == Cause::QueueFull;
-  if (ran_ahead || (!shift.is_abrupt() && (!on_host || traits_of(host.cause).has(CauseTraits::kVague))))
-    return std::nullopt;
+  // A wait for another thread drifts with the machine's speed, as work does.
+  const bool may_drift =
+      !on_host || traits_of(host.cause).has(CauseTraits::kVague) || host.cause == Cause::HostBlocked;
+  if (ran_ahead || (!shift.is_abrupt() && may_drift)) return std::nullopt;
   return on_host ? host : CauseShare{Cause::Unknown};
 }
 

@@ -15,6 +15,14 @@ std::vector<Interval> moments_of(const Finding& finding, const Report& report) {
   return moments;
 }
 
+// Without device times, a rank's long wait may not show the collective behind it.
+bool may_wait_for_peer(const Finding& finding) {
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  return finding.leading_cause() == Cause::PeerWait ||
+         (spike != nullptr && finding.leading_cause() == Cause::Unknown && spike->without_device_times &&
+          !spike->between_calls && !spike->is_noise);
+}
+
 double shared_time(const std::vector<Interval>& some, const std::vector<Interval>& others) {
   double sum = 0;
   for (const Interval& one : some) {
@@ -28,18 +36,20 @@ double shared_time(const std::vector<Interval>& some, const std::vector<Interval
 void find_late_peers(Report& report) {
   for (Finding& waiter : report.findings) {
     auto* wait = std::get_if<Spike>(&waiter.detail);
-    if (wait == nullptr || waiter.leading_cause() != Cause::PeerWait) continue;
+    if (wait == nullptr || !may_wait_for_peer(waiter)) continue;
     const std::vector<Interval> waits = moments_of(waiter, report);
     Finding* late = nullptr;
     double most = shared_time(waits, waits) / 4;
     for (Finding& other : report.findings) {
-      if (other.process == waiter.process || other.leading_cause() == Cause::PeerWait) continue;
+      if (other.process == waiter.process || may_wait_for_peer(other)) continue;
       const double shared = shared_time(waits, moments_of(other, report));
       if (shared > most) late = &other;
       most = std::max(most, shared);
     }
     if (late == nullptr) continue;
     const ProcessInfo& info = report.processes[late->process].info;
+    if (waiter.leading_cause() != Cause::PeerWait && info.fact("RANK").empty()) continue;
+    if (waiter.leading_cause() != Cause::PeerWait) waiter.causes = {{Cause::PeerWait, waiter.lost, false}};
     wait->late_peer = Spike::Peer{info.pid, info.fact("RANK")};
     // There is one trouble, and one warning.
     late->severity = std::max(late->severity, std::exchange(waiter.severity, Severity::Info));

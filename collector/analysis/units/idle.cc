@@ -27,7 +27,7 @@ bool lacks_evidence(const Segment& segment) {
 }
 
 bool is_undecided(const Segment& segment) {
-  return lacks_evidence(segment) && policy::is_most(segment.asleep(), segment.time());
+  return lacks_evidence(segment) && policy::is_most(segment.asleep(), segment.time() - segment.interrupted());
 }
 
 // Makes up to `most` of the time asleep idle, leaving any excess if `keeps_excess`.
