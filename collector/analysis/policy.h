@@ -1,5 +1,5 @@
-// Every threshold that decides a verdict, with its reason. A bound on memory or on search time is not one:
-// it stands beside its container as kMax…, and what it leaves out is counted in the report.
+// The thresholds that decide a verdict, each with its reason. A bound on memory or on search time is not one,
+// and stands beside its container as kMax….
 #pragma once
 
 #include "collector/events/events.h"
@@ -118,6 +118,8 @@ inline constexpr double kRecurringInput = 1.0 / 16;
 inline constexpr Nanos kCostOfWaiting = 20 * kMicrosecond;
 // With no evidence, pauses at random are idle time if they take this share of the run.
 inline constexpr double kFrequentPauses = 0.1;
+// Likewise for just a few pauses, in a loop that hardly works.
+inline constexpr double kNearlyAllPauses = 0.99;
 
 // Budgets
 
@@ -142,6 +144,8 @@ inline constexpr Nanos kSeriousFirstCall = kMillisecond;
 inline constexpr double kSeriousShare = 0.001;
 // Any recurring cost matters from this share on, whatever its cause.
 inline constexpr double kLargeShare = 0.05;
+// Periodic stalls matter from this share on, however short each is.
+inline constexpr double kSeriousPeriodicShare = 0.0125;
 // With no cause known, one stall matters from this length on. A busy machine makes shorter ones.
 inline constexpr Nanos kSeriousUnexplained = 100 * kMillisecond;
 // A hidden sync is a warning from this share of the step on.
@@ -151,6 +155,10 @@ inline constexpr Nanos kLastingShift = 250 * kMillisecond;
 inline constexpr size_t kShiftSteps = 32;
 // Steps that jump to this many times their length have shifted, even with no cause known.
 inline constexpr double kAbruptShift = 1.5;
+// No drift of a machine makes steps this many times as long, so that is a warning whatever its cause.
+inline constexpr Nanos kSeriousShift = 3;
+// The shortest steps differ by this much with the CPU's clock alone.
+inline constexpr Nanos kMinShift = 5 * kMicrosecond;
 // A CPU's cold caches cost this much more, at least, before they are worth a note.
 inline constexpr Nanos kMinWakeCost = 5 * kMicrosecond;
 // One rank stands out if it loses this many times as much as the others.

@@ -57,7 +57,7 @@ std::string spread_note(const Finding& finding, const Report& report) {
   if (spread.stands_out)
     return fmt::format("Stands out: of {} processes, it is only in {}.", spread.job_size,
                        who_has(finding, report));
-  if (spread.members.size() < 2) return {};
+  if (spread.members.size() < 2 || finding.lost == 0) return {};
   const auto [least, most] = std::ranges::minmax(spread.members, {}, &Spread::Member::lost);
   const std::string range = format_time(least.lost) == format_time(most.lost)
                                 ? format_time(most.lost)

@@ -35,7 +35,8 @@ bool is_ordinary_startup(const Finding& finding, const Report& report) {
   if (first == nullptr || finding.after_warmup) return false;
   const WallTime& time = report.processes[finding.process].time;
   const bool is_removable = finding.leading_cause() == Cause::PtxJit || !first->recompiled.empty();
-  const bool stands_out = finding.spread && finding.spread->stands_out;
+  const bool stands_out = finding.spread && finding.spread->stands_out &&
+                          ratio(finding.lost, time.startup) >= policy::kLargeShare;
   return finding.severity == Severity::Info ||
          (!stands_out &&
           ratio(finding.lost, is_removable ? time.startup : time.total()) < policy::kLargeShare);

@@ -130,7 +130,7 @@ std::string startup_line(const std::vector<const Finding*>& findings) {
 }
 
 std::string noise_line(const Finding& finding) {
-  return fmt::format("Noise: {} cost {} in all, mostly {}; the worst {} took {}.",
+  return fmt::format("Noise: {} cost {} in all, mostly {}; they made a {} take up to {}.",
                      counted(finding.count, "small stall", "small stalls"), format_time(finding.lost),
                      finding.causes.empty() ? "unknown" : cause_name(finding.causes.front().cause),
                      std::get<Spike>(finding.detail).in_steps ? "step" : "call", format_time(finding.worst));

@@ -67,7 +67,7 @@ def test_a_disk_that_fills_up_leaves_a_trace_that_opens(driver):
 def test_past_the_size_limit_the_seconds_around_a_finding_are_kept(driver):
     def planted():
         return [finding for finding in report(".")["findings"] if finding["worst_ms"] >= 25
-                and finding.get("site", {}).get("function", "").endswith("work") and finding["kind"] == "spike"]
+                and finding.get("site", {}).get("function", "").endswith("write_checkpoint")]
 
     with service({**driver, **PRELOAD, "COLDTRACE_MAX_SIZE": "1kB"}) as program:
         assert "COLDTRACE_MAX_SIZE" in program.process.stderr.readline()

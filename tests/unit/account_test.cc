@@ -248,6 +248,44 @@ TEST_CASE("with no evidence, as in an import, a period is found beside unrelated
   CHECK(finding.count == Approx(21).margin(1));
 }
 
+bool warns(const Script& script) {
+  return std::ranges::any_of(script.analyse().findings,
+                             [](const Finding& one) { return one.severity != Severity::Info; });
+}
+
+TEST_CASE("an unexplained stall stays a warning when it lasts for many steps") {
+  const int lasts = GENERATE(20, 100);
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    script.launch("a", ms(1));
+    if (step >= 500 && step < 500 + lasts) script.pass(ms(200));
+    script.sync();
+  }
+  CHECK(warns(script));
+}
+
+TEST_CASE("two long pauses in a busy loop are stalls, however long") {
+  const Nanos pause = GENERATE(ms(300), ms(10'000));
+  Script script;
+  for (int step = 0; step < 1000; ++step) {
+    if (step == 300 || step == 730) script.pass(pause);
+    script.step(ms(1));
+  }
+  CHECK(warns(script));
+}
+
+TEST_CASE("a burst of stalls is found among steps of very many segments") {
+  Script script;
+  for (int step = 0; step < 80; ++step) {
+    for (int launch = 0; launch < 1200; ++launch) {
+      script.pass(launch == 600 && step >= 40 && step < 50 ? ms(2000) : us(250));
+      script.launch("kernel" + std::to_string(launch), us(5));
+    }
+    script.sync();
+  }
+  CHECK(warns(script));
+}
+
 TEST_CASE("a step that is open at a kill is hung time, and a wait for a request then is idle") {
   const bool awaits_request = GENERATE(true, false);
   Script script;

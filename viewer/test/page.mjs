@@ -61,13 +61,14 @@ browserTest("the theme follows the system until it is switched, canvases too", a
 });
 
 browserTest("nothing reaches past a narrow window", async (open) => {
-  const page = await open(recorded("F8").url, { width: 375 });
   for (const [name, anchor, sign] of [
     ["F8", "finding-4", "#finding-4 canvas[data-arrows]"],
     ["F8", "kernels", "table"],
     ["S4", "finding-1", "#finding-1 .chart canvas"],
   ]) {
-    await page.goto(`${recorded(name).url}#${anchor}`);
+    const { url } = recorded(name);
+    const page = await open(url, { width: 375 });
+    await page.goto(`${url}#${anchor}`);
     await page.waitForSelector(sign);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, anchor);
   }

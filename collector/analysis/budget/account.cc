@@ -6,6 +6,7 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kMaxSeries = 256;
+constexpr Key kOtherLoops = ~Key{0};
 constexpr size_t kMaxStalls = 65536;
 constexpr size_t kMaxStretches = 4096;
 constexpr size_t kMaxOperations = 524288;  // in all lanes
@@ -39,7 +40,7 @@ void Account::cut(size_t lane, bool is_final, const Context& context) {
     unit.lane = lane;
     if (key == 0) return add_stretch(std::move(unit));
     // Past the limit, further loops share one series.
-    if (series_.size() >= kMaxSeries && !series_.contains(key)) key = series_.rbegin()->first;
+    if (series_.size() >= kMaxSeries && !series_.contains(key)) key = kOtherLoops;
     series_.try_emplace(key, source).first->second.add(operations, std::move(unit), context);
   };
   cutters_[lane].cut(logs_[lane], is_final, {context.init.tuning(), context.markers, known_anchors_, emit});
@@ -91,14 +92,11 @@ void Account::close(const Context& context) {
 const Series* Account::main_series() const {
   const auto merit = [](const auto& entry) {
     const Series& series = entry.second;
-    const bool is_long = series.count() >= policy::kSteadySteps;
-    return std::tuple(is_long && series.runs_kernels(), series.count() >= policy::kShiftSteps,
-                      series.runs_kernels(), series.weight());
+    const bool is_loop = series.count() >= policy::kSteadySteps && series.runs_kernels();
+    return std::tuple(is_loop, is_loop || series.count() >= policy::kShiftSteps, series.runs_kernels(),
+                      series.weight());
   };
-  const auto by_weight = [&](const auto& entry) {
-    return std::get<0>(merit(entry)) ? std::tuple(true, true, true, entry.second.weight()) : merit(entry);
-  };
-  const auto main = std::ranges::max_element(series_, {}, by_weight);
+  const auto main = std::ranges::max_element(series_, {}, merit);
   return main != series_.end() && main->second.count() > 1 ? &main->second : nullptr;
 }
 
@@ -157,7 +155,8 @@ std::vector<Stall> Account::stalls(Nanos warm_since) const {
     const bool is_aside =
         main != nullptr && own != main &&
         (main->lanes().contains(stall.lane)
-             ? !has_loop && stall.interval.start >= main->last_at() && !is_stall_at_any_time(stall)
+             ? !has_loop && stall.interval.start >= main->last_at() && !is_stall_at_any_time(stall) &&
+                   stall.lost() < policy::kSeriousUnexplained
              : !has_loop || !own->runs_kernels());
     if (is_aside || stall.interval.start >= last_work_at()) continue;
     stalls.push_back(stall);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxWaitingSteps = 8192;
 constexpr size_t kMaxSegments = 32768;
+constexpr size_t kMaxSegmentsOfFewSteps = 200'000;
 constexpr size_t kMaxKernels = 100'000;
 constexpr size_t kMaxShapes = 4096;
 constexpr size_t kMaxKernelsListed = 10;
@@ -38,7 +39,6 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   step.has_new_shapes = shapes_.size() < kMaxShapes && shapes_.insert(step.work.shapes).second;
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
-  last_at_ = span_.end;
   if (context.init.cold_time_in(step.interval) > 0) step.flags |= Operation::kCold;
   if (!step.has(Operation::kCold) && !step.has(Operation::kUntimed)) {
     ++kernel_steps_;
@@ -52,7 +52,10 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   }
   waiting_segments_ += step.segments.size();
   waiting_.push_back(std::move(step));
-  if (waiting_.size() < kMaxWaitingSteps && waiting_segments_ < kMaxSegments) return;
+  // A few large steps could all be stalled, and would be too few to show a shift.
+  const size_t max_segments =
+      waiting_.size() < 4 * policy::kShiftSteps ? kMaxSegmentsOfFewSteps : kMaxSegments;
+  if (waiting_.size() < kMaxWaitingSteps && waiting_segments_ < max_segments) return;
   // Half stay, so that the last ones are never too few to tell what is usual.
   const size_t half = (waiting_.size() + 1) / 2;
   for (const Unit& one : std::span(waiting_).first(half)) waiting_segments_ -= one.segments.size();

@@ -35,7 +35,7 @@ class Series {
   std::vector<Stall> take_stalls(const Context& context);
 
   uint64_t count() const { return count_; }
-  bool runs_kernels() const { return !kernels_.empty() || launches_ > 0; }
+  bool runs_kernels() const { return launches_ > 0; }
   // What its steps would take if each were the usual one. A loop that never waits is as likely to be a
   // warm-up, or the filling of weights, and counts for less.
   double weight() const {
@@ -46,7 +46,7 @@ class Series {
   const std::set<size_t>& lanes() const { return lanes_; }
   // kLatestTime if it never got there.
   Nanos steady_since() const { return steady_since_; }
-  Nanos last_at() const { return last_at_; }
+  Nanos last_at() const { return span_.end; }
   StepSummary summary(const Definitions& definitions) const;
 
   const Levels& levels() const { return levels_; }
@@ -77,7 +77,6 @@ class Series {
   uint64_t steps_alike_ = 0;
   Place place_;  // of the latest step that has a stack
   Interval span_{kLatestTime, 0};
-  Nanos last_at_ = 0;
   Nanos steady_since_ = kLatestTime;
   std::vector<Unit> waiting_;
   size_t waiting_segments_ = 0;

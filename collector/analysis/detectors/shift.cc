@@ -26,9 +26,9 @@ struct Shift {
 bool is_raised(const Level& level, const Level& before) {
   const bool same_scalars =
       !level.with_scalars || !before.with_scalars || level.with_scalars == before.with_scalars;
-  const bool more_delay = ratio(level.delay, level.time) > 0.5;
+  const bool more_delay = policy::is_most(level.delay, level.time);
   return ((level.shapes == before.shapes && same_scalars) || more_delay) &&
-         level.median > before.median + scaled(before.median, policy::kAlike) + policy::kMinWakeCost;
+         level.median > before.median + scaled(before.median, policy::kAlike) + policy::kMinShift;
 }
 
 // Empty if it was a drift or a small change with no cause, as any machine has.
@@ -103,6 +103,9 @@ void add_to_finding(const Shift& shift, CauseShare why, Evidence evidence, std::
   spike.moments.push_back(shift.all.interval);
   finding.count += shift.all.steps;
   finding.causes[0].time = finding.lost = std::min(finding.lost + lost, kLatestTime);
+  if (shift.median >= policy::kSeriousShift * shift.before->median &&
+      ratio(finding.lost, context.run_length) >= policy::kLargeShare)
+    finding.severity = Severity::Warning;
   finding.worst = std::max(finding.worst, shift.all.worst);
   finding.after_warmup = finding.after_warmup || shift.all.interval.end > context.warm_since;
 }
@@ -120,7 +123,7 @@ size_t extend(std::span<const Level> levels, size_t first, Shift& shift) {
       continue;
     }
     // A second rise on top of a lasting one is a shift of its own, with its own cause.
-    if (longest >= policy::kLastingShift && level.median > policy::kFarWorseRank * shift.median) break;
+    if (longest >= policy::kLastingShift && level.median > policy::kSeriousShift * shift.median) break;
     for (; end <= next; ++end) end == first ? void(shift.all = levels[end]) : shift.all.add(levels[end]);
     if (level.interval.length() >= longest) shift.median = level.median;
     longest = std::max(longest, level.interval.length());

@@ -35,6 +35,12 @@ TroubleKey key_of(const Stall& stall, const Definitions& definitions) {
   return key;
 }
 
+Nanos total_loss(const std::vector<Stall>& stalls) {
+  Nanos lost = 0;
+  for (const Stall& stall : stalls) lost += stall.lost();
+  return lost;
+}
+
 Nanos typical_loss(const std::vector<Stall>& stalls) {
   std::vector<Nanos> losses(stalls.size());
   std::ranges::transform(stalls, losses.begin(), &Stall::lost);
@@ -168,22 +174,20 @@ bool is_change_of_phase(const std::vector<Stall>& stalls, const DetectorContext&
 bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period,
                 const DetectorContext& context) {
   const Nanos run_length = context.run_length;
-  Nanos lost = 0;
+  const Nanos lost = total_loss(stalls);
   Nanos worst = 0;
   size_t standing_out = 0;
   for (const Stall& stall : stalls) {
-    lost += stall.lost();
     worst = std::max(worst, stands_out(stall) ? stall.lost() : 0);
     standing_out += stands_out(stall) ? 1 : 0;
   }
-  if (is_change_of_phase(stalls, context)) return false;
+  if (worst < policy::kSeriousUnexplained && is_change_of_phase(stalls, context)) return false;
   // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
   if (std::ranges::all_of(stalls, &Stall::may_be_device) &&
       (!period || period->steps || ratio(lost, run_length) > policy::kMinCauseShare))
     return false;
   const double share = ratio(lost, run_length);
-  if (period && (lost >= policy::kNoticeable * std::ssize(stalls) ||
-                 share >= policy::kLargeShare / policy::kMinSamples))
+  if (period && (lost >= policy::kNoticeable * std::ssize(stalls) || share >= policy::kSeriousPeriodicShare))
     return true;
   const bool is_explained = !traits_of(stalls.front().cause).has(CauseTraits::kUnexplained);
   if (worst >= (is_explained ? policy::kSeriousStall : policy::kSeriousUnexplained)) return true;
@@ -210,6 +214,8 @@ class SpikeFinder {
   }
 
   std::vector<Finding> finish() {
+    // Their steps may hold another finding's stall too.
+    for (Stall& stall : noise_) stall.time = stall.typical + stall.lost();
     if (!noise_.empty())
       std::get<Spike>(findings_.emplace_back(spike_finding(noise_, std::nullopt, context_)).detail).is_noise =
           true;
@@ -228,15 +234,10 @@ class SpikeFinder {
 
   // One trouble with one fix. It has a period only if that holds most of its time.
   void add_as_one(const std::vector<Stall>& stalls) {
-    const auto total = [](const std::vector<Stall>& some) {
-      Nanos lost = 0;
-      for (const Stall& stall : some) lost += stall.lost();
-      return lost;
-    };
     std::optional<Period> period;
     std::vector<Stall> rest = stalls;
     for (const PeriodicSeries& series : take_periodic_series(rest)) {
-      if (policy::is_most(total(series.stalls), total(stalls))) period = series.period;
+      if (policy::is_most(total_loss(series.stalls), total_loss(stalls))) period = series.period;
     }
     add_finding(stalls, period);
   }

@@ -22,6 +22,13 @@ Lane& Lanes::lane_for_newcomer(const Call& call, const ReorderWindow& later) {
   return lanes_.emplace_back(Lane{lanes_.size()});
 }
 
+// Each launches on a stream of its own and waits for it, and the other is in the middle of that.
+bool Lanes::interleaves(const Member& caller) const {
+  const auto other = members_.find(caller.lane->thread);
+  return other != members_.end() && other->second.has_open_kernels && other->second.waits_for_own &&
+         caller.waits_for_own && other->second.stream != caller.stream;
+}
+
 void Lanes::part_on_overlap(Member& caller, Nanos start) {
   Lane& shared = *caller.lane;
   const auto other = members_.find(shared.thread);
@@ -49,8 +56,13 @@ Lanes::Turn Lanes::take(const Call& call, const ReorderWindow& later) {
   member.submissions += call.submits_work() ? 1 : 0;
   if (member.lane->thread != call.thread) {
     ++member.turns;
-    if (overlaps(call, *member.lane, later)) part_on_overlap(member, call.start);
+    if (overlaps(call, *member.lane, later) || interleaves(member)) part_on_overlap(member, call.start);
   }
+  if (call.runs_kernels()) {
+    member.stream = call.stream;
+    member.has_open_kernels = true;
+  }
+  if (call.completes_wait() && std::exchange(member.has_open_kernels, false)) member.waits_for_own = true;
   return {member.lane, is_first};
 }
 

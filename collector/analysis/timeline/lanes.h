@@ -42,7 +42,8 @@ struct Lane {
   DeviceQueue queue;
 };
 
-// Puts each thread that submits or waits into a lane. Threads share one until their calls overlap.
+// Puts each thread that submits or waits into a lane. Threads share one until their calls or their steps
+// overlap.
 class Lanes {
  public:
   struct Turn {
@@ -60,9 +61,13 @@ class Lanes {
     uint64_t submissions = 0;
     uint64_t turns = 0;
     uint64_t overlaps = 0;
+    uint32_t stream = 0;            // of its latest kernel
+    bool has_open_kernels = false;  // since its last wait
+    bool waits_for_own = false;
   };
 
   Lane& lane_for_newcomer(const Call& call, const ReorderWindow& later);
+  bool interleaves(const Member& caller) const;
   void part_on_overlap(Member& caller, Nanos start);
 
   std::deque<Lane> lanes_;

@@ -113,7 +113,7 @@ void IdleRules::take_frequent_pauses(std::span<Unit* const> units, Nanos span) {
   }
   const bool is_frequent = paused.size() >= policy::kSteadySteps
                                ? ratio(total, span) >= policy::kFrequentPauses
-                               : paused.size() > 1 && policy::is_most(total, span);
+                               : paused.size() > 1 && ratio(total, span) >= policy::kNearlyAllPauses;
   if (!is_frequent) return;
   // Those that have a like one the commonest number of steps before or after them recur, and are stalls.
   std::map<uint64_t, size_t> distances;

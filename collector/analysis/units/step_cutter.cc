@@ -126,7 +126,8 @@ class StepCutter::Pass {
     for (const Interval& marker : context_.markers) {
       const size_t end = index_of(marker.end + 1);
       if (end == index_of(marker.start) || (end == operations_.size() && !is_final)) continue;
-      const bool is_first = !has_cut && !cutter_.sequence_ && marker.start > cutter_.last_end_;
+      const bool is_first = !std::exchange(cutter_.has_marked_step_, true) && !cutter_.sequence_ &&
+                            marker.start > cutter_.last_end_;
       if (is_first) emit(index_of(marker.start), 0, StepSource::Marker);
       emit(end, kMarkerSeries, StepSource::Marker, is_first);
       has_cut = true;

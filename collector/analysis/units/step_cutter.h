@@ -29,7 +29,7 @@ class StepCutter {
   std::optional<Sequence> sequence_;
   Nanos last_end_ = 0;  // of the latest unit
   size_t operations_left_ = 0;
-  size_t segments_left_ = 0;
+  bool has_marked_step_ = false;
 };
 
 }  // namespace coldtrace

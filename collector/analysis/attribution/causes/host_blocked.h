@@ -71,14 +71,14 @@ inline void host_blocked(AttributionInput& input) {
   }
   if (input.pause == Pause::Outside) input.outside = blocked;
   // A loader that forks its workers keeps the thread in the kernel, which is part of the wait for input.
-  const bool starts_loader = ratio(blocked, input.tail.length()) >= policy::kMinCauseShare &&
-                             std::ranges::any_of(samples_in(input), [&](const StackSample& one) {
-                               return loads_data(input.definitions.find_site(one.stack()));
-                             });
-  if (starts_loader) {
+  const auto is_in_loader = [&](const StackSample& one) {
+    return loads_data(input.definitions.find_site(one.stack()));
+  };
+  if (std::ranges::any_of(samples_in(input), is_in_loader)) {
     input.pause = Pause::Input;
-    input.time.running -=
-        input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);
+    if (ratio(blocked, input.tail.length()) >= policy::kMinCauseShare)
+      input.time.running -=
+          input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);
     for (Segment::Share& share : input.shares) {
       if (share.cause == Cause::PageFaults) share = {{Cause::HostBlocked, share.time, false}};
     }
