@@ -215,7 +215,10 @@ class SpikeFinder {
 
   std::vector<Finding> finish() {
     // Their steps may hold another finding's stall too.
-    for (Stall& stall : noise_) stall.time = stall.typical + stall.lost();
+    for (Stall& stall : noise_) {
+      if (!policy::is_most(stall.lost(), stall.time - stall.typical))
+        stall.time = stall.typical + stall.lost();
+    }
     if (!noise_.empty())
       std::get<Spike>(findings_.emplace_back(spike_finding(noise_, std::nullopt, context_)).detail).is_noise =
           true;
