@@ -47,7 +47,7 @@ bool find_functions(Dwarf_Die& scope, uint64_t address, int depth, std::vector<D
 
 // A lambda goes by the function that declares it.
 std::string name_of(Dwarf_Die function) {
-  const std::string name = text_or_empty(dwarf_diename(&function));
+  std::string name = text_or_empty(dwarf_diename(&function));
   if (!is_anonymous_function(name)) return name;
   Dwarf_Attribute link{};
   for (const unsigned kind : {DW_AT_abstract_origin, DW_AT_specification}) {
@@ -58,11 +58,11 @@ std::string name_of(Dwarf_Die function) {
   const int count = dwarf_getscopes_die(&function, &found);
   const std::unique_ptr<Dwarf_Die, decltype(&free)> owner(found, free);
   for (Dwarf_Die& scope : std::span(found, std::max(count, 0))) {
-    const std::string outer = text_or_empty(dwarf_diename(&scope));
+    std::string outer = text_or_empty(dwarf_diename(&scope));
     const bool names_it = is_function(scope) || dwarf_tag(&scope) == DW_TAG_structure_type ||
                           dwarf_tag(&scope) == DW_TAG_class_type;
     if (names_it && !outer.empty() && !is_anonymous_function(outer) && !outer.starts_with("<"))
-      return is_function(scope) ? outer : outer + "::" + name;
+      return is_function(scope) ? outer : outer.append("::").append(name);
   }
   return name;
 }

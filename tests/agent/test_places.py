@@ -61,6 +61,14 @@ for _ in range(5):
     assert ("tidy_up", 6) in [(sample["function"], sample["line"]) for sample in events(only_trace(), "sample")]
 
 
+def test_a_lambda_goes_by_the_function_that_holds_it(standin):
+    code = "import ctypes\ndef start():\n    (lambda: ctypes.CDLL('libcuda.so.1').cuInit(0))()\nstart()\n"
+    Path("program.py").write_text(code)
+    run(sys.executable, "program.py", env={**standin, **PRELOAD})
+    (call,) = calls(only_trace(), "cuInit")
+    assert (call["function"], call["line"]) == ("start", 3)
+
+
 def test_a_line_far_down_a_long_script(standin):
     padding = "len(str(dict(first=1, second=[2, 3], third=(4, 5))))\n" * 2000
     Path("long.py").write_text(f"import ctypes\n{padding}ctypes.CDLL('libcuda.so.1').cuInit(0)\n")

@@ -57,6 +57,7 @@ std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const 
     if (votes++ == 0 || merit(anchor) > merit(best)) best = anchor;
   }
   std::vector<std::pair<size_t, Anchor>> ranked;
+  ranked.reserve(by_count.size());
   for (const auto& [count, entry] : by_count) ranked.push_back(entry);
   std::ranges::sort(ranked, std::greater(),
                     [](const auto& entry) { return std::pair(entry.first, entry.second.count); });
