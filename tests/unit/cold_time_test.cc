@@ -346,6 +346,30 @@ TEST_CASE("what XLA's threads do while the program waits for its compiler is boo
   CHECK(in_ms(finding.lost) == Approx(1000).epsilon(0.01));
 }
 
+TEST_CASE("XLA's threads work for the loop again between two compilations") {
+  Script script;
+  const StackId compiler = script.place(28, {"jax/_src/compiler.py"});
+  const StackId own = script.place(30, {});
+  const auto run = [&](int steps) {
+    for (int step = 0; step < steps; ++step) {
+      script.thread = 1;
+      script.launch("step", ms(1)).stack = own;
+      script.thread = 2;
+      script.sync();
+    }
+    script.thread = 1;
+  };
+  for (const int steps : {50, 10}) {
+    run(steps);
+    spend(script, ms(300), SpanKind::Ran, compiler);
+    script.call("cuModuleLoadData", CallKind::ModuleLoad, us(150)).stack = compiler;
+  }
+  run(50);
+  const StepSummary steps = script.analyse().processes.at(0).steps.value();
+  CHECK(steps.count == 110);
+  CHECK(in_ms(steps.worst) == Approx(301).epsilon(0.01));
+}
+
 TEST_CASE("samples that are cut short take the compiler and the line from the call after them") {
   Script script;
   run_steps(script, 50);

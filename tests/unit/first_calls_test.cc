@@ -98,6 +98,25 @@ TEST_CASE("loads fold by binary, and those after warm-up stand apart and are no 
   CHECK(report.processes[0].steps.value().worst > ms(3));
 }
 
+TEST_CASE("a stall that recurs by itself is no part of a first call in the same step") {
+  Script script;
+  const StackId trims_cache = script.place(33, {});
+  for (int step = 0; step < 1000; ++step) {
+    if (step % 100 == 50) script.call("cudaFree", CallKind::Alloc, ms(6)).stack = trims_cache;
+    if (step == 550) {
+      load(script, "libmany.so", ms(20));
+      script.launch("late", us(5));
+    }
+    script.step(ms(1));
+  }
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 2);
+  CHECK(found[0].leading_cause() == Cause::Allocation);
+  CHECK(found[0].count == 10);
+  CHECK(in_ms(found[0].worst) == Approx(7).epsilon(0.02));
+  CHECK(in_ms(found[1].lost) == Approx(20).epsilon(0.02));
+}
+
 TEST_CASE("a first wait for long work, or a lone large allocation, is no stall") {
   Script script;
   script.call("cudaHostAlloc", CallKind::Alloc, ms(200)).flags |= Call::kFirst;

@@ -94,6 +94,7 @@ std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std:
   if (const std::optional<Interval> capture = captures_.observe(call, process_.definitions))
     add_capture(*capture, call);
   if (call.submits_work() && captures_.holds(call.thread)) call.kind = CallKind::Node;
+  if (call.runs_kernels() && thread.init.has_own_code()) process_.delegated.note_own_launch(call.start);
   const std::optional<size_t> grown = pass_to_lane(context, work, thread, logs);
 
   if (work != nullptr) work_ends_at_ = std::max(work_ends_at_, work->end);

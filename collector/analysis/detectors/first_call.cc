@@ -27,6 +27,17 @@ void add_consequence(const TimeByCause& lost, CostBreakdown& to) {
   }
 }
 
+// A call that also stalls again and again in steps with no first call is a trouble of its own.
+void part_recurring_stalls(std::vector<Stall>& stalls) {
+  std::map<Place, size_t> alone;
+  for (const Stall& stall : stalls) {
+    if (stall.init == 0 && stall.cause == Cause::Allocation && stall.place.stack != 0) ++alone[stall.place];
+  }
+  for (Stall& stall : stalls) {
+    if (stall.cause == Cause::Allocation && alone[stall.place] >= policy::kMinRepeats) stall.init = 0;
+  }
+}
+
 // True if the steps of these first calls are slow again and again, for more than the calls themselves.
 bool brings_host_work(const std::vector<Interval>& moments, const std::vector<Stall>& stalls) {
   IntervalSet slow_steps;
@@ -137,6 +148,7 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
 std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::vector<Stall>& stalls,
                                                                          Nanos usual_step) const {
   std::map<GroupKey, Group> groups = groups_;
+  part_recurring_stalls(stalls);
   // A library plans its work for each new shape, which leaves no call in the trace.
   const GroupKey planning{true, Cause::LibraryInit, "", 1};
   std::erase_if(stalls, [&](const Stall& stall) {

@@ -200,7 +200,12 @@ class SpikeFinder {
   explicit SpikeFinder(const DetectorContext& context) : context_(context) {}
 
   void add(const TroubleKey& key, std::vector<Stall> stalls) {
-    for (Stall& stall : stalls) stall.cause = key.cause;
+    for (Stall& stall : stalls) {
+      stall.cause = key.cause;
+      // The rest of the step's excess is another finding's.
+      if (!policy::is_most(stall.lost(), stall.time - stall.typical))
+        stall.time = stall.typical + stall.lost();
+    }
     std::ranges::stable_sort(stalls, {}, [](const Stall& stall) { return stall.interval.start; });
     if (key.is_note) return add_notes(key.cause, std::move(stalls));
     if (key.line != 0 || key.is_read_back || traits_of(key.cause).has(CauseTraits::kOneFix))
@@ -214,11 +219,6 @@ class SpikeFinder {
   }
 
   std::vector<Finding> finish() {
-    // Their steps may hold another finding's stall too.
-    for (Stall& stall : noise_) {
-      if (!policy::is_most(stall.lost(), stall.time - stall.typical))
-        stall.time = stall.typical + stall.lost();
-    }
     if (!noise_.empty())
       std::get<Spike>(findings_.emplace_back(spike_finding(noise_, std::nullopt, context_)).detail).is_noise =
           true;

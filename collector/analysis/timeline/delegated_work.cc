@@ -9,15 +9,14 @@ void DelegatedWork::observe(const Span& span) {
   if (!span.has_stack()) return;
   close(span.thread, span.end);
   if (span.subject != 0 && latest_.size() < kMaxThreads)
-    latest_[span.thread] = {{span.start, span.end}, span.subject};
+    latest_[span.thread] = {{span.start, span.end}, span.subject, {span.start, span.end}};
 }
 
 void DelegatedWork::close(ThreadId thread, Nanos time) {
   constexpr size_t kMaxUnread = 4096;
   const auto found = latest_.find(thread);
   if (found == latest_.end() || time < found->second.interval.end) return;
-  if (unread_.size() < kMaxUnread)
-    unread_.push_back({{found->second.interval.start, time}, found->second.stack});
+  if (unread_.size() < kMaxUnread) unread_.emplace_back(found->second).interval.end = time;
   latest_.erase(found);
 }
 
@@ -25,7 +24,10 @@ void DelegatedWork::read_until(Nanos until) {
   constexpr size_t kMaxPasses = 4096;
   const auto read = [this](const Sample& sample) {
     const StackRole role = role_of(definitions_.find_site(sample.stack));
-    if (role.compiles_on_workers) compiling_.add({sample.interval});
+    if (role.compiles_on_workers) {
+      seen_compiling_.add({sample.seen});
+      compiling_.add({sample.interval});
+    }
     if (role.awaits_backward_pass) backward_passes_.push_back(sample);
     if (backward_passes_.size() > kMaxPasses) backward_passes_.pop_front();
   };
@@ -35,8 +37,14 @@ void DelegatedWork::read_until(Nanos until) {
   });
   for (auto& [thread, sample] : latest_) {
     if (sample.interval.start < until)
-      read({{std::exchange(sample.interval.start, until), until}, sample.stack});
+      read({{std::exchange(sample.interval.start, until), until}, sample.stack, sample.seen});
   }
+}
+
+// A hole in which the program has launched again lies between two compilations.
+bool DelegatedWork::was_compiling(Nanos time) const {
+  return compiling_.holds(time) &&
+         (time < own_launch_at_ || seen_compiling_.covered({own_launch_at_, time + 1}) > 0);
 }
 
 StackId DelegatedWork::backward_pass_at(Nanos time) const {

@@ -24,12 +24,15 @@ class DelegatedWork {
 
   // The stack of a thread that waited for a backward pass then, or 0.
   StackId backward_pass_at(Nanos time) const;
-  bool was_compiling(Nanos time) const { return compiling_.holds(time); }
+  // Give it the launches of the program's own threads, as they are analysed.
+  void note_own_launch(Nanos time) { own_launch_at_ = time; }
+  bool was_compiling(Nanos time) const;
 
  private:
   struct Sample {
     Interval interval;
     StackId stack = 0;
+    Interval seen;  // the part that the sample itself stands for
   };
 
   void close(ThreadId thread, Nanos time);
@@ -38,8 +41,10 @@ class DelegatedWork {
   std::map<ThreadId, Sample> latest_;  // Each holds until its thread's next sample or call.
   std::vector<Sample> unread_;
   std::deque<Sample> backward_passes_;
-  // The compiler's own calls cut its samples short.
+  IntervalSet seen_compiling_;
+  // The compiler's own calls cut its samples short, so this spans the holes between them.
   IntervalSet compiling_{policy::kCompilerPause};
+  Nanos own_launch_at_ = 0;
 };
 
 }  // namespace coldtrace

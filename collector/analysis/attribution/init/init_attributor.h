@@ -19,6 +19,7 @@ class InitAttributor {
   void finish();
   // Gives `copy` the costs that finish() would, if they ended before `time`. It stays open to more calls.
   void preview(InitLog& copy, Nanos time) const;
+  bool has_own_code() const { return has_own_code_; }
   // True if its stacks have shown a framework's code alone.
   bool is_framework_thread() const { return has_stack_ && !has_own_code_; }
   // True if it then worked for a compiler or an autotuner that another thread waited for.
