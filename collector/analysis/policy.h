@@ -12,6 +12,12 @@ constexpr bool is_most(Part part, Whole whole) {
   return 2 * static_cast<double>(part) > static_cast<double>(whole);
 }
 
+// "Nearly all" is likewise more than three quarters.
+template <typename Part, typename Whole>
+constexpr bool is_nearly_all(Part part, Whole whole) {
+  return 4 * static_cast<double>(part) > 3 * static_cast<double>(whole);
+}
+
 // Timeline
 
 // Device records and spans come this much later than their calls, at most.
@@ -26,6 +32,8 @@ inline constexpr Nanos kTracerHandOver = 50 * kMicrosecond;
 inline constexpr double kConcurrentShare = 0.25;
 // Counters of delays and faults are read this often, or more often, when the collector keeps up.
 inline constexpr Nanos kCounterInterval = 10 * kMillisecond;
+// A shorter wait for a CPU or a lock can be the rounding of those counters.
+inline constexpr Nanos kMinCountedWait = kMillisecond;
 // A thread in a long gap is sampled at least this often.
 inline constexpr Nanos kSamplingInterval = 100 * kMillisecond;
 // A change of pace brings a reading from NVML within about a second.
@@ -57,6 +65,10 @@ inline constexpr double kMinCauseShare = 0.25;
 inline constexpr Nanos kSlowPageRead = 10 * kMillisecond;
 inline constexpr Nanos kHugePageFault = 300 * kMicrosecond;
 inline constexpr Nanos kSlowManagedMove = 500 * kMicrosecond;
+// A page fault's best case is measured on memory that was just used. A real one usually takes the first of
+// these multiples, and at most the second.
+inline constexpr Nanos kUsualFault = 2;
+inline constexpr Nanos kSlowFault = 20;
 // From this many faults on, the thread's time in the kernel is a better measure than their count.
 inline constexpr int64_t kManyFaults = 256;
 // Faults that went on for this long before a stall are the thread's background.
@@ -65,6 +77,8 @@ inline constexpr Nanos kFaultBackground = 200 * kMillisecond;
 inline constexpr Nanos kPythonSwitchInterval = 5 * kMillisecond;
 // The kernel counts interrupt time in ticks of 10 ms, so less than two is rounding.
 inline constexpr Nanos kMinInterruptTime = 20 * kMillisecond;
+// A CPU that takes this many times its usual number of interrupts is in a storm.
+inline constexpr int64_t kInterruptStorm = 5;
 // Something that is this many times its usual size is of another kind.
 inline constexpr int64_t kFarAboveUsual = 8;
 
@@ -76,6 +90,10 @@ inline constexpr Nanos kMinInitCost = 100 * kMicrosecond;
 inline constexpr Nanos kMinInitWait = kMillisecond;
 // With no sample to go by, a longer gap beside a library's call may be the program's own work.
 inline constexpr Nanos kMaxUnsampledGap = 20 * kMillisecond;
+// A library's own host work between two calls of its set-up takes no longer, after a wait or after cuInit.
+inline constexpr Nanos kMaxSetUpGap = 5 * kMillisecond;
+// A library waits this often, at most, before it tries its new kernels out.
+inline constexpr uint32_t kMaxSetUpWaits = 2;
 // Loading a plain kernel is quicker, so the rest set up the device runtime.
 inline constexpr Nanos kSlowKernelLoad = 2 * kMillisecond;
 // A library that sets itself up launches no more than this between two loads.
@@ -104,6 +122,8 @@ inline constexpr double kRegularShare = 2.0 / 3;
 // A period with no wait or input is a step only if it has this share of the loop's kernels. A layer has
 // fewer.
 inline constexpr double kWholeVocabulary = 0.9;
+// An anchor that occurs at least this share as often as another marks the same loop, and no outer one.
+inline constexpr double kSameLoop = 0.625;
 // No layer has this many different kernels and nearly all of the model's.
 inline constexpr size_t kRichVocabulary = 16;
 // Extra work in one of this many periods, or fewer, is occasional and no part of the step.
@@ -128,6 +148,8 @@ inline constexpr double kNearlyAllPauses = 0.99;
 inline constexpr Nanos kUsualBreak = 16;
 // A step must lose this many spreads, which is about three standard deviations, to be slow.
 inline constexpr Nanos kSlowStep = 4;
+// A stall with no line of its own must be this many times that loss to stand out.
+inline constexpr Nanos kClearOfNoise = 2;
 // Fewer copies from the GPU, or fewer bytes, are a program fetching its results and no checkpoint.
 inline constexpr uint64_t kReadBackCopies = 16;
 inline constexpr uint64_t kReadBackBytes = 1U << 20;
@@ -161,6 +183,10 @@ inline constexpr Nanos kSeriousShift = 3;
 inline constexpr Nanos kMinShift = 5 * kMicrosecond;
 // A CPU's cold caches cost this much more, at least, before they are worth a note.
 inline constexpr Nanos kMinWakeCost = 5 * kMicrosecond;
+// A call after a pause is slow if it takes this share longer than usual. Warm calls vary by less.
+inline constexpr double kColdCall = 1.0 / 3;
+// A rank's usual step is named if it differs by this share from that of the others.
+inline constexpr double kUnlikeRank = 0.25;
 // One rank stands out if it loses this many times as much as the others.
 inline constexpr Nanos kFarWorseRank = 3;
 
@@ -174,6 +200,10 @@ inline constexpr std::array<double, 4> kPeriodTolerances = {0.001, 0.004, 0.016,
 inline constexpr double kPeriodMargin = 6.5;
 // A scheduler serves one preemptor in slices, which look periodic until there are this many.
 inline constexpr size_t kMinSlices = 16;
+// A period under this many steps is the loop's own pace. Likewise, one this many times another is a multiple.
+inline constexpr double kShortestBeat = 1.5;
+// Stalls that lie within this many times their own length of each other can be one burst.
+inline constexpr Nanos kBurstReach = 3;
 // Two periods that differ by less than this share are one.
 inline constexpr double kSamePeriod = 0.02;
 

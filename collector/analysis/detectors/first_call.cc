@@ -13,7 +13,7 @@ constexpr size_t kMaxListed = 32;
 
 // A compiler's files are in the stack while they are being imported too, though it has nothing to do yet.
 bool is_only_imports(const CostBreakdown& cost) {
-  return is_python_package(cost.library) && 10 * cost.library_time > 9 * cost.own_time();
+  return is_python_package(cost.library) && policy::is_nearly_all(cost.library_time, cost.own_time());
 }
 
 // The cause that leads stays in front, since the fix goes by it.
@@ -152,7 +152,8 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
   // A library plans its work for each new shape, which leaves no call in the trace.
   const GroupKey planning{true, Cause::LibraryInit, "", 1};
   std::erase_if(stalls, [&](const Stall& stall) {
-    if (!stall.has_new_shapes || stall.lost() < std::max(2 * stall.noise, policy::kSeriousFirstCall))
+    if (!stall.has_new_shapes ||
+        stall.lost() < std::max(policy::kClearOfNoise * stall.noise, policy::kSeriousFirstCall))
       return false;
     CostBreakdown cost{.interval = stall.unit,
                        .is_gap = true,
@@ -217,20 +218,23 @@ uint64_t FirstCalls::recompilations_in(const Group& group) const {
 
 FirstCall FirstCalls::detail_of(const Group& group) const {
   const CostBreakdown& all = group.all;
-  FirstCall detail{.owner = std::string(group.worst.owner),
-                   .library = 3 * all.library_time > all.items.of(Cause::LibraryInit) ? all.library : "",
-                   .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
-                   .jit_binary = definitions_.name(all.jit_binary),
-                   .in_gap = group.worst.is_gap,
-                   .only_probed_opencl = only_probed_opencl_,
-                   .jit_compiled = all.jit_compiled,
-                   .jit_stored = all.jit_stored,
-                   .jit_loaded = all.jit_loaded,
-                   .stack_bytes = all.stack_bytes,
-                   .trials = all.trials,
-                   .compiling_trials = all.compiling_trials,
-                   .held = group.held,
-                   .blocker = definitions_.name(group.blocker)};
+  FirstCall detail{
+      .owner = std::string(group.worst.owner),
+      .library = ratio(all.library_time, all.items.of(Cause::LibraryInit)) > policy::kMinCauseShare
+                     ? all.library
+                     : "",
+      .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
+      .jit_binary = definitions_.name(all.jit_binary),
+      .in_gap = group.worst.is_gap,
+      .only_probed_opencl = only_probed_opencl_,
+      .jit_compiled = all.jit_compiled,
+      .jit_stored = all.jit_stored,
+      .jit_loaded = all.jit_loaded,
+      .stack_bytes = all.stack_bytes,
+      .trials = all.trials,
+      .compiling_trials = all.compiling_trials,
+      .held = group.held,
+      .blocker = definitions_.name(group.blocker)};
   std::vector<std::pair<NameId, Nanos>> kernels(group.kernels.begin(), group.kernels.end());
   std::ranges::stable_sort(kernels, std::greater(), &std::pair<NameId, Nanos>::second);
   detail.kernel_count = kernels.size();
@@ -264,8 +268,9 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, const Dete
     const CostBreakdown& worst = group.worst;
     FirstCall detail = detail_of(group);
     // The first compilation is not to blame for later ones, nor is a template that is made for two types.
-    if (!after_warmup && (group.count == 1 || group.all.in_operator || 4 * group.repeated < own ||
-                          2 * recompilations_in(group) < group.count)) {
+    if (!after_warmup &&
+        (group.count == 1 || group.all.in_operator || ratio(group.repeated, own) < policy::kMinCauseShare ||
+         2 * recompilations_in(group) < group.count)) {
       detail.recompiled.clear();
       detail.compilations = 0;
     }

@@ -26,8 +26,8 @@ std::optional<Finding> judge(const Curve& curve, bool on_device, const GpuRecord
   Nanos Waking::*const field = on_device ? &Waking::device : &Waking::call;
   const Nanos usual = median_of(warm->second.samples, field);
   const Nanos usual_run = median_of(warm->second.samples, &Waking::usual_run);
-  const Nanos bar =
-      usual + (on_device ? std::max(usual_run, policy::kMinSegment) / 2 : std::max(usual / 3, kMicrosecond));
+  const Nanos bar = usual + (on_device ? std::max(usual_run, policy::kMinSegment) / 2
+                                       : std::max(scaled(usual, policy::kColdCall), kMicrosecond));
 
   // The threshold is the one that best parts the slow samples from the rest.
   auto first_slow = curve.end();

@@ -34,7 +34,7 @@ std::vector<Burst> bursts_of(const std::vector<Stall>& stalls, Joining joining) 
   for (size_t index = 0; index < stalls.size(); ++index) {
     const Stall& stall = stalls[index];
     const Stall& before = stalls[index > 0 ? index - 1 : 0];
-    const Nanos slack = joining == Joining::Close        ? 3 * stall.lost()
+    const Nanos slack = joining == Joining::Close        ? policy::kBurstReach * stall.lost()
                         : joining == Joining::Neighbours ? stall.typical
                                                          : 0;
     const bool is_close =
@@ -197,7 +197,7 @@ Period period_of(const Candidate& candidate, const std::vector<Stall>& stalls) {
   const bool is_outside =
       first.cause == Cause::Preempted || first.cause == Cause::CpuQuota || first.cause == Cause::Interrupts;
   return (2 * step.jitter * step_length < time.jitter && (!is_outside || step.jitter < 1)) ||
-                 step.period < 1.5
+                 step.period < policy::kShortestBeat
              ? Period{std::nullopt, step.period}
              : in_time;
 }
@@ -235,7 +235,7 @@ void undo_multiple(PeriodicSeries& series) {
   }
   const double found = period.steps.value_or(static_cast<double>(period.time.value_or(0)));
   const std::optional<double> gap = prevailing_gap(std::move(points));
-  if (!gap || *gap < 1.5 || found < 1.5 * *gap) return;
+  if (!gap || *gap < policy::kShortestBeat || found < policy::kShortestBeat * *gap) return;
   if (period.steps) period.steps = gap;
   if (period.time) period.time = static_cast<Nanos>(static_cast<double>(*period.time) * *gap / found);
 }
@@ -251,8 +251,8 @@ std::vector<PeriodicSeries> take_periodic_series(std::vector<Stall>& stalls) {
     const Period period = period_of(*candidate, stalls);
     // A beat of one step is the loop's own pace.
     const Stall& sample = leader_of(candidate->bursts[candidate->series.beats.back().point], stalls);
-    if (period.steps ? *period.steps < 1.5
-                     : sample.may_be_device && 4 * period.time.value_or(0) < 5 * sample.time)
+    if (period.steps ? *period.steps < policy::kShortestBeat
+                     : sample.may_be_device && policy::is_nearly_all(sample.time, period.time.value_or(0)))
       break;
     auto series = std::ranges::find_if(
         found, [&](const PeriodicSeries& other) { return same_beat(other.period, period); });

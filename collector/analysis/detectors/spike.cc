@@ -157,8 +157,9 @@ void join_gil_contention(Troubles& troubles) {
 bool stands_out(const Stall& stall) {
   const bool is_vague = traits_of(stall.cause).has(CauseTraits::kVague) && !stall.read_back;
   const bool has_line = !is_vague && (stall.evidence.where != 0 || stall.cause == Cause::Allocation);
-  return !stall.may_be_device && stall.lost() >= std::max({policy::kNoticeable, is_vague ? stall.typical : 0,
-                                                           has_line ? 0 : 2 * stall.noise});
+  return !stall.may_be_device &&
+         stall.lost() >= std::max({policy::kNoticeable, is_vague ? stall.typical : 0,
+                                   has_line ? 0 : policy::kClearOfNoise * stall.noise});
 }
 
 // A sweep frees and allocates between its phases, but never twice alike.

@@ -1,5 +1,7 @@
 #include "collector/analysis/job/peers.h"
 
+#include "collector/analysis/policy.h"
+
 namespace coldtrace {
 namespace {
 
@@ -39,7 +41,7 @@ void find_late_peers(Report& report) {
     if (wait == nullptr || !may_wait_for_peer(waiter)) continue;
     const std::vector<Interval> waits = moments_of(waiter, report);
     Finding* late = nullptr;
-    double most = shared_time(waits, waits) / 4;
+    double most = policy::kMinCauseShare * shared_time(waits, waits);
     for (Finding& other : report.findings) {
       if (other.process == waiter.process || may_wait_for_peer(other)) continue;
       const double shared = shared_time(waits, moments_of(other, report));

@@ -86,7 +86,7 @@ void compare_steps(Report& report, const Job& job) {
   const Nanos usual = lower_median(medians);
   for (const size_t index : job) {
     std::optional<StepSummary>& steps = report.processes[index].steps;
-    if (steps && 4 * std::abs(steps->p50 - usual) > usual) steps->others_p50 = usual;
+    if (steps && std::abs(steps->p50 - usual) > scaled(usual, policy::kUnlikeRank)) steps->others_p50 = usual;
   }
 }
 

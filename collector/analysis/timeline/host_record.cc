@@ -82,7 +82,7 @@ std::optional<Reading> HostRecord::usage_around(ThreadId thread, Interval interv
   std::optional<Reading> found;
   // The thread may have been preempted in the very reading, which then ends a little before the gap does.
   each<reading::Usage>(thread, interval, [&](const Reading& one, reading::Usage /*content*/) {
-    if (8 * overlap({one.start, one.end}, interval) >= 7 * interval.length()) found = one;
+    if (policy::is_nearly_all(overlap({one.start, one.end}, interval), interval.length())) found = one;
   });
   return found;
 }
@@ -126,7 +126,7 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
       explained += std::max<Nanos>(outside - policy::kCounterInterval, 0);
       late = std::min(late + std::max<Nanos>(content.delay - explained, 0), time.blocked);
     });
-    if (late >= kMillisecond || 4 * late >= 3 * time.blocked) {
+    if (late >= policy::kMinCountedWait || policy::is_nearly_all(late, time.blocked)) {
       time.blocked -= late;
       time.preempted += late;
     }

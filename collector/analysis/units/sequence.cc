@@ -25,6 +25,10 @@ struct Candidate : Sequence {
   double boundary_score = 0;
 };
 
+bool is_same_loop(size_t steps, size_t most_steps) {
+  return static_cast<double>(steps) > policy::kSameLoop * static_cast<double>(most_steps);
+}
+
 // One anchor for each count that many anchors share: the one that most looks like the end of a step.
 std::vector<Anchor> likely_anchors(std::span<const Operation> operations, const std::set<Key>& known) {
   std::unordered_map<Key, Anchor> anchors;
@@ -192,7 +196,7 @@ std::vector<Candidate> whole_periods(std::vector<Candidate> candidates) {
     const bool holds_inner = static_cast<double>(one.length * one.steps) >=
                              policy::kRegularShare * static_cast<double>(inner.length * inner.steps);
     return one.kernels > inner.kernels && holds_inner && one.is_bounded &&
-           one.steps >= policy::kSteadySteps && !policy::is_most(one.steps, inner.steps + inner.steps / 4) &&
+           one.steps >= policy::kSteadySteps && !is_same_loop(one.steps, inner.steps) &&
            inner.steps < policy::kOccasional * one.steps;
   });
   if (outer != candidates.end()) candidates.erase(candidates.begin(), outer);
@@ -213,9 +217,7 @@ std::optional<Sequence> find_sequence(std::span<const Operation> operations, con
   // An anchor that some steps lack cuts fewer like pieces. One that a validation pass shares cuts more unlike
   // ones.
   const size_t most_steps = candidates.front().steps;
-  std::erase_if(candidates, [&](const Candidate& one) {
-    return !policy::is_most(one.steps, most_steps + most_steps / 4);
-  });
+  std::erase_if(candidates, [&](const Candidate& one) { return !is_same_loop(one.steps, most_steps); });
   // The first step differs anyway, and so may lack an anchor or two.
   const auto merit = [](const Candidate& one) {
     return (2 * one.alike - 1) * static_cast<double>(one.steps);

@@ -3,18 +3,20 @@
 
 #include "collector/analysis/attribution/attribution_input.h"
 #include "collector/analysis/policy.h"
+#include "collector/analysis/stats/quantiles.h"
 
 namespace coldtrace::causes {
 
 inline bool is_storm(const reading::CpuLoad& load) {
-  return load.in_interrupts >= policy::kMinInterruptTime && load.interrupts > 5 * load.usual_interrupts;
+  return load.in_interrupts >= policy::kMinInterruptTime &&
+         load.interrupts > policy::kInterruptStorm * load.usual_interrupts;
 }
 
 inline void interrupts(AttributionInput& input) {
   std::optional<reading::CpuLoad>& load = input.evidence.load;
   input.host.each<reading::CpuLoad>(
       input.thread, input.tail, [&](const Reading& /*one*/, reading::CpuLoad content) { load = content; });
-  if (4 * input.time.stolen >= input.left) {
+  if (ratio(input.time.stolen, input.left) >= policy::kMinCauseShare) {
     input.claim(Cause::Interrupts, input.time.stolen, false);
   } else {
     input.time.running += input.time.stolen;

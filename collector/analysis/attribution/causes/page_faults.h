@@ -3,6 +3,7 @@
 
 #include "collector/analysis/attribution/attribution_input.h"
 #include "collector/analysis/policy.h"
+#include "collector/analysis/stats/quantiles.h"
 
 namespace coldtrace::causes {
 
@@ -25,7 +26,7 @@ inline reading::Faults fresh_faults(const HostRecord& host, ThreadId thread, Int
                                slowest = std::min(slowest, static_cast<double>(more.minor) /
                                                                static_cast<double>(one.end - one.start + 1));
                              });
-  if (4 * faulting > 3 * policy::kFaultBackground)
+  if (policy::is_nearly_all(faulting, policy::kFaultBackground))
     sum.minor -= static_cast<int64_t>(
         std::min(static_cast<double>(sum.minor), slowest * static_cast<double>(counted.length())));
   return sum;
@@ -49,19 +50,21 @@ inline void page_faults(AttributionInput& input) {
   time.blocked -=
       input.claim(Cause::PageFaults, std::min(faults.major * policy::kSlowPageRead, time.blocked), false);
 
-  // Twice the machine's best case, which was measured on memory that it had just used.
-  Nanos estimate = 2 * faults.minor * faults.cost + faults.huge * policy::kHugePageFault;
+  const Nanos best_case = faults.minor * faults.cost;
+  Nanos estimate = policy::kUsualFault * best_case + faults.huge * policy::kHugePageFault;
   if (faults.minor >= policy::kManyFaults)
-    estimate = std::max(estimate, std::min(time.in_kernel, 10 * estimate));
+    estimate = std::max(estimate, std::min(time.in_kernel, policy::kSlowFault * best_case));
   if (faults.huge > 0) estimate = std::max(estimate, time.in_kernel);
   // With no samples, these may have been of huge pages, or nothing to speak of.
-  if (!time.is_exact && 2 * estimate < time.running && 2 * time.in_kernel > time.running && faults.minor > 0)
+  if (!time.is_exact && !policy::is_most(estimate, time.running) &&
+      policy::is_most(time.in_kernel, time.running) && faults.minor > 0)
     time.running = 0;
-  if (8 * estimate < time.running) return;
+  if (policy::kFarAboveUsual * estimate < time.running) return;
   time.running -= input.claim(Cause::PageFaults, std::min(estimate, time.running),
                               time.is_exact && estimate >= time.running);
   // Counters catch only some of the huge faults, so the rest may have been more of them.
-  if (!time.is_exact && faults.huge > 0 && 4 * estimate > time.running) time.running = 0;
+  if (!time.is_exact && faults.huge > 0 && ratio(estimate, time.running) > policy::kMinCauseShare)
+    time.running = 0;
 }
 
 }  // namespace coldtrace::causes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/attribution/attribution_input.h"
+#include "collector/analysis/policy.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace::causes {
@@ -15,7 +16,7 @@ inline void python_gc(AttributionInput& input) {
     Nanos& pool = own ? input.time.running : input.time.blocked;
     const Nanos shared = overlap({next->start, next->end}, input.tail);
     // A thread that slept on well past another's collection was not waiting for it.
-    if (!own && 2 * shared < input.tail.length()) continue;
+    if (!own && !policy::is_most(shared, input.tail.length())) continue;
     const Nanos got = input.claim(Cause::PythonGc, own ? shared : std::min(shared, pool), own);
     pool -= std::min(got, pool);
     if (got == 0) continue;

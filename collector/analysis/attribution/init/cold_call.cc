@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collector/analysis/attribution/init/claims.h"
+#include "collector/analysis/policy.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
@@ -150,7 +151,7 @@ CostBreakdown itemise_call(const CallContext& context, const std::vector<Interva
   if (cost.jit_binary == 0 && cost.items.of(Cause::PtxJit) > 0) cost.jit_binary = cost.binary;
   cost.rest = claims.claim(context.interval());
   // A runtime that takes source code may finish compiling a kernel only when it is due to run.
-  if (!cost.kernels.empty() && context.readying.length() >= kMillisecond) {
+  if (!cost.kernels.empty() && context.readying.length() >= policy::kMinInitWait) {
     cost.items.add(Cause::HostCompile, context.readying.length(), false);
     cost.interval.end = context.readying.end;
     cost.baseline = nullptr;

@@ -11,7 +11,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kLongestPrelude = 64;
+constexpr size_t kMaxPrelude = 64;
 constexpr size_t kMaxReadying = 256;
 
 bool is_load(CallKind kind) { return kind == CallKind::ModuleLoad || kind == CallKind::FunctionLoad; }
@@ -47,7 +47,7 @@ bool continues(const Call& call, Key origin, const CostBreakdown& last) {
 bool bridge_gap(const CallContext& context, CostBreakdown& last) {
   const Nanos tracer = time_in(context.spans, SpanKind::Tracer, context.gap);
   const Nanos other = context.gap.length() - tracer;
-  if (other > (last.kind == CallKind::Init ? 5 * kMillisecond : kMillisecond)) return false;
+  if (other > (last.kind == CallKind::Init ? policy::kMaxSetUpGap : policy::kMinInitWait)) return false;
   last.items.add(last.leading_cause(), other, false);
   last.items.add(Cause::Tracer, tracer, true);
   last.interval.end = context.gap.end;
@@ -94,7 +94,7 @@ bool InitAttributor::observe(const CallContext& context, const DeviceOp* work) {
   has_stack_ = has_stack_ || context.site != nullptr;
   has_own_code_ = has_own_code_ || has_place(context.site);
   if (!prelude_.empty() && (!continues(context.call, origin, prelude_.back()) ||
-                            prelude_.size() >= kLongestPrelude || !bridge_gap(context, prelude_.back()))) {
+                            prelude_.size() >= kMaxPrelude || !bridge_gap(context, prelude_.back()))) {
     flush_prelude();
   }
   const Nanos usual = usual_gap(context);

@@ -51,14 +51,14 @@ bool InitPhases::joins(const CostBreakdown& cost) const {
   if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
   if (open_->tuning || cost.tuning || (open_->is_gap && cost.interval.start == open_->interval.end))
     return true;
-  // A library may wait before it tries its new kernels out.
-  const uint32_t most_waits = !open_->owner.empty() && !cost.is_gap && !cost.loads_made_code ? 2 : 0;
+  const uint32_t most_waits =
+      !open_->owner.empty() && !cost.is_gap && !cost.loads_made_code ? policy::kMaxSetUpWaits : 0;
   if (since_.waits > most_waits || since_.submissions > policy::kMaxSubmissionsBetweenLoads) return false;
   const bool placed = has_place(site) && has_place(place_);
   // Once it has launched or waited, the statement may have returned, and come round again.
   const bool unfinished = placed && since_.waits == 0 && since_.submissions == 0 && open_->kernels.empty();
   if (!unfinished && cost.interval.start - open_->interval.end >
-                         (since_.waits > 0 ? policy::kMaxUnsampledGap / 4 : policy::kMaxUnsampledGap))
+                         (since_.waits > 0 ? policy::kMaxSetUpGap : policy::kMaxUnsampledGap))
     return false;
   if (!open_->owner.empty() && (cost.owner == open_->owner || cost.site_stack == 0)) return true;
   // A framework starts the driver in many calls, and launches what it has just compiled.
@@ -154,7 +154,7 @@ void InitPhases::pass_call(const CallContext& context) {
   const bool tidies_up =
       call.kind == CallKind::Alloc || (call.kind == CallKind::Other && since_.repeats == 0);
   if (open_->tuning && tidies_up && !since_.elsewhere && since_.submissions == 0 &&
-      context.gap.length() < kMillisecond)
+      context.gap.length() < policy::kMinInitWait)
     return extend_to(call.end);
   if (call.submits_work()) ++since_.submissions;
   if (call.completes_wait()) ++since_.waits;
