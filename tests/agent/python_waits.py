@@ -6,6 +6,7 @@ import atexit
 import ctypes
 import gc
 import multiprocessing
+import os
 import select
 import subprocess
 import sys
@@ -15,7 +16,8 @@ import time
 
 def say(**values):
     for name, value in values.items():
-        print(f"{name}={value}", flush=True)
+        # One write, since print's newline could follow another thread's text.
+        os.write(1, f"{name}={value}\n".encode())
 
 
 def next_line():
