@@ -15,6 +15,10 @@ int call_with_callbacks(const Api& /*api*/, void* original, const CallFrame& fra
   return frame.call(original);
 }
 
+void begin_graph_launch() {}
+
+void end_graph_launch() {}
+
 void start(Start /*start*/) { restate_unavailable(kSourceName, kNotBuilt); }
 
 bool would_wait_for_gpu() { return false; }

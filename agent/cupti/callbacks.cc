@@ -146,6 +146,11 @@ void on_resource(CUpti_CallbackId id) {
   }
 }
 
+void record_hold(uint64_t held_since) {
+  if (held_since == 0) return;
+  if (const ThisThread thread; thread) thread->record_own_cost(held_since);
+}
+
 void pass_gate(const Api& callback, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_EXIT) return gate.leave();
   // A poll is over in microseconds, and a wait as soon as the GPU is idle. At level full a launch may end on
@@ -153,10 +158,9 @@ void pass_gate(const Api& callback, const CUpti_CallbackData& data) {
   using enum ring::CallClass;
   const ring::CallClass call_class = callback.call.call_class;
   if (call_class == GraphSetup || call_class == GraphLaunch) leak_watch.note_graph();
-  const uint64_t held_since = gate.enter((call_class != Launch || current_level != ring::Level::Full) &&
-                                         call_class != Poll && call_class != Sync);
-  if (held_since == 0) return;
-  if (const ThisThread thread; thread) thread->record_own_cost(held_since);
+  if (call_class == GraphLaunch) gate.note_graph_launch();
+  record_hold(gate.enter((call_class != Launch || current_level != ring::Level::Full) && call_class != Poll &&
+                         call_class != Sync));
 }
 
 [[gnu::noinline]] void on_any(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* payload) {
@@ -248,6 +252,10 @@ __attribute__((hot)) int call_with_callbacks(const Api& api, void* original, con
     finish_exit(std::exchange(deferred_exit, {}), frame, result);
   return result;
 }
+
+void begin_graph_launch() { record_hold(gate.enter(true, Gate::State::Sealed)); }
+
+void end_graph_launch() { gate.leave(); }
 
 void hold_calls() {
   gate.close();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "agent/clock.h"
 #include "agent/process_guards.h"
@@ -11,29 +12,42 @@ namespace coldtrace::agent::cupti {
 
 class Gate {
  public:
+  // Callbacks hold a call at a closed gate. They end just before CUPTI does, so the gate is then sealed, and
+  // the wrappers hold graph launches too.
+  enum class State { Open, Closed, Sealed };
+
   // Forgets the calls whose exits were never reported.
   void reset() {
     ++round_;
     inside_ = 0;
+    graph_threads_ = 0;
+  }
+
+  void note_graph_launch() {
+    const uint32_t round = round_;
+    if (std::exchange(launched_graph_in_round, round) != round) ++graph_threads_;
   }
 
   // `counted` is for a call that must have returned before CUPTI goes. Returns when the thread began to
   // wait, or 0 if it did not have to.
-  uint64_t enter(bool counted) {
+  uint64_t enter(bool counted, State holds_from = State::Closed) {
     if (is_keeper) return 0;
     if (counted) count_in();
-    if (!closed_) return 0;
+    if (state_ < holds_from) return 0;
     const uint64_t start = now();
     const uint32_t round = round_;
     if (uint64_t none = 0; first_wait_at_ == none) first_wait_at_.compare_exchange_strong(none, start);
+    const int is_graph_thread = launched_graph_in_round == round ? 1 : 0;
     ++waiting_;
+    waiting_graph_threads_ += is_graph_thread;
     // The limit is for a forked child, and for a CUPTI that waits for this very thread.
     const uint64_t deadline = start + 10 * kSecond;
     do {
       leave();
-      while (closed_ && now() < deadline) nap(100 * kMicrosecond);
+      while (state_ >= holds_from && now() < deadline) nap(100 * kMicrosecond);
       if (counted && round == round_) count_in();
-    } while (closed_ && now() < deadline);
+    } while (state_ >= holds_from && now() < deadline);
+    waiting_graph_threads_ -= is_graph_thread;
     --waiting_;
     return start;
   }
@@ -46,14 +60,20 @@ class Gate {
   void close() {
     is_keeper = true;
     first_wait_at_ = 0;
-    closed_ = true;
+    state_ = State::Closed;
+  }
+  // False if a call slipped in meanwhile.
+  bool seal() {
+    state_ = State::Sealed;
+    return is_clear();
   }
   // Since it was closed. 0 if no thread has had to wait.
   uint64_t first_wait_at() const { return first_wait_at_; }
   bool is_clear() const { return inside_ <= 0; }
   bool has_waiters() const { return waiting_ > 0; }
+  bool holds_all_graph_threads() const { return waiting_graph_threads_ >= graph_threads_; }
   void open() {
-    closed_ = false;
+    state_ = State::Open;
     is_keeper = false;
   }
 
@@ -65,13 +85,16 @@ class Gate {
   }
 
   static inline thread_local uint32_t counted_in_round = 0;
+  static inline thread_local uint32_t launched_graph_in_round = 0;
   static inline thread_local bool is_keeper = false;
 
   std::atomic<uint32_t> round_{1};
   std::atomic<int> inside_{0};
   std::atomic<int> waiting_{0};
+  std::atomic<int> graph_threads_{0};
+  std::atomic<int> waiting_graph_threads_{0};
   std::atomic<uint64_t> first_wait_at_{0};
-  std::atomic<bool> closed_{false};
+  std::atomic<State> state_{State::Open};
 };
 
 inline Gate gate;

@@ -12,6 +12,7 @@
 #include "agent/cupti/library.h"
 #include "agent/cupti/spared_memory.h"
 #include "agent/recorder/region.h"
+#include "agent/session.h"
 
 namespace coldtrace::agent::cupti {
 namespace {
@@ -19,6 +20,8 @@ namespace {
 // A closed gate costs nothing until a thread comes to it, so that much time is not counted as a hold.
 constexpr uint64_t kFreeWait = 500 * kMillisecond;
 constexpr uint64_t kMaxHold = 4 * kSecond;
+// A thread that has launched a graph may since have ended, or gone idle.
+constexpr uint64_t kMaxWaitForGraphThreads = 100 * kMillisecond;
 
 std::atomic<Presence> current{Presence::Absent};
 bool was_stranded = false;
@@ -29,9 +32,15 @@ bool becomes_idle(uint64_t hold) {
   const uint64_t latest_start = now() + kFreeWait;
   while (!is_exiting()) {
     nap(500 * kMicrosecond);
-    if (gate.is_clear() && !is_recording_a_launch() && is_activity_over()) return true;
     const uint64_t first_wait = gate.first_wait_at();
-    if (now() > (first_wait != 0 ? std::min(first_wait, latest_start) : latest_start) + hold) break;
+    const uint64_t held_since = first_wait != 0 ? std::min(first_wait, latest_start) : latest_start;
+    const uint64_t time = now();
+    // With no wrappers, only a thread that already waits in a callback is sure to launch no graph.
+    const bool holds_graphs = has_wrappers() || gate.holds_all_graph_threads() ||
+                              time > held_since + std::min(hold, kMaxWaitForGraphThreads);
+    if (holds_graphs && gate.is_clear() && gate.seal() && !is_recording_a_launch() && is_activity_over())
+      return true;
+    if (time > held_since + hold) break;
   }
   return false;
 }

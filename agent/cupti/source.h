@@ -26,6 +26,10 @@ void start(Start start);
 // For a wrapper at level `full`. It makes the call, and then does what the callbacks may not.
 int call_with_callbacks(const Api& api, void* original, const CallFrame& frame);
 
+// For the wrapper of a graph launch, at every level. The first waits while CUPTI is being finalised.
+void begin_graph_launch();
+void end_graph_launch();
+
 // True if a late start would hold the program up until all work on its GPUs has ended.
 bool would_wait_for_gpu();
 // Starts CUPTI in a running program, and calls `raise_level`. Returns null, or what went wrong and how to

@@ -24,9 +24,10 @@ constexpr size_t kThunks = kExported.size() + COLDTRACE_SPARE_THUNKS;
 
 constexpr int kNotFound = 500;
 
-enum class Role : uint8_t { Unset, BeingSet, DriverCall, Capture, CuptiClaim };
+enum class Role : uint8_t { Unset, BeingSet, DriverCall, GraphLaunch, Capture, CuptiClaim };
 
 Role role_of(const TracedCall& call) {
+  if (call.call_class == ring::CallClass::GraphLaunch) return Role::GraphLaunch;
   return is_about_capture(call.arguments) ? Role::Capture : Role::DriverCall;
 }
 
@@ -86,7 +87,7 @@ int call_at_current_level(Api& api, void* original, const CallFrame& frame) {
 }
 
 int pass_on(Slot& slot, void* original, const CallFrame& frame) {
-  return slot.role == Role::DriverCall || slot.role == Role::Capture
+  return slot.role == Role::DriverCall || slot.role == Role::GraphLaunch || slot.role == Role::Capture
              ? call_at_current_level(slot.api, original, frame)
              : frame.call(original);
 }
@@ -98,10 +99,19 @@ int pass_capture_on(Arguments which, Slot& slot, void* original, const CallFrame
   return result;
 }
 
-// The first call through an export, or any call that claims CUPTI, or begins or ends a capture.
+int pass_graph_launch_on(Slot& slot, void* original, const CallFrame& frame) {
+  cupti::begin_graph_launch();
+  const int result = pass_on(slot, original, frame);
+  cupti::end_graph_launch();
+  return result;
+}
+
+// The first call through an export, or any call that claims CUPTI, launches a graph, or begins or ends a
+// capture.
 __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame) {
   Slot& slot = slots[index];
   if (slot.role == Role::Capture) return pass_capture_on(slot.api.call.arguments, slot, slot.original, frame);
+  if (slot.role == Role::GraphLaunch) return pass_graph_launch_on(slot, slot.original, frame);
   void* original = slot.original;
   std::optional<TracedCall> call;
   {
@@ -117,6 +127,7 @@ __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame)
       cupti::hand_over(index < kExported.size() ? kExported[index] : slot.api.call.name);
     }
   }
+  if (call && role_of(*call) == Role::GraphLaunch) return pass_graph_launch_on(slot, original, frame);
   return call && is_about_capture(call->arguments) ? pass_capture_on(call->arguments, slot, original, frame)
                                                    : pass_on(slot, original, frame);
 }

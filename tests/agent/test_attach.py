@@ -91,6 +91,17 @@ def test_cupti_leaves_at_detach(standin, way, how):
         assert two.only_process()["kernels"] > 0
 
 
+@pytest.mark.parametrize("way, step_ms", [("off", 20), ("off", 150), ("light", 150), ("inject", 20)])
+def test_no_graph_is_launched_while_cupti_is_finalised(standin, way, step_ms):
+    """The threads are asleep when the detach begins, and the stand-in aborts if one launches its graph too early."""
+    env, flags = WAYS[way]
+    with service({**standin, **env, "STANDIN_CUPTI_FINALIZES_SLOWLY": "1"}, 2, step_ms * 1000) as running:
+        with attached(running.pid, *flags, env=standin):
+            running.run_steps(6)
+        running.run_steps(4)
+        assert running.order("observed") == 0
+
+
 def test_level_light(driver):
     with service({**driver, **DORMANT}) as running:
         with attached(running.pid, "--level", "light", env=driver) as attachment:

@@ -238,6 +238,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*unused*/) {
 }
 
 CUptiResult cuptiFinalize() {
+  if (getenv("STANDIN_CUPTI_FINALIZES_SLOWLY") != nullptr) usleep(200'000);
   forbid(standin_state().runs_endless_kernel, "finalised during an endless kernel");
   forbid(subscriber != nullptr, "finalised with a subscriber");
   forbid(standin_state().would_ruin_capture, "finalised beside a capture, in the global mode");
