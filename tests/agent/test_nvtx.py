@@ -1,4 +1,5 @@
 """NVTX ranges and marks, and NCCL's calls."""
+import re
 import signal
 
 import pytest
@@ -38,7 +39,9 @@ def assert_each_range_began_once():
 @pytest.mark.parametrize("level", [{}, LIGHT], ids=["full", "light"])
 def test_nvtx_names_the_phase(driver, level):
     result = run(HAZARDS / "names_phases", env={**driver, **PRELOAD, **level})
-    assert result.returncode == 0 and 'in "start-up"' in result.stderr
+    assert result.returncode == 0
+    # The short report lists the start-up only if it is a large share of the run, which depends on the machine.
+    assert re.search(r'First call: cuInit .*in "start-up"', run(COLDTRACE, "report", "--all", ".").stdout)
     phases = {call["api"]: call["phase"] for call in reversed(events(only_trace(), "call"))}
     assert [phases[api] for api in ("cuInit", "cuLaunchKernel", "cuStreamSynchronize")] == [
         "start-up", "wide", "request"]
