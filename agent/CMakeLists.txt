@@ -7,13 +7,13 @@ add_library(coldtrace_agent SHARED
   link/collector_link.cc link/control_socket.cc link/sockets.cc link/spawn.cc
   nvtx/labels.cc nvtx/losses.cc nvtx/pushed_ranges.cc nvtx/ranges.cc nvtx/spans.cc nvtx/started_ranges.cc
   opencl/commands.cc opencl/entry_points.cc opencl/kernels.cc opencl/queues.cc opencl/runtime.cc opencl/source.cc
-  python/collections.cc python/frames.cc python/gil.cc python/hooks.cc python/shutdown.cc
+  python/collections.cc python/frames.cc python/gil.cc python/hooks.cc python/shutdown.cc python/threads.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/copies.cc recorder/definitions.cc recorder/fast_clock.cc
   recorder/graphs.cc recorder/kernels.cc recorder/large_struct.cc recorder/region.cc
   recorder/stack_budget.cc recorder/stack_limit.cc
   recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
-  sampler/children.cc sampler/descriptors.cc sampler/frame_rule.cc sampler/sampler.cc sampler/thread_sampler.cc
-  sampler/thread_state.cc sampler/unwinder.cc
+  sampler/children.cc sampler/descriptors.cc sampler/frame_rule.cc sampler/newest_thread.cc sampler/sampler.cc
+  sampler/thread_sampler.cc sampler/thread_state.cc sampler/unwinder.cc
   wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
   wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,10 +9,10 @@
 #include <cstring>
 
 #include "agent/clock.h"
-#include "agent/paths.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
+#include "agent/task_start.h"
 #include "agent/wrap/loader.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the C library's names.
@@ -58,20 +58,6 @@ void start_over_in_child() {
   early_count = 0;
 }
 
-// Of its fork, to the kernel's tick.
-uint64_t read_start_of_process() {
-  constexpr int kFieldsAfterName = 20;
-  std::array<char, 1024> text{};
-  read_file("/proc/self/stat", text);
-  const char* field = std::strrchr(text.data(), ')');
-  for (int count = 0; count < kFieldsAfterName && field != nullptr; ++count)
-    field = std::strchr(field + 1, ' ');
-  if (field == nullptr) return 0;
-  const uint64_t age =
-      now(CLOCK_BOOTTIME) - std::strtoull(field, nullptr, 10) * (kSecond / sysconf(_SC_CLK_TCK));
-  return now() - std::min(age, now());
-}
-
 uint64_t time_of_load() { return loaded_at; }
 
 // The C library's definition of one of our exports.
@@ -106,7 +92,7 @@ extern "C" uint64_t (*coldtrace_note_load())() {
 static uint64_t exec_time() __attribute__((ifunc("coldtrace_note_load")));
 
 void describe_start(bool was_preloaded) {
-  shared_region->header.exec_at = was_preloaded ? exec_time() : read_start_of_process();
+  shared_region->header.exec_at = was_preloaded ? exec_time() : read_task_start("/proc/self/stat");
   if (was_preloaded) define_fact("early-events", "watched");
   region_owner = getpid();
 }

@@ -279,6 +279,7 @@ struct SampleRecord {
   RecordHeader header;
   uint32_t thread;
   uint64_t time;
+  uint64_t thread_start;  // an estimate, if the thread has made no call yet
   DefinitionId stack;
   DefinitionId target_name;
   SampleTrigger trigger;
@@ -391,7 +392,7 @@ static_assert(sizeof(Hello) == 16 && sizeof(Definition) == kDefinitionUnit);
 static_assert(sizeof(Frame) == 16 && sizeof(Device) == 16);
 static_assert(sizeof(CallRecord) == 56 && offsetof(LaunchRecord, pointers) == 88);
 static_assert(sizeof(PointerCandidate) == 16 && sizeof(DeviceOpRecord) == 48 && sizeof(SpanRecord) == 32);
-static_assert(sizeof(UsageRecord) == 48 && sizeof(SampleRecord) == 88);
+static_assert(sizeof(UsageRecord) == 48 && sizeof(SampleRecord) == 96);
 static_assert(sizeof(Chunk) == kChunkBytes && sizeof(Writer) == 128 && sizeof(Allocation) == 24);
 static_assert(sizeof(Header) == 256 && offsetof(Region, chunks) == 929792);
 

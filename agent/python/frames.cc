@@ -1,6 +1,7 @@
 #include "agent/python/frames.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ struct Interpreter {
   void* (*thread_state)() = nullptr;
   uintptr_t code_type = 0;
   uintptr_t string_type = 0;
-  uintptr_t runtime = 0;
+  std::span<const std::byte> runtime;
   pid_t pid = 0;
 } interpreter;
 
@@ -154,6 +155,14 @@ uint32_t own_function(uintptr_t code_address, uintptr_t caller) {
   return define_name(name.view());
 }
 
+std::span<const std::byte> find_object(const char* name) {
+  void* address = real_dlsym(RTLD_DEFAULT, name);
+  Dl_info info{};
+  void* symbol = nullptr;
+  if (dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) == 0 || symbol == nullptr) return {};
+  return {static_cast<const std::byte*>(address), static_cast<const Elf64_Sym*>(symbol)->st_size};
+}
+
 }  // namespace
 
 void find_interpreter() {
@@ -171,14 +180,14 @@ void find_interpreter() {
   }
   interpreter.code_type = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "PyCode_Type"));
   interpreter.string_type = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "PyUnicode_Type"));
-  interpreter.runtime = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "_PyRuntime"));
+  interpreter.runtime = find_object("_PyRuntime");
   interpreter.layout = layout;
   interpreter.thread_state = reinterpret_cast<void* (*)()>(thread_state);
 }
 
 const Layout& current_layout() { return *interpreter.layout; }
 
-uintptr_t runtime_address() { return interpreter.runtime; }
+std::span<const std::byte> runtime_state() { return interpreter.runtime; }
 
 // The one call into Python. It reads a thread-specific key, and is meant for threads without the GIL.
 uintptr_t this_thread_state() {

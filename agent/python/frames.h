@@ -17,7 +17,7 @@ uintptr_t this_thread_state();
 
 // These two are valid once some thread has a state.
 const Layout& current_layout();
-uintptr_t runtime_address();
+std::span<const std::byte> runtime_state();  // _PyRuntime
 
 // Fills in the innermost frame of each file, as far out as the user's own. Returns how many.
 size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames);

@@ -12,8 +12,12 @@ struct GilHolder {
   uintptr_t state = 0;
 };
 
-// For a thread that is blocked on `futex`. Empty if that is no part of the GIL. Only for the sampler's
-// thread.
+// These two are only for the sampler's thread.
+
+// The state of the thread that holds the GIL, or 0 if none does but the given one.
+uintptr_t other_gil_holder(uintptr_t thread_state);
+
+// For a thread that is blocked on `futex`. Empty if that is no part of the GIL.
 std::optional<GilHolder> find_gil_holder(uintptr_t thread_state, uintptr_t futex);
 
 }  // namespace coldtrace::agent::python

@@ -34,6 +34,7 @@ inline constexpr auto kLayouts = std::to_array<Layout>({
 });
 
 // The same in all of them.
+inline constexpr int kThreadYounger = 0;  // the state before it in the interpreter's list
 inline constexpr int kThreadInterpreter = 16;
 inline constexpr int kObjectType = 8;
 inline constexpr int kObjectLength = 16;

@@ -17,11 +17,13 @@ thread_local ThreadRecorder* own_recorder = nullptr;
 thread_local bool inside_agent = false;
 thread_local uint8_t refusals = 0;
 std::atomic<size_t> writer_count{0};
+std::atomic<uint64_t> ended_count{0};
 pthread_key_t exit_key;
 pid_t writers_pid = 0;  // A forked child must leave its parent's writers alone.
 
 void on_thread_exit(void* recorder) {
   own_recorder = nullptr;
+  ++ended_count;
   if (getpid() == writers_pid) static_cast<ThreadRecorder*>(recorder)->retire();
 }
 
@@ -54,6 +56,8 @@ bool prepare_threads() {
 const ThreadRecorder& recorder_at(size_t writer) { return recorders[writer]; }
 
 size_t writers_used() { return writer_count; }
+
+uint64_t threads_ended() { return ended_count; }
 
 ThisThread::ThisThread() {
   if (inside_agent || !recording()) return;

@@ -13,6 +13,8 @@ bool prepare_threads();
 const ThreadRecorder& recorder_at(size_t writer);
 // No thread has ever held a writer at this index or beyond.
 size_t writers_used();
+// How many threads have ended while they held a writer.
+uint64_t threads_ended();
 
 // The calling thread's recorder, for the length of a scope. Empty when recording is off, when every
 // writer is taken, or when the thread is inside the agent already (a signal handler, or a driver

@@ -3,10 +3,12 @@
 #include <linux/futex.h>
 
 #include "agent/own_threads.h"
+#include "agent/python/gil.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
+#include "agent/sampler/newest_thread.h"
 #include "agent/sampler/schedule.h"
 #include "agent/sampler/thread_sampler.h"
 
@@ -67,6 +69,7 @@ class Sampler {
     // The start moves on, so that no thread is always last when the budget runs out.
     ++first_;
     for (size_t step = 0; step < count; ++step) active += look_at((first_ + step) % count, recorder) ? 1 : 0;
+    look_at_newest(recorder);
     steady_interval_ = kSteadyInterval * std::max(active, kThreadsAtFullRate) / kThreadsAtFullRate;
     return jittered(time > active_at_ + kIdleAfter ? kIdleLookInterval : kLookInterval);
   }
@@ -88,17 +91,28 @@ class Sampler {
     }
     if (schedule.observe(last_call, writer.last_call, in_call, time)) active_at_ = time;
     const bool is_quiet = schedule.is_quiet(time);
+    const uintptr_t python_state = recorder_at(index).python_state();
+    if (!in_call && !is_quiet) schedule.observe_gil(python::other_gil_holder(python_state));
     const std::optional<ring::SampleTrigger> trigger = schedule.due(time, budget_.least_gap());
     const bool is_steady = trigger == ring::SampleTrigger::Steady;
     if (!trigger || budget_.is_spent() || (is_steady && !budget_.has_plenty())) return !is_quiet;
 
     const uint64_t cpu_time = now(CLOCK_THREAD_CPUTIME_ID);
-    if (std::optional<ring::SampleRecord> sample = sampler.take(index, *trigger, last_call)) {
+    std::optional<ring::SampleRecord> sample = sampler.take(thread, python_state, *trigger, last_call);
+    // One that is for a gap is of no use if the thread has left that gap meanwhile.
+    if (sample && (is_steady || writer.in_flight_since == last_call)) {
       if (is_steady) schedule.note_steady_sample(time, jittered(steady_interval_));
       if (!is_quiet || sampler.shows_change()) record(*sample, cpu_time, recorder);
     }
     budget_.spend(now(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     return !is_quiet;
+  }
+
+  void look_at_newest(ThreadRecorder& recorder) {
+    if (!newest_.observe(now()) || budget_.is_spent()) return;
+    const uint64_t cpu_time = now(CLOCK_THREAD_CPUTIME_ID);
+    if (std::optional<ring::SampleRecord> sample = newest_.take_sample()) record(*sample, cpu_time, recorder);
+    budget_.spend(now(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
   }
 
   // The cost travels with a sample, so that it adds nothing to the trace of an idle process.
@@ -112,6 +126,7 @@ class Sampler {
   }
 
   Budget budget_;
+  NewestThread newest_;
   size_t first_ = 0;
   uint64_t steady_interval_ = kSteadyInterval;
   uint64_t active_at_ = 0;

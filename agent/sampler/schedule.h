@@ -1,4 +1,5 @@
-// Decides when a thread is sampled: at a steady rate, and each time that an unusual gap has doubled.
+// Decides when a thread is sampled: at a steady rate, each time that an unusual gap has doubled, and when
+// another thread holds the GIL in a gap.
 #pragma once
 
 #include <algorithm>
@@ -22,12 +23,19 @@ class Schedule {
     if (has_moved || in_call) {
       gap_start_ = in_call ? time : last_call;
       octave_ = 0;
+      gil_holder_ = 0;
     }
     last_call_ = last_call;
     const auto octave = static_cast<uint32_t>(std::bit_width((time - gap_start_) / kMillisecond));
-    is_gap_due_ =
-        std::exchange(octave_, octave) < octave && (is_rare(position) || time - gap_start_ >= kAlwaysRare);
+    is_gap_due_ = std::exchange(octave_, octave) < octave &&
+                  (is_rare(uint64_t{position} << 8 | octave) || time - gap_start_ >= kAlwaysRare);
     return has_moved;
+  }
+
+  // Follows `observe` in a gap. `holder` stands for another thread that has the GIL, or is 0. A short wait
+  // for the GIL can hide in a gap of the usual length, and comes at any position.
+  void observe_gil(uintptr_t holder) {
+    if (holder != 0 && std::exchange(gil_holder_, holder) != holder && is_rare(holder)) is_gap_due_ = true;
   }
 
   // True if the thread has begun no call for so long that only a change is worth recording.
@@ -47,19 +55,20 @@ class Schedule {
  private:
   static constexpr uint64_t kAlwaysRare = 64 * kMillisecond;
 
-  // Counts this gap among those of its length at its position. The first few are sampled, and then ever
-  // fewer, so that the gaps of every step leave the budget to the stalls.
-  bool is_rare(uint32_t position) {
+  // Counts this gap among those of its kind. The first few are sampled, and then ever fewer, so that the gaps
+  // of every step leave the budget to the stalls.
+  bool is_rare(uint64_t kind) {
     constexpr uint8_t kFirstFew = 4;
     constexpr uint8_t kRarest = 128;
-    uint8_t& count = counts_[mix(uint64_t{position} << 8 | octave_) % counts_.size()];
+    uint8_t& count = counts_[mix(kind) % counts_.size()];
     count = count == kRarest ? kRarest / 2 + 1 : count + 1;
     return count <= kFirstFew || std::has_single_bit(count);
   }
 
   uint64_t last_call_ = 0;  // its start: the writer does not tell its end
   uint64_t gap_start_ = 0;
-  uint32_t octave_ = 0;  // of the gap's length in milliseconds
+  uint32_t octave_ = 0;       // of the gap's length in milliseconds
+  uintptr_t gil_holder_ = 0;  // the last that was seen in this gap
   bool is_gap_due_ = false;
   uint64_t steady_due_at_ = 0;
   std::array<uint8_t, 1024> counts_{};

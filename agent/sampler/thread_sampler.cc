@@ -3,7 +3,6 @@
 #include "agent/python/gil.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/stacks.h"
-#include "agent/recorder/this_thread.h"
 #include "agent/sampler/tasks.h"
 #include "agent/sampler/unwinder.h"
 
@@ -55,11 +54,8 @@ bool may_wait_for_producers(const ring::SampleRecord& sample) {
 
 }  // namespace
 
-std::optional<ring::SampleRecord> ThreadSampler::take(size_t writer, ring::SampleTrigger trigger,
-                                                      uint64_t last_call) {
-  const ring::Writer& shared = shared_region->writers[writer];
-  const uint32_t thread = shared.thread;
-  const uintptr_t python_state = recorder_at(writer).python_state();
+std::optional<ring::SampleRecord> ThreadSampler::take(uint32_t thread, uintptr_t python_state,
+                                                      ring::SampleTrigger trigger, uint64_t last_call) {
   if (last_call != last_call_) {
     last_call_ = last_call;
     previous_ = {};
@@ -78,9 +74,7 @@ std::optional<ring::SampleRecord> ThreadSampler::take(size_t writer, ring::Sampl
   if (state.call) add_gil_holder(sample, python_state, *state.call);
   sample.stack = is_where_it_was ? previous_.stack : define_stack_of(python_state, state.call);
 
-  const bool has_woken = state.is_blocked() && thread_cpu_time(thread) != cpu_time;
-  const bool has_left_gap = trigger == ring::SampleTrigger::Gap && shared.in_flight_since != last_call;
-  if (has_woken || has_left_gap) return std::nullopt;
+  if (state.is_blocked() && thread_cpu_time(thread) != cpu_time) return std::nullopt;
   add_producers(sample, cpu_time);
   compare_with_previous(sample, cpu_time);
   return sample;

@@ -8,8 +8,9 @@ namespace coldtrace::agent::sampler {
 
 class ThreadSampler {
  public:
-  // Empty if the thread woke or began another call meanwhile, so that the parts might not belong together.
-  std::optional<ring::SampleRecord> take(size_t writer, ring::SampleTrigger trigger, uint64_t last_call);
+  // Empty if the thread woke meanwhile, so that the parts might not belong together.
+  std::optional<ring::SampleRecord> take(uint32_t thread, uintptr_t python_state, ring::SampleTrigger trigger,
+                                         uint64_t last_call);
   // Whether the latest sample is worth recording, of a thread that has long made no call.
   bool shows_change() const { return shows_change_; }
 

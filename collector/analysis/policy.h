@@ -36,6 +36,8 @@ inline constexpr Nanos kCounterInterval = 10 * kMillisecond;
 inline constexpr Nanos kMinCountedWait = kMillisecond;
 // A thread in a long gap is sampled at least this often.
 inline constexpr Nanos kSamplingInterval = 100 * kMillisecond;
+// A new thread's work before its first call is seen only by samples, which can miss or misjudge this much.
+inline constexpr Nanos kNewThreadGrain = 8 * kMillisecond;
 // A change of pace brings a reading from NVML within about a second.
 inline constexpr Nanos kGpuReadingReach = 1500 * kMillisecond;
 // The hypervisor and brief switches take this share of a quiet thread's time.

@@ -25,7 +25,8 @@ enum class ReadingKind : uint8_t {
   GilHolder,
   ProducerLoad,
   SamplerCost,
-  Last = SamplerCost,
+  NewThread,
+  Last = NewThread,
 };
 
 struct Reading {
@@ -152,6 +153,11 @@ struct ProducerLoad {
   int64_t children = 0;  // live child processes, and theirs
   int64_t children_us = 0;
   int64_t threads_us = 0;  // of the process's other threads
+};
+
+// From a thread's start, to within 2 ms or so, until a StackSample that was taken before its first call.
+struct NewThread {
+  static constexpr ReadingKind kKind = ReadingKind::NewThread;
 };
 
 // The processor time of the agent's sampler, which runs on a thread of its own.

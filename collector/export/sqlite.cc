@@ -39,6 +39,7 @@ CREATE TABLE span_rows (process INT, thread INT, start_ns INT, duration_ns INT, 
 CREATE TABLE samples (process INT, thread INT, start_ns INT, reason TEXT, state TEXT, name TEXT, site INT);
 CREATE TABLE gil_holders (process INT, thread INT, start_ns INT, holder INT, site INT);
 CREATE TABLE producer_loads (process INT, thread INT, start_ns INT, duration_ns INT, children INT, children_ns INT, threads_ns INT);
+CREATE TABLE new_threads (process INT, thread INT, start_ns INT, sampled_ns INT);
 CREATE TABLE sampler_costs (process INT, start_ns INT, duration_ns INT, cpu_ns INT);
 CREATE VIEW calls AS SELECT r.id, process, thread, start_ns, duration_ns, k.text AS kind, a.text AS api, s.text AS subject,
   correlation, bytes, result, repeats, is_first, is_nested, site, blocks, threads, api_stream, sk.text AS stream_kind, event
@@ -244,6 +245,8 @@ class SqliteExporter : public Exporter {
       const auto load = one.as<reading::ProducerLoad>();
       insert("producer_loads", {owner, thread, start, one.end - one.start, load.children,
                                 in_ns(load.children_us), in_ns(load.threads_us)});
+    } else if (one.kind == ReadingKind::NewThread) {
+      insert("new_threads", {owner, thread, start, one.end + process.shift});
     } else if (one.kind == ReadingKind::SamplerCost) {
       insert("sampler_costs",
              {owner, start, one.end - one.start, in_ns(one.as<reading::SamplerCost>().time_us)});

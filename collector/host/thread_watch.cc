@@ -13,6 +13,7 @@ constexpr int64_t kFaultsInSample = 7;
 Descriptor open_switches_and_faults(int task) {
   perf_event_attr event = software_event(PERF_COUNT_SW_PAGE_FAULTS_MIN);
   event.context_switch = 1;
+  event.task = 1;
   event.sample_period = kFaultsInSample;
   event.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE;
   if (Descriptor opened = open_event(event, task, -1); opened || errno != EINVAL) return opened;
@@ -54,6 +55,8 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
     constexpr uint64_t kHugePage = 2U << 20;
     if (record.header.type == PERF_RECORD_SWITCH) {
       take_switch(record, news.readings);
+    } else if (record.header.type == PERF_RECORD_EXIT) {
+      ended_at_ = record.time();
     } else if (record.header.type != PERF_RECORD_SAMPLE) {
       absence_.reset();
     } else if (record.words.size() <= kWordsOfFault) {
@@ -66,7 +69,8 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
   if (!whole) absence_.reset();
   if (whole != with_switches_) vouch(news.readings);
   with_switches_ = whole;
-  if (read_counters(now, news.readings) || whole) looked_at_ = now;
+  // A thread that has ended has no switch records either, and must not pass for one that runs.
+  if (read_counters(now, news.readings) || whole) looked_at_ = std::max(looked_at_, std::min(now, ended_at_));
 
   const bool is_steady = probe_.is_steady_sample_due(glance.last_call_at, now);
   if (glance.in_call) return;

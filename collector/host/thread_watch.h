@@ -67,6 +67,7 @@ class ThreadWatch {
   int cpu_ = 0;
   Nanos looked_at_ = 0;
   Nanos vouched_until_ = 0;
+  Nanos ended_at_ = kLatestTime;
   bool with_switches_ = false;  // since then
 };
 

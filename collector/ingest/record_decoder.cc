@@ -153,6 +153,7 @@ bool RecordDecoder::decode_sample(std::span<const std::byte> record, Batch& batc
         reading::ProducerLoad{static_cast<uint32_t>(load.children), in_us(load.children_time),
                               in_us(load.threads_time)});
   }
+  if (given.thread_start != 0) add(given.thread_start, given.thread, reading::NewThread{});
   if (given.cost.since != 0) add(given.cost.since, 0, reading::SamplerCost{in_us(given.cost.time)});
   return true;
 }

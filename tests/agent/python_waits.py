@@ -49,6 +49,28 @@ def gil():
     thread.join()
 
 
+def spin_until(end):
+    while time.monotonic() < end:
+        pass
+
+
+def sleep_beside_holders():
+    holders = [threading.Timer(0.5, spin_until, [time.monotonic() + 1]) for _ in range(4)]
+    for holder in holders:
+        holder.start()
+    time.sleep(1.1)
+
+
+def handle_request():
+    say(line=next_line())
+    time.sleep(0.03)
+    ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(None)
+
+
+def request():
+    beside(handle_request).join()
+
+
 def collect():
     kept = [[] for _ in range(100_000)]
     gc.collect()
@@ -85,6 +107,7 @@ if way.endswith("producer"):
     receiver, sender = multiprocessing.Pipe(duplex=False)
     multiprocessing.get_context("fork").Process(target=produce, args=(sender, way == "busy producer"),
                                                 daemon=True).start()
-worker = threading.Thread(target=loop, args=[{"child": child, "gil": gil, "collection": collection}.get(way, receive)])
+waits = {"child": child, "gil": gil, "holders": sleep_beside_holders, "collection": collection, "request": request}
+worker = threading.Thread(target=loop, args=[waits.get(way, receive)])
 worker.start()
 worker.join()

@@ -2,11 +2,13 @@
 
 The programs repeat their waits until the trace shows them, so a busy machine only makes a test longer.
 """
+import bisect
 import os
 import sqlite3
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -140,6 +142,18 @@ threading.Thread(target=request).start()
     assert ("request", 5) in [(one["function"], one["line"]) for one in samples(trace) if one["state"] == "timer"]
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_thread_for_a_request_is_sampled_before_its_first_call(version, trace, standin):
+    def found():
+        return [one for one in samples(trace) if (one["function"], one["state"]) == ("handle_request", "timer")]
+
+    line = measurements(python_until(found, trace, standin, "request", version))["line"]
+    assert {one["line"] for one in found()} == {line}
+    lives = exported(trace, "sqlite").execute("""
+        SELECT new_threads.start_ns, sampled_ns, calls.start_ns FROM new_threads JOIN calls USING (thread)""").fetchall()
+    assert lives and all(born < sampled < called for born, sampled, called in lives)
+
+
 def test_python_names_the_child_behind_a_pipe(trace, standin):
     def found():
         return [one for one in samples(trace) if (one["state"], one["name"]) == ("pipe", "sleep")]
@@ -165,6 +179,18 @@ def test_who_holds_the_gil_and_where(version, trace, standin):
     assert exported(trace, "sqlite").execute(
         "SELECT count(*) FROM gil_holders JOIN sites ON site = id WHERE function = 'hold_gil'"
     ).fetchone() == (len(holders()),)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_new_holder_of_the_gil_brings_a_sample(version, trace, standin):
+    """A gap's length alone brings a sample each time that it doubles, which is at most 10 in its first second."""
+    def most_in_a_gap():
+        times = [one["start"] for one in samples(trace) if (one["trigger"], one["state"]) == ("gap", "timer")]
+        starts = sorted(one["start"] for one in samples(trace, "call"))
+        return max(Counter(bisect.bisect(starts, time) for time in times).values(), default=0)
+
+    python_until(lambda: most_in_a_gap() > 10, trace, standin, "holders", version)
+    assert most_in_a_gap() > 10
 
 
 @pytest.mark.parametrize("is_busy", [True, False], ids=["busy", "idle"])

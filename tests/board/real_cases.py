@@ -83,7 +83,7 @@ def _expectation(report: Report, ranks: Sequence[RankTruth], origin: int, unit: 
     troubled = {index + later for span in occurrences for index in steps_in(steps, span) for later in range(tail + 1)
                 if index + later < len(steps)}
     # These steps hold a phase of the program's own, or wait for an epoch's first batch.
-    own_work = [span for span in _phases(planter, origin, "validation", "checkpoint", "collection")
+    own_work = [span for span in _phases(planter, origin, "validation", "checkpoint", "logging", "collection")
                 if not any(start <= span[0] < end for start, end in occurrences) or trouble_name != "gc"]
     mixed = {index for span in own_work for index in steps_in(steps, span)}
     mixed |= {index for start, _ in _phases(planter, origin, "epoch") for index in steps_in(steps, (start, start))}

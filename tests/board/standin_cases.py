@@ -64,6 +64,7 @@ CASES = {
     "S15-45": Case([SLEEPS, "late", 120, 45, 41, 97], SLEEP, "light"),
     "S16-20": Case([SLEEPS, "threads", 400, 20, 61, 88, 173, 190, 259, 347, 371], SLEEP),
     "S16-8": Case([SLEEPS, "threads", 400, 8, 45, 59, 131, 202, 224, 235, 310, 388], SLEEP),
+    "S16-before": Case([SLEEPS, "requests", 200, 40, 31, 58, 66, 103, 149, 162, 190], SLEEP),
     "S17-0": early(0, 300),
     "S17-1": early(1, 300),
     "S17-20": early(20, 300),

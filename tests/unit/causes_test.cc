@@ -48,6 +48,107 @@ TEST_CASE("each lost millisecond of a stall goes to one cause") {
   CHECK(spike_of(finding).period.value().steps == 300);
 }
 
+// With a sample, which shows thread 9 holding it.
+void wait_for_gil(Script& script, Nanos time) {
+  script.read(script.now + time / 2, script.now + time / 2, reading::GilHolder{9, script.place(23, {})});
+  script.wait_for(time, Wait::Signal, WaitTarget::Gil);
+}
+
+TEST_CASE("a brief wait for the GIL takes over neither the idle time beside it nor that of nearby steps") {
+  Script script;
+  for (int step = 1; step <= 600; ++step) {
+    if (step % 100 == 0) wait_for_gil(script, us(100));
+    script.pass(us(5));
+    step <= 4 ? script.await_request(ms(20)) : script.be_absent(ms(20), reading::Blocked{});
+    script.step(ms(1));
+  }
+  script.watch();
+  const Report report = script.analyse();
+  CHECK(warnings(report).empty());
+  CHECK(in_ms(report.processes[0].steps.value().worst) < 1.5);
+}
+
+TEST_CASE("a short wait with no sample, some steps after one for the GIL, is the same trouble") {
+  Script script;
+  for (int step = 1; step <= 3020; ++step) {
+    if (step % 300 == 0) wait_for_gil(script, ms(25));
+    if (step % 300 == 7 && step > 300) script.be_absent(ms(2), reading::Blocked{});
+    script.step(ms(1));
+  }
+  script.watch();
+  const Finding finding = only_warning(script);
+  CHECK(finding.leading_cause() == Cause::PythonGil);
+  CHECK(in_ms(finding.lost) == Approx(10 * 27).epsilon(0.02));
+}
+
+TEST_CASE("a longer stall beside a wait for the GIL is not its consequence") {
+  Script script;
+  for (int step = 1; step <= 600; ++step) {
+    script.launch("a", us(2));
+    script.pass(us(10));
+    if (step % 50 == 0) wait_for_gil(script, ms(6));
+    if (step == 301) script.pass(ms(200));
+    script.sync();
+  }
+  script.watch();
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 2);
+  CHECK(found[0].leading_cause() == Cause::HostBusy);
+  CHECK(found[1].leading_cause() == Cause::PythonGil);
+  CHECK(in_ms(found[1].lost) == Approx(12 * 6).epsilon(0.02));
+}
+
+// Requests come at random, each on a new thread. `handle` runs there, before and after its GPU work.
+Script server_with(const std::function<void(Script&, int request, bool is_before)>& handle) {
+  Script script;
+  std::mt19937 random(1);
+  for (int request = 1; request <= 400; ++request) {
+    script.pass(us(5000 + random() % 40'000));
+    script.thread = request;
+    handle(script, request, true);
+    script.step(ms(1));
+    handle(script, request, false);
+  }
+  return script;
+}
+
+void start_slowly(Script& script, Nanos time, Wait wait, WaitTarget target) {
+  const Nanos sampled = script.now + time / 2;
+  script.read(script.now, sampled, reading::NewThread{});
+  script.read(sampled, sampled,
+              reading::StackSample{script.place(13, {}), static_cast<int64_t>(wait), 0,
+                                   static_cast<int64_t>(target)});
+  script.pass(time);
+}
+
+TEST_CASE("a new thread's sleep before its first call is a stall, and the time before the thread is idle") {
+  const Finding finding = only_warning(server_with([](Script& script, int request, bool is_before) {
+    if (is_before && request % 40 == 0) start_slowly(script, ms(15), Wait::Timer, WaitTarget::Timer);
+  }));
+  CHECK(finding.leading_cause() == Cause::HostBlocked);
+  CHECK(finding.site.value().line == 13);
+  CHECK(in_ms(finding.lost) == Approx(150).epsilon(0.02));
+}
+
+TEST_CASE("a new thread's wait for its client, and work so short that few samples see it, are no stalls") {
+  const Script script = server_with([](Script& script, int request, bool is_before) {
+    if (is_before && request % 40 == 0) start_slowly(script, ms(80), Wait::Input, WaitTarget::Socket);
+    if (is_before && request % 4 == 1) start_slowly(script, ms(6), Wait::None, WaitTarget::Unknown);
+  });
+  CHECK(warnings(script.analyse()).empty());
+}
+
+TEST_CASE("a sample of a thread that is about to end says nothing of the wait for the next request") {
+  const Script script = server_with([](Script& script, int request, bool is_before) {
+    const reading::StackSample answering{.wait = static_cast<int64_t>(Wait::Output),
+                                         .target = static_cast<int64_t>(WaitTarget::Socket)};
+    if (!is_before && request % 20 == 0) script.read(script.now + us(100), script.now + us(100), answering);
+  });
+  const Report report = script.analyse();
+  CHECK(warnings(report).empty());
+  CHECK(in_ms(report.processes[0].steps.value().worst) < 1.5);
+}
+
 TEST_CASE("major faults near a sleep explain it, unless the thread was seen waiting for something else") {
   const Wait wait = GENERATE(Wait::None, Wait::Disk, Wait::Timer, Wait::Input);
   const Finding finding = only_warning(loop_with([&](Script& script) {

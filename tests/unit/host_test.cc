@@ -1,11 +1,14 @@
 // The kernel's files, as other machines have them.
 #include <filesystem>
 #include <fstream>
+#include <future>
+#include <thread>
 
 #include "collector/host/cpu_load.h"
 #include "collector/host/cpuset.h"
 #include "collector/host/quota.h"
 #include "collector/host/system.h"
+#include "collector/host/thread_watch.h"
 #include "tests/unit/catch.h"
 
 namespace coldtrace {
@@ -84,6 +87,26 @@ TEST_CASE("the idle CPU that is named lies in the program's cpuset") {
   CHECK_FALSE(loads.spare(0, pinnable_cpus(root / "gone", collector)));
   fs::remove_all(root);
   CHECK(pinnable_cpus("/proc/self").contains(sched_getcpu()));
+}
+
+TEST_CASE("a thread is watched no longer than it lives") {
+  std::promise<int> task;
+  std::promise<void> may_end;
+  std::thread thread([&] {
+    task.set_value(gettid());
+    may_end.get_future().wait();
+  });
+  const int id = task.get_future().get();
+  const std::string folder = "/proc/self/task/" + std::to_string(id);
+  ThreadWatch watch(id, id, folder, 0);
+  may_end.set_value();
+  thread.join();
+  while (std::filesystem::exists(folder)) std::this_thread::yield();
+  const Nanos gone_at = monotonic_now();
+  ThreadNews news;
+  watch.look({}, news);
+  watch.vouch(news.readings);
+  CHECK(std::ranges::none_of(news.readings, [&](const Reading& one) { return one.end > gone_at; }));
 }
 
 TEST_CASE("a task's name may hold what looks like the end of it") {

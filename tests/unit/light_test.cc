@@ -24,6 +24,15 @@ TEST_CASE("light: a wait is held against waits for the same work") {
   CHECK(in_ms(report.findings[0].lost) == Approx(3).epsilon(0.01));
 }
 
+TEST_CASE("light: a first wait that was far too short hides no later stall") {
+  Script script = light_script();
+  for (int step = 0; step < 200; ++step) {
+    script.launch("a", step == 0 ? us(10) : ms(3));
+    script.sync(step == 40 || step == 150 ? ms(200) : 0);
+  }
+  CHECK(in_ms(script.analyse().findings.at(0).lost) == Approx(400).epsilon(0.02));
+}
+
 TEST_CASE("light: work that is heavier for no visible reason is only a suspicion") {
   Script script = light_script();
   for (int step = 1; step <= 4000; ++step) script.step(step % 40 == 0 ? ms(20) : us(100));

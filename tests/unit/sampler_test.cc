@@ -57,6 +57,21 @@ TEST_CASE("gaps of a usual length are passed over, but not a longer one, nor one
   CHECK(samples_in_gap(schedule, time + 2 * kUsual, kUsual, 2) == 2);
 }
 
+TEST_CASE("another thread that holds the GIL brings a sample in any gap, and ever more rarely") {
+  Schedule schedule;
+  schedule.note_steady_sample(kSecond, 3600 * kSecond);
+  int count = 0;
+  for (uint64_t start = kSecond; start < 2 * kSecond; start += kMillisecond) {
+    for (const uintptr_t holder : {0, 0x7000, 0x7000}) {
+      schedule.observe(start, 1, false, start + kMicrosecond);
+      schedule.observe_gil(holder);
+      count += schedule.due(start + kMicrosecond, 0) ? 1 : 0;
+    }
+    if (start == kSecond) CHECK(count == 1);
+  }
+  CHECK((count > 4 && count < 30));
+}
+
 TEST_CASE("a long call is no part of the gap after it") {
   Schedule schedule;
   schedule.note_steady_sample(kSecond, kSecond);

@@ -65,7 +65,8 @@ class Script {
 
   template <typename Content>
   void read(Nanos start, Nanos end, const Content& content) {
-    const bool of_thread = Content::kKind != ReadingKind::Throttled && Content::kKind < ReadingKind::GpuQuery;
+    const bool of_thread = Content::kKind != ReadingKind::Throttled &&
+                           Content::kKind != ReadingKind::GpuQuery && Content::kKind != ReadingKind::GpuState;
     events.readings.push_back(Reading::of(start, end, of_thread ? thread : 0, content));
   }
 

@@ -25,6 +25,7 @@ struct AttributionInput {
   bool has_managed_memory = false;
   bool is_pageable = false;
   bool may_be_device = false;
+  bool is_drained = false;  // a gap with no work outstanding
 
   Nanos left = 0;
   std::vector<Segment::Share> shares;

@@ -27,9 +27,8 @@ Segment HostCauses::explain_gap(Interval gap, ThreadId thread) const {
       input_for(gap, {std::clamp(lane_.queue.ends_at(), gap.start, gap.end), gap.end}, thread, true);
   // A lane that makes calls to wait does not do its waiting between them.
   input.may_be_device = lane_.queue.is_unknown && lane_.queue.waits < policy::kMinSamples;
-  Segment segment = attribute(std::move(input));
-  segment.is_drained = lane_.queue.outstanding == 0;
-  return segment;
+  input.is_drained = lane_.queue.outstanding == 0;
+  return attribute(std::move(input));
 }
 
 Nanos HostCauses::wait_for_tracer(Interval call) const {

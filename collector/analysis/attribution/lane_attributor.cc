@@ -93,6 +93,8 @@ ThreadId LaneAttributor::thread_in_gap(const HostCauses& causes, Interval gap, T
   if (lane.thread == next || program_thread_ == 0) return next;
   if (handover.to_framework)
     return policy::is_most(process_.host.time_of(next, gap).running, gap.length()) ? next : program_thread_;
+  // The thread of the last request may have ended soon after its last call.
+  if (handover.is_new_thread) gap.start += gap.length() / 2;
   return lane.thread == program_thread_ ? causes.thread_at_work(gap, lane.thread, next) : next;
 }
 
@@ -108,10 +110,14 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     return;
   }
   const HostCauses causes(process_, context, lane);
-  Segment segment = causes.explain_gap(gap, thread_in_gap(causes, gpu_idle, call.thread, handover, lane));
+  const bool is_new_request = handover.is_new_thread && !handover.to_framework;
+  const std::optional<Nanos> thread_start =
+      is_new_request ? process_.host.start_of(call.thread, gpu_idle) : std::nullopt;
+  const Interval before{gap.start, thread_start.value_or(gap.end)};
+  Segment segment = causes.explain_gap(
+      before, thread_in_gap(causes, {gpu_idle.start, before.end}, call.thread, handover, lane));
   segment.is_handover = lane.thread != call.thread;
-  if (handover.is_new_thread && !handover.to_framework && segment.pause == Pause::Unknown)
-    segment.pause = Pause::NewThread;
+  if (is_new_request && segment.pause == Pause::Unknown) segment.pause = Pause::NewThread;
   // Had the thread not waited, what it did next would have overlapped with the device's work.
   if (const auto busy = std::ranges::find(segment.shares, Cause::HostBusy, &Segment::Share::cause);
       drained_by && busy != segment.shares.end()) {
@@ -120,6 +126,10 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     segment.shares.push_back({{drained_by->cause, moved, false}});
   }
   add_segment(std::move(segment), make_key(last_key_, context.key));
+  if (!thread_start) return;
+  Segment own = causes.explain_gap({*thread_start, gap.end}, call.thread);
+  own.starts_thread = true;
+  add_segment(std::move(own), context.key);
 }
 
 void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane) {

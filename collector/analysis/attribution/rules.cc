@@ -42,6 +42,7 @@ Segment attribute(AttributionInput input) {
           .evidence = input.evidence,
           .pause = input.pause,
           .outside = input.outside,
+          .is_drained = input.is_drained,
           .is_blocking_copy = !input.is_gap && input.call.has(Call::kBlocking),
           .may_be_device = input.may_be_device};
 }

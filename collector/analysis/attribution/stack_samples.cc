@@ -32,7 +32,7 @@ std::vector<StackSample> samples_in(const AttributionInput& input) {
         index + 1 == taken.size()
             ? input.tail.end
             : std::clamp((taken[index].first + taken[index + 1].first) / 2, from, input.tail.end);
-    samples.push_back({until - from, taken[index].second});
+    samples.push_back({taken[index].first, until - from, taken[index].second});
     from = until;
   }
   return samples;

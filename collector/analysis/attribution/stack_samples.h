@@ -6,6 +6,7 @@
 namespace coldtrace {
 
 struct StackSample {
+  Nanos time = 0;
   Nanos stands_for = 0;  // this much of the gap
   reading::StackSample content;
 

@@ -6,11 +6,15 @@ namespace coldtrace {
 namespace {
 
 // Usual cost that falls unevenly on the steps: waits for input, and for work whose device times are unknown.
+// So does a thread's start, which is seen in only some.
 Nanos uneven_cost(const Unit& unit) {
   Nanos time = 0;
   for (const Segment& segment : unit.segments) {
-    if (segment.pause == Pause::Input) time += std::max<Nanos>(segment.asleep() - segment.excess(), 0);
-    if (segment.new_arguments) time += segment.time() - segment.excess();
+    if (segment.new_arguments || segment.starts_thread) {
+      time += segment.time() - segment.excess();
+    } else if (segment.pause == Pause::Input) {
+      time += std::max<Nanos>(segment.asleep() - segment.excess(), 0);
+    }
   }
   return time;
 }

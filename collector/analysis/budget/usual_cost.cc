@@ -93,6 +93,7 @@ void UsualCost::split(Segment& segment) const {
       share.excess = share.time;
       continue;
     }
+    if (segment.starts_thread && time <= usual.range.limit + policy::kNewThreadGrain) continue;
     if (input_ && is_input(segment, share)) {
       share.excess = share.time > input_->limit ? share.time - input_->median : 0;
       continue;

@@ -131,8 +131,12 @@ void join_gil_contention(Troubles& troubles) {
   const auto gil = troubles.find({Cause::PythonGil});
   if (gil == troubles.end()) return;
   IntervalSet contended;
-  for (const Stall& stall : gil->second)
+  IntervalSet between_samples;
+  for (const Stall& stall : gil->second) {
     contended.add({{stall.unit.start - stall.typical, stall.unit.end + stall.typical}});
+    between_samples.add(
+        {{stall.unit.start - policy::kSamplingInterval, stall.unit.end + policy::kSamplingInterval}});
+  }
   const Nanos typical = typical_loss(gil->second);
   for (auto& [key, stalls] : troubles) {
     if (key.cause == Cause::PythonGil || key.is_read_back) continue;
@@ -143,10 +147,13 @@ void join_gil_contention(Troubles& troubles) {
                                 (stall.evidence.wait <= Wait::Unknown ||
                                  stall.evidence.wait == Wait::Signal || stall.evidence.wait == Wait::Lock);
       const bool is_alike = policy::is_most(stall.lost(), typical) && policy::is_most(typical, stall.lost());
-      const bool joins = contended.covered(stall.unit) > 0
-                             ? stall.cause == Cause::Preempted || for_a_thread ||
-                                   traits_of(stall.cause).has(CauseTraits::kVague)
-                             : by_own_thread && is_alike;
+      const bool is_smaller = stall.lost() < typical;
+      const bool is_side_effect = stall.cause == Cause::Preempted || for_a_thread ||
+                                  (is_smaller && traits_of(stall.cause).has(CauseTraits::kVague));
+      const bool is_unsampled_wait = for_a_thread && stall.evidence.wait <= Wait::Unknown && is_smaller;
+      const bool joins = (by_own_thread && is_alike) ||
+                         (is_side_effect && contended.covered(stall.unit) > 0) ||
+                         (is_unsampled_wait && between_samples.covered(stall.unit) > 0);
       if (joins) gil->second.emplace_back(stall).evidence = {};
       return joins;
     });

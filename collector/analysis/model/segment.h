@@ -33,11 +33,12 @@ struct Segment {
   std::vector<Share> shares;  // in the order of the rules
   Evidence evidence;
   Pause pause = Pause::None;
-  Nanos outside = 0;         // of its time blocked, what samples show to be a wait for the outside world
-  Nanos waited = 0;          // for earlier work, in a call that is no wait
-  bool is_drained = false;   // a gap with no work outstanding
-  bool is_handover = false;  // a gap between the calls of two threads
-  bool leads_step = false;   // a gap before a step's first submission
+  Nanos outside = 0;           // of its time blocked, what samples show to be a wait for the outside world
+  Nanos waited = 0;            // for earlier work, in a call that is no wait
+  bool is_drained = false;     // a gap with no work outstanding
+  bool is_handover = false;    // a gap between the calls of two threads
+  bool leads_step = false;     // a gap before a step's first submission
+  bool starts_thread = false;  // a gap from a thread's start to its first call
   bool is_blocking_copy = false;
   bool on_device = false;
   bool new_arguments = false;  // The work is like earlier work, but for its arguments.

@@ -78,6 +78,14 @@ Wait HostRecord::wait_in(ThreadId thread, Interval interval) const {
   return wait;
 }
 
+std::optional<Nanos> HostRecord::start_of(ThreadId thread, Interval interval) const {
+  std::optional<Nanos> start;
+  each<reading::NewThread>(thread, interval, [&](const Reading& one, reading::NewThread /*none*/) {
+    start = std::max(one.start, interval.start);
+  });
+  return start;
+}
+
 std::optional<Reading> HostRecord::usage_around(ThreadId thread, Interval interval) const {
   std::optional<Reading> found;
   // The thread may have been preempted in the very reading, which then ends a little before the gap does.

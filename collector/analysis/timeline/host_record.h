@@ -34,6 +34,9 @@ class HostRecord {
   // What it was last seen waiting for in that time.
   Wait wait_in(ThreadId thread, Interval interval) const;
 
+  // When the thread began, if it did so in that time and was sampled before its first call.
+  std::optional<Nanos> start_of(ThreadId thread, Interval interval) const;
+
   // Calls `visit` with each reading of that kind that touches the interval, and with its content.
   template <typename Content>
   void each(ThreadId thread, Interval interval, auto visit) const {

@@ -1,6 +1,7 @@
-// A loop that sleeps now and then: sleeps_in_loop between|inside|paced|late|threads STEPS MS STEP...
+// A loop that sleeps now and then: sleeps_in_loop between|inside|paced|late|threads|requests STEPS MS STEP...
 // The steps that sleep for MS are listed. `paced` runs at 100 Hz and sleeps between steps, `late` sleeps near
-// the end of a step of 200 launches, and `threads` gives each step a thread of its own.
+// the end of a step of 200 launches, and `threads` gives each step a thread of its own. So does `requests`,
+// where the steps come at uneven intervals, and sleep before their first launch.
 #include <set>
 #include <string>
 #include <string_view>
@@ -23,7 +24,8 @@ struct Shape {
 
 Shape shape_of(std::string_view mode) {
   if (mode == "late") return {200, 3000, 195};
-  return {2, 100'000, mode == "between" || mode == "paced" ? 0 : 1};
+  if (mode == "requests") return {2, 4'000'000, 0};
+  return {2, 100'000, mode == "inside" || mode == "threads" ? 1 : 0};
 }
 
 void run_step(const Gpu& gpu, OwnTimings& own, const Shape& shape, int sleep_ms) {
@@ -53,8 +55,10 @@ int main(int argc, char** argv) {
     const int sleep_ms = sleepers.contains(step) ? milliseconds : 0;
     // A sleep that follows the step before has already used up this step's wait for the timer.
     if (mode == "paced" && sleep_ms == 0) own.idle([&] { return sleep_until(start + step * kPaceNs); });
+    if (mode == "requests")
+      own.idle([&] { return sleep_until(now_ns() + (2000 + 7919L * step * step % 6001) * 1000); });
     own.time("step", [&] {
-      if (mode != "threads") return run_step(gpu, own, shape, sleep_ms);
+      if (mode != "threads" && mode != "requests") return run_step(gpu, own, shape, sleep_ms);
       std::thread([&] {
         gpu.enter();
         run_step(gpu, own, shape, sleep_ms);

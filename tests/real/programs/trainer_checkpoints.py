@@ -16,6 +16,8 @@ run = injector.Run("trainer_checkpoints")
 
 
 class Hooks(TrainerCallback):
+    is_logging = False  # The Trainer also logs once when it has finished.
+
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         run.begin_step()
 
@@ -24,8 +26,16 @@ class Hooks(TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         run.end_step()
+        if control.should_log:
+            self.is_logging = True
+            run.truth.begin_phase("logging")
         if control.should_save:
             run.truth.begin_phase("checkpoint")
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:
+        if self.is_logging:
+            self.is_logging = False
+            run.truth.end_phase("logging")
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         run.truth.end_phase("checkpoint")

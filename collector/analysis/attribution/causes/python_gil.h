@@ -6,33 +6,43 @@
 
 namespace coldtrace::causes {
 
-// A thread that wants the lock sleeps for one switch interval at a time.
-inline bool sleeps_in_switch_intervals(const AttributionInput& input) {
+// A gap can hold a brief wait for the GIL beside a long sleep, so a sample speaks only for its own spell off
+// the CPU. The others count if they last one switch interval, which is how a thread waits for the GIL.
+inline Nanos gil_spells(const AttributionInput& input, const std::vector<StackSample>& waiting) {
   Nanos asleep = 0;
   input.host.each<reading::Blocked>(
       input.thread, input.tail, [&](const Reading& one, reading::Blocked /*none*/) {
-        const Nanos length = one.end - one.start;
-        asleep += std::abs(ratio(length, policy::kPythonSwitchInterval) - 1) < policy::kAlike ? length : 0;
+        const bool is_sampled = std::ranges::any_of(waiting, [&](const StackSample& sample) {
+          return one.start <= sample.time && sample.time <= one.end;
+        });
+        if (is_sampled ||
+            std::abs(ratio(one.end - one.start, policy::kPythonSwitchInterval) - 1) < policy::kAlike)
+          asleep += overlap({one.start, one.end}, input.tail);
       });
-  return policy::is_most(asleep, input.time.blocked);
+  return asleep;
 }
 
 inline void python_gil(AttributionInput& input) {
   if (!input.is_gap || input.time.blocked == 0) return;
-  Nanos seen = 0;
+  std::vector<StackSample> waiting;
   Nanos other_waits = 0;
   for (const StackSample& sample : samples_in(input)) {
     if (sample.content.target == static_cast<int64_t>(WaitTarget::Gil)) {
-      seen += sample.stands_for;
+      waiting.push_back(sample);
     } else if (sample.content.wait > static_cast<int64_t>(Wait::Unknown)) {
       other_waits += sample.stands_for;
     }
   }
+  const Nanos spells = std::min(gil_spells(input, waiting), input.time.blocked);
+  // With no work outstanding, the thread may as well have been waiting for its next request.
+  const bool may_be_idle = input.is_drained && (input.time.is_exact || waiting.size() < 2);
+  const Nanos time = may_be_idle ? spells : input.time.blocked - other_waits;
+  if (time <= 0) return;
   // Samples are rationed, so few of the waits in one contention get one of their own.
-  const Nanos reach = seen + other_waits > 0              ? 0
-                      : sleeps_in_switch_intervals(input) ? policy::kReorderWindow
-                                                          : policy::kSamplingInterval;
-  bool is_contended = seen > 0;
+  const Nanos reach = !waiting.empty() || other_waits > 0           ? 0
+                      : policy::is_most(spells, input.time.blocked) ? policy::kReorderWindow
+                                                                    : policy::kSamplingInterval;
+  bool is_contended = !waiting.empty();
   input.host.each<reading::GilHolder>(input.thread, {input.tail.start - reach, input.tail.end + reach},
                                       [&](const Reading& /*one*/, reading::GilHolder holder) {
                                         is_contended = true;
@@ -40,8 +50,7 @@ inline void python_gil(AttributionInput& input) {
                                         if (holder.stack != 0)
                                           input.evidence.where = static_cast<StackId>(holder.stack);
                                       });
-  if (is_contended)
-    input.time.blocked -= input.claim(Cause::PythonGil, input.time.blocked - other_waits, seen > 0);
+  if (is_contended) input.time.blocked -= input.claim(Cause::PythonGil, time, !waiting.empty());
 }
 
 }  // namespace coldtrace::causes
