@@ -48,6 +48,17 @@ TEST_CASE("each lost millisecond of a stall goes to one cause") {
   CHECK(spike_of(finding).period.value().steps == 300);
 }
 
+TEST_CASE("stalls whose samples show a line but no wait join like ones that are seen to wait for a child") {
+  int count = 0;
+  const Finding finding = only_warning(loop_with([&](Script& script) {
+    if (++count % 3 != 0)
+      return script.wait_for(ms(45), Wait::Child, WaitTarget::Child, script.place(17, {}));
+    script.wait_for(ms(45), Wait::Unknown, WaitTarget::Unknown, script.place(7, {}));
+  }));
+  CHECK(finding.leading_cause() == Cause::ChildProcess);
+  CHECK(finding.count == 20);
+}
+
 // With a sample, which shows thread 9 holding it.
 void wait_for_gil(Script& script, Nanos time) {
   script.read(script.now + time / 2, script.now + time / 2, reading::GilHolder{9, script.place(23, {})});

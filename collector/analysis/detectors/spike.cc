@@ -47,6 +47,14 @@ Nanos typical_loss(const std::vector<Stall>& stalls) {
   return lower_median(std::move(losses));
 }
 
+// For a stall that is taken to be like others, whose samples show their cause.
+void infer_cause(Stall& stall, Cause cause) {
+  for (CauseShare& share : stall.causes) {
+    if (share.cause == stall.cause && stall.cause != cause) share = {cause, share.time, false};
+  }
+  stall.cause = cause;
+}
+
 // Not every stall is sampled. One that is not joins the sampled ones that it is most like, and takes their
 // cause.
 void adopt_unsampled(Troubles& troubles) {
@@ -83,10 +91,7 @@ void adopt_unsampled(Troubles& troubles) {
       };
       const Sampled& nearest = *std::ranges::min_element(sampled, {}, distance);
       if (distance(nearest) > 1 || !stall.place.is_gap) return false;
-      for (CauseShare& share : stall.causes) {
-        if (share.cause == cause && cause != nearest.cause) share = {nearest.cause, share.time, false};
-      }
-      stall.cause = nearest.cause;
+      infer_cause(stall, nearest.cause);
       nearest.stalls->push_back(stall);
       return true;
     });
@@ -99,14 +104,17 @@ void join_stray_samples(Troubles& troubles) {
   for (auto& [key, few] : troubles) {
     if (key.line == 0 || few.empty()) continue;
     for (auto& [other_key, many] : troubles) {
-      if (other_key.line == 0 || other_key.cause != key.cause || many.empty()) continue;
+      if (other_key.line == 0 || many.empty()) continue;
       const bool is_stray =
           (few.front().evidence.wait <= Wait::Unknown && many.front().evidence.wait > Wait::Unknown) ||
-          (many.size() >= policy::kMinRepeats * few.size() &&
+          (other_key.cause == key.cause && many.size() >= policy::kMinRepeats * few.size() &&
            std::ranges::find(many, few.front().position, &Stall::position) != many.end());
       if (!is_stray || std::abs(ratio(typical_loss(few), typical_loss(many)) - 1) > policy::kMinCauseShare)
         continue;
-      for (Stall& stall : few) stall.evidence = {};
+      for (Stall& stall : few) {
+        infer_cause(stall, other_key.cause);
+        stall.evidence = {};
+      }
       std::ranges::move(std::exchange(few, {}), std::back_inserter(many));
       break;
     }
