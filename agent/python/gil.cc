@@ -27,7 +27,8 @@ uintptr_t runtime_address() { return reinterpret_cast<uintptr_t>(runtime_state()
 // Its place in _PyRuntime moves between patch releases, so it is recognised by its contents.
 bool is_gil(uintptr_t address, uintptr_t thread_state) {
   constexpr uint64_t kMaxSwitchIntervalUs = 1'000'000'000;
-  if (address - runtime_address() >= runtime_state().size()) return false;
+  if (address < runtime_address() || address - runtime_address() + sizeof(Gil) > runtime_state().size())
+    return false;
   const auto gil = read_value<Gil>(address);
   const auto interpreter = read_value<uintptr_t>(thread_state + kThreadInterpreter);
   return gil.switch_interval_us < kMaxSwitchIntervalUs && (gil.locked == 0 || gil.locked == 1) &&
@@ -54,12 +55,14 @@ void search_for_gil(uintptr_t thread_state) {
 
 }  // namespace
 
-uintptr_t other_gil_holder(uintptr_t thread_state) {
-  if (thread_state == 0) return 0;
+uintptr_t gil_holder_state(uintptr_t thread_state) {
   if (gil_address == 0 && !std::exchange(has_searched, true)) search_for_gil(thread_state);
   if (gil_address == 0) return 0;
-  const auto gil = read_value<Gil>(gil_address);
-  return gil.locked == 1 && gil.last_holder != thread_state ? gil.last_holder : 0;
+  // It lies in Python's static data, and a read through the kernel would add half to the sampler's cost.
+  const auto& gil = *reinterpret_cast<const Gil*>(gil_address);
+  return __atomic_load_n(&gil.locked, __ATOMIC_RELAXED) == 1
+             ? __atomic_load_n(&gil.last_holder, __ATOMIC_RELAXED)
+             : 0;
 }
 
 std::optional<GilHolder> find_gil_holder(uintptr_t thread_state, uintptr_t futex) {

@@ -14,8 +14,8 @@ struct GilHolder {
 
 // These two are only for the sampler's thread.
 
-// The state of the thread that holds the GIL, or 0 if none does but the given one.
-uintptr_t other_gil_holder(uintptr_t thread_state);
+// The state of the thread that holds the GIL, or 0 if none does. `thread_state` is that of any thread.
+uintptr_t gil_holder_state(uintptr_t thread_state);
 
 // For a thread that is blocked on `futex`. Empty if that is no part of the GIL.
 std::optional<GilHolder> find_gil_holder(uintptr_t thread_state, uintptr_t futex);

@@ -40,14 +40,19 @@ uintptr_t python_state_of(uint32_t thread) {
 
 }  // namespace
 
-// The folder has a link and an entry for each thread, oldest first, besides those of the two dots.
+// The folder has a link and an entry for each thread, oldest first, besides those of the two dots. Listing it
+// costs several times as much as counting its links, so that is done only when a thread seems to have begun.
 uint32_t NewestThread::read_newest() {
   if (folder_ < 0) folder_ = open("/proc/self/task", O_RDONLY | O_DIRECTORY);
   struct stat folder {};
+  if (fstat(folder_, &folder) != 0) return 0;
+  const uint64_t threads_ever = folder.st_nlink + threads_ended();
+  if (threads_ever == threads_ever_) return thread_;
   dirent64 entry{};
-  if (fstat(folder_, &folder) != 0 || lseek(folder_, static_cast<off_t>(folder.st_nlink) - 1, SEEK_SET) < 0 ||
+  if (lseek(folder_, static_cast<off_t>(folder.st_nlink) - 1, SEEK_SET) < 0 ||
       getdents64(folder_, &entry, sizeof entry) <= 0)
     return 0;
+  threads_ever_ = threads_ever;
   return strtoul(entry.d_name, nullptr, 10);
 }
 
@@ -59,12 +64,15 @@ bool NewestThread::observe(uint64_t time) {
     started_at_ = time - std::min(since_last_look / 2, kMaxBackdating);
     due_at_ = started_at_ + kFirstSampleAge;
     sampler_ = {};
-    // An old thread is the newest again once those after it have ended.
-    const uint64_t start = read_task_start(task_file(newest, "stat").c_str());
-    if (start + since_last_look + clock_tick() < time) started_at_ = 0;
+    absent_at_ = time - since_last_look;
   }
   if (started_at_ != 0 && has_made_call(thread_)) started_at_ = 0;
   if (started_at_ == 0 || time < due_at_) return false;
+  // An old thread is the newest again once those after it have ended.
+  if (read_task_start(task_file(thread_, "stat").c_str()) + clock_tick() < absent_at_) {
+    started_at_ = 0;
+    return false;
+  }
   due_at_ = time + (time - started_at_);
   return true;
 }

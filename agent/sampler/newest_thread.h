@@ -19,7 +19,9 @@ class NewestThread {
 
   int folder_ = -1;  // in the sampler's own descriptor table
   uint64_t looked_at_ = 0;
+  uint64_t threads_ever_ = 0;  // those that live, and the GPU threads that have ended
   uint32_t thread_ = 0;
+  uint64_t absent_at_ = 0;   // the look before the one that found it
   uint64_t started_at_ = 0;  // an estimate; 0 if the thread needs no more samples
   uint64_t due_at_ = 0;
   ThreadSampler sampler_;

@@ -92,7 +92,10 @@ class Sampler {
     if (schedule.observe(last_call, writer.last_call, in_call, time)) active_at_ = time;
     const bool is_quiet = schedule.is_quiet(time);
     const uintptr_t python_state = recorder_at(index).python_state();
-    if (!in_call && !is_quiet) schedule.observe_gil(python::other_gil_holder(python_state));
+    if (!in_call && !is_quiet && python_state != 0) {
+      if (const uintptr_t holder = python::gil_holder_state(python_state); holder != python_state)
+        schedule.observe_gil(holder);
+    }
     const std::optional<ring::SampleTrigger> trigger = schedule.due(time, budget_.least_gap());
     const bool is_steady = trigger == ring::SampleTrigger::Steady;
     if (!trigger || budget_.is_spent() || (is_steady && !budget_.has_plenty())) return !is_quiet;

@@ -111,6 +111,32 @@ TEST_CASE("two threads that share each step and never wait count it once, withou
   CHECK(steps.worst < ms(1));
 }
 
+TEST_CASE("a call that comes a block late does not part two threads that take turns") {
+  Script script;
+  for (int step = 0; step < 200; ++step) {
+    script.thread = 1;
+    script.launch("forward", us(10));
+    script.pass(ms(60));
+    script.thread = 2;
+    script.launch("backward", us(10));
+    script.thread = 1;
+    script.sync();
+  }
+  std::vector<Batch> batches;
+  script.for_each_batch(0, [&](Batch batch) { batches.push_back(std::move(batch)); });
+  // The collector read the second thread's ring just before its first call, and the first thread's after.
+  const auto late = std::ranges::find(batches[0].calls, ThreadId{2}, &Call::thread);
+  batches[GENERATE(1, 3)].calls.push_back(*late);
+  batches[0].calls.erase(late);
+  Analysis analysis;
+  for (Batch& batch : batches) analysis.consume(std::move(batch));
+  const ProcessSummary process = analysis.finish().processes.at(0);
+  const StepSummary in_order = steps_of(script);
+  CHECK(process.steps.value().count == in_order.count);
+  CHECK(process.steps.value().total == in_order.total);
+  CHECK(process.other_series.empty());
+}
+
 TEST_CASE("a thread for each request still makes steps") {
   Script script;
   for (script.thread = 1; script.thread <= 5000; ++script.thread) script.step();

@@ -10,6 +10,19 @@ namespace {
 
 constexpr size_t kMaxHeldCalls = 300'000;
 constexpr size_t kMaxLookAhead = 64;
+constexpr size_t kMaxBlocksLate = 4;
+
+// Moves the calls that belong before the last of `earlier`, but never all. False if there were none.
+bool move_late_calls(std::vector<Call>& later, std::vector<Call>& earlier) {
+  const auto late_end =
+      std::ranges::lower_bound(later.begin(), later.end() - 1, earlier.back().end, {}, &Call::end);
+  if (late_end == later.begin()) return false;
+  const auto first =
+      earlier.insert(earlier.end(), std::move_iterator(later.begin()), std::move_iterator(late_end));
+  std::ranges::inplace_merge(earlier, first, {}, &Call::end);
+  later.erase(later.begin(), late_end);
+  return true;
+}
 
 }  // namespace
 
@@ -17,7 +30,12 @@ void ReorderWindow::add(std::vector<Call> calls, Nanos complete_until) {
   complete_until_ = std::max(complete_until_, complete_until);
   size_ += calls.size();
   if (!std::ranges::is_sorted(calls, {}, &Call::end)) std::ranges::stable_sort(calls, {}, &Call::end);
-  if (!calls.empty()) held_.push_back({complete_until, std::move(calls)});
+  if (calls.empty()) return;
+  held_.push_back({complete_until, std::move(calls)});
+  // The rings are read one after another, so a thread's call can come a block after another's later one.
+  for (size_t index = held_.size() - 1; index > 0 && held_.size() - index <= kMaxBlocksLate; --index) {
+    if (!move_late_calls(held_[index].calls, held_[index - 1].calls)) break;
+  }
 }
 
 bool ReorderWindow::release(bool at_end) {
