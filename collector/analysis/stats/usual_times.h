@@ -15,20 +15,21 @@ class UsualTimes {
  public:
   // Takes a time in, and returns what was usual before it, or 0 if there is no telling.
   Nanos add(Key key, Nanos time) {
+    entries_.resize(kEntries);
     Entry& entry = entries_[key % kEntries];
     if (entry.key != key) entry = {key};
-    // The estimate rises slowly, so one untypical time is a bad start for it.
     if (entry.count < entry.first.size()) {
       entry.first[entry.count++] = time;
-      if (entry.count == entry.first.size())
-        entry.usual = lower_median(std::vector(entry.first.begin(), entry.first.end()));
+      if (entry.count < entry.first.size()) return 0;
+      // The estimate rises slowly, so one untypical time would be a bad start for it.
+      entry.usual = lower_median(std::vector(entry.first.begin(), entry.first.end()));
+      for (const Nanos first : entry.first) entry.update(first);
       return 0;
     }
     // Work that is often much slower depends on its data.
     const Nanos usual = entry.slow < policy::kMinSamples + entry.count / 4 ? entry.usual : 0;
     ++entry.count;
-    entry.slow += time > 2 * entry.usual ? 1 : 0;
-    entry.usual += std::min((time - entry.usual) / 4, entry.usual / 16 + 1);
+    entry.update(time);
     return usual;
   }
 
@@ -39,10 +40,15 @@ class UsualTimes {
     uint64_t count = 0;
     uint64_t slow = 0;
     std::array<Nanos, policy::kMinSamples> first{};
+
+    void update(Nanos time) {
+      slow += time > 2 * usual ? 1 : 0;
+      usual += std::min((time - usual) / 4, usual / 16 + 1);
+    }
   };
 
   static constexpr size_t kEntries = 4096;
-  std::vector<Entry> entries_ = std::vector<Entry>(kEntries);
+  std::vector<Entry> entries_;  // empty until it is used
 };
 
 }  // namespace coldtrace
