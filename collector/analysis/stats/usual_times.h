@@ -27,7 +27,9 @@ class UsualTimes {
       return 0;
     }
     // Work that is often much slower depends on its data.
-    const Nanos usual = entry.slow < policy::kMinSamples + entry.count / 4 ? entry.usual : 0;
+    const bool varies =
+        policy::is_most(entry.slow + 1, entry.count) || entry.slow >= policy::kMinSamples + entry.count / 4;
+    const Nanos usual = varies ? 0 : entry.usual;
     ++entry.count;
     entry.update(time);
     return usual;
