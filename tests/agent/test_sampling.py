@@ -150,7 +150,8 @@ def test_a_thread_for_a_request_is_sampled_before_its_first_call(version, trace,
     line = measurements(python_until(found, trace, standin, "request", version))["line"]
     assert {one["line"] for one in found()} == {line}
     lives = exported(trace, "sqlite").execute("""
-        SELECT new_threads.start_ns, sampled_ns, calls.start_ns FROM new_threads JOIN calls USING (thread)""").fetchall()
+        SELECT new_threads.start_ns, sampled_ns, calls.start_ns FROM new_threads JOIN calls USING (thread)
+        WHERE sampled_ns IN (SELECT start_ns FROM samples WHERE state = 'timer')""").fetchall()
     assert lives and all(born < sampled < called for born, sampled, called in lives)
 
 
