@@ -55,14 +55,14 @@ class Schedule {
  private:
   static constexpr uint64_t kAlwaysRare = 64 * kMillisecond;
 
-  // Counts this gap among those of its kind. The first few are sampled, and then ever fewer, so that the gaps
-  // of every step leave the budget to the stalls.
+  // Counts this gap among those of its kind. The first few are sampled, more of them if it is long, and then
+  // ever fewer, so that the gaps of every step leave the budget to the stalls.
   bool is_rare(uint64_t kind) {
-    constexpr uint8_t kFirstFew = 4;
+    constexpr uint32_t kFirstFew = 4;
     constexpr uint8_t kRarest = 128;
     uint8_t& count = counts_[mix(kind) % counts_.size()];
     count = count == kRarest ? kRarest / 2 + 1 : count + 1;
-    return count <= kFirstFew || std::has_single_bit(count);
+    return count <= std::max(kFirstFew, 2 * octave_) || std::has_single_bit(count);
   }
 
   uint64_t last_call_ = 0;  // its start: the writer does not tell its end

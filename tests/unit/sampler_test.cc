@@ -57,6 +57,14 @@ TEST_CASE("gaps of a usual length are passed over, but not a longer one, nor one
   CHECK(samples_in_gap(schedule, time + 2 * kUsual, kUsual, 2) == 2);
 }
 
+TEST_CASE("most of a dozen long stalls at one position are sampled") {
+  Schedule schedule;
+  int sampled = 0;
+  for (uint64_t stall = 1; stall <= 12; ++stall)
+    sampled += samples_in_gap(schedule, stall * kSecond, 20 * kMillisecond) > 0 ? 1 : 0;
+  CHECK(sampled >= 8);
+}
+
 TEST_CASE("another thread that holds the GIL brings a sample in any gap, and ever more rarely") {
   Schedule schedule;
   schedule.note_steady_sample(kSecond, 3600 * kSecond);
