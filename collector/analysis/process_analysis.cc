@@ -97,6 +97,10 @@ void ProcessAnalysis::release(bool at_end) {
 }
 
 void ProcessAnalysis::analyse(Call& call) {
+  if (call.kind == CallKind::EventRecord) {
+    if (record_.event_recorded_at.size() >= kMaxUnmatched) record_.event_recorded_at.clear();
+    record_.event_recorded_at[call.event] = call.start;
+  }
   // Such a call matters only if it stalled, or ended a stall.
   if (call.only_orders_work() && call.stack == 0 && call.duration() < policy::kMinSegment) return;
   // The agent cannot tell which kernels had run before it came, but the driver tells which it loads.

@@ -1,5 +1,6 @@
 #include "collector/analysis/attribution/host_causes.h"
 
+#include "collector/analysis/attribution/causes/host_blocked.h"
 #include "collector/analysis/attribution/causes/python_gil.h"
 #include "collector/analysis/attribution/rules.h"
 
@@ -33,6 +34,30 @@ Segment HostCauses::explain_gap(Interval gap, ThreadId thread) const {
   input.may_be_device = lane_.queue.is_unknown && lane_.queue.waits < policy::kMinSamples;
   input.is_drained = lane_.queue.outstanding == 0;
   return attribute(std::move(input));
+}
+
+std::vector<Nanos> HostCauses::changes_of_wait(Interval gap, ThreadId thread) const {
+  std::vector<Nanos> changes;
+  if (gap.length() < 2 * policy::kMinCountedWait) return changes;
+  const AttributionInput input = input_for(gap, gap, thread, true);
+  const std::vector<Interval> spells = causes::blocked_spells(input);
+  std::optional<Pause> latest;
+  Nanos latest_end = 0;
+  for (const StackSample& sample : spells.size() > 1 ? samples_in(input) : std::vector<StackSample>()) {
+    const auto spell = std::ranges::find_if(
+        spells, [&](Interval one) { return one.start <= sample.time && sample.time <= one.end; });
+    if (!sample.is_blocked() || sample.waits_for_gil() || spell == spells.end() ||
+        spell->length() < policy::kMinCountedWait)
+      continue;
+    const Pause pause = causes::classify_wait(sample, input).second;
+    if (pause == Pause::Unknown) continue;
+    // The host's work between two waits goes with the loader, whose forks are part of its wait.
+    if (latest && pause != latest && spell->start >= latest_end)
+      changes.push_back(pause == Pause::Input ? latest_end : spell->start);
+    latest = pause;
+    latest_end = spell->end;
+  }
+  return changes;
 }
 
 Nanos HostCauses::wait_for_tracer(Interval call) const {

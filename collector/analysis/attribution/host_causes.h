@@ -14,6 +14,8 @@ class HostCauses {
 
   // Of the time in `gap` after the lane's work had ended. `thread` is the one that the lane depended on.
   Segment explain_gap(Interval gap, ThreadId thread) const;
+  // Where a gap that holds waits of several kinds, such as for a loader and for a child, is to be cut.
+  std::vector<Nanos> changes_of_wait(Interval gap, ThreadId thread) const;
   // Of `time` within the call, which lies at its end.
   Segment explain_call(Interval call, Nanos time, bool may_be_device) const;
   // True if another thread's call kept this one out of the driver, in which case a busy GPU is no excuse.

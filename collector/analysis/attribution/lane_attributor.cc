@@ -65,14 +65,21 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   if (is_real) names_.name(call, process_.graph_name(call.graph), next_);
   if (call.submits_work()) follow_submission(context, work, lane);
   if (is_real && call.completes_wait()) {
-    if (call.event != 0 && call.kind == CallKind::Sync && lane.queue.ends_at() > call.end)
-      next_.flags |= Operation::kOpensStep;
+    if (leaves_work_running(call, lane)) next_.flags |= Operation::kOpensStep;
     lane.queue.wait();
     since_wait_ = {};
     has_collective_ = false;
   }
   close_operation(log);
   return true;
+}
+
+// Without device times, the sign is an event that was recorded before the latest kernels.
+bool LaneAttributor::leaves_work_running(const Call& wait, const Lane& lane) const {
+  if (wait.event == 0 || wait.kind != CallKind::Sync) return false;
+  if (!is_untimed_) return lane.queue.ends_at() > wait.end;
+  const auto recorded = process_.event_recorded_at.find(wait.event);
+  return recorded != process_.event_recorded_at.end() && recorded->second < last_launch_at_;
 }
 
 void LaneAttributor::close_operation(LaneLog& log) {
@@ -117,9 +124,14 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
   const bool is_new_request = handover.is_new_thread && !handover.to_framework;
   const std::optional<Nanos> thread_start =
       is_new_request ? process_.host.start_of(call.thread, gpu_idle) : std::nullopt;
-  const Interval before{gap.start, thread_start.value_or(gap.end)};
-  Segment segment = causes.explain_gap(
-      before, thread_in_gap(causes, {gpu_idle.start, before.end}, call.thread, handover, lane));
+  Interval before{gap.start, thread_start.value_or(gap.end)};
+  const ThreadId thread = thread_in_gap(causes, {gpu_idle.start, before.end}, call.thread, handover, lane);
+  const Key position = make_key(last_key_, context.key);
+  for (const Nanos change : causes.changes_of_wait({gpu_idle.start, before.end}, thread)) {
+    add_segment(causes.explain_gap({std::exchange(before.start, change), change}, thread), position);
+    segments_.back().is_handover = lane.thread != call.thread;
+  }
+  Segment segment = causes.explain_gap(before, thread);
   segment.is_handover = lane.thread != call.thread;
   if (is_new_request && segment.pause == Pause::Unknown) segment.pause = Pause::NewThread;
   // Had the thread not waited, what it did next would have overlapped with the device's work.
@@ -129,7 +141,7 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     busy->time -= moved;
     segment.shares.push_back({{drained_by->cause, moved, false}});
   }
-  add_segment(std::move(segment), make_key(last_key_, context.key));
+  add_segment(std::move(segment), position);
   if (!thread_start) return;
   Segment own = causes.explain_gap({*thread_start, gap.end}, call.thread);
   own.starts_thread = true;
@@ -217,7 +229,10 @@ void LaneAttributor::follow_submission(const CallContext& context, const DeviceO
     next_.category = is_collective         ? Category::Collective
                      : call.runs_kernels() ? Category::Gpu
                                            : Category::Copy;
-  if (call.runs_kernels()) next_.work = digest_of(call);
+  if (call.runs_kernels()) {
+    next_.work = digest_of(call);
+    last_launch_at_ = call.start;
+  }
   if (work != nullptr) {
     device_.attribute(context, *work, lane.queue.ends_at(), next_.work, segments_);
     next_.device_end = work->end;

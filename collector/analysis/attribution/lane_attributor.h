@@ -31,6 +31,7 @@ class LaneAttributor {
   ThreadId thread_in_gap(const HostCauses& causes, Interval gap, ThreadId next, Handover handover,
                          const Lane& lane) const;
   void attribute_gap(const CallContext& context, Handover handover, const Lane& lane);
+  bool leaves_work_running(const Call& wait, const Lane& lane) const;
   void attribute_call(const CallContext& context, const Lane& lane);
   void attribute_untimed_wait(const CallContext& context, const Lane& lane);
   void follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane);
@@ -46,6 +47,7 @@ class LaneAttributor {
   Key last_key_ = 0;
   ThreadId program_thread_ = 0;  // the latest that holds code of the program's
   SubmittedWork since_wait_;
+  Nanos last_launch_at_ = 0;
   bool has_collective_ = false;  // since the last wait
   bool is_untimed_ = false;      // the last submission
   bool has_failed_poll_ = false;

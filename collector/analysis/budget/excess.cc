@@ -136,6 +136,14 @@ class StallFinder {
       delay_so_far_ += counted;
       left_out = std::max(left_out, segment.excess() - counted);
     }
+    // Ranks that share a GPU take turns to be held up on it. Only what makes the step longer is lost.
+    if (usual_ != nullptr && segment.interval.end <= unit_.interval.end &&
+        (is_delay(segment) || segment.time_of(Cause::PeerWait) > 0) && segment.on_device) {
+      const Nanos counted = std::clamp<Nanos>(unit_.time() - usual_->time.median - held_so_far_, 0,
+                                              std::max<Nanos>(segment.excess() - left_out, 0));
+      held_so_far_ += counted;
+      left_out = segment.excess() - counted;
+    }
     TimeByCause excess;
     for (const Segment::Share& share : segment.shares) {
       const Nanos time = is_stretched ? std::max(share.excess, share.above_median) : share.excess;
@@ -250,7 +258,7 @@ class StallFinder {
       rest = std::clamp<Nanos>(unit_.time() - usual_->time.median - on_device - found - ours, 0, rest);
     if (troubles_.empty() || troubles_.front().worst->on_device ||
         (rest > troubles_.front().total() && troubles_.front().is_definite() && !read_back_ &&
-         troubles_.front().cause != Cause::Allocation))
+         (troubles_.front().cause != Cause::Allocation || in_init > 0)))
       troubles_.insert(troubles_.begin(), Trouble{});
     Trouble& leader = troubles_.front();
     const bool is_spread_out = leader.cause == Cause::Allocation || leader.cause == Cause::OutOfMemory ||
@@ -330,6 +338,7 @@ class StallFinder {
   const IntervalSet& init_;
   std::optional<ReadBack> read_back_;
   Nanos delay_so_far_ = 0;
+  Nanos held_so_far_ = 0;
   std::vector<Trouble> troubles_;  // the leading one first
 };
 
@@ -367,12 +376,14 @@ void share_out_refills(std::span<Unit> steps, const UsualStep& usual) {
     Nanos saved = 0;
     size_t next = stalled + 1;
     for (; next < steps.size() && is_quick(steps[next]); ++next) saved -= excess_of(steps[next]);
-    for (const size_t index : {next, stalled}) {
-      if (index == steps.size()) continue;
-      const Nanos taken = std::clamp<Nanos>(excess_of(steps[index]), 0, saved);
-      steps[index].displaced += taken;
+    // Refilling takes a little longer than the quick steps saved, which the stall has caused too.
+    if (next < steps.size()) {
+      const Nanos refill = std::max<Nanos>(excess_of(steps[next]), 0);
+      const Nanos taken = refill < 2 * saved ? refill : saved;
+      steps[next].displaced += taken;
       saved -= taken;
     }
+    steps[stalled].displaced += std::min(excess_of(steps[stalled]), saved);
   }
 }
 

@@ -57,7 +57,10 @@ bool brings_host_work(const std::vector<Interval>& moments, const std::vector<St
 
 // Takes the stalls that are the host's extra work in those steps. Unless `takes_all`, only those of a like
 // size.
-void take_host_work(std::vector<Stall>& stalls, const IntervalSet& steps, bool takes_all, CostBreakdown& to) {
+// Returns the stack of one of them, if any has one.
+StackId take_host_work(std::vector<Stall>& stalls, const IntervalSet& steps, bool takes_all,
+                       CostBreakdown& to) {
+  StackId place = 0;
   std::erase_if(stalls, [&](const Stall& stall) {
     if (stall.init == 0 || steps.covered(takes_all ? stall.unit : stall.interval) == 0 ||
         (!takes_all && stall.lost() >= policy::kFarAboveUsual * stall.init))
@@ -68,8 +71,10 @@ void take_host_work(std::vector<Stall>& stalls, const IntervalSet& steps, bool t
           share.cause == Cause::Tracer || share.cause == Cause::Allocation ? share.cause : Cause::HostBusy,
           share.time, share.measured);
     add_consequence(lost, to);
+    if (place == 0) place = stall.evidence.where != 0 ? stall.evidence.where : stall.place.stack;
     return true;
   });
+  return place;
 }
 
 // Imports and the like, which every program has and which are not the GPU's role.
@@ -181,7 +186,8 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
     if (!brings_host_work(group->moments, stalls)) continue;
     IntervalSet steps;
     steps.add(group->moments);
-    take_host_work(stalls, steps, true, group->all);
+    const StackId place = take_host_work(stalls, steps, true, group->all);
+    if (group->some_place == 0) group->some_place = place;
   }
   // Planning that only some of another group's steps have is part of that group.
   const size_t most_moments = late.empty() ? 0 : late.front().second->moments.size();
@@ -264,13 +270,16 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, const Dete
     const Nanos own = group.all.own_time();
     if (own < policy::kNoticeable) continue;
     const bool after_warmup = std::get<bool>(key);
+    const auto count = static_cast<Nanos>(group.count);
     const bool explained = std::get<Cause>(key) != Cause::Unknown;
     const bool serious =
         own - group.suspected >= (after_warmup ? policy::kSeriousFirstCall : policy::kSeriousStall) *
                                      (explained ? 1 : policy::kFarAboveUsual) &&
-        (after_warmup ? group.worst.own_time() >= policy::kSeriousFirstCall ||
-                            ratio(own, context.run_length) >= policy::kLargeShare
-                      : !is_plain_start_up(group.all));
+        (after_warmup
+             ? std::max(group.worst.own_time(), group.count >= policy::kMinRepeats ? own / count : 0) >=
+                       policy::kSeriousFirstCall ||
+                   ratio(own, context.run_length) >= policy::kLargeShare
+             : !is_plain_start_up(group.all));
     const CostBreakdown& worst = group.worst;
     FirstCall detail = detail_of(group);
     // The first compilation is not to blame for later ones, nor is a template that is made for two types.
@@ -295,7 +304,8 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, const Dete
         .count = group.count,
         .lost = group.all.items.total(),
         .worst = group.count == 1 ? worst.interval.length()
-                                  : std::min(worst.interval.length(), group.all.items.total()),
+                                  : std::clamp(worst.interval.length(), group.all.items.total() / count,
+                                               group.all.items.total()),
         .typical = worst.owner.empty() ? worst.typical() : std::nullopt,
         .first_at = group.all.interval.start,
         .after_warmup = after_warmup,

@@ -87,7 +87,9 @@ std::vector<Interval> worst_moments(std::vector<Stall> stalls) {
   std::ranges::stable_sort(stalls, std::greater(), &Stall::lost);
   std::vector<Interval> moments;
   for (size_t index = 0; index < std::min(stalls.size(), kMaxMoments); ++index)
-    moments.push_back(stalls[index].interval);
+    moments.push_back(policy::is_most(stalls[index].interval.length(), stalls[index].lost())
+                          ? stalls[index].interval
+                          : stalls[index].unit);
   return moments;
 }
 

@@ -19,6 +19,7 @@ struct ProcessRecord {
   HostRecord host;
   GpuRecord gpus;
   LongCalls long_calls;
+  std::unordered_map<uint32_t, Nanos> event_recorded_at;
   bool has_managed_memory = false;
   // Equal for graphs of the same kernels, since a framework makes its graphs anew for new shapes.
   std::unordered_map<uint32_t, Key> graph_names;

@@ -1,6 +1,6 @@
 #include "collector/analysis/units/idle.h"
 
-#include <bit>
+#include <cmath>
 
 #include "collector/analysis/stats/quantiles.h"
 
@@ -9,7 +9,11 @@ namespace {
 
 constexpr size_t kMaxPositions = 4096;
 
-int size_of(Nanos asleep) { return static_cast<int>(std::bit_width(static_cast<uint64_t>(asleep))); }
+constexpr int kSizesPerDoubling = 8;
+
+int size_of(Nanos asleep) {
+  return static_cast<int>(kSizesPerDoubling * std::log2(static_cast<double>(asleep + 1)));
+}
 
 bool is_between_steps(const Segment& segment) { return segment.leads_step || segment.is_drained; }
 
@@ -53,9 +57,10 @@ Pause IdleRules::likely_kind(const Segment& segment, Nanos asleep) const {
   const auto found = sampled_.find(segment.position);
   if (found == sampled_.end()) return Pause::Unknown;
   const Kinds& kinds = found->second;
-  for (const int distance : {0, 1, -1}) {
-    if (const auto alike = kinds.find(size_of(asleep) + distance); alike != kinds.end()) return alike->second;
-  }
+  const auto distance = [size = size_of(asleep)](const auto& kind) { return std::abs(kind.first - size); };
+  if (const auto nearest = std::ranges::min_element(kinds, {}, distance);
+      2 * distance(*nearest) <= 3 * kSizesPerDoubling)
+    return nearest->second;
   // Requests and batches come at all sorts of intervals.
   const auto has = [&](Pause pause) {
     return std::ranges::any_of(kinds, [pause](const auto& kind) { return kind.second == pause; });
@@ -79,7 +84,8 @@ void IdleRules::take_outside_waits(std::span<Unit> units) {
     for (const Segment& segment : unit.segments) {
       if (is_sampled(segment.pause) &&
           (sampled_.size() < kMaxPositions || sampled_.contains(segment.position)))
-        sampled_[segment.position][size_of(segment.asleep())] = segment.pause;
+        sampled_[segment.position][size_of(segment.asleep() + segment.time_of(Cause::ChildProcess))] =
+            segment.pause;
     }
   }
   for (Unit& unit : units) {

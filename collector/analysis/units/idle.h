@@ -27,7 +27,7 @@ class IdleRules {
   static void take_pauses_outside_loops(Unit& stretch);
 
  private:
-  using Kinds = std::map<int, Pause>;  // by the power of two of the pause's length
+  using Kinds = std::map<int, Pause>;  // by the logarithm of the pause's length
 
   Pause likely_kind(const Segment& segment, Nanos asleep) const;
   bool usually_sleeps(const Segment& segment) const;

@@ -43,13 +43,18 @@ inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const At
   return {Cause::HostBlocked, is_outside ? Pause::Outside : Pause::Unknown};
 }
 
-// A gap may hold a brief wait beside a long one. A sample of the first says nothing of the second.
-inline void drop_samples_of_brief_waits(const AttributionInput& input, std::vector<StackSample>& samples) {
+inline std::vector<Interval> blocked_spells(const AttributionInput& input) {
   std::vector<Interval> spells;
   input.host.each<reading::Blocked>(
       input.thread, input.tail, [&](const Reading& one, reading::Blocked /*none*/) {
         spells.push_back({std::max(one.start, input.tail.start), std::min(one.end, input.tail.end)});
       });
+  return spells;
+}
+
+// A gap may hold a brief wait beside a long one. A sample of the first says nothing of the second.
+inline void drop_samples_of_brief_waits(const AttributionInput& input, std::vector<StackSample>& samples) {
+  std::vector<Interval> spells = blocked_spells(input);
   if (spells.empty()) return;
   const auto longest = std::ranges::max_element(spells, {}, &Interval::length);
   if (!policy::is_nearly_all(longest->length(), input.time.blocked)) return;
