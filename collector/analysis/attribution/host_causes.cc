@@ -42,20 +42,23 @@ std::vector<Nanos> HostCauses::changes_of_wait(Interval gap, ThreadId thread) co
   const AttributionInput input = input_for(gap, gap, thread, true);
   const std::vector<Interval> spells = causes::blocked_spells(input);
   std::optional<Pause> latest;
-  Nanos latest_end = 0;
-  for (const StackSample& sample : spells.size() > 1 ? samples_in(input) : std::vector<StackSample>()) {
-    const auto spell = std::ranges::find_if(
+  Interval latest_spell;
+  for (const StackSample& sample : spells.empty() ? std::vector<StackSample>() : samples_in(input)) {
+    if (!sample.is_blocked() || sample.waits_for_gil()) continue;
+    const auto found = std::ranges::find_if(
         spells, [&](Interval one) { return one.start <= sample.time && sample.time <= one.end; });
-    if (!sample.is_blocked() || sample.waits_for_gil() || spell == spells.end() ||
-        spell->length() < policy::kMinCountedWait)
-      continue;
+    const Interval spell = found != spells.end() ? *found : Interval{sample.time, sample.time};
     const Pause pause = causes::classify_wait(sample, input).second;
-    if (pause == Pause::Unknown) continue;
-    // The host's work between two waits goes with the loader, whose forks are part of its wait.
-    if (latest && pause != latest && spell->start >= latest_end)
-      changes.push_back(pause == Pause::Input ? latest_end : spell->start);
+    const bool is_brief = found != spells.end() && spell.length() < policy::kMinCountedWait;
+    if (pause == Pause::Unknown || (is_brief && pause != Pause::Input)) continue;
+    if (latest && pause != latest && spell.start >= latest_spell.end) {
+      // The host's work between two waits goes with a loader, whose forks are part of its wait.
+      const bool ends_earlier = latest_spell.length() > 0 && (pause == Pause::Input || spell.length() == 0);
+      if (ends_earlier || spell.length() > 0)
+        changes.push_back(ends_earlier ? latest_spell.end : spell.start);
+    }
     latest = pause;
-    latest_end = spell->end;
+    latest_spell = spell;
   }
   return changes;
 }

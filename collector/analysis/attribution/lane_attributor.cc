@@ -4,6 +4,7 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kMaxSegmentsInOperation = 4096;
+constexpr Key kPositionToCome = 0;
 constexpr uint16_t kOutOfMemory = 2;  // in the driver and in the runtime
 
 SubmittedWork digest_of(const Call& call) {
@@ -32,6 +33,14 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
                              LaneLog& log) {
   const Call& call = context.call;
   attribute_gap(context, handover, lane);
+  // Calls that only order work are seen in just some steps, so a gap's position goes by the calls around
+  // them.
+  if (!call.only_orders_work()) {
+    for (Segment& segment : segments_) {
+      if (segment.position == kPositionToCome) segment.position = make_key(last_key_, context.key);
+    }
+    last_key_ = context.key;
+  }
   // A thread that spins on a flag waits with no call, and that wait ends a step like any other.
   const bool spun = !segments_.empty() && segments_.back().interval.end == call.start &&
                     segments_.back().may_be_device && segments_.back().pause == Pause::None;
@@ -53,7 +62,6 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   lane.thread = call.thread;
   if (!handover.to_framework) program_thread_ = call.thread;
   lane.last_end = std::max(lane.last_end, call.end);
-  last_key_ = context.key;
   // A poll that succeeds at once may be bookkeeping, such as an allocator's, so it ends no wait.
   const bool is_real =
       call.submits_work() || (call.completes_wait() && (call.kind != CallKind::Poll || has_failed_poll_));
@@ -126,9 +134,8 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
       is_new_request ? process_.host.start_of(call.thread, gpu_idle) : std::nullopt;
   Interval before{gap.start, thread_start.value_or(gap.end)};
   const ThreadId thread = thread_in_gap(causes, {gpu_idle.start, before.end}, call.thread, handover, lane);
-  const Key position = make_key(last_key_, context.key);
   for (const Nanos change : causes.changes_of_wait({gpu_idle.start, before.end}, thread)) {
-    add_segment(causes.explain_gap({std::exchange(before.start, change), change}, thread), position);
+    add_segment(causes.explain_gap({std::exchange(before.start, change), change}, thread), kPositionToCome);
     segments_.back().is_handover = lane.thread != call.thread;
   }
   Segment segment = causes.explain_gap(before, thread);
@@ -141,7 +148,7 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     busy->time -= moved;
     segment.shares.push_back({{drained_by->cause, moved, false}});
   }
-  add_segment(std::move(segment), position);
+  add_segment(std::move(segment), kPositionToCome);
   if (!thread_start) return;
   Segment own = causes.explain_gap({*thread_start, gap.end}, call.thread);
   own.starts_thread = true;
