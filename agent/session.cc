@@ -74,7 +74,7 @@ void flush_device_records() {
   note_exit_began();
   const uint64_t start = now();
   if (!flush_for_exit(time_left_of(kFlushTimeout)))
-    define_unavailable("last-device-times", "the GPU was still busy at exit; synchronise before exiting");
+    define_unavailable("last-device-times", reason("gpu-busy-at-exit"));
   exit_delay += now() - start;
 }
 
@@ -97,7 +97,7 @@ void record_driver_start(DriverStart driver_start) {
     thread->enter(init, nullptr, driver_start.start);
     thread->leave(init, nullptr, kSuccess, 0, driver_start.end);
   } else {
-    define_unavailable("driver-start", "cuInit is only seen under LD_PRELOAD or coldtrace record");
+    define_unavailable("driver-start", reason("init-needs-preload"));
   }
 }
 
@@ -113,7 +113,7 @@ void start_recording(Level level, DriverStart driver_start, uint64_t began) {
     cupti::start(driver_start.end != 0 ? cupti::Start::AfterInit : cupti::Start::InsideInit);
   }
   if (driver_start.end == 0 && current_level != Level::Full) {
-    define_unavailable("calls", "level light needs LD_PRELOAD or coldtrace record");
+    define_unavailable("calls", reason("light-needs-preload"));
   }
   if (const ThisThread thread; thread) thread->record_own_cost(began);
 }
@@ -182,8 +182,7 @@ void start_session(DriverStart driver_start) {
   const SignalBlocker blocker;
   find_driver_queries();
   if (First probe = First::OpenClProbe; !first.compare_exchange_strong(probe, First::Cuda)) {
-    define_unavailable("cuda-times",
-                       "OpenCL made a queue first, so CUDA's calls have no device times; start CUDA first");
+    define_unavailable("cuda-times", reason("opencl-first"));
   } else if (const Level level = requested_level(); level != Level::Off && recording()) {
     start_recording(level, driver_start, driver_start.end != 0 ? driver_start.end : now());
   }
@@ -206,8 +205,7 @@ void note_opencl_queue() {
   First probe = First::OpenClProbe;
   first.compare_exchange_strong(probe, First::OpenCl);
   if (traced_pid != getpid()) return;
-  define_unavailable("opencl-arguments",
-                     "OpenCL hides the addresses of buffers, so their alignment was not checked");
+  define_unavailable("opencl-arguments", reason("opencl-hides-addresses"));
 }
 
 uint32_t first_opencl_device() { return began_with_opencl() ? 0 : 100; }

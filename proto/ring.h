@@ -57,7 +57,7 @@ enum class DefinitionKind : uint32_t {
   Stack,        // Frame[], innermost first
   Device,       // Device
   Fact,         // text: key=value
-  Unavailable,  // text: source=why, and how to mend it; with no why, it is back
+  Unavailable,  // text: source=reason, as in reasons.h; with no reason, it is back
 };
 
 struct Definition {

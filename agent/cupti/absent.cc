@@ -6,8 +6,7 @@
 namespace coldtrace::agent::cupti {
 namespace {
 
-constexpr const char* kNotBuilt =
-    "this build has no CUPTI support; install the CUDA Toolkit and run scripts/build";
+constexpr Reason kNotBuilt = reason("cupti-not-built");
 
 }  // namespace
 
@@ -23,7 +22,7 @@ void start(Start /*start*/) { restate_unavailable(kSourceName, kNotBuilt); }
 
 bool would_wait_for_gpu() { return false; }
 
-const char* start_late(void (* /*raise_level*/)()) { return kNotBuilt; }
+std::optional<Reason> start_late(void (* /*raise_level*/)()) { return kNotBuilt; }
 
 control::Outcome stop_late(uint64_t /*hold*/) { return control::Outcome::Done; }
 

@@ -105,7 +105,7 @@ CUptiResult start_activity(Start start) {
 
   for (const CUpti_ActivityKind kind : kLesserKinds) {
     if (library.enable_activity(kind) != CUPTI_SUCCESS) {
-      define_unavailable("device-detail", "CUPTI refused a kind of record; use one that matches the driver");
+      define_unavailable("device-detail", reason("cupti-refused-record"));
     }
   }
   if (times_whole_graphs) library.enable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);

@@ -68,11 +68,9 @@ void* open_best() {
 
 }  // namespace
 
-const char* load_library() {
+std::optional<Reason> load_library() {
   void* handle = library.handle != nullptr ? library.handle : open_best();
-  if (handle == nullptr) {
-    return "CUPTI was not found; install the CUDA Toolkit, or set COLDTRACE_CUPTI to the path of libcupti.so";
-  }
+  if (handle == nullptr) return reason("cupti-not-found");
   library.handle = handle;
   bool whole = true;
   const auto find = [&]<typename Function>(Function& function, const char* name) {
@@ -101,39 +99,33 @@ const char* load_library() {
   uint32_t version = 0;
   if (whole) get_version(&version);
   library.traits = traits_of(version);
-  if (library.traits.why_unusable != nullptr)
-    return advise_other_copy(library.traits.why_unusable, "CUDA 12.6 to 12.9, or 13.0 update 1 or later");
+  if (library.traits.why_unusable) return advise_other_copy(*library.traits.why_unusable);
   std::array<char, 16> text{};
   snprintf(text.data(), text.size(), "%u", version);
   define_fact("cupti", text.data());
-  return nullptr;
+  return std::nullopt;
 }
 
-const char* advise_other_copy(const char* problem, const char* which) {
-  static std::array<char, 512> text;
-  snprintf(text.data(), text.size(), "%s; %s from %s", problem,
-           library.is_programs_own
-               ? "the program loads its own copy, so install a build of it (or of PyTorch) that brings one"
-               : "set COLDTRACE_CUPTI to a libcupti.so",
-           which);
-  return text.data();
+Reason advise_other_copy(Reason problem) {
+  problem.has_own_cupti = library.is_programs_own;
+  return problem;
 }
 
-const char* known_hang() {
+std::optional<Reason> known_hang() {
   int version = 0;
   int count = 0;
   if (driver.version == nullptr || driver.device_count == nullptr || driver.device_attribute == nullptr ||
       driver.version(&version) != kSuccess || driver.device_count(&count) != kSuccess)
-    return nullptr;
+    return std::nullopt;
   for (int device = 0; device < count; ++device) {
     int uses_mps = 0;
     int major = 0;
     driver.device_attribute(&uses_mps, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, device);
     driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     if (uses_mps != 0 && (major < kFirstGpuSafeUnderMps || version < kFirstDriverSafeUnderMps))
-      return "under MPS, CUPTI can hang a cooperative kernel before Hopper or driver 580; run without MPS";
+      return reason("cupti-unsafe-under-mps");
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 }  // namespace coldtrace::agent::cupti

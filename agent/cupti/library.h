@@ -31,13 +31,13 @@ struct Library {
 
 inline Library library;
 
-// Fills in `library`. Returns null, or what went wrong and how to mend it.
-const char* load_library();
+// Fills in `library`. Returns what went wrong, if anything.
+std::optional<Reason> load_library();
 
-// Adds how to get another CUPTI into this process. The text holds until the next call.
-const char* advise_other_copy(const char* problem, const char* which);
+// For a problem that another CUPTI mends. Notes who loads this one, since the advice depends on that.
+Reason advise_other_copy(Reason problem);
 
-// Null, or why CUPTI could hang on these GPUs. Only for after cuInit has returned.
-const char* known_hang();
+// Why CUPTI could hang on these GPUs, if it could. Only for after cuInit has returned.
+std::optional<Reason> known_hang();
 
 }  // namespace coldtrace::agent::cupti

@@ -31,7 +31,7 @@ namespace {
 
 using ring::Level;
 
-constexpr const char* kTaken = "another profiler holds CUPTI; run the program without it";
+constexpr Reason kTaken = reason("cupti-taken");
 
 std::atomic<bool> wanted_by_program{false};
 std::atomic<bool> attached{false};
@@ -49,13 +49,14 @@ class Controlling {
   ~Controlling() { pthread_mutex_unlock(&control_mutex); }
 };
 
-const char* explain(CUptiResult result) {
+Reason explain(CUptiResult result) {
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return kTaken;
-  const char* name = "an unknown error";
+  const char* name = nullptr;
   library.result_string(result, &name);
-  std::array<char, 128> problem{};
-  snprintf(problem.data(), problem.size(), "CUPTI failed with %s", name);
-  return advise_other_copy(problem.data(), "the driver's version of CUDA");
+  if (name == nullptr) return advise_other_copy(reason("cupti-unknown-error"));
+  Reason problem = reason("cupti-error");
+  problem.argument = name;
+  return advise_other_copy(problem);
 }
 
 // The host memory that CUPTI may leak, and as much again for records that wait for the GPU.
@@ -85,18 +86,15 @@ bool another_tool_is_injected() {
   return path != nullptr && path[0] != '\0' && std::strstr(path, "libcoldtrace") == nullptr;
 }
 
-// Returns null, or what went wrong and how to mend it.
-const char* take_cupti(Start start) {
+// Returns what went wrong, if anything.
+std::optional<Reason> take_cupti(Start start) {
   started_in = getpid();
   if (wanted_by_program || another_tool_is_injected()) return kTaken;
   const ThisThread unrecorded;  // CUPTI's own driver calls are not the program's.
-  if (const char* problem = load_library()) return problem;
+  if (const std::optional<Reason> problem = load_library()) return problem;
   awaits_devices = start == Start::InsideInit;
-  if (const char* problem = awaits_devices ? nullptr : known_hang()) return problem;
-  if (start == Start::Late && !is_removable()) {
-    return advise_other_copy("this CUPTI cannot be removed safely afterwards, and would leave graphs slower",
-                             "CUDA 12.6 or later");
-  }
+  if (const std::optional<Reason> problem = awaits_devices ? std::nullopt : known_hang()) return problem;
+  if (start == Start::Late && !is_removable()) return advise_other_copy(reason("cupti-not-removable"));
   memory_limit();             // The environment may not be read later, while the program changes it.
   forget_impossible_times();  // A detach leaves all unfinished work without times.
   if (presence() == Presence::Leaving) {
@@ -112,22 +110,19 @@ const char* take_cupti(Start start) {
     }
   }
   note_started();
-  return nullptr;
+  return std::nullopt;
 }
 
-void note_step_down(const char* problem) {
+void note_step_down(const Reason& problem) {
   restate_unavailable(kSourceName, problem);
   if (!has_wrappers() && current_level != Level::Full)
-    restate_unavailable("calls", "without CUPTI, they need LD_PRELOAD or coldtrace record");
+    restate_unavailable("calls", reason("calls-need-preload"));
   const bool calls_go_on = has_wrappers() || current_level == Level::Full;
-  warn("%s: %s", calls_go_on ? "going on without device times" : "recording ends here", problem);
+  warn("%s: %s", calls_go_on ? "going on without device times" : "recording ends here",
+       sentence_of(problem).data());
 }
 
-void note_unfinished_work() {
-  define_unavailable(
-      "last-device-times",
-      "some work was still on the GPU when device times ended, so neither it nor later work has them");
-}
+void note_unfinished_work() { define_unavailable("last-device-times", reason("unfinished-work")); }
 
 void warn_if_leak_goes_on() {
   if (presence() != Presence::Stranded || !library.traits.leaks_after_graphs || !leak_watch.has_graph())
@@ -137,7 +132,7 @@ void warn_if_leak_goes_on() {
       "with graphs; restart the program with COLDTRACE_LEVEL=light");
 }
 
-void step_down(const char* problem) {
+void step_down(const Reason& problem) {
   remove(kShortHold, Level::Light);
   note_step_down(problem);
   if (presence() == Presence::Leaving) note_unfinished_work();
@@ -145,7 +140,7 @@ void step_down(const char* problem) {
 }
 
 void give_up_impossible_times() {
-  const char* problem = advise_other_copy("CUPTI's times stopped making sense", "a newer CUDA");
+  const Reason problem = advise_other_copy(reason("cupti-impossible-times"));
   forget_impossible_times();
   if (has_wrappers()) return step_down(problem);
   set_discarding(true);  // Its callbacks are the only source of calls.
@@ -159,9 +154,7 @@ void give_up_waiting_for_gpu() {
   strand(was_recording && !has_wrappers());
   if (was_recording) {
     note_unfinished_work();
-    note_step_down(
-        "CUPTI holds all records back behind a kernel that has not ended; with a persistent kernel, set "
-        "COLDTRACE_LEVEL=light");
+    note_step_down(reason("cupti-holds-records"));
   }
   warn_if_leak_goes_on();
 }
@@ -170,16 +163,12 @@ void check_devices() {
   if (!awaits_devices || !has_context()) return;
   awaits_devices = false;
   describe_devices();
-  if (const char* problem = known_hang()) step_down(problem);
+  if (const std::optional<Reason> problem = known_hang()) step_down(*problem);
 }
 
 void note_graphs_timed_by_node() {
   if (!is_forced_to_time_nodes() || !leak_watch.has_graph()) return;
-  define_unavailable(
-      "whole-graph-times",
-      advise_other_copy("CUPTI 12.4 and 12.5 can crash when they time whole graphs, so each node "
-                        "is timed, which adds about 1.5 µs a node",
-                        "CUDA 12.6 or later"));
+  define_unavailable("whole-graph-times", advise_other_copy(reason("cupti-times-nodes")));
 }
 
 void check_health() {
@@ -198,9 +187,7 @@ void check_health() {
   if (are_times_impossible()) return give_up_impossible_times();
   // Ahead of the limit, since the removal may take several attempts.
   if (library.traits.leaks_after_graphs && leak_watch.leaked_bytes() > memory_limit() - memory_limit() / 8) {
-    step_down(
-        "CUPTI leaks memory in a program with graphs, and is being removed; to keep device times for longer, "
-        "raise COLDTRACE_CUPTI_MEMORY");
+    step_down(reason("cupti-leaks"));
   }
 }
 
@@ -221,8 +208,8 @@ bool is_running() { return presence() == Presence::Recording || presence() == Pr
 
 void start(Start start) {
   const Controlling controlling;
-  if (const char* problem = take_cupti(start)) {
-    warn("going on at level light: %s", problem);
+  if (const std::optional<Reason> problem = take_cupti(start)) {
+    warn("going on at level light: %s", sentence_of(*problem).data());
     restate_unavailable(kSourceName, problem);
   } else {
     set_level(Level::Full);
@@ -231,13 +218,12 @@ void start(Start start) {
 
 bool would_wait_for_gpu() { return presence() != Presence::Stranded && !wanted_by_program; }
 
-const char* start_late(void (*raise_level)()) {
+std::optional<Reason> start_late(void (*raise_level)()) {
   const Controlling controlling;
-  const char* problem = take_cupti(Start::Late);
-  if (problem != nullptr) return problem;
+  if (const std::optional<Reason> problem = take_cupti(Start::Late)) return problem;
   define_fact("late-cupti", "yes");
   raise_level();
-  return nullptr;
+  return std::nullopt;
 }
 
 control::Outcome stop_late(uint64_t hold) {
@@ -273,9 +259,7 @@ void hand_over(std::string_view symbol) {
   if (!is_running()) return;
   const RelaxedCapture relaxed;
   const Level next = std::min<Level>(current_level, Level::Light);
-  if (presence() == Presence::Recording)
-    restate_unavailable(kSourceName,
-                        "CUPTI was handed over to the program's own profiler; run the program without it");
+  if (presence() == Presence::Recording) restate_unavailable(kSourceName, reason("cupti-handed-over"));
   // Unless it is finalised, CUPTI 13 leaks, and refuses a profiler that asks to share it. But afterwards a
   // profiler counts one kernel too many in each graph that we have timed. An untraced program would wait for
   // its GPU here too.
@@ -297,7 +281,7 @@ void note_fatal_error() {
   note_shut_down();
   if (current_level != Level::Full) return;
   set_level(Level::Light);
-  note_step_down(advise_other_copy("CUPTI shut itself down", "the driver's version of CUDA"));
+  note_step_down(advise_other_copy(reason("cupti-shut-down")));
 }
 
 }  // namespace coldtrace::agent::cupti

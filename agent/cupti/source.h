@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "proto/control.h"
+#include "proto/reasons.h"
 
 namespace coldtrace::agent {
 struct Api;
@@ -16,7 +17,7 @@ namespace coldtrace::agent::cupti {
 
 // What the report calls unavailable at level `light`.
 inline constexpr const char* kSourceName = "device-times";
-inline constexpr const char* kLevelIsLight = "the level is light; set COLDTRACE_LEVEL=full";
+inline constexpr Reason kLevelIsLight = reason("level-light");
 
 enum class Start { AfterInit, InsideInit, Late };
 
@@ -32,9 +33,8 @@ void end_graph_launch();
 
 // True if a late start would hold the program up until all work on its GPUs has ended.
 bool would_wait_for_gpu();
-// Starts CUPTI in a running program, and calls `raise_level`. Returns null, or what went wrong and how to
-// mend it.
-const char* start_late(void (*raise_level)());
+// Starts CUPTI in a running program, and calls `raise_level`. Returns what went wrong, if anything.
+std::optional<Reason> start_late(void (*raise_level)());
 // Undoes that and turns the level off, holding the program's calls for at most `hold` nanoseconds.
 control::Outcome stop_late(uint64_t hold);
 // True while CUPTI waits for the GPU's work to end, so that `flush` can remove it.

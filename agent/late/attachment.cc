@@ -23,14 +23,9 @@ namespace {
 using control::Outcome;
 using ring::Level;
 
-constexpr const char* kLightByChoice = "the level is light; attach with --level full";
-constexpr const char* kQueuesAreUntimed =
-    "an OpenCL queue is timed only if it was made at level full; start the program so";
-constexpr const char* kCapturesAreUnseen =
-    "NVML did not show its GPU idle, and the test for a persistent kernel would ruin a stream capture that "
-    "an "
-    "injected agent cannot see; add --assume-no-capture if the program is capturing no graph, or restart it "
-    "with COLDTRACE_LEVEL=off and the preload";
+constexpr Reason kLightByChoice = reason("attached-light");
+constexpr Reason kQueuesAreUntimed = reason("queue-made-before-attach");
+constexpr Reason kCapturesAreUnseen = reason("captures-unseen");
 
 class Attachment {
  public:
@@ -88,26 +83,26 @@ class Attachment {
     Contexts contexts = survey_primary_contexts();
     survey_memory(contexts);
     prepare_to_record();
-    const char* problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle)
-                          : began_with_opencl()  ? kQueuesAreUntimed
-                                                 : kLightByChoice;
-    started_cupti_ = problem == nullptr;
-    restate_unavailable(cupti::kSourceName, problem != nullptr ? problem : "");
-    if (problem != nullptr && has_wrappers()) resume(Level::Light);
+    const std::optional<Reason> problem = wanted_ == Level::Full ? start_cupti(contexts, gpus_idle)
+                                          : began_with_opencl()  ? kQueuesAreUntimed
+                                                                 : kLightByChoice;
+    started_cupti_ = !problem;
+    restate_unavailable(cupti::kSourceName, problem);
+    if (problem && has_wrappers()) resume(Level::Light);
     if (recording()) python::install_hooks();
     dlerror();
     return {Outcome::Done};
   }
 
-  // Returns null, or what went wrong and how to mend it.
-  const char* start_cupti(const Contexts& contexts, bool gpus_idle) {
+  // Returns what went wrong, if anything.
+  std::optional<Reason> start_cupti(const Contexts& contexts, bool gpus_idle) {
     // A GPU that has just been idle runs no endless kernel, and knowing that spares the captures.
     const bool needs_probe = cupti::would_wait_for_gpu() && !(gpus_idle && may_be_capturing());
     if (needs_probe && !sees_captures_ && !contexts.all().empty()) return kCapturesAreUnseen;
     const Drain drain = needs_probe ? probe_drain(contexts) : Drain{};
-    if (drain.problem != nullptr) return drain.problem;
-    const char* problem = cupti::start_late([] { resume(Level::Full); });
-    if (problem == nullptr) flush_before_cupti_exits();
+    if (drain.problem) return drain.problem;
+    const std::optional<Reason> problem = cupti::start_late([] { resume(Level::Full); });
+    if (!problem) flush_before_cupti_exits();
     drain_time_ = drain.time;
     return problem;
   }

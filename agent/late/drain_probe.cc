@@ -51,28 +51,23 @@ class Markers {
 
 Drain probe_drain(const Contexts& contexts) {
   if (driver.record_context == nullptr) {
-    return {
-        "the GPU is never idle, and the driver is too old to tell whether its work will end; install 555 or "
-        "later"};
+    return {reason("drain-probe-unsupported")};
   }
   Markers markers(contexts);
   bool recorded = false;
   for (const uint64_t deadline = now() + kTimeout; !captures.while_none([&] { recorded = markers.record(); });
        nap(kMillisecond)) {
-    if (now() > deadline)
-      return {"a stream capture stayed open while the GPU was busy; attach when it has ended"};
+    if (now() > deadline) return {reason("capture-open")};
   }
-  if (!recorded) return {"the driver would not tell whether the GPU's work will end; attach again"};
+  if (!recorded) return {reason("drain-probe-refused")};
   const uint64_t start = now();
   while (markers.any_pending()) {
     if (now() > start + kTimeout) {
-      return {
-          "work on the GPU did not end in 2 s, and CUPTI would hold the program up until it has; a program "
-          "with a persistent kernel must start at level full"};
+      return {reason("drain-timeout")};
     }
     nap(200 * kMicrosecond);
   }
-  return {nullptr, now() - start};
+  return {std::nullopt, now() - start};
 }
 
 }  // namespace coldtrace::agent

@@ -5,11 +5,12 @@
 #include <cstdint>
 
 #include "agent/late/survey.h"
+#include "proto/reasons.h"
 
 namespace coldtrace::agent {
 
 struct Drain {
-  const char* problem = nullptr;  // why CUPTI must not attach now, and what to do
+  std::optional<Reason> problem;  // why CUPTI must not attach now
   uint64_t time = 0;              // that the work under way took to end
 };
 

@@ -112,9 +112,7 @@ void survey_memory(Contexts& contexts) {
   }
   if (maps != nullptr) fclose(maps);
   restate_unavailable("earlier-allocations",
-                      whole ? ""
-                            : "not all could be listed, so pointers into some were not checked; record "
-                              "the program from its start");
+                      whole ? std::nullopt : std::optional(reason("allocations-unlisted")));
 }
 
 }  // namespace coldtrace::agent

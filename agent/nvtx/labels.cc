@@ -97,10 +97,7 @@ void tell_of_loss() {
   const KeepErrno keep;
   loss_told = loss.load();
   restate_unavailable(
-      "nvtx-names",
-      loss_told == Loss::Dropped
-          ? "the program has over 3,500 different names, so later ones were left out; use fewer"
-          : "after 2,048 different names, the numbers and ids in new ones became # in findings");
+      "nvtx-names", loss_told == Loss::Dropped ? reason("nvtx-names-dropped") : reason("nvtx-names-merged"));
 }
 
 }  // namespace

@@ -9,15 +9,15 @@ namespace {
 
 struct Note {
   std::string_view source;
-  std::string_view why;
+  Reason why;
 };
 
 // In the order of RangeLoss.
 constexpr auto kNotes = std::to_array<Note>({
-    {"nvtx-ranges", "a thread made over 200,000 a second, so some were left out; annotate less"},
-    {"nvtx-depth", "ranges were nested over 32 deep, so the inner ones were left out; pop each one"},
-    {"nvtx-threads", "over 2,048 threads at once used ranges, so some were left out; annotate fewer threads"},
-    {"nvtx-open-ranges", "over 16,384 were open at once, so later ones were left out; end each one"},
+    {"nvtx-ranges", reason("nvtx-too-frequent")},
+    {"nvtx-depth", reason("nvtx-too-deep")},
+    {"nvtx-threads", reason("nvtx-too-many-threads")},
+    {"nvtx-open-ranges", reason("nvtx-too-many-open")},
 });
 
 // A bit for each note.

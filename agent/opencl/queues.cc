@@ -107,9 +107,7 @@ Word create_queue(void* original, const Words& given, bool from_list, bool wants
 
   const bool is_timed = wants_times && has_room && (is_changed || (flags & kProfiling) != 0);
   if (wants_times && !is_timed && (flags & kOnDevice) == 0)
-    define_unavailable(
-        "queue-times",
-        "a queue took no profiling, or came after 2,048 others, so its commands have no device times");
+    define_unavailable("queue-times", reason("queue-not-profiled"));
   if (Queue* queue = claim_slot(handle, has_room)) {
     queue->number = ++queues_made;
     queue->device = ordinal_of(given[1]);

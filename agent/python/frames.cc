@@ -177,12 +177,11 @@ void find_interpreter() {
   const auto* layout = std::ranges::find(kLayouts, minor_version(), &Layout::minor);
   const bool free_threaded = real_dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
   if (layout == kLayouts.end() || free_threaded) {
-    return define_unavailable(
-        kSourceName, "this Python is not one that coldtrace can read; use 3.10 to 3.14, with the GIL");
+    return define_unavailable(kSourceName, reason("python-unsupported"));
   }
   interpreter.pid = getpid();
   if (Copy<8>(reinterpret_cast<uintptr_t>(&interpreter)).empty()) {
-    return define_unavailable(kSourceName, "the sandbox denies process_vm_readv; allow that system call");
+    return define_unavailable(kSourceName, reason("memory-reads-denied"));
   }
   interpreter.code_type = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "PyCode_Type"));
   interpreter.string_type = reinterpret_cast<uintptr_t>(real_dlsym(RTLD_DEFAULT, "PyUnicode_Type"));

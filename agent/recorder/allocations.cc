@@ -49,7 +49,7 @@ void note_allocation(uint64_t base, uint64_t bytes, bool mapped) {
   }
   ring::Allocation* entry = claim_entry(base);
   if (entry == nullptr) {
-    define_unavailable("allocations", "too many live allocations; pointers into some were not checked");
+    define_unavailable("allocations", reason("too-many-allocations"));
     return;
   }
   entry->bytes = bytes | (mapped ? ring::kMapped : 0);

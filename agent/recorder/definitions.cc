@@ -66,12 +66,12 @@ void define_fact(std::string_view key, std::string_view value) {
   define_pair(ring::DefinitionKind::Fact, key, value);
 }
 
-void define_unavailable(std::string_view source, std::string_view why) {
-  define_pair(ring::DefinitionKind::Unavailable, source, why);
+void define_unavailable(std::string_view source, const Reason& why) {
+  define_pair(ring::DefinitionKind::Unavailable, source, encode_reason(why).data());
 }
 
-void restate_unavailable(std::string_view source, std::string_view why) {
-  define_pair(ring::DefinitionKind::Unavailable, source, why, append);
+void restate_unavailable(std::string_view source, const std::optional<Reason>& why) {
+  define_pair(ring::DefinitionKind::Unavailable, source, why ? encode_reason(*why).data() : "", append);
 }
 
 }  // namespace coldtrace::agent

@@ -68,7 +68,7 @@ ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch) {
     if (name == nullptr && query != nullptr && query(&name, launch.function) != kSuccess) name = nullptr;
   }
   if (name == nullptr && driver.function_name == nullptr) {
-    define_unavailable("kernel-names", "the driver is too old to tell them; install 545 or later");
+    define_unavailable("kernel-names", reason("driver-lacks-names"));
   }
   return name != nullptr ? define_name(name) : 0;
 }
@@ -128,7 +128,7 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
   const std::span<const Parameter> layout(buffer.data(), static_cast<size_t>(std::max(count, 0)));
   const ring::DefinitionId name = define_kernel_name(launch);
   if (driver.function_parameter == nullptr) {
-    define_unavailable("kernel-arguments", "the driver is too old to describe them; install 550 or later");
+    define_unavailable("kernel-arguments", reason("driver-lacks-arguments"));
   }
 
   for (size_t probe = 0; probe < kProbes; ++probe) {
@@ -146,7 +146,7 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
     return {fresh, true};
   }
   out_of_room = true;
-  define_unavailable("kernel-arguments", "too many distinct kernels; the later ones were not checked");
+  define_unavailable("kernel-arguments", reason("too-many-kernels"));
   return {nullptr, false};
 }
 

@@ -173,7 +173,7 @@ void keep_running() {
   } else if (pthread_t thread{}; pthread_create(&thread, nullptr, run_sampler, nullptr) == 0) {
     pthread_detach(thread);
   } else {
-    define_unavailable("samples", "no thread could be started to sample stacks; raise ulimit -u");
+    define_unavailable("samples", reason("no-sampler-thread"));
   }
 }
 

@@ -57,9 +57,7 @@ void prepare_to_read_states() {
   has_proc = leave_descriptor_table() && ProcPath("%s", "/proc/thread-self").read_link(buffer) ==
                                              ProcPath("%d/task/%d", getpid(), gettid()).c_str();
   if (has_proc) return;
-  define_unavailable(kSourceName,
-                     "a blocked thread's wait and native stack are unknown; mount the /proc of the program's "
-                     "pid namespace, and allow close_range in the sandbox");
+  define_unavailable(kSourceName, reason("no-proc"));
 }
 
 bool can_use_proc() { return has_proc; }
@@ -74,9 +72,7 @@ ThreadState read_state(uint32_t thread) {
   ThreadState state{.call = parse_system_call(text)};
   if (!text.empty() && !state.call) return state;
   if (text.empty() && task_file(gettid(), "syscall").read(buffer).empty()) {
-    define_unavailable(kSourceName,
-                       "the process may not read its threads' system calls, so a blocked thread has no "
-                       "native stack and its wait is less exact; leave it dumpable (PR_SET_DUMPABLE)");
+    define_unavailable(kSourceName, reason("not-dumpable"));
   }
   if (state.call) state.kind = wait_in_call(*state.call);
   if (state.kind.target == ring::WaitTarget::Unknown) refine(thread, state);

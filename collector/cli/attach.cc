@@ -7,6 +7,7 @@
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
 #include "collector/host/nvml.h"
+#include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "common/scheduling.h"
 
@@ -70,7 +71,7 @@ class Attachment {
     exchange({Verb::Raise, level, gpus_idle});
     if (region.header.level == ring::Level::Off)
       throw std::runtime_error("cannot trace " + label_ + ": " +
-                               read_info(region).unavailable["device-times"]);
+                               explain_unavailable(read_info(region).unavailable["device-times"]));
   }
 
   void record_into(Recording& recording, std::optional<Nanos> duration) {

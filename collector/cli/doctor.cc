@@ -10,6 +10,7 @@
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
 #include "collector/host/host_watch.h"
+#include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 
 namespace coldtrace {
@@ -72,7 +73,7 @@ bool check_tracing() {
   }
   for (const auto& [source, why] : process.info.unavailable) {
     if (source != "context-switches" && source != "nvml")
-      verdict(false, std::string(source).append(": ").append(why));
+      verdict(false, std::string(source).append(": ").append(explain_unavailable(why)));
   }
   if (process.info.level != "full") return verdict(true, "level light: calls, with no device times");
   return process.devices_used.empty()

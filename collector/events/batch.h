@@ -70,7 +70,8 @@ struct ProcessInfo {
   std::vector<Device> devices;
   // What docs/trace-format.md lists, and allow-listed environment variables
   std::map<std::string, std::string> facts;
-  // Each source that the trace lacks, with the reason and the fix.
+  // Each source that the trace lacks, with a code of proto/reasons.h or a sentence. Show it through
+  // explain_unavailable().
   std::map<std::string, std::string> unavailable;
   // Each of these is 0 if it is not known.
   Nanos exec_at = 0;        // or the fork, for a process that has not called exec since

@@ -7,6 +7,7 @@
 
 #include "collector/analysis/job/ranks.h"
 #include "collector/report/plain_text.h"
+#include "proto/reasons.h"
 
 namespace coldtrace {
 namespace {
@@ -27,6 +28,11 @@ std::string describe_end(const ProcessSummary& process) {
 }
 
 }  // namespace
+
+std::string explain_unavailable(const std::string& stored) {
+  const std::optional<Reason> why = decode_reason(stored);
+  return why ? sentence_of(*why).data() : stored;
+}
 
 Coverage coverage_of(const Report& report) {
   Coverage coverage{.gaps = report.file_flaws};
@@ -62,6 +68,11 @@ Coverage coverage_of(const Report& report) {
     coverage.unavailable["alignment"] = fmt::format(
         "there were too many shapes to keep, so {} with odd pointers went unjudged; record a shorter run",
         counted(launches_left_out, "launch", "launches"));
+  }
+  for (auto& [source, stored] : coverage.unavailable) {
+    if (const std::optional<Reason> why = decode_reason(stored))
+      coverage.reason_codes[source] = why->wording->code;
+    stored = explain_unavailable(stored);
   }
   return coverage;
 }

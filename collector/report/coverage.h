@@ -10,9 +10,13 @@ struct Coverage {
   uint64_t dropped = 0;
   uint64_t late = 0;
   Nanos duration = 0;
-  std::vector<std::string> gaps;                   // why the trace is incomplete; empty if it is whole
-  std::map<std::string, std::string> unavailable;  // each missing source, with the reason and the fix
+  std::vector<std::string> gaps;                    // why the trace is incomplete; empty if it is whole
+  std::map<std::string, std::string> unavailable;   // each missing source, with the reason and the fix
+  std::map<std::string, std::string> reason_codes;  // by source, for those that have one
 };
+
+// The sentence for a value of ProcessInfo::unavailable. One that is not a known code is shown as it is.
+std::string explain_unavailable(const std::string& stored);
 
 Coverage coverage_of(const Report& report);
 

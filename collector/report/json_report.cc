@@ -72,8 +72,11 @@ Json describe_trace(const Report& report) {
   if (!coverage.gaps.empty()) trace["incomplete_because"] = coverage.gaps;
   for (const SkippedFile& file : report.skipped_files)
     trace["skipped"].push_back({{"path", file.path}, {"reason", file.is_archive ? "archive" : "no-trace"}});
-  for (const auto& [source, why] : coverage.unavailable)
+  for (const auto& [source, why] : coverage.unavailable) {
     trace["unavailable"].push_back({{"source", source}, {"reason", why}});
+    if (coverage.reason_codes.contains(source))
+      trace["unavailable"].back()["code"] = coverage.reason_codes.at(source);
+  }
   for (const ProcessSummary& process : report.processes) {
     trace["processes"].push_back(describe(process));
     if (process.warm_since)

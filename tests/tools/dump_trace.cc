@@ -129,7 +129,8 @@ void dump(const Batch& batch, const Definitions& known) {
            {"start", batch.info->started_at},
            {"exec_at", batch.info->exec_at},
            {"exit_began_at", batch.info->exit_began_at},
-           {"ended_at", batch.info->ended_at}});
+           {"ended_at", batch.info->ended_at},
+           {"unavailable", batch.info->unavailable}});
   }
   print({{"type", "batch"},
          {"start", batch.complete_until},
