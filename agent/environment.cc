@@ -21,14 +21,20 @@ namespace coldtrace::agent {
 namespace {
 
 // Traces get passed around, and any other variable may hold a secret.
-constexpr std::array<std::string_view, 8> kRecordedVariables = {"CUDA_MODULE_",
-                                                                "CUDA_CACHE_",
-                                                                "CUDA_FORCE_PTX_JIT=",
-                                                                "CUDA_DISABLE_PTX_JIT=",
-                                                                "CUDA_VISIBLE_DEVICES=",
-                                                                "CUDA_LAUNCH_BLOCKING=",
-                                                                "RANK=",
-                                                                "LOCAL_RANK="};
+constexpr std::array<std::string_view, 14> kRecordedVariables = {"CUDA_MODULE_",
+                                                                 "CUDA_CACHE_",
+                                                                 "CUDA_FORCE_PTX_JIT=",
+                                                                 "CUDA_DISABLE_PTX_JIT=",
+                                                                 "CUDA_VISIBLE_DEVICES=",
+                                                                 "CUDA_LAUNCH_BLOCKING=",
+                                                                 "RANK=",
+                                                                 "TRITON_CACHE_DIR=",
+                                                                 "TORCHINDUCTOR_CACHE_DIR=",
+                                                                 "CUPY_CACHE_DIR=",
+                                                                 "JAX_COMPILATION_CACHE_DIR=",
+                                                                 "PYTORCH_CUDA_ALLOC_CONF=",
+                                                                 "PYTORCH_ALLOC_CONF=",
+                                                                 "LOCAL_RANK="};
 
 // The script or module that Python runs. Every other argument stays out of the trace.
 std::string_view python_script(std::string_view command_line) {

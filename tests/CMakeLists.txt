@@ -12,6 +12,7 @@ endif()
 if(COLDTRACE_HAS_CUDA)
   add_subdirectory(agent)
   add_subdirectory(cases)
+  add_subdirectory(fixes)
   add_subdirectory(real)
   # Their recordings are kept, so they have lines, and no path of the machine that built them.
   foreach(name sleeps_in_loop stops_stepping)

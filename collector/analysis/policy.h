@@ -226,6 +226,8 @@ inline constexpr double kFewThreads = 4096;
 // A matrix product from this size on is bound by its loads. In time, or else in blocks.
 inline constexpr Nanos kLongProduct = 100 * kMicrosecond;
 inline constexpr double kLargeProduct = 128;
+// How many times as long a large product takes if it reads this many bytes at a time, as measured on Hopper.
+constexpr double fallback_slowdown(uint32_t reads) { return reads <= 2 ? 4.5 : reads <= 4 ? 3 : 2; }
 // A kernel that was launched longer ago than this has finished, unless something shows otherwise.
 inline constexpr Nanos kMayStillRun = kSecond;
 

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/budget/wall_time.h"
 #include "collector/analysis/detectors/detectors.h"
+#include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
 namespace {
@@ -179,6 +180,7 @@ ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
 ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) const {
   ProcessSummary summary = summary_;
   if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
+  summary.dialect = main_dialect(record_.definitions);
   Account& account = results.account;
   account.close(context_of(results));
   take_odd_units(results);

@@ -4,9 +4,9 @@
 #include "collector/cli/trace_files.h"
 #include "collector/cli/verbs.h"
 #include "collector/export/exporter.h"
+#include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
-#include "collector/report/remedies.h"
 #include "collector/report/text_report.h"
 #include "collector/report/wording.h"
 

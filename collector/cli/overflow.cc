@@ -28,7 +28,7 @@ std::string Overflow::take_in_findings(ProcessId process, Watched& watched) {
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
   std::string title;
   for (const Finding& finding : findings) {
-    if (finding.severity == Severity::Info) continue;
+    if (finding.severity == Severity::Info || std::holds_alternative<Bottleneck>(finding.detail)) continue;
     const auto [kept, is_new] = watched.worst_kept.try_emplace(identity_of(finding));
     if (!is_new && !is_much_worse(finding, kept->second)) continue;
     kept->second = finding.worst;

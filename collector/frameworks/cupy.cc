@@ -2,6 +2,29 @@
 
 namespace coldtrace {
 
-Framework cupy_framework() { return {.compilers = {{"cupy/cuda/compiler.py", "CuPy"}}}; }
+Framework cupy_framework() {
+  return {
+      // Its calls come from extension modules, which a stack shows by their file names alone.
+      .shown_by = {"cupy/", "cupyx/", "core.cpython", "_kernel.cpython", "memory.cpython",
+                   "pinned_memory.cpython"},
+      .dialect = {.name = "CuPy",
+                  .start_cuda = "run cupy.zeros(1) on each GPU in use",
+                  .reuse_memory = "make that array once, before the loop, and fill it with set() or out=",
+                  .empties_cache = "free_all_blocks()",
+                  .pin_memory =
+                      "make the host array once with cupyx.empty_pinned, and copy with set() and get(out=)",
+                  .keep_on_device = "move it to the GPU once with cupy.asarray, before the loop",
+                  .copy_view = "copy()",
+                  .keep_plans =
+                      "let the plan cache hold them all: cupy.fft.config.get_plan_cache().set_size()",
+                  .is_python = true},
+      .compiler_fixes = {{.compiler = "CuPy",
+                          .cache_variable = "CUPY_CACHE_DIR",
+                          .for_new_shapes = "stop-specialising",
+                          .for_same_shapes = "stop-specialising",
+                          .how = "pass what changes as an argument of the kernel, not in its source"}},
+      .compilers = {{"cupy/cuda/compiler.py", "CuPy"}},
+  };
+}
 
 }  // namespace coldtrace

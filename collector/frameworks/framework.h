@@ -6,6 +6,33 @@
 
 namespace coldtrace {
 
+// How a fix is spelt in one framework. An empty phrase means that the framework has no such thing.
+struct Dialect {
+  std::string_view name;
+  std::string_view start_cuda;
+  std::string_view warm_up;
+  std::string_view reuse_memory;
+  std::string_view empties_cache;  // the call that gives its allocator's memory back
+  std::string_view pin_memory;
+  std::string_view keep_on_device;
+  std::string_view make_async;
+  std::string_view fetch_less_often;
+  std::string_view copy_view;
+  std::string_view keep_plans;
+  std::string_view save_in_background;
+  bool is_python = false;
+};
+
+// What helps against one compiler's work.
+struct CompilerFixes {
+  std::string_view compiler;
+  std::string_view cache_variable;
+  std::string_view keep_cache;
+  std::string_view for_new_shapes;  // the id of a fix, as is the next
+  std::string_view for_same_shapes;
+  std::string_view how;  // to apply whichever of those needs a phrase
+};
+
 // How one framework or library shows in a trace. A path is the start of an entry of Site::via.
 struct Framework {
   using Paths = std::vector<std::string_view>;
@@ -14,6 +41,10 @@ struct Framework {
     std::string_view name;
   };
 
+  Paths shown_by;  // in the stack of a call that the program makes through it
+  Dialect dialect;
+  std::vector<CompilerFixes> compiler_fixes;
+  std::vector<Named> fetches_values;  // its own files that do, each with the way to stop that
   std::vector<Named> compilers;
   Paths not_compilers;       // files among those that compiled code passes through at every step
   Paths runs_compiled_code;  // A compiler's files further out in the stack are only its wrappers.
@@ -29,8 +60,11 @@ struct Framework {
   Paths awaits_backward_pass;  // as the innermost entry
   Paths compiles_on_workers;
   Paths loads_data;
+  Paths restarts_workers;  // inside a loader
   Paths waits_for_child;
-  std::vector<std::string_view> collective_kernels;  // parts of their names
+  std::vector<std::string_view> collective_kernels;  // parts of their names, as are the next
+  // Kernels whose arguments point into a library's own workspace, or that it chose to suit their alignment.
+  std::vector<std::string_view> library_kernels;
 };
 
 // Where several are in a stack, the first here is the one that the user knows.
@@ -43,6 +77,13 @@ Framework cupy_framework();
 Framework numba_framework();
 Framework nccl_framework();
 Framework nvidia_libraries_framework();
+Framework thrust_framework();
 Framework python_framework();
+
+// For programs that show no framework.
+const Dialect& cuda_dialect();
+const Dialect& python_dialect();
+const Dialect& opencl_dialect();
+const CompilerFixes& opencl_compiler_fixes();
 
 }  // namespace coldtrace

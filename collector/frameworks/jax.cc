@@ -4,6 +4,20 @@ namespace coldtrace {
 
 Framework jax_framework() {
   return {
+      .shown_by = {"jax/", "libjax", "xla_cuda_plugin"},
+      .dialect = {.name = "JAX",
+                  .start_cuda = "run jax.numpy.zeros(1).block_until_ready()",
+                  .keep_on_device = "move it to the GPU once with jax.device_put, before the loop",
+                  .is_python = true},
+      .compiler_fixes =
+          {{.compiler = "XLA",
+            .cache_variable = "JAX_COMPILATION_CACHE_DIR",
+            .keep_cache = ", and JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS to 0",
+            .for_new_shapes = "pad-shapes",
+            .for_same_shapes = "compile-once",
+            .how = "JAX compiles for each new function object, such as a lambda or a closure, and "
+                   "for each new static argument. Define the function and apply jax.jit once, outside "
+                   "the loop, and pass what changes as an argument"}},
       .compilers = {{"jax/_src/compiler.py", "XLA"},
                     {"jax/_src/interpreters/mlir.py", "XLA"},
                     {"jax/_src/interpreters/partial_eval.py", "XLA"}},

@@ -4,6 +4,9 @@ namespace coldtrace {
 
 Framework nvidia_libraries_framework() {
   return {
+      .compiler_fixes = {{.compiler = "cuDNN",
+                          .for_new_shapes = "pad-shapes",
+                          .for_same_shapes = "pad-shapes"}},
       // Callers come before the libraries that they call.
       .gpu_libraries = {{"libnvinfer", "TensorRT"},
                         {"libcudnn", "cuDNN"},
@@ -14,6 +17,7 @@ Framework nvidia_libraries_framework() {
                         {"libcurand", "cuRAND"},
                         {"libcublas", "cuBLAS"}},
       .compiling_libraries = {"libcudnn_engines_runtime_compiled"},
+      .library_kernels = {"_xmma_", "nvjet_", "gemm_largek", "cublas", "cudnn"},
   };
 }
 

@@ -6,4 +6,17 @@ Framework python_framework() {
   return {.opens_library = {"ctypes/", "<frozen importlib"}, .waits_for_child = {"subprocess.py"}};
 }
 
+const Dialect& python_dialect() {
+  static constexpr Dialect kDialect{
+      .name = "Python",
+      .start_cuda = "run one small operation on each GPU in use",
+      .reuse_memory = "allocate that buffer once, before the loop, and reuse it",
+      .pin_memory = "copy through one pinned host buffer that is kept",
+      .keep_on_device = "move it to the GPU once, before the loop",
+      .make_async = "queue the copy in the stream of the kernels that use the memory",
+      .fetch_less_often = "collect those values on the GPU, and fetch them together once a step",
+      .is_python = true};
+  return kDialect;
+}
+
 }  // namespace coldtrace

@@ -4,6 +4,31 @@ namespace coldtrace {
 
 Framework pytorch_framework() {
   return {
+      .shown_by = {"torch/", "libtorch", "libc10", "aten::"},
+      .dialect = {.name = "PyTorch",
+                  .start_cuda = "run torch.zeros(1, device=...) on each GPU in use",
+                  .reuse_memory = "make that tensor once, before the loop, and fill it with copy_()",
+                  .empties_cache = "torch.cuda.empty_cache()",
+                  .pin_memory =
+                      "make the host tensor once with pin_memory=True, and copy it with non_blocking=True",
+                  .keep_on_device = "move it to the GPU once with to(device), before the loop",
+                  .make_async = "copy with non_blocking=True",
+                  .fetch_less_often = "keep those values on the GPU, and call item() or tolist() once a step "
+                                      "at most, on a stack of them",
+                  .copy_view = "clone()",
+                  .save_in_background =
+                      "copy the tensors into pinned ones that are kept, wait for the copies, and "
+                      "call torch.save on those from another thread",
+                  .is_python = true},
+      .compiler_fixes =
+          {{.compiler = "torch.compile",
+            .cache_variable = "TORCHINDUCTOR_CACHE_DIR",
+            .for_new_shapes = "mark-dynamic",
+            .for_same_shapes = "stop-specialising",
+            .how = "pass the Python values that change as tensors (TORCH_LOGS=recompiles names them)"}},
+      .fetches_values =
+          {{"torch/optim/",
+            "the optimiser fetches its step counters: leave the \"step\" entries of its state on the CPU"}},
       .compilers = {{"torch/_dynamo/", "torch.compile"},
                     {"torch/_inductor/", "torch.compile"},
                     {"torch/utils/cpp_extension.py", "PyTorch's extension builder"}},
@@ -20,6 +45,8 @@ Framework pytorch_framework() {
       .imported_operators = {"aten::"},
       .awaits_backward_pass = {"torch/autograd/"},
       .loads_data = {"torch/utils/data/dataloader.py"},
+      .restarts_workers = {"multiprocessing/process.py"},
+      .library_kernels = {"multi_tensor_apply_kernel", "reduce_kernel", "scatter_gather_elementwise_kernel"},
   };
 }
 

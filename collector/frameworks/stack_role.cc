@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collector/events/base_name.h"
-#include "collector/frameworks/framework.h"
 
 namespace coldtrace {
 namespace {
@@ -54,6 +53,13 @@ std::string imported_in(const Site& site) {
   return std::string(kSomeModule);
 }
 
+bool is_named_in(std::string_view kernel, std::vector<std::string_view> Framework::*parts) {
+  return std::ranges::any_of(frameworks(), [&](const Framework& framework) {
+    return std::ranges::any_of(framework.*parts,
+                               [kernel](std::string_view part) { return kernel.find(part) != kernel.npos; });
+  });
+}
+
 }  // namespace
 
 std::string_view innermost_python(const Site& site) {
@@ -89,6 +95,42 @@ StackRole role_of(const Site* site) {
 
 bool loads_data(const Site* site) { return site != nullptr && passes_any(*site, &Framework::loads_data); }
 
+bool restarts_workers(const Site* site) {
+  return loads_data(site) && passes_any(*site, &Framework::restarts_workers);
+}
+
+const Dialect* dialect_at(const Site* site) {
+  if (site == nullptr) return nullptr;
+  for (auto entry = site->via.rbegin(); entry != site->via.rend(); ++entry) {
+    for (const Framework& framework : frameworks()) {
+      if (starts_with_any(*entry, framework.shown_by)) return &framework.dialect;
+    }
+  }
+  return nullptr;
+}
+
+const Dialect* main_dialect(const Definitions& definitions) {
+  std::map<const Dialect*, size_t> stacks;
+  for (const auto& [id, site] : definitions.sites) {
+    if (const Dialect* dialect = dialect_at(&site)) ++stacks[dialect];
+  }
+  const auto most = std::ranges::max_element(stacks, {}, [](const auto& entry) { return entry.second; });
+  return most != stacks.end() ? most->first : nullptr;
+}
+
+std::string_view fix_for_fetches_in(const Site* site) {
+  return site != nullptr ? first_name(site->via, &Framework::fetches_values) : "";
+}
+
+const CompilerFixes* fixes_for_compiler(std::string_view compiler) {
+  for (const Framework& framework : frameworks()) {
+    for (const CompilerFixes& fixes : framework.compiler_fixes) {
+      if (fixes.compiler == compiler) return &fixes;
+    }
+  }
+  return nullptr;
+}
+
 bool waits_for_child(const Site* site) {
   return site != nullptr && passes_any(*site, &Framework::waits_for_child);
 }
@@ -98,12 +140,9 @@ std::string_view library_of(const std::string& path) {
   return first_name({&name, 1}, &Framework::gpu_libraries);
 }
 
-bool is_collective(std::string_view kernel) {
-  return std::ranges::any_of(frameworks(), [kernel](const Framework& framework) {
-    return std::ranges::any_of(framework.collective_kernels,
-                               [kernel](std::string_view part) { return kernel.find(part) != kernel.npos; });
-  });
-}
+bool is_collective(std::string_view kernel) { return is_named_in(kernel, &Framework::collective_kernels); }
+
+bool is_library_kernel(std::string_view kernel) { return is_named_in(kernel, &Framework::library_kernels); }
 
 bool may_be_same_statement(const Site* left, const Site* right) {
   if (!has_place(left) || !has_place(right)) return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/events/batch.h"
+#include "collector/frameworks/framework.h"
 
 namespace coldtrace {
 
@@ -25,7 +26,17 @@ struct StackRole {
 StackRole role_of(const Site* site);
 // The same as role_of(site).loads_data, and quicker.
 bool loads_data(const Site* site);
+bool restarts_workers(const Site* site);
 bool waits_for_child(const Site* site);
+
+// That of the framework which the program called there; null if the stack shows none.
+const Dialect* dialect_at(const Site* site);
+// That of the framework which most of a process's stacks show; likewise.
+const Dialect* main_dialect(const Definitions& definitions);
+// Empty unless it is a framework that fetches values from the GPU there, and can be kept from it.
+std::string_view fix_for_fetches_in(const Site* site);
+// Null for a compiler of which nothing is known.
+const CompilerFixes* fixes_for_compiler(std::string_view compiler);
 
 // Empty if the stack passes through no Python file.
 std::string_view innermost_python(const Site& site);
@@ -35,6 +46,8 @@ std::string_view library_of(const std::string& path);
 
 // True for a kernel that cannot end before every rank has joined it.
 bool is_collective(std::string_view kernel);
+
+bool is_library_kernel(std::string_view kernel);
 
 // Of the name of something that was opened or imported.
 inline bool is_python_package(std::string_view library) {

@@ -4,6 +4,12 @@ namespace coldtrace {
 
 Framework triton_framework() {
   return {
+      .compiler_fixes = {{.compiler = "Triton",
+                          .cache_variable = "TRITON_CACHE_DIR",
+                          .for_new_shapes = "stop-specialising",
+                          .for_same_shapes = "stop-specialising",
+                          .how = "pass what changes as an ordinary argument, not a constexpr, and list it in "
+                                 "do_not_specialize"}},
       .compilers = {{"triton/compiler/", "Triton"},
                     {"triton/runtime/build.py", "Triton"},
                     {"triton/runtime/driver.py", "Triton"}},

@@ -154,12 +154,16 @@ size_t SiteFinder::find_native(std::span<const StackFrame> stack, bool needs_lin
       // nvcc gives each kernel a host function of the same name, which only calls the stub.
       const bool is_kernel_shell = called_stub && place.line != 0;
       called_stub = is_kernel_stub(place);
+      // Thrust is all headers, so no library of its own is in the stack.
+      if (is_foreign_place(place) && site.via.empty() && contains_any(place.file, {"/thrust/"}))
+        site.via = {"thrust/"};
       if (called_stub || is_kernel_shell || is_foreign_place(place)) continue;
       const bool stripped = place.line == 0 && place.function.empty();
       const size_t own = stripped ? skip_stripped_runtime(stack, index) : index;
-      const std::string runtime_call = site.runtime_call;
-      site = own == index ? place : places(stack[own]).front();
-      site.runtime_call = runtime_call;
+      Site found = own == index ? place : places(stack[own]).front();
+      found.runtime_call = std::move(site.runtime_call);
+      found.via = std::move(site.via);
+      site = std::move(found);
       return own;
     }
   }

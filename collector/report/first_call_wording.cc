@@ -5,7 +5,6 @@
 #include "collector/events/base_name.h"
 #include "collector/frameworks/stack_role.h"
 #include "collector/report/kernel_name.h"
-#include "collector/report/opencl_remedies.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
 
@@ -37,7 +36,7 @@ std::string cache_story(JitCache state, const ProcessInfo& info) {
 }
 
 std::string jit_evidence(const FirstCall& detail, const ProcessInfo& info) {
-  const JitCache state = jit_cache_of(detail, info);
+  const JitCache state = detail.jit_cache;
   const std::string limit = info.fact("CUDA_CACHE_MAXSIZE");
   if (state == JitCache::Hit)
     return "fetching compiled PTX" + from_binary(detail.jit_binary, detail) + " out of the JIT cache";
@@ -78,17 +77,6 @@ std::string subject_of(const Finding& finding, const FirstCall& detail) {
 }
 
 }  // namespace
-
-JitCache jit_cache_of(const FirstCall& detail, const ProcessInfo& info) {
-  const std::string state = info.fact("jit-cache-state");
-  if (detail.jit_loaded && !detail.jit_compiled) return JitCache::Hit;
-  if (info.fact("CUDA_CACHE_DISABLE") == "1") return JitCache::Disabled;
-  if (!detail.jit_stored && (state == "homeless" || (state == "unwritable" && detail.jit_compiled)))
-    return JitCache::Unwritable;
-  if (detail.jit_compiled && !detail.jit_stored) return JitCache::TooSmall;
-  if (state == "empty") return JitCache::Empty;
-  return detail.jit_compiled ? JitCache::Missed : JitCache::Unused;
-}
 
 std::string_view jit_cache_name(JitCache state) {
   constexpr auto kNames =

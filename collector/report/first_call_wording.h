@@ -5,10 +5,6 @@
 
 namespace coldtrace {
 
-enum class JitCache { Unused, Hit, Disabled, Unwritable, TooSmall, Empty, Missed };
-
-// What became of the driver's look-up of PTX that it had compiled before. Unused if that is not known.
-JitCache jit_cache_of(const FirstCall& detail, const ProcessInfo& info);
 std::string_view jit_cache_name(JitCache state);
 
 std::string title(const Finding& finding, const FirstCall& detail);

@@ -46,8 +46,10 @@ std::vector<std::string> doubts_about(const Report& report, const GateRule& rule
 GateResult apply_gate(const Report& report, const GateRule& rule) {
   GateResult result{doubts_about(report, rule)};
   for (const Finding& finding : report.findings) {
-    const bool picked =
-        rule.kinds.empty() || std::ranges::find(rule.kinds, kind_name(finding)) != rule.kinds.end();
+    // Every program has some bottleneck.
+    const bool picked = rule.kinds.empty()
+                            ? !std::holds_alternative<Bottleneck>(finding.detail)
+                            : std::ranges::find(rule.kinds, kind_name(finding)) != rule.kinds.end();
     const bool is_error = finding.severity == Severity::Error;  // The program never got further.
     if (!picked || finding.severity == Severity::Info ||
         (rule.after_warmup_only && !finding.after_warmup && !is_error))

@@ -4,11 +4,11 @@
 
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/events/demangle.h"
+#include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/json_tree.h"
 #include "collector/report/plain_text.h"
-#include "collector/report/remedies.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
@@ -162,6 +162,8 @@ void add_detail(Json& object, const IdleWake& detail) {
 
 void add_detail(Json& object, const HiddenSync& detail) { object["share"] = rounded(detail.share); }
 
+void add_detail(Json& object, const Bottleneck& detail) { object["share"] = rounded(detail.share); }
+
 Json describe(const Fallback& fallback) {
   Json object = {{"forced_by", Json::array()}};
   if (fallback.by_pointer) object["forced_by"].push_back("pointer");
@@ -194,6 +196,7 @@ void add_detail(Json& object, const Misaligned& detail) {
   if (detail.whole_graph) object["whole_graph"] = true;
   set_text(object, "compared_with", demangle(detail.best_kernel));
   if (detail.measured) object["slowdown"] = rounded(detail.classes.front().slowdown);
+  if (detail.estimated_slowdown != 0) object["estimated_slowdown"] = detail.estimated_slowdown;
   if (detail.classes.empty()) return;
   std::vector<AlignmentClass> classes = detail.classes;
   classes.push_back(detail.best);
@@ -213,6 +216,18 @@ void add_spread(Json& object, const Spread& spread, const Report& report) {
   }
   object.update({{"job_size", spread.job_size}, {"stands_out", spread.stands_out}});
   if (spread.others_lost) object["others_lost_ms"] = ms(*spread.others_lost);
+}
+
+Json describe(const Fix& fix) {
+  Json object = {{"id", fix.kind->id}, {"text", text_of(fix)}, {"effect", effect_name(fix.kind->effect)}};
+  if (fix.saving) object["saving_ms"] = ms(*fix.saving);
+  object["automatic"] = fix.kind->has(FixKind::kAutomatic);
+  if (fix.kind->has(FixKind::kUntried)) object["untried"] = true;
+  set_text(object, "trade_off", trade_off_of(fix));
+  for (const auto& [name, value] : fix.parameters) {
+    if (!value.empty()) object["parameters"][name] = value;
+  }
+  return object;
 }
 
 Json describe(const Finding& finding, const Report& report) {
@@ -243,9 +258,9 @@ Json describe(const Finding& finding, const Report& report) {
                                 {"basis", share.measured ? "measured" : "inferred"},
                                 {"evidence", evidence_for(finding, share, process.info)}});
   }
+  for (const Fix& fix : fixes_for(finding, process)) object["fixes"].push_back(describe(fix));
   if (finding.has(Cause::PtxJit))
-    set_text(object, "jit_cache",
-             std::string(jit_cache_name(jit_cache_of(std::get<FirstCall>(finding.detail), process.info))));
+    set_text(object, "jit_cache", std::string(jit_cache_name(std::get<FirstCall>(finding.detail).jit_cache)));
   if (const auto* spike = std::get_if<Spike>(&finding.detail))
     add_evidence(object, spike->evidence, finding.leading_cause());
   std::visit([&object](const auto& detail) { add_detail(object, detail); }, finding.detail);

@@ -96,20 +96,24 @@ std::string fault_text(const Fault& fault, const std::vector<PointerArgument>& p
   const std::string failure = fault.noticed_by + " failed with a misaligned address";
   if (pointers.empty())
     return failure +
-           "; no argument was seen to be misaligned, so a kernel may have worked the address out, or loaded "
-           "it";
+           "; no argument breaks the alignment of its type, so a computed address, such as one from an odd "
+           "row "
+           "pitch, or a cast to a wider type is likely";
   if (fault.needs == 0) return fmt::format("{}; the likely cause: {}", failure, describe(pointers));
   return fmt::format("{}; {}, but {} needs {}-byte alignment", failure, describe(pointers), fault.type,
                      fault.needs);
 }
 
-std::string launches_text(const Fault& fault) {
+std::string launches_text(const Fault& fault, bool lists_pointers) {
   std::vector<std::string> kernels;
   kernels.reserve(fault.launches.size());
   for (const Fault::Launch& launch : fault.launches) {
     kernels.push_back(
         (launch.kernel.empty() ? "a graph or kernel of unknown name" : short_kernel_name(launch.kernel)) +
-        (launch.count > 1 ? fmt::format(" ({} times)", format_count(launch.count)) : ""));
+        (launch.count > 1 ? fmt::format(" ({} times)", format_count(launch.count)) : "") +
+        (lists_pointers && launch.alignment < Fallback::kWantedBytes
+             ? fmt::format(" (with a pointer aligned to {})", bytes({std::to_string(launch.alignment)}))
+             : ""));
   }
   return fmt::format("{} since the last good wait{}{}{}", counted(fault.count, "launch", "launches"),
                      kernels.empty() ? "" : ": ", listed(kernels),
@@ -126,6 +130,8 @@ std::string title(const Finding& finding, const Misaligned& detail) {
                                         detail.fault->needs != 0 ? "" : "probably ");
   }
   const std::string_view lead = detail.fallback ? "Fallback kernel" : "Misaligned pointer";
+  if (detail.estimated_slowdown != 0)
+    return fmt::format("{}: {} costs an estimated {}", lead, kernel, format_time(finding.lost));
   if (!detail.measured) return fmt::format("{}: {}, cost not measured", lead, kernel);
   const double slowdown = detail.classes.front().slowdown;
   return fmt::format("{}: {}{} is {:.{}f}× slower", lead,
@@ -157,12 +163,15 @@ std::vector<std::string> notes(const Misaligned& detail) {
                     " in the graph");
   }
   if (detail.fallback && detail.fallback->similar_kernels > 0) {
-    lines.push_back(fmt::format("likewise {} with no place, as in a backward pass: another {:.0f}% of {}",
+    lines.push_back(fmt::format("likewise {}, as in a backward pass: another {:.0f}% of {}",
                                 counted(detail.fallback->similar_kernels, "more kernel", "more kernels"),
                                 100 * detail.fallback->similar_share,
                                 detail.without_device_times ? "all launches" : "the device time"));
   }
-  if (detail.fault) lines.push_back(launches_text(*detail.fault));
+  if (detail.estimated_slowdown != 0)
+    lines.push_back(fmt::format("such kernels usually take about {}× as long as the best",
+                                format_number(detail.estimated_slowdown)));
+  if (detail.fault) lines.push_back(launches_text(*detail.fault, detail.pointers.empty()));
   return lines;
 }
 

@@ -69,6 +69,11 @@ std::string format_time(Nanos time) {
   return time >= 100 * kMicrosecond ? in(kMillisecond) + " ms" : in(kMicrosecond) + " µs";
 }
 
+std::string format_bytes(uint64_t bytes) {
+  const bool large = bytes >= 1U << 20;
+  return format_number(static_cast<double>(bytes) / (large ? 1 << 20 : 1 << 10)) + (large ? " MB" : " kB");
+}
+
 std::string format_count(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");

@@ -22,6 +22,8 @@ std::string format_time_of_day(Nanos time);
 std::string format_utc(Nanos time);
 // "2.6", "120": likewise.
 std::string format_number(double value);
+// "64 MB"
+std::string format_bytes(uint64_t bytes);
 // "56,406"
 std::string format_count(uint64_t count);
 // "1 step", "9 steps"

@@ -80,11 +80,6 @@ std::string unexplained(const Finding& finding, const Spike& detail) {
          "; cause unknown";
 }
 
-std::string format_bytes(uint64_t bytes) {
-  const bool large = bytes >= 1U << 20;
-  return format_number(static_cast<double>(bytes) / (large ? 1 << 20 : 1 << 10)) + (large ? " MB" : " kB");
-}
-
 }  // namespace
 
 std::string rival_of(const NamedEvidence& evidence) {

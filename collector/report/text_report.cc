@@ -7,10 +7,10 @@
 #include <sstream>
 
 #include "collector/analysis/stats/quantiles.h"
+#include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
-#include "collector/report/remedies.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
@@ -228,7 +228,8 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
   }
   for (const std::string& note : notes_on(finding, process)) page.paragraph("     ", note);
   if (const std::string note = spread_note(finding, report); !note.empty()) page.paragraph("     ", note);
-  page.paragraph("   Fix: ", remedy_for(finding, process));
+  const std::vector<Fix> fixes = fixes_for(finding, process);
+  for (const Fix& fix : fixes) page.paragraph(&fix == fixes.data() ? "   Fix: " : "    Or: ", text_of(fix));
 }
 
 void write_misses(const Report& report, bool after_warmup_only, Page& page) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "collector/events/base_name.h"
+#include "collector/report/bottleneck_wording.h"
 #include "collector/report/first_call_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/misaligned_wording.h"
@@ -54,6 +55,8 @@ std::string evidence_for(const Finding& finding, const CauseShare& share, const 
     return evidence(finding, *sync, share.cause);
   if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail))
     return evidence(finding, *misaligned);
+  if (const auto* bottleneck = std::get_if<Bottleneck>(&finding.detail))
+    return evidence(finding, *bottleneck);
   return first_call_evidence(finding, std::get<FirstCall>(finding.detail), share.cause, info);
 }
 
@@ -66,6 +69,10 @@ std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& 
 }
 
 std::string call_name(const Finding& finding) { return finding.api.empty() ? "a call" : finding.api; }
+
+bool is_about_opencl(const Finding& finding, const ProcessInfo& info) {
+  return !info.fact("opencl").empty() && !info.only_probed_opencl() && !finding.api.starts_with("cu");
+}
 
 const Device* device_of(const Finding& finding, const ProcessSummary& process) {
   const std::vector<Device>& devices = process.info.devices;

@@ -5,8 +5,8 @@
 
 namespace coldtrace {
 
-inline constexpr auto kKindNames =
-    std::to_array<std::string_view>({"first-call", "spike", "misaligned", "idle-wake", "hidden-sync"});
+inline constexpr auto kKindNames = std::to_array<std::string_view>(
+    {"first-call", "spike", "misaligned", "idle-wake", "hidden-sync", "bottleneck"});
 
 std::string_view kind_name(const Finding& finding);
 std::string_view severity_name(Severity severity);
@@ -23,6 +23,7 @@ std::string evidence_for(const Finding& finding, const CauseShare& share, const 
 std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& process);
 
 std::string call_name(const Finding& finding);
+bool is_about_opencl(const Finding& finding, const ProcessInfo& info);
 
 // The device that a finding is about, or else the one that its process used; null if unknown.
 const Device* device_of(const Finding& finding, const ProcessSummary& process);

@@ -1,8 +1,8 @@
 #include "collector/serve/board.h"
 
+#include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/json_report.h"
-#include "collector/report/remedies.h"
 #include "collector/report/view_data.h"
 #include "collector/report/wording.h"
 

@@ -40,7 +40,9 @@ std::string FindingWatch::key_of(const Finding& finding, const std::vector<Findi
 FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vector<Finding> findings) {
   ProgramMetrics metrics;
   count_costs(process, findings, metrics);
-  std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Info; });
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.severity == Severity::Info || std::holds_alternative<Bottleneck>(finding.detail);
+  });
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
   std::map<std::string, uint64_t> counts;
   if (known_.size() >= kMostKnown) known_.clear();

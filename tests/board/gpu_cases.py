@@ -117,8 +117,8 @@ TROUBLES: dict[str, Describe | None] = {
     "A5-add": view("fallback-kernel", "offset", is_product=False),
     "A5-triton": view("pointer-offset", "offset", is_product=False),
     "A6": fault,
-    # No argument is misaligned, so the trace cannot single out the launch.
-    "A6-computed": lambda own: replace(fault(own), advice="computed-address", places=()),
+    # No argument breaks its type's alignment, so the trace cannot single out the launch.
+    **dict.fromkeys(("A6-computed", "A6-cast"), lambda own: replace(fault(own), advice="computed-address", places=())),
     **dict.fromkeys(("F1-fixed", "F5-loaded", "F5-eager", "F6-fixed", "C1", "C2", "C3", "C4", "C5", "C6")),
 }
 

@@ -199,6 +199,6 @@ def _judge_steps(verdict: Verdict, report: Report, own: StepFigures) -> None:
 
 
 def _judge_fix(verdict: Verdict, trouble: Trouble, finding: Finding) -> None:
-    text = finding["fixes"][0]["text"] if finding.get("fixes") else finding.get("remedy", "")
-    if not ADVICE[trouble.advice].applies(text):
-        verdict.fail(4, f"the advice does not apply: {text[:70]}")
+    fix = finding["fixes"][0]
+    if not ADVICE[trouble.advice].applies(fix):
+        verdict.fail(4, f"{fix['id']} does not apply: {fix['text'][:70]}")

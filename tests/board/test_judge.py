@@ -13,11 +13,15 @@ EXPECTED = Expectation([SLEEP], [StepFigures((500, 450), 2.0, 12.0)], [])
 STEPS = {"pid": 7, "count": 500, "mean_ms": 2.0, "worst_ms": 12.0}
 
 
+def fix(name, text=""):
+    return {"id": name, "text": text}
+
+
 def finding(cause="host-blocked", **changes):
     fields = {"kind": "spike", "severity": "warning", "title": "A title", "pid": 7, "after_warmup": True,
               "site": {"file": "/app/train.py", "line": 19, "function": "log"}, "count": 10, "lost_ms": 100,
               "first_at_ms": 100, "period": {"steps": 50}, "causes": [{"cause": cause}],
-              "fixes": [{"id": "thread", "text": "move that call to another thread."}], **changes}
+              "fixes": [fix("wait-in-background")], **changes}
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -40,9 +44,8 @@ def verdict(*findings, steps=STEPS, **expected):
     ({"lost_ms": 109}, ""), ({"lost_ms": 91}, ""), ({"lost_ms": 111}, "2"), ({"lost_ms": 89}, "2"),
     ({"period": {"steps": 50.9}}, ""), ({"period": {"steps": 51.1}}, "2"), ({"period": {"ms": 50}}, "2"),
     ({"period": None}, "2"),
-    ({"fixes": [{"text": "raise num_workers."}, {"text": "move it to another thread."}]}, "4"),
-    ({"fixes": None, "remedy": "raise num_workers."}, "4"),
-    ({"fixes": None, "remedy": "move that call to another thread."}, ""),
+    ({"fixes": [fix("more-workers"), fix("wait-in-background")]}, "4"),
+    ({"fixes": [fix("wait-in-background"), fix("more-workers")]}, ""),
 ])
 def test_the_finding(changes, rules):
     assert verdict(finding(**changes)) == rules
@@ -126,10 +129,10 @@ def test_a_stall_within_the_noise_may_be_found_or_not():
 
 def test_a_bottleneck_and_a_hang():
     slow = Trouble("bottleneck", ("input-wait",), "few-workers", (), {"lost_ms": Between(80, 100)})
-    bottleneck = finding("input-wait", kind="bottleneck", lost_ms=75, fixes=[{"text": "raise num_workers."}])
+    bottleneck = finding("input-wait", kind="bottleneck", lost_ms=75, fixes=[fix("more-workers")])
     assert (verdict(bottleneck, troubles=[slow]), verdict(finding(), troubles=[slow])) == ("", "1 2 4 5")
     stuck = Trouble("hang", ("device-stuck",), "endless-kernel", (), {}, severities=("error",))
-    hang = finding("device-stuck", kind="hang", severity="error", fixes=[{"text": "find why the kernel never ends."}])
+    hang = finding("device-stuck", kind="hang", severity="error", fixes=[fix("investigate", "the kernel")])
     assert verdict(hang, finding(), troubles=[stuck, SLEEP]) == ""
 
 
@@ -145,15 +148,15 @@ def test_one_reading_must_serve_for_every_rule():
 
 
 @pytest.mark.parametrize("trouble, right, wrong", [
-    ("sleep", "take that wait out of the loop.", "raise num_workers, or move it to another thread."),
-    ("gil", "serialise in another process.", "move that work to another thread."),
-    ("allocation", "allocate once at start-up.", "drop empty_cache(), and allocate buffers once."),
-    ("out-of-memory", "lower the peak, or use expandable segments.", "drop empty_cache() from the loop."),
-    ("new-function", "compile once, outside the loop.", "pad inputs to a few fixed shapes."),
-    ("graph-rebuilt", "update the graph with cudaGraphExecUpdate.", "instantiate each graph at start-up.")])
+    ("gil", fix("move-to-process"), fix("work-in-background")),
+    ("allocation", fix("reuse-memory"), fix("keep-allocator-cache")),
+    ("free-all-blocks", fix("keep-allocator-cache", "free_all_blocks()"), fix("keep-allocator-cache", "empty_cache()")),
+    ("out-of-memory", fix("expandable-segments"), fix("keep-allocator-cache", "empty_cache()")),
+    ("new-function", fix("compile-once", "apply jax.jit once"), fix("pad-shapes")),
+    ("graph-rebuilt", fix("update-graph"), fix("upload-graph-early"))])
 def test_advice(trouble, right, wrong):
     assert ADVICE[trouble].applies(right) and not ADVICE[trouble].applies(wrong)
 
 
-def test_no_advice_fits_no_trouble():
-    assert [name for name, advice in ADVICE.items() if advice.applies("none is known.")] == []
+def test_no_fix_suits_only_a_trouble_that_needs_none():
+    assert [name for name, advice in ADVICE.items() if advice.applies(fix("none"))] == ["queue-full"]

@@ -103,7 +103,7 @@ ALIGNMENT = at_both_levels({
     "A5-add": torch_view("add", partial(slow_view, "fallback-kernel")),
     "A5-triton": torch_view("triton", partial(slow_view, "pointer-offset")),
     "A6": Case(["faulting", "typed"], partial(fault, "scale", 2)),
-    "A6-cast": Case(["faulting", "cast"], partial(fault, "shift", 0)),
+    "A6-cast": Case(["faulting", "cast"], partial(fault, "shift", None)),
     "A6-computed": Case(["faulting", "computed"], partial(fault, "shift", None)),
     "A6-graph": Case(["faulting", "graph"], partial(fault, "scale", 2)),
 }) | {

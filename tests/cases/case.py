@@ -54,5 +54,9 @@ def causes(finding):
     return [cause["cause"] for cause in finding["causes"]]
 
 
+def fix_ids(finding):
+    return [fix["id"] for fix in finding["fixes"]]
+
+
 def assert_at(finding, file, line):
     assert finding["site"]["file"].endswith(file) and finding["site"]["line"] == line

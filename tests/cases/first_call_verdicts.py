@@ -6,9 +6,11 @@ import tempfile
 
 from pytest import approx
 
-from cases.case import Case, assert_at, at_both_levels, causes, record, warnings
+from cases.case import Case, assert_at, at_both_levels, causes, fix_ids, record, warnings
 from harness import CASES, LIGHT, TESTS, report, run
 
+LOADS = ["load-kernels-early", "eager-loading"]
+STACK = ["set-stack-limit"]
 EAGER = {"CUDA_MODULE_LOADING": "EAGER"}
 
 
@@ -33,13 +35,14 @@ def cold_start(api):
         assert set(causes(finding)[:2]) == {"driver-init", "context-create"}
         assert_explains([finding], own["first_ms"])
         assert_at(finding, "first_call.cu", own["line"])
-        assert "cudaFree(0)" in finding["remedy"]
+        assert fix_ids(finding)[0] == "start-cuda-early" and "cudaFree(0)" in finding["remedy"]
     return verdict
 
 
 def cold_start_moved(report, own):
     (finding,) = warnings(report, "first-call")
     assert finding["api"] == "cudaFree" and own["first_ms"] < finding["lost_ms"] / 20
+    assert "start-cuda-early" not in fix_ids(finding)
     assert_at(finding, "first_call.cu", own["early_line"])
 
 
@@ -56,14 +59,15 @@ def ptx_jit(cache, advice):
         assert "ptx-jit" in causes(finding)[:2 if cache == "hit" else 1] and finding["jit_cache"] == cache
         target = int(own["architecture"])
         assert f"ptx_only with -gencode arch=compute_{target},code=sm_{target}" in finding["remedy"]
-        assert advice in finding["remedy"]
+        to_cache = [fix["text"] for fix in finding["fixes"] if fix["id"] == "keep-jit-cache"]
+        assert len(to_cache) == (cache != "hit") and all(advice in text for text in to_cache)
     return verdict
 
 
 def machine_code(report, own):
     finding = sorting(report, own)
     assert causes(finding)[0] == "device-runtime" and "ptx-jit" not in causes(finding)
-    assert "launch the kernel once at start-up" in finding["remedy"]
+    assert fix_ids(finding) == ["warm-up"]
 
 
 def first_use(cause):
@@ -75,14 +79,14 @@ def first_use(cause):
     return verdict
 
 
-def held_up(cause, remedy):
+def held_up(cause, fixes, names):
     def verdict(report, own):
         finding = led_by(report, cause, after_warmup=True)
         assert_explains([finding], own["first_ms"])
         assert_at(finding, "busy_device.cu", own["line"])
         (victim,) = finding["victims"]
         assert victim["waited_ms"] == approx(own["victim_ms"], rel=0.1)
-        assert re.search(remedy, finding["remedy"])
+        assert fix_ids(finding) == fixes and re.search(names, finding["remedy"])
         assert [spike for spike in warnings(report, "spike") if spike["worst_ms"] > 50] == []
     return verdict
 
@@ -151,8 +155,8 @@ FIRST_CALLS = {
         "F1-fixed": Case(["first_call", "early-free"], cold_start_moved),
         "F2": Case(["ptx_only"], ptx_jit("empty", "between runs")),
         "F4-printf": Case(["first_use", "printf"], first_use("device-runtime")),
-        "F5": Case(["busy_device", "small"], held_up("function-load", "cudaFuncGetAttributes on newcomer.*=EAGER")),
-        "F6": Case(["busy_device", "big-stack"], held_up("stack-growth", r"cudaLimitStackSize, 3\d{4}\)")),
+        "F5": Case(["busy_device", "small"], held_up("function-load", LOADS, "cudaFuncGetAttributes on newcomer")),
+        "F6": Case(["busy_device", "big-stack"], held_up("stack-growth", STACK, r"cudaLimitStackSize, 3\d{4}\)")),
         "F7": python_case("triton_constexpr", "triton", in_python(
             "Triton", COMPILING, "host-compile", kernel="add_constant", count=5, compilations=6)),
         "F8": python_case("cudnn_benchmark", "torch", in_python(
@@ -169,7 +173,8 @@ FIRST_CALLS = {
     "F4": Case(rebuilt_as_told, machine_code),
     "F5-loaded": Case(["busy_device", "small", "load"], not_held_up),
     "F5-eager": Case(["busy_device", "small"], not_held_up, env=EAGER),
-    "F6-eager": Case(["busy_device", "big-stack"], held_up("stack-growth", r"cudaLimitStackSize, \d+\)\."), env=EAGER),
+    "F6-eager": Case(["busy_device", "big-stack"], held_up("stack-growth", STACK, r"cudaLimitStackSize, \d+\)\."),
+                     env=EAGER),
     "F6-fixed": Case(stack_set_as_told, not_held_up),
     "F10-eager": Case(["first_call", "two-iterations"], cold_start("cudaLaunchKernel"),
                       env={**EAGER, **LIGHT, "CUDA_CACHE_DISABLE": "1"}),

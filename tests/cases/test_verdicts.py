@@ -1,7 +1,6 @@
 """Every case gets its verdict: from its real recording anywhere, and live where there is a GPU."""
 import importlib.util
 import os
-import re
 import sys
 import time
 from pathlib import Path
@@ -34,7 +33,7 @@ def test_live(name):
 def test_the_remedy_for_preemption_works(tmp_path):
     cpu = str(min(os.sched_getaffinity(0)))
     before = record(["rival"], "before.ctrace", tmp_path, {"RIVAL_CPU": cpu}, ["taskset", "-c", cpu])
-    idle = re.search(r"CPU (\d+) was mostly idle", warnings(report("before.ctrace"), "spike")[0]["remedy"])[1]
+    idle = warnings(report("before.ctrace"), "spike")[0]["fixes"][0]["parameters"]["cpu"]
     after = record(["rival"], "after.ctrace", tmp_path, {"RIVAL_CPU": cpu, "LOOP_CPU": idle}, ["taskset", "-c", cpu])
     assert after["lost_ms"] < before["lost_ms"] / 5
     assert not any("period" in finding or causes(finding)[0] == "preempted"
@@ -44,7 +43,7 @@ def test_the_remedy_for_preemption_works(tmp_path):
 @pytest.mark.gpu
 def test_the_remedy_for_an_offset_works(tmp_path):
     before = record(["gather"], "before.ctrace", tmp_path)
-    multiple = re.search(r"up to (\d+) bytes", warnings(report("before.ctrace"), "misaligned")[0]["remedy"])[1]
+    multiple = warnings(report("before.ctrace"), "misaligned")[0]["fixes"][0]["parameters"]["bytes"]
     after = record(["gather", "plain", multiple], "after.ctrace", tmp_path)
     assert before["slowdown_16"] > 1.5 and all(after[f"slowdown_{offset}"] < 1.05 for offset in (16, 32, 64))
     assert "misaligned" not in [finding["kind"] for finding in report("after.ctrace")["findings"]]
@@ -56,7 +55,8 @@ def test_the_remedy_for_a_fallback_works(name, tmp_path):
     if importlib.util.find_spec("triton") is None:
         pytest.skip("needs PyTorch and Triton")
     (finding,) = warnings(report(RECORDINGS / f"{name}.ctrace"), "misaligned")
-    multiple = re.search(r"a multiple of (\d+) elements", finding["remedy"])[1]
+    given = finding["fixes"][0]["parameters"]
+    multiple = given.get("elements") or str(int(given["bytes"]) // 2)  # of half precision
     after = record([*ALL[name].command, multiple], "after.ctrace", tmp_path)
     assert after["odd_ms"] < 1.25 * after["aligned_ms"]
     assert warnings(report("after.ctrace"), "misaligned") == []

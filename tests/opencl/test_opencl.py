@@ -55,7 +55,7 @@ def test_cold_build_and_first_launch_are_itemised(vendor):
     own = measurements(output)
     (build,) = [one for one in warnings(found, "first-call") if causes(one)[0] == "host-compile"]
     assert build["site"]["file"].endswith("device.h") and not build["after_warmup"]
-    assert "clCreateProgram" in build["remedy"]
+    assert build["fixes"][0]["id"] == "warm-up" and "work-group size" in build["remedy"]
     assert booked_to(found, "host-compile") == pytest.approx(own["build_ms"] + own["first_launch_ms"], rel=0.1)
     assert booked_to(found, "unknown") < own["build_ms"] / 20
     assert booked_to(found, "driver-init") > 0
@@ -142,7 +142,8 @@ def test_recordings_from_nvidias_driver():
     assert_wakes_slowly(RECORDINGS / "opencl-pauses.ctrace", own_ms=0.347)
     found = report(RECORDINGS / "opencl-rival.ctrace")
     assert names_the_rival(found)
-    assert [one["api"] for one in warnings(found, "first-call") if "OCL_ICD" in one["remedy"]] == ["clGetPlatformIDs"]
+    starts = [one for one in warnings(found, "first-call") if causes(one)[0] == "driver-init"]
+    assert [(one["api"], one["fixes"][0]["id"]) for one in starts] == [("clGetPlatformIDs", "none")]
 
 
 def test_program_sees_its_queues_and_events_unchanged(vendor):

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "collector/analysis/job/ranks.h"
+#include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
-#include "collector/report/remedies.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 

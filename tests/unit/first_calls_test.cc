@@ -1,4 +1,4 @@
-#include "collector/report/remedies.h"
+#include "collector/report/advice/advice.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 
@@ -70,9 +70,11 @@ TEST_CASE("GPUs that were started and not used are named, as the variable counts
   script.step();
   for (DeviceOp& op : script.events.device_ops) op.device = 1;
   const Report report = script.analyse();
-  const std::string remedy = remedy_for(report.findings.at(0), report.processes[0]);
-  CHECK(remedy.find("GPU 0 got a context") != std::string::npos);
-  CHECK(remedy.find("CUDA_VISIBLE_DEVICES=5 ") != std::string::npos);
+  std::map<std::string_view, Fix::Parameters> fixes;
+  for (const Fix& fix : fixes_for(report.findings.at(0), report.processes[0]))
+    fixes[fix.kind->id] = fix.parameters;
+  CHECK(fixes["drop-unused-context"]["gpu"] == "0");
+  CHECK(fixes["hide-unused-gpus"]["gpus"] == "5");
 }
 
 TEST_CASE("loads fold by binary, and those after warm-up stand apart and are no spikes") {

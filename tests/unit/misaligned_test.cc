@@ -1,4 +1,5 @@
 #include "collector/analysis/alignment/kernel_traits.h"
+#include "collector/analysis/policy.h"
 #include "tests/unit/catch.h"
 #include "tests/unit/script.h"
 
@@ -223,10 +224,11 @@ TEST_CASE("a fallback is put down to a pointer, a dimension or both") {
   const Fallback fallback = std::get<Misaligned>(finding.detail).fallback.value_or(Fallback{});
   CHECK(std::pair(fallback.by_pointer, fallback.by_dimension) == std::pair(by_pointer, by_dimension));
   CHECK(finding.severity == (time == ms(1) ? Severity::Warning : Severity::Info));
-  CHECK(finding.lost == 0);
+  // Only a large product has a known cost, which is most of its time.
+  CHECK((time == ms(1) ? finding.lost > ms(10) && finding.lost < ms(20) : finding.lost == 0));
 }
 
-TEST_CASE("a product's gradients fold into its finding, and another line's product does not") {
+TEST_CASE("the products that one odd dimension slows are one finding, with the cost of them all") {
   Script script;
   for (int round = 0; round < 20; ++round) {
     uint32_t line = 0;
@@ -235,13 +237,15 @@ TEST_CASE("a product's gradients fold into its finding, and another line's produ
                                  ms(layout == "tn" ? 2 : 1));
       if (round == 0 && layout[0] == 't') call.stack = script.place(++line, {});
     }
+    script.launch("cutlass_80_tensorop_f16_s16816gemm_f16_256x128_nn_align4", ms(1));
     script.sync();
   }
-  std::map<uint32_t, uint64_t> similar;
-  for (const Finding& finding : warnings(script.analyse()))
-    similar[finding.site.value_or(Site{}).line] =
-        std::get<Misaligned>(finding.detail).fallback.value_or(Fallback{}).similar_kernels;
-  CHECK(similar == std::map<uint32_t, uint64_t>{{1, 2}, {2, 0}});
+  const std::vector<Finding> found = warnings(script.analyse());
+  REQUIRE(found.size() == 2);
+  CHECK(found[0].site.value_or(Site{}).line == 1);
+  CHECK(std::get<Misaligned>(found[0].detail).fallback.value_or(Fallback{}).similar_kernels == 3);
+  CHECK(in_ms(found[0].lost) == Approx(100 * (1 - 1 / policy::fallback_slowdown(2))).epsilon(0.01));
+  CHECK(found[1].kernel.ends_with("align4"));
 }
 
 TEST_CASE("a parameter's type tells what alignment it needs") {
@@ -265,7 +269,32 @@ TEST_CASE("a fault is blamed on a launch before a wait only if that was for one 
   script.call("cudaMemcpy", CallKind::Copy, us(20)).result = 716;
   const Finding finding = script.analyse().findings.at(0);
   CHECK(finding.severity == Severity::Error);
-  CHECK(finding.kernel == (wait == "cudaStreamSynchronize" ? kernel : "other"));
+  // A float* that is aligned to 4 bytes is not accused, but then the launch after the wait cannot be either.
+  const std::string earlier = kernel == "_Z5castsPf" ? "" : kernel;
+  CHECK(finding.kernel == (wait == "cudaStreamSynchronize" ? earlier : "other"));
+}
+
+TEST_CASE("a pointer is accused of a fault only if its type is unknown or needs more") {
+  const auto [kernel, is_accused] = GENERATE(
+      table<std::string, bool>({{"_Z3addPi", false}, {"_Z4wideP6float4", true}, {"triton_kernel", true}}));
+  Script script;
+  script.launch(kernel, us(5)).pointers = {{0, 0, 4}};
+  script.launch("_Z5storePsi", us(5));
+  script.call("cudaDeviceSynchronize", CallKind::Sync, us(20)).result = 716;
+  const Finding finding = script.analyse().findings.at(0);
+  CHECK(finding.kernel == (is_accused ? kernel : ""));
+  CHECK(std::get<Misaligned>(finding.detail).fault.value_or(Fault{}).launches.size() == 2);
+}
+
+TEST_CASE("an offset in a library's own kernel is mentioned only if it was seen to cost time") {
+  const auto [kernel, findings] =
+      GENERATE(table<std::string, size_t>({{"sm80_xmma_gemm_f32f32_5x_cublas", 0}, {"mine", 1}}));
+  Script script;
+  for (int round = 0; round < 20; ++round) {
+    script.launch(kernel, ms(1)).pointers = {{0, 376, 32}};
+    script.sync();
+  }
+  CHECK(script.analyse().findings.size() == findings);
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ export interface StepSeries {
 }
 
 export interface Finding {
-  kind: "first-call" | "spike" | "misaligned" | "idle-wake" | "hidden-sync";
+  kind: "first-call" | "spike" | "misaligned" | "idle-wake" | "hidden-sync" | "bottleneck";
   severity: "error" | "warning" | "info";
   title: string;
   remedy: string;

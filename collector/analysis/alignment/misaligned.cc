@@ -4,6 +4,7 @@
 
 #include "collector/analysis/alignment/alignment_cost.h"
 #include "collector/analysis/policy.h"
+#include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
 namespace {
@@ -90,6 +91,13 @@ class Judge {
                                              (detail.whole_graph || finding.worst < policy::kLongProduct);
     if (!worst.measured() && !is_large_product && (is_small || likely < policy::kLargeShare))
       return std::nullopt;
+    const bool is_in_library =
+        is_library_kernel(finding.kernel) || (finding.site && !role_of(&*finding.site).library.empty());
+    if (!worst.measured() && !worst.fallback && is_in_library) return std::nullopt;
+    if (!worst.measured() && is_large_product && has_own_time) {
+      detail.estimated_slowdown = policy::fallback_slowdown(worst.fallback->reads);
+      lost = detail.share * facts_.totals.device_time * (1 - 1 / detail.estimated_slowdown);
+    }
 
     finding.lost = static_cast<Nanos>(std::min(lost, static_cast<double>(kLatestTime)));
     finding.causes = {{worst.fallback ? Cause::FallbackKernel : Cause::PointerOffset, finding.lost,
@@ -100,7 +108,7 @@ class Judge {
       if (worst.comparison->reference_kernel != 0)
         detail.best_kernel = facts_.definitions.name(worst.comparison->reference_kernel);
     }
-    // The name of such a kernel is evidence in itself, though not of how much is lost.
+    // The name of such a kernel is evidence in itself.
     if (worst.measured() ? is_serious(worst, lost)
                          : is_large_product && has_own_time && likely >= policy::kLargeShare &&
                                likely * facts_.totals.device_time >= 2 * policy::kSeriousAlignmentLoss)
@@ -144,22 +152,25 @@ class Judge {
   std::unordered_map<const Shape*, double> threads_;
 };
 
-// One odd dimension slows a product and both of its gradients, whose thread gives no place.
-void fold_products_without_place(std::vector<Finding>& findings) {
+// One odd dimension slows every product that has it, their gradients too. Products that it leaves equally
+// narrow loads are taken to share it.
+void join_products_of_one_dimension(std::vector<Finding>& findings) {
   const auto detail_of = [](Finding& finding) -> Misaligned& { return std::get<Misaligned>(finding.detail); };
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     return std::tuple(finding.site.has_value(), finding.severity, std::get<Misaligned>(finding.detail).share);
   });
   std::vector<Finding> kept;
-  std::map<uint32_t, size_t> leaders;  // by the multiple to pad to
+  std::map<std::pair<uint32_t, uint32_t>, size_t> leaders;
   for (Finding& finding : findings) {
     const Misaligned& detail = detail_of(finding);
     const Fallback reason = detail.fallback.value_or(Fallback{});
     if (reason.operation == Fallback::Operation::MatrixProduct && !reason.by_pointer && !detail.whole_graph) {
-      const auto [leader, is_new] = leaders.try_emplace(reason.multiple, kept.size());
-      if (!is_new && !finding.site) {
+      const auto [leader, is_new] = leaders.try_emplace({reason.multiple, reason.reads}, kept.size());
+      if (!is_new) {
         Finding& into = kept[leader->second];
         into.severity = std::max(into.severity, finding.severity);
+        into.causes.front().time = into.lost += finding.lost;
+        into.after_warmup = into.after_warmup || finding.after_warmup;
         if (std::optional<Fallback>& fallback = detail_of(into).fallback) {
           ++fallback->similar_kernels;
           fallback->similar_share += detail.share;
@@ -190,7 +201,7 @@ std::vector<Finding> find_misaligned(const AlignmentFacts& facts) {
     if (std::optional<Finding> finding = judge.judge(std::move(suspects)))
       findings.push_back(std::move(*finding));
   }
-  fold_products_without_place(findings);
+  join_products_of_one_dimension(findings);
   return findings;
 }
 

@@ -16,7 +16,7 @@ struct MisalignedAccess::Verdict {
   const Suspect* suspect;
   std::vector<PointerArgument> pointers;
   Pointee broken;  // a type whose alignment is not met
-  std::tuple<bool, bool, bool, bool, Nanos> weight;
+  std::tuple<bool, bool, bool, Nanos> weight;
 };
 
 void MisalignedAccess::observe(const Call& call, const Work* graph) {
@@ -60,15 +60,13 @@ std::optional<MisalignedAccess::Verdict> MisalignedAccess::weigh(const Suspect& 
   const std::string kernel = definitions_.name(suspect.latest.subject);
   Verdict verdict{&suspect};
   std::vector<PointerArgument> others;
-  bool only_bytes = true;
   for (const PointerArgument& pointer : suspect.latest.pointers) {
     const Pointee pointee = pointee_of(kernel, pointer);
     if (pointer.alignment() < pointee.alignment) {
       if (verdict.pointers.empty()) verdict.broken = pointee;
       verdict.pointers.push_back(pointer);
-    } else if (pointer.alignment() < kWidestAccess) {
+    } else if (pointer.alignment() < kWidestAccess && pointee.alignment == 0) {
       others.push_back(pointer);
-      only_bytes = only_bytes && pointee.alignment == 1;
     }
   }
   const bool breaks_type = !verdict.pointers.empty();
@@ -79,9 +77,9 @@ std::optional<MisalignedAccess::Verdict> MisalignedAccess::weigh(const Suspect& 
                                               failed_at - suspect.latest.start < policy::kMayStillRun));
   if (!since_wait && !may_still_run) return std::nullopt;
   if (!breaks_type) verdict.pointers = std::move(others);
-  // One that has run before with no fault is less likely, and so is a string.
-  verdict.weight = {breaks_type, since_wait ? suspect.first_wait == waits_ : !only_bytes, since_wait,
-                    !only_bytes, since_wait ? -suspect.latest.start : suspect.latest.start};
+  // One that has run before with no fault is less likely.
+  verdict.weight = {breaks_type, !since_wait || suspect.first_wait == waits_, since_wait,
+                    since_wait ? -suspect.latest.start : suspect.latest.start};
   return verdict;
 }
 
@@ -101,10 +99,15 @@ std::vector<Fault::Launch> MisalignedAccess::latest_launches() const {
 std::optional<Finding> MisalignedAccess::finding(const LaunchPlaces& places, Nanos steady_since) const {
   if (!failed_) return std::nullopt;
   std::optional<Verdict> best;
+  bool may_be_earlier = false;
   for (const auto& [key, suspect] : suspects_) {
     if (std::optional<Verdict> verdict = weigh(suspect, failed_->start);
-        verdict && (!best || verdict->weight > best->weight))
+        verdict && verdict->pointers.empty()) {
+      // A pointer that suits its declared type explains nothing, though its kernel may be the one.
+      may_be_earlier = may_be_earlier || suspect.last_wait != waits_;
+    } else if (verdict && (!best || verdict->weight > best->weight)) {
       best = std::move(verdict);
+    }
   }
   Fault fault{definitions_.call_name(failed_->api, failed_->stack), count_, latest_launches()};
   Misaligned detail;
@@ -119,6 +122,8 @@ std::optional<Finding> MisalignedAccess::finding(const LaunchPlaces& places, Nan
     fault.type = best->broken.type;
     fault.needs = best->broken.alignment;
     fault.before_wait = best->suspect->last_wait != waits_;
+  } else if (may_be_earlier) {
+    fault.before_wait = true;
   } else if (fault.launches.size() == 1) {
     origin = places.find(launches_[0].kernel, earliest_.shape, {}, {earliest_.api, earliest_.stack});
     finding.kernel = fault.launches[0].kernel;

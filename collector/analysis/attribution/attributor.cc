@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "collector/frameworks/stack_role.h"
+
 namespace coldtrace {
 namespace {
 
@@ -37,6 +39,11 @@ CallContext Attributor::context_of(const Call& call, const DeviceOp* work, const
       .nested = thread.nested,
       .spans = spans_,
       .key = key,
+      .work = call.kind == CallKind::GraphLaunch ? process_.graph_name(call.graph)
+              : call.kind == CallKind::Launch && call.has(Call::kFirst)
+                  ? make_key(call.subject, call.shape.grid[0], call.shape.grid[1], call.shape.grid[2],
+                             call.shape.block[0])
+                  : 0,
       .baseline = times != call_times_.end() ? &times->second : nullptr,
       .device_known = !thread.has_unknown_work && !(call.submits_work() && call.correlation == 0),
       .site = process_.definitions.find_site(call.stack),
@@ -87,6 +94,23 @@ void Attributor::follow_captures(const Call& call, ThreadTimeline& thread) {
   }
 }
 
+// Stacks are rationed, and a long search uses them up. The samples before and after a call then stand in.
+StackId Attributor::tuner_around(const Call& call, ThreadTimeline& thread) const {
+  if (call.start - std::exchange(thread.last_timing_at, call.start) < policy::kMinInitWait) return 0;
+  StackId before = 0;
+  StackId after = 0;
+  process_.host.each<reading::StackSample>(
+      call.thread, {call.start - 2 * policy::kSamplingInterval, call.end + 2 * policy::kSamplingInterval},
+      [&](const Reading& one, reading::StackSample sample) {
+        const auto stack = static_cast<StackId>(sample.stack);
+        if (!has_place(process_.definitions.find_site(stack))) return;
+        if (one.end <= call.start) before = stack;
+        if (one.end > call.start && after == 0) after = stack;
+      });
+  const auto is_tuner = [&](StackId stack) { return role_of(process_.definitions.find_site(stack)).tuning; };
+  return is_tuner(before) && is_tuner(after) ? before : 0;
+}
+
 std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std::vector<LaneLog>& logs) {
   ThreadTimeline& thread = timeline_of(call.thread);
   if (call.has(Call::kNested)) {
@@ -98,6 +122,7 @@ std::optional<size_t> Attributor::observe(Call& call, const DeviceOp* work, std:
   if (call.kind == CallKind::Alloc && thread.nested.empty() &&
       thread.waits_for_kernels >= policy::kSteadySteps)
     call.flags &= ~Call::kFirst;
+  if (call.kind == CallKind::Timing && call.stack == 0) call.stack = tuner_around(call, thread);
   process_.spans.take(call.thread, call.end, spans_);
   const CallContext context = context_of(call, work, thread);
   if (!thread.init.observe(context, work) && context.baseline != nullptr)

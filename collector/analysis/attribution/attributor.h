@@ -31,12 +31,14 @@ class Attributor {
     std::vector<Call> nested;
     std::vector<CostBreakdown> captures;  // that no instantiation has followed yet
     Nanos last_end = 0;
+    Nanos last_timing_at = 0;  // of a call that had no stack
     uint64_t waits_for_kernels = 0;
     bool has_kernels = false;  // since the last wait
     bool has_unknown_work = false;
   };
 
   ThreadTimeline& timeline_of(ThreadId thread);
+  StackId tuner_around(const Call& call, ThreadTimeline& thread) const;
   void follow_captures(const Call& call, ThreadTimeline& thread);
   CallContext context_of(const Call& call, const DeviceOp* work, const ThreadTimeline& thread);
   std::optional<size_t> pass_to_lane(const CallContext& context, const DeviceOp* work,

@@ -54,6 +54,9 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   } else {
     attribute_call(context, lane);
   }
+  if (call.kind == CallKind::Alloc && call.bytes == 0 &&
+      process_.definitions.name(call.api).ends_with("FreeAsync"))
+    has_freed_in_stream_ = true;
   if (call.kind == CallKind::Alloc && call.result == kOutOfMemory)
     next_.flags |= Operation::kFailedAllocation;
   if (lane.thread != call.thread && lane.thread != 0) next_.flags |= Operation::kBoundsStep;
@@ -164,7 +167,9 @@ void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane
       !is_holding_call(call) && context.own_work.end <= call.end ? overlap(context.own_work, whole) : 0;
   Nanos time =
       std::max<Nanos>(whole.end - std::clamp(lane.queue.ends_at(), whole.start, whole.end) - own_work, 0);
-  const Nanos shortest = is_holding_call(call) ? policy::kMinHoldingCall : policy::kMinSegment;
+  // A memory pool gives its idle memory back in the next wait.
+  const bool releases = call.kind == CallKind::Sync && std::exchange(has_freed_in_stream_, false);
+  const Nanos shortest = is_holding_call(call) || releases ? policy::kMinHoldingCall : policy::kMinSegment;
   const HostCauses causes(process_, context, lane);
   if (whole.length() - time >= policy::kMinSegment) {
     if (const Nanos full =
@@ -190,6 +195,9 @@ void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane
   const bool may_be_device = lane.queue.is_unknown &&
                              (may_wait_for_device(call) || lane.queue.outstanding >= policy::kQueueMayBeFull);
   Segment segment = causes.explain_call(whole, time, may_be_device);
+  for (Segment::Share& share : segment.shares) {
+    if (releases && share.cause == Cause::SlowCall) share = {{Cause::Allocation, share.time, false}};
+  }
   segment.waited = is_holding_call(call) ? whole.length() - time : 0;
   if (segment.waited >= policy::kMinSegment && lane.queue.ends_at() <= call.end && !call.has(Call::kBlocking))
     drained_by_ = {segment.shares.back().cause, segment.waited};

@@ -51,6 +51,7 @@ class LaneAttributor {
   bool has_collective_ = false;  // since the last wait
   bool is_untimed_ = false;      // the last submission
   bool has_failed_poll_ = false;
+  bool has_freed_in_stream_ = false;  // since the last wait
   std::optional<CauseShare>
       drained_by_;  // the last call, if it waited for the device unasked, and for how long
 };

@@ -1,5 +1,7 @@
 #include "collector/analysis/budget/recurring_costs.h"
 
+#include "collector/analysis/stats/quantiles.h"
+
 namespace coldtrace {
 namespace {
 
@@ -18,6 +20,12 @@ std::optional<CallKind> kind_of(const Segment& segment, Cause cause) {
              : std::nullopt;
 }
 
+bool is_round_trip(const Unit& unit) {
+  return unit.uploaded >= policy::kLargeCopy &&
+         std::abs(ratio(static_cast<Nanos>(unit.read_back.bytes), static_cast<Nanos>(unit.uploaded)) - 1) <
+             policy::kAlike;
+}
+
 }  // namespace
 
 void RecurringCosts::add(const Unit& unit) {
@@ -29,9 +37,11 @@ void RecurringCosts::add(const Unit& unit) {
       if (!kind || time <= 0) continue;
       Cost& cost = costs_[{share.cause == Cause::Unknown ? Cause::SlowCall : share.cause, *kind}];
       in_step[&cost] += time;
-      if (segment.place.is_gap) continue;
+      if (segment.place.is_gap || segment.kind == CallKind::Sync) continue;
       cost.waited += static_cast<double>(segment.waited);
       cost.bytes = std::max(cost.bytes, segment.bytes);
+      cost.copied += segment.bytes;
+      cost.frees_memory |= segment.frees_memory();
       cost.measured = share.measured;
       if (cost.places.size() < kMaxPlaces || cost.places.contains(segment.place))
         cost.places[segment.place] += time;
@@ -42,6 +52,7 @@ void RecurringCosts::add(const Unit& unit) {
       cost->first_step = unit.index;
       cost->interval.start = unit.interval.start;
     }
+    cost->round_trips += is_round_trip(unit) ? 1 : 0;
     cost->last_step = unit.index;
     cost->interval.end = unit.interval.end;
     cost->in_step.add(time);

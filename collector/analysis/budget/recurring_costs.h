@@ -14,8 +14,11 @@ class RecurringCosts {
     uint64_t first_step = 0;
     uint64_t last_step = 0;
     double step_time = 0;
-    double waited = 0;   // for earlier work
-    uint64_t bytes = 0;  // the most
+    double waited = 0;         // for earlier work
+    uint64_t bytes = 0;        // the most
+    uint64_t copied = 0;       // bytes, in all
+    uint64_t round_trips = 0;  // steps that fetch as much as they upload
+    bool frees_memory = false;
     bool measured = false;
     std::map<Place, Nanos> places;
   };

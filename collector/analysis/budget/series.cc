@@ -40,6 +40,7 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   if (context.init.cold_time_in(step.interval) > 0) step.flags |= Operation::kCold;
+  transfers_.add(operations, step);
   if (!step.has(Operation::kCold) && !step.has(Operation::kUntimed)) {
     ++kernel_steps_;
     for (const Operation& one : operations) {
@@ -82,7 +83,10 @@ void Series::find_warmup_end(std::span<const Unit> steps) {
     }
     if (count_ < 2 * policy::kSteadySteps) return;
   }
-  if (count_ >= policy::kMaxWarmupSteps) steady_since_ = steps.front().interval.end;
+  // Initialisation that every step has is part of the loop.
+  const bool is_always_cold =
+      std::ranges::all_of(steps, [](const Unit& step) { return step.has(Operation::kCold); });
+  if (count_ >= policy::kMaxWarmupSteps || is_always_cold) steady_since_ = steps.front().interval.end;
 }
 
 void Series::judge(std::span<Unit> steps, const Context& context) {
@@ -94,6 +98,9 @@ void Series::judge(std::span<Unit> steps, const Context& context) {
   }
   if (steady_since_ == kLatestTime) find_warmup_end(steps);
   keep_usual_waits_from_gil(steps);
+  for (Unit& step : steps) {
+    if (step.has(Operation::kCold)) IdleRules::keep_initialisation(step, context.init.cold());
+  }
   idle_.take_outside_waits(steps);
   const UsualCost usual_cost(steps);
   for (Unit& step : steps) {

@@ -9,6 +9,7 @@
 #include "collector/analysis/budget/levels.h"
 #include "collector/analysis/budget/recurring_costs.h"
 #include "collector/analysis/budget/step_totals.h"
+#include "collector/analysis/budget/transfers.h"
 #include "collector/analysis/budget/wake_curves.h"
 #include "collector/analysis/units/idle.h"
 
@@ -51,6 +52,7 @@ class Series {
 
   const Levels& levels() const { return levels_; }
   const RecurringCosts& recurring_costs() const { return recurring_; }
+  const Transfers& transfers() const { return transfers_; }
   const WakeCurves& wake_curves() const { return wakes_; }
 
  private:
@@ -94,6 +96,7 @@ class Series {
   StepSeries over_time_;
   Levels levels_;
   RecurringCosts recurring_;
+  Transfers transfers_;
   WakeCurves wakes_;
 };
 

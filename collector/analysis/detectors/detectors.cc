@@ -1,6 +1,7 @@
 #include "collector/analysis/detectors/detectors.h"
 
 #include "collector/analysis/attribution/device_causes.h"
+#include "collector/analysis/detectors/bottleneck.h"
 #include "collector/analysis/detectors/hidden_sync.h"
 #include "collector/analysis/detectors/idle_wake.h"
 #include "collector/analysis/detectors/shift.h"
@@ -34,6 +35,7 @@ std::vector<Finding> run_detectors(const Account& account, const FirstCalls& fir
     if (&series == main || series.count() >= policy::kShiftSteps)
       add(find_idle_wakes(series.wake_curves(), stalls, context));
   }
+  add(find_bottlenecks(account, context));
   if (main != nullptr) add(find_shifts(main->levels(), stalls, context));
   add(find_spikes(std::move(stalls), context));
   return findings;

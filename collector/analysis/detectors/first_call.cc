@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collector/analysis/detectors/jit_cache.h"
 #include "collector/analysis/policy.h"
 #include "collector/frameworks/stack_role.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 constexpr size_t kMaxGroups = 4096;
 constexpr size_t kMaxListed = 32;
+constexpr size_t kMaxWorks = 100'000;
+
+Key line_of(const Site& site) { return make_key(std::hash<std::string>()(site.file), site.line); }
 
 // A compiler's files are in the stack while they are being imported too, though it has nothing to do yet.
 bool is_only_imports(const CostBreakdown& cost) {
@@ -55,6 +59,29 @@ bool brings_host_work(const std::vector<Interval>& moments, const std::vector<St
              moments.size());
 }
 
+// A framework may finish its work for a new shape in the step after. Marks those stalls, if that is its
+// habit.
+void extend_to_next_steps(IntervalSet& steps, std::vector<Stall>& stalls) {
+  std::map<Nanos, Nanos> inits;  // by the end of their step
+  for (const Stall& stall : stalls) {
+    if (stall.init > 0 && steps.covered(stall.unit) > 0) inits[stall.unit.end] = stall.init;
+  }
+  std::vector<Stall*> next;
+  std::set<Nanos> starts;
+  for (Stall& stall : stalls) {
+    const bool is_host_work =
+        traits_of(stall.cause).has(CauseTraits::kVague) || stall.cause == Cause::Allocation;
+    if (stall.init != 0 || !is_host_work || !inits.contains(stall.unit.start)) continue;
+    next.push_back(&stall);
+    starts.insert(stall.unit.start);
+  }
+  if (!policy::is_most(starts.size(), inits.size())) return;
+  for (Stall* stall : next) {
+    stall->init = inits[stall->unit.start];
+    steps.add({stall->unit});
+  }
+}
+
 // Takes the stalls that are the host's extra work in those steps. Unless `takes_all`, only those of a like
 // size.
 // Returns the stack of one of them, if any has one.
@@ -86,7 +113,7 @@ bool is_plain_start_up(const CostBreakdown& cost) {
 }  // namespace
 
 void FirstCalls::set_info(const ProcessInfo& info) {
-  only_probed_opencl_ = info.only_probed_opencl();
+  info_ = info;
   contexts_ = std::max<uint64_t>(info.devices_with_context().size(), 1);
 }
 
@@ -95,13 +122,14 @@ FirstCalls::GroupKey FirstCalls::key_of(const CostBreakdown& cost, bool after_wa
   const std::string owner(cost.owner);
   // A framework starts CUDA in calls of its own choosing, which need no finding each.
   const Site* site = definitions_.find_site(cost.site_stack);
-  const bool starts = cost.items.of(Cause::DriverInit) > 0 || cause == Cause::ContextCreate;
+  const bool starts =
+      cost.items.of(Cause::DriverInit) > 0 || cause == Cause::ContextCreate ||
+      (cause == Cause::ModuleLoad && !after_warmup && info_.fact("module-loading") == "eager");
   if (starts && site != nullptr && !site->via.empty()) return {after_warmup, Cause::DriverInit, "", 0};
   if (cause == Cause::HostCompile || cause == Cause::Autotune) {
     // At start-up, one finding for a compiler is enough. Later, each line has a fix of its own.
     const bool by_line = after_warmup && site != nullptr && groups_.size() < kMaxGroups;
-    return {after_warmup, cause, owner,
-            by_line ? make_key(std::hash<std::string>()(site->file), site->line) : 0};
+    return {after_warmup, cause, owner, by_line ? line_of(*site) : 0};
   }
   const bool loads = cause == Cause::ModuleLoad || cause == Cause::FunctionLoad;
   // A library that makes a plan for each size loads, compiles and computes in varying parts.
@@ -138,7 +166,22 @@ void FirstCalls::add(std::vector<InitStall> stalls, Nanos warm_since) {
         is_repeat &= ++compilations_[kernel] > contexts_;
     }
 
-    Group& group = groups_[key_of(cost, cost.interval.start + cost.interval.length() / 2 > warm_since)];
+    const bool after_warmup = cost.interval.start + cost.interval.length() / 2 > warm_since;
+    Group& group = groups_[key_of(cost, after_warmup)];
+    if (cost.work != 0) {
+      ++group.with_work;
+      group.same_work += works_.contains(cost.work) ? 1 : 0;
+      if (works_.size() < kMaxWorks) works_.insert(cost.work);
+    }
+    if (cost.leading_cause() == Cause::HostCompile || cost.leading_cause() == Cause::Autotune) {
+      std::vector<Key> subjects(cost.kernels.begin(), cost.kernels.end());
+      if (const Site* site = definitions_.find_site(cost.site_stack); has_place(site))
+        subjects.push_back(line_of(*site));
+      for (const Key subject : subjects) {
+        if (!after_warmup && compiled_early_.size() < kMaxWorks) compiled_early_.insert(subject);
+        group.follows_earlier |= after_warmup && compiled_early_.contains(subject);
+      }
+    }
     for (const NameId kernel : cost.kernels)
       group.kernels[kernel] += cost.own_time() / std::ssize(cost.kernels);
     if (group.victims.size() < kMaxListed)
@@ -186,6 +229,7 @@ std::map<FirstCalls::GroupKey, FirstCalls::Group> FirstCalls::by_trouble(std::ve
     if (!brings_host_work(group->moments, stalls)) continue;
     IntervalSet steps;
     steps.add(group->moments);
+    extend_to_next_steps(steps, stalls);
     const StackId place = take_host_work(stalls, steps, true, group->all);
     if (group->some_place == 0) group->some_place = place;
   }
@@ -228,9 +272,21 @@ uint64_t FirstCalls::recompilations_in(const Group& group) const {
   return count;
 }
 
-FirstCall FirstCalls::detail_of(const Group& group) const {
+FirstCall FirstCalls::detail_of(const Group& group, bool after_warmup) const {
   const CostBreakdown& all = group.all;
+  // Kernels in a binary are loaded once, however many there are.
+  const bool can_repeat = all.leading_cause() != Cause::ModuleLoad &&
+                          all.leading_cause() != Cause::FunctionLoad && !is_only_imports(all) &&
+                          all.items.of(Cause::DriverInit) == 0;
+  const bool is_same_work =
+      group.same_work >= policy::kMinRepeats && policy::is_most(group.same_work, group.with_work);
+  const bool repeats =
+      after_warmup && can_repeat && (group.count >= policy::kMinRepeats || group.follows_earlier);
   FirstCall detail{
+      .repetition = is_same_work && (after_warmup || group.same_work >= policy::kSteadySteps)
+                        ? Repetition::SameShapes
+                    : repeats ? Repetition::NewShapes
+                              : Repetition::Once,
       .owner = std::string(group.worst.owner),
       .library = ratio(all.library_time, all.items.of(Cause::LibraryInit)) > policy::kMinCauseShare
                      ? all.library
@@ -238,10 +294,8 @@ FirstCall FirstCalls::detail_of(const Group& group) const {
       .binary = definitions_.name(group.worst.binary != 0 ? group.worst.binary : all.binary),
       .jit_binary = definitions_.name(all.jit_binary),
       .in_gap = group.worst.is_gap,
-      .only_probed_opencl = only_probed_opencl_,
-      .jit_compiled = all.jit_compiled,
-      .jit_stored = all.jit_stored,
-      .jit_loaded = all.jit_loaded,
+      .only_probed_opencl = info_.only_probed_opencl(),
+      .jit_cache = jit_cache_of(all, info_),
       .stack_bytes = all.stack_bytes,
       .trials = all.trials,
       .compiling_trials = all.compiling_trials,
@@ -281,7 +335,7 @@ std::vector<Finding> FirstCalls::findings(std::vector<Stall>& stalls, const Dete
                    ratio(own, context.run_length) >= policy::kLargeShare
              : !is_plain_start_up(group.all));
     const CostBreakdown& worst = group.worst;
-    FirstCall detail = detail_of(group);
+    FirstCall detail = detail_of(group, after_warmup);
     // The first compilation is not to blame for later ones, nor is a template that is made for two types.
     if (!after_warmup &&
         (group.count == 1 || group.all.in_operator || ratio(group.repeated, own) < policy::kMinCauseShare ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <tuple>
 
 #include "collector/analysis/attribution/init/init_log.h"
@@ -27,6 +28,10 @@ class FirstCalls {
     std::map<NameId, Nanos> kernels;  // and the time of the costs that they were in
     std::vector<StreamBlocks::StreamBlock::BlockedThread> victims;
     Nanos repeated = 0;  // the time of costs that made only kernels which had been made before
+    uint64_t with_work =
+        0;  // costs that launched something, and those that launched just what an earlier one had
+    uint64_t same_work = 0;
+    bool follows_earlier = false;  // The same line or kernel had the same kind of cost during warm-up.
     NameId blocker = 0;
     Nanos held = 0;
     std::vector<Interval> moments;  // after warm-up
@@ -39,12 +44,14 @@ class FirstCalls {
   GroupKey key_of(const CostBreakdown& cost, bool after_warmup) const;
   std::map<GroupKey, Group> by_trouble(std::vector<Stall>& stalls, Nanos usual_step) const;
   uint64_t recompilations_in(const Group& group) const;
-  FirstCall detail_of(const Group& group) const;
+  FirstCall detail_of(const Group& group, bool after_warmup) const;
 
   const Definitions& definitions_;
   std::map<GroupKey, Group> groups_;
   std::map<NameId, uint64_t> compilations_;  // by kernel
-  bool only_probed_opencl_ = false;
+  std::set<Key> works_;
+  std::set<Key> compiled_early_;  // lines and kernels, during warm-up
+  ProcessInfo info_;
   uint64_t contexts_ = 1;
 };
 

@@ -44,6 +44,9 @@ std::vector<Finding> find_hidden_syncs(const Series& series, bool is_main, const
         (is_main || after_warmup) && series.last_at() - cost.interval.end < cost.interval.length();
     const Nanos lost = scaled(1, cost.in_step.total());
     HiddenSync detail{kind, share, cost.bytes, scaled(1, cost.waited / static_cast<double>(steps))};
+    detail.frees_memory = cost.frees_memory;
+    detail.copied = cost.copied;
+    detail.is_round_trip = kind == CallKind::Copy && policy::is_most(cost.round_trips, steps);
     const Place place = main_place(cost, context.definitions, detail.other_apis);
     Finding& finding = findings.emplace_back(Finding{
         .detail = std::move(detail),

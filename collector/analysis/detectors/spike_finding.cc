@@ -125,6 +125,8 @@ Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> pe
       .in_steps = std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step.has_value(); }),
       .between_calls = place.is_gap,
       .extra_call = !place.is_gap && context.is_extra_call(place.api),
+      .frees_memory =
+          std::ranges::any_of(stalls, [](const Stall& stall) { return stall.freed_at.has_value(); }),
       .without_device_times = std::ranges::any_of(stalls, &Stall::without_device_times),
       .evidence = named(pool_evidence(stalls, context.definitions), context.definitions),
       .moments = worst_moments(stalls),
@@ -134,7 +136,9 @@ Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> pe
                   .worst_moment = std::ranges::max_element(stalls, {}, &Stall::lost)->interval};
   TimeByCause lost;
   std::vector<Nanos> typical;
+  Nanos in_restarts = 0;
   for (const Stall& stall : stalls) {
+    in_restarts += stall.evidence.restarts_workers ? stall.lost() : 0;
     for (const CauseShare& share : stall.causes) lost.add(share.cause, share.time, share.measured);
     if (stall.step.has_value() == spike.in_steps) typical.push_back(stall.typical);
     if (stall.read_back && stall.read_back->bytes > spike.read_back.value_or(ReadBack{}).bytes)
@@ -146,6 +150,7 @@ Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> pe
   finding.typical = lower_median(std::move(typical));
   finding.lost = lost.total();
   finding.causes = lost.shares();
+  spike.restarts_workers = ratio(in_restarts, finding.lost) >= policy::kMinCauseShare;
   locate(finding, place, context.definitions);
   // The next call only stands in for the line that the thread was really in.
   if (spike.evidence.where && !spike.read_back &&

@@ -24,6 +24,7 @@ struct Evidence {
   ThreadId other_thread = 0;
   NameId other_api = 0;
   StackId other_stack = 0;
+  bool restarts_workers = false;
   bool slept_in_call = false;
   bool ran_long = false;  // a kernel did; or else work on the device started late
 };

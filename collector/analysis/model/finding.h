@@ -23,16 +23,21 @@ struct Victim {
   Nanos waited = 0;
 };
 
+// Whether initialisation comes back, and for what.
+enum class Repetition { Once, NewShapes, SameShapes };
+
+// What the driver's JIT cache did for a compilation of PTX.
+enum class JitCache { Unused, Hit, Disabled, Unwritable, TooSmall, Empty, Missed };
+
 struct FirstCall {
+  Repetition repetition = Repetition::Once;
   std::string owner;                // the compiler or GPU library at work, if any
   std::string library;              // that was opened or imported
   std::string binary;               // whose code was loaded, if known
   std::string jit_binary;           // and whose was compiled from PTX
   bool in_gap = false;              // the worst holds no GPU call
   bool only_probed_opencl = false;  // in a process that uses CUDA
-  bool jit_compiled = false;
-  bool jit_stored = false;
-  bool jit_loaded = false;
+  JitCache jit_cache = JitCache::Unused;
   uint32_t stack_bytes = 0;
   uint32_t trials = 0;
   Nanos compiling_trials = 0;
@@ -85,10 +90,12 @@ struct Spike {
   };
 
   std::optional<Period> period;
-  bool is_noise = false;       // small stalls of all sorts, summed up
-  bool in_steps = false;       // or else in calls outside any loop
-  bool between_calls = false;  // most of the time went just before the finding's call, not inside it
-  bool extra_call = false;     // the call is one that the typical step lacks
+  bool is_noise = false;          // small stalls of all sorts, summed up
+  bool in_steps = false;          // or else in calls outside any loop
+  bool between_calls = false;     // most of the time went just before the finding's call, not inside it
+  bool extra_call = false;        // the call is one that the typical step lacks
+  bool frees_memory = false;      // in some of the stalls
+  bool restarts_workers = false;  // A loader ended or started its worker processes in them.
   bool without_device_times = false;
   std::optional<Shifted> shift;       // if all the steps in some time were slow
   std::optional<ReadBack> read_back;  // if each stall was a run of copies from the GPU: the largest
@@ -119,6 +126,15 @@ struct HiddenSync {
   uint64_t bytes = 0;
   Nanos waited = 0;  // in each step, for earlier work
   std::vector<std::string> other_apis;
+  bool frees_memory = false;
+  uint64_t copied = 0;         // bytes, in all those calls
+  bool is_round_trip = false;  // Each step fetches as many bytes as it uploads.
+};
+
+struct Bottleneck {
+  double share = 0;       // of the step
+  uint64_t waits = 0;     // in one step, as is the next
+  uint64_t uploaded = 0;  // bytes
 };
 
 struct AlignmentClass {
@@ -138,7 +154,7 @@ struct Fallback {
   uint32_t reads = 0;       // bytes at a time; likewise
   bool by_pointer = false;  // Neither holds if its arguments were not seen.
   bool by_dimension = false;
-  uint64_t similar_kernels = 0;  // that have no place, and were folded into this finding
+  uint64_t similar_kernels = 0;  // that the same dimension forced, and that this finding includes
   double similar_share = 0;
 };
 
@@ -163,6 +179,7 @@ struct Misaligned {
   AlignmentClass best;                    // what they were compared with
   std::string best_kernel;                // if that was another
   bool measured = false;                  // the comparison was of like with like
+  double estimated_slowdown = 0;          // from the kernel's name, if nothing could be measured
   bool without_device_times = false;      // so times are from a launch to the end of the wait for it
   bool whole_graph = false;               // times and the share are of graphs that hold other work too
   bool in_sequence = false;               // times are of all the launches before one wait
@@ -189,7 +206,7 @@ struct Spread {
 };
 
 struct Finding {
-  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync> detail;
+  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync, Bottleneck> detail;
   Severity severity = Severity::Info;
   size_t process = 0;  // an index into Report::processes
   std::optional<uint32_t> device;
@@ -211,6 +228,10 @@ struct Finding {
   Interval moment() const { return worst_moment.value_or(Interval{first_at, first_at + worst}); }
 
   bool has(Cause cause) const { return std::ranges::find(causes, cause, &CauseShare::cause) != causes.end(); }
+  Nanos time_of(Cause cause) const {
+    const auto share = std::ranges::find(causes, cause, &CauseShare::cause);
+    return share != causes.end() ? share->time : 0;
+  }
   bool starts_cuda() const { return has(Cause::DriverInit) || leading_cause() == Cause::ContextCreate; }
   Cause leading_cause() const { return coldtrace::leading_cause(causes); }
 };

@@ -69,8 +69,11 @@ struct OpenCall {
   Nanos since = 0;
 };
 
+struct Dialect;
+
 struct ProcessSummary {
   ProcessInfo info;
+  const Dialect* dialect = nullptr;  // of its main framework, if it has one
   ProcessState state = ProcessState::Running;
   Nanos first_at = kLatestTime;
   Nanos last_at = 0;

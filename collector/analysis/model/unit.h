@@ -22,6 +22,7 @@ struct Unit {
   uint64_t launches = 0;
   uint16_t flags = 0;  // of all its operations
   bool has_new_shapes = false;
+  uint64_t uploaded = 0;  // bytes
   ReadBack read_back;
   Place read_back_place;
 

@@ -14,6 +14,7 @@ struct CallContext {
   const std::vector<Call>& nested;  // the calls inside it
   const std::vector<Span>& spans;   // in order of their start
   Key key;
+  Key work;               // equal for launches of one kernel and shape, or of graphs of the same kernels
   RecentTimes* baseline;  // of its key; null if there are too many keys
   Interval own_work;      // when the device ran what it submitted, if known
   bool device_known;      // every piece of work that it might wait for has its device times

@@ -79,6 +79,16 @@ bool IdleRules::usually_sleeps(const Segment& segment) const {
          (may_await_next_step(segment) && policy::is_most(usual, segment.time() - segment.excess()));
 }
 
+void IdleRules::keep_initialisation(Unit& unit, const IntervalSet& cold) {
+  for (Segment& segment : unit.segments) {
+    if (segment.pause == Pause::Outside && segment.evidence.wait != Wait::Input &&
+        policy::is_nearly_all(cold.covered(segment.interval), segment.interval.length())) {
+      segment.pause = Pause::Input;
+      segment.outside = 0;
+    }
+  }
+}
+
 void IdleRules::take_outside_waits(std::span<Unit> units) {
   for (const Unit& unit : units) {
     for (const Segment& segment : unit.segments) {

@@ -16,6 +16,8 @@ namespace coldtrace {
 //  irregular.
 class IdleRules {
  public:
+  // Rule 1, for a wait that is part of initialisation, as for a compiler's threads.
+  static void keep_initialisation(Unit& unit, const IntervalSet& cold);
   // Few short pauses are sampled, so each takes the kind of the sampled ones that are like it. Then rule 2.
   void take_outside_waits(std::span<Unit> units);
   // Rule 3, once each segment's excess is known.

@@ -105,7 +105,9 @@ class Tiling {
     size_t waits = 0;
     for (size_t start = anchor.first + 1, end = start; end < operations_.size(); ++end) {
       if (!operations_[end].is(anchor.key)) continue;
-      lengths.push_back(static_cast<Nanos>(end + 1 - start));
+      // An autotuner's trials are no part of the step that they fall in.
+      lengths.push_back(std::ranges::count_if(operations_.subspan(start, end + 1 - start),
+                                              [](const Operation& one) { return one.anchor != 0; }));
       launches.push_back(count_piece(start, end + 1, lengths.size()));
       bounded += std::ranges::any_of(operations_.subspan(start, end + 1 - start),
                                      [](const Operation& one) { return one.has(Operation::kBoundsStep); })

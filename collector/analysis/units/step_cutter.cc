@@ -37,6 +37,7 @@ void take_in(const Operation& operation, Unit& unit) {
     ++unit.read_back.copies;
     unit.read_back.bytes += operation.bytes;
   }
+  unit.uploaded += operation.has(Operation::kUploads) ? operation.bytes : 0;
   unit.flags |= operation.flags;
 }
 

@@ -13,6 +13,7 @@ function Proof({ entry: { finding, exhibit, process, warmAtMs } }: { entry: Entr
     case "idle-wake":
       return <Wakes finding={finding} />;
     case "hidden-sync":
+    case "bottleneck":
       return <StepShare finding={finding} />;
     case "spike": {
       const { spikes } = exhibit;

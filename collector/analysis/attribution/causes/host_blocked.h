@@ -97,6 +97,9 @@ inline void host_blocked(AttributionInput& input) {
     return loads_data(input.definitions.find_site(one.stack()));
   };
   if (input.pause == Pause::Input && std::ranges::any_of(samples_in(input), is_in_loader)) {
+    input.evidence.restarts_workers = std::ranges::any_of(samples_in(input), [&](const StackSample& one) {
+      return restarts_workers(input.definitions.find_site(one.stack()));
+    });
     if (ratio(blocked, input.tail.length()) >= policy::kMinCauseShare)
       input.time.running -=
           input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);

@@ -51,7 +51,9 @@ inline void page_faults(AttributionInput& input) {
       input.claim(Cause::PageFaults, std::min(faults.major * policy::kSlowPageRead, time.blocked), false);
 
   const Nanos best_case = faults.minor * faults.cost;
-  Nanos estimate = policy::kUsualFault * best_case + faults.huge * policy::kHugePageFault;
+  // A page from a fast disk takes about as long to ask for as to wait for.
+  Nanos estimate = policy::kUsualFault * best_case + faults.huge * policy::kHugePageFault +
+                   faults.major * policy::kSlowFault * faults.cost;
   if (faults.minor >= policy::kManyFaults)
     estimate = std::max(estimate, std::min(time.in_kernel, policy::kSlowFault * best_case));
   if (faults.huge > 0) estimate = std::max(estimate, time.in_kernel);

@@ -82,6 +82,7 @@ CostBreakdown start_breakdown(const CallContext& context) {
       .stack = call.stack,
       .site_stack = call.stack,
       .owner = role.owner(),
+      .work = context.work,
       .loads_made_code = loads_made_code(call) || std::ranges::any_of(context.nested, loads_made_code),
       .jit_compiled = has_within(context, SpanKind::JitCompile, context.interval()),
       .jit_stored = has_within(context, SpanKind::JitCacheStore, context.interval()),

@@ -34,6 +34,7 @@ void CostBreakdown::take_in(const CostBreakdown& other) {
   library_time += other.library_time;
   if (owner.empty() || (larger && !other.owner.empty())) owner = other.owner;
   if (kernels.size() < kMaxKernels) kernels.insert(kernels.end(), other.kernels.begin(), other.kernels.end());
+  work += other.work;
   blocks.insert(blocks.end(), other.blocks.begin(), other.blocks.end());
   items.add(other.items);
   interval = {std::min(interval.start, other.interval.start), std::max(interval.end, other.interval.end)};

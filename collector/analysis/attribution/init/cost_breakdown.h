@@ -29,6 +29,7 @@ struct CostBreakdown {
   NameId binary = 0;             // whose GPU code was loaded
   NameId jit_binary = 0;         // and whose was compiled from PTX
   std::vector<NameId> kernels;   // launched for the first time
+  Key work = 0;                  // a digest of those launches, or of a new graph's
   bool loads_made_code = false;  // code that is in no binary
   bool jit_compiled = false;
   bool jit_stored = false;

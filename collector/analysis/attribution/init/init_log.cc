@@ -63,7 +63,8 @@ std::vector<InitStall> InitLog::take() {
     }
     cost.add_rest();
     InitStall stall = with_victims(std::move(cost));
-    if (stall.cost.own_time() < policy::kMinInitCost) continue;
+    // A small graph is quick to set up, but it marks the step of a framework's other work for a new shape.
+    if (stall.cost.own_time() < policy::kMinInitCost && stall.cost.kind != CallKind::GraphSetup) continue;
     intervals.push_back(stall.cost.interval);
     stalls_by_cause_[stall.cost.leading_cause()].add({stall.cost.interval});
     taken.push_back(std::move(stall));

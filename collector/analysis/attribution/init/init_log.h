@@ -27,6 +27,7 @@ class InitLog {
 
   // Time that makes a step cold, on whichever thread: the others may have waited for it.
   void note_cold(Interval interval) { cold_.add({interval}); }
+  const IntervalSet& cold() const { return cold_; }
   Nanos cold_time_in(Interval interval) const { return cold_.covered(interval); }
   void note_tuning(Interval interval) {
     tuning_.add({interval});

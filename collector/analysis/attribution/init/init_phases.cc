@@ -8,6 +8,8 @@
 namespace coldtrace {
 namespace {
 
+constexpr size_t kMaxKernels = 4096;
+
 // An autotuner compiles and loads only because it tunes.
 void attribute_to_tuning(CostBreakdown& cost) {
   cost.add_rest();
@@ -49,6 +51,8 @@ bool InitPhases::joins(const CostBreakdown& cost) const {
   if (since_.slept) return false;
   if (cost.tuning && !cost.owner.empty() && cost.owner == open_->owner) return true;
   if (since_.elsewhere || !may_be_same_statement(site, place_)) return false;
+  // A statement that has compiled and launched the same kernel as before has come round again.
+  if (has_recompiled_ && !open_->tuning && cost.leading_cause() == Cause::HostCompile) return false;
   if (open_->tuning || cost.tuning || (open_->is_gap && cost.interval.start == open_->interval.end))
     return true;
   const uint32_t most_waits =
@@ -89,6 +93,11 @@ void InitPhases::add(CostBreakdown cost) {
   if (cost.tuning) attribute_to_tuning(cost);
   const Site* site = definitions_.find_site(cost.site_stack);
   const bool starts_driver = cost.items.of(Cause::DriverInit) + cost.items.of(Cause::ContextCreate) > 0;
+  bool recompiles = false;
+  for (const NameId kernel : cost.kernels) {
+    recompiles |= launched_.contains(kernel);
+    if (launched_.size() < kMaxKernels) launched_.insert(kernel);
+  }
   if (open_ && joins(cost)) {
     extend_to(cost.interval.start);
     for (CostBreakdown* part : {&*open_, &cost}) {
@@ -106,6 +115,7 @@ void InitPhases::add(CostBreakdown cost) {
   }
   if (has_place(site)) place_ = site;
   starts_driver_ |= starts_driver;
+  has_recompiled_ |= recompiles;
 }
 
 void InitPhases::note_timing(const CallContext& context) {
@@ -181,6 +191,7 @@ void InitPhases::close() {
   open_.reset();
   place_ = nullptr;
   starts_driver_ = false;
+  has_recompiled_ = false;
   since_ = {};
   library_tunes_ = false;
   trials_.clear();

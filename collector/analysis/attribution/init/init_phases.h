@@ -59,6 +59,8 @@ class InitPhases {
   std::function<void(CostBreakdown)> emit_;
   std::optional<CostBreakdown> open_;
   const Site* place_ = nullptr;  // of its latest part that has one
+  std::set<NameId> launched_;    // for the first time, as is each compilation of one kernel
+  bool has_recompiled_ = false;
   bool starts_driver_ = false;
   Since since_;
 

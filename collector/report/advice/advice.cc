@@ -1,0 +1,48 @@
+#include "collector/report/advice/advice.h"
+
+#include "collector/report/advice/advisor.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+const Dialect& dialect_of(const Finding& finding, const ProcessSummary& process) {
+  if (is_about_opencl(finding, process.info)) return opencl_dialect();
+  if (const Dialect* own = dialect_at(finding.site ? &*finding.site : nullptr)) return *own;
+  const bool in_python = finding.site && finding.site->line != 0
+                             ? finding.site->file.ends_with(".py")
+                             : !process.info.fact("python-gc").empty() ||
+                                   !process.info.fact("script").empty() ||
+                                   process.info.fact("program").starts_with("python");
+  if (!in_python) return cuda_dialect();
+  return process.dialect != nullptr && process.dialect->is_python ? *process.dialect : python_dialect();
+}
+
+advice::Fixes choose(const advice::Subject& given) {
+  const auto* detail = &given.finding.detail;
+  if (const auto* first = std::get_if<FirstCall>(detail)) return for_first_call(given, *first);
+  if (const auto* spike = std::get_if<Spike>(detail)) return for_spike(given, *spike);
+  if (const auto* wake = std::get_if<IdleWake>(detail)) return for_idle_wake(given, *wake);
+  if (const auto* sync = std::get_if<HiddenSync>(detail)) return for_hidden_sync(given, *sync);
+  if (std::holds_alternative<Bottleneck>(*detail)) return for_bottleneck(given);
+  return for_misaligned(given, std::get<Misaligned>(*detail));
+}
+
+}  // namespace
+
+std::string advice::Subject::phrase(std::string_view Dialect::*field) const {
+  const Dialect& language = dialect.is_python ? python_dialect() : cuda_dialect();
+  return std::string((dialect.*field).empty() ? language.*field : dialect.*field);
+}
+
+std::vector<Fix> fixes_for(const Finding& finding, const ProcessSummary& process) {
+  std::vector<Fix> fixes = choose({finding, process, dialect_of(finding, process)});
+  std::ranges::stable_sort(fixes, {}, [](const Fix& fix) { return fix.kind->effect; });
+  return fixes;
+}
+
+std::string remedy_for(const Finding& finding, const ProcessSummary& process) {
+  return text_of(fixes_for(finding, process).front());
+}
+
+}  // namespace coldtrace

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "collector/analysis/model/report.h"
-
-namespace coldtrace {
-
-std::string remedy(const Finding& finding, const FirstCall& detail, const ProcessSummary& process);
-
-}  // namespace coldtrace
