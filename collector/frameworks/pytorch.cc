@@ -18,7 +18,7 @@ Framework pytorch_framework() {
                   .copy_view = "clone()",
                   .save_in_background =
                       "copy the tensors into pinned ones that are kept, wait for the copies, and "
-                      "call torch.save on those from another thread",
+                      "save those from another thread",
                   .is_python = true},
       .compiler_fixes =
           {{.compiler = "torch.compile",

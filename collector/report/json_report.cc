@@ -223,6 +223,7 @@ Json describe(const Fix& fix) {
   if (fix.saving) object["saving_ms"] = ms(*fix.saving);
   object["automatic"] = fix.kind->has(FixKind::kAutomatic);
   if (fix.kind->has(FixKind::kUntried)) object["untried"] = true;
+  set_text(object, "condition", fix.condition);
   set_text(object, "trade_off", trade_off_of(fix));
   for (const auto& [name, value] : fix.parameters) {
     if (!value.empty()) object["parameters"][name] = value;

@@ -9,7 +9,7 @@ namespace {
 using Detail = decltype(Finding::detail);
 
 Finding finding_with(Cause cause, Detail detail, const std::string& api = "cudaLaunchKernel") {
-  return {.detail = std::move(detail), .api = api, .count = 1, .causes = {{cause, kMillisecond}}};
+  return {.detail = std::move(detail), .api = api, .count = 5, .causes = {{cause, kMillisecond}}};
 }
 
 Finding from_pytorch(Finding finding) {
@@ -104,6 +104,11 @@ TEST_CASE("nothing is advised that the program already does") {
   CHECK(ids_for(retries) == Ids{"expandable-segments", "investigate"});
   CHECK(ids_for(retries, process_with({{"PYTORCH_ALLOC_CONF", "expandable_segments:True"}})) ==
         Ids{"investigate"});
+  Finding once = finding_with(Cause::Allocation, Spike{}, "cudaMallocHost");
+  once.count = 1;
+  CHECK(ids_for(once) == Ids{"load-early"});
+  CHECK(ids_for(from_pytorch(finding_with(Cause::DriverInit, FirstCall{}, "cudaGetDeviceCount")),
+                {.calls = 3}) == Ids{"none"});
   // A cache that only grows was never emptied.
   CHECK(ids_for(from_pytorch(finding_with(Cause::Allocation, Spike{}, "cudaMalloc"))) ==
         Ids{"largest-input-first"});
@@ -120,7 +125,8 @@ TEST_CASE("a copy that is made asynchronous comes with the wait that it needs in
                                    finding_with(Cause::PageableCopy, HiddenSync{CallKind::Copy}),
                                    finding_with(Cause::SlowCall, HiddenSync{CallKind::Copy}),
                                    finding_with(Cause::SlowCall, HiddenSync{CallKind::Fill}));
-  CHECK(FixText(finding, process).says("Synchronise that stream before the host reads, rewrites or frees"));
+  CHECK(FixText(finding, process)
+            .says("Synchronise the copy's stream before the host reads, rewrites or frees"));
 }
 
 TEST_CASE("an OpenCL copy that is made asynchronous comes with its wait") {

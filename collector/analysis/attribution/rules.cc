@@ -44,6 +44,8 @@ Segment attribute(AttributionInput input) {
           .outside = input.outside,
           .is_drained = input.is_drained,
           .is_blocking_copy = !input.is_gap && input.call.has(Call::kBlocking),
+          .frees_memory = !input.is_gap && input.call.kind == CallKind::Alloc &&
+                          is_release(input.definitions.name(input.call.api)),
           .may_be_device = input.may_be_device};
 }
 

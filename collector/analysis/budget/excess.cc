@@ -173,7 +173,7 @@ class StallFinder {
       same->worst_excess = excess.total();
     }
     if (same->first == nullptr && segment.place.stack != 0) same->first = &segment;
-    if (segment.frees_memory() && (same->frees == nullptr || same->frees->place.stack == 0))
+    if (segment.frees_memory && (same->frees == nullptr || same->frees->place.stack == 0))
       same->frees = &segment;
   }
 

@@ -1,5 +1,7 @@
 #include "collector/analysis/budget/levels.h"
 
+#include <bit>
+
 #include "collector/analysis/stats/quantiles.h"
 
 namespace coldtrace {
@@ -93,8 +95,12 @@ void Levels::add(std::span<const Unit* const> steps) {
   };
   for (size_t start = 0; start + policy::kShiftSteps <= steps.size(); start += policy::kShiftSteps) {
     const auto group = steps.subspan(start, policy::kShiftSteps);
+    // Steps that begin to copy far more data do other work, though their kernels are the same.
+    const Nanos copied = median_of(group, [](const Unit& step) {
+      return static_cast<Nanos>(std::bit_width((step.uploaded + step.read_back.bytes) / policy::kLargeCopy));
+    });
     const Level level{.median = median_of(group, [](const Unit& step) { return step.time(); }),
-                      .shapes = most_common(group, &SubmittedWork::shapes).value_or(0),
+                      .shapes = make_key(most_common(group, &SubmittedWork::shapes).value_or(0), copied),
                       .with_scalars = most_common(group, &SubmittedWork::with_scalars),
                       .common_causes = common_causes(group)};
     if (levels_.empty()) levels_.push_back(level);

@@ -41,7 +41,7 @@ void RecurringCosts::add(const Unit& unit) {
       cost.waited += static_cast<double>(segment.waited);
       cost.bytes = std::max(cost.bytes, segment.bytes);
       cost.copied += segment.bytes;
-      cost.frees_memory |= segment.frees_memory();
+      cost.frees_memory |= segment.frees_memory;
       cost.measured = share.measured;
       if (cost.places.size() < kMaxPlaces || cost.places.contains(segment.place))
         cost.places[segment.place] += time;

@@ -40,12 +40,12 @@ struct Segment {
   bool leads_step = false;     // a gap before a step's first submission
   bool starts_thread = false;  // a gap from a thread's start to its first call
   bool is_blocking_copy = false;
+  bool frees_memory = false;
   bool on_device = false;
   bool new_arguments = false;  // The work is like earlier work, but for its arguments.
   bool may_be_device =
       false;  // The device's state is unknown, and it may have been a wait for ordinary work.
 
-  bool frees_memory() const { return kind == CallKind::Alloc && !place.is_gap && bytes == 0; }
   Nanos time() const { return sum(&Share::time); }
   Nanos excess() const { return sum(&Share::excess); }
   Nanos above_median() const { return sum(&Share::above_median); }

@@ -37,6 +37,10 @@ std::string advice::Subject::phrase(std::string_view Dialect::*field) const {
 
 std::vector<Fix> fixes_for(const Finding& finding, const ProcessSummary& process) {
   std::vector<Fix> fixes = choose({finding, process, dialect_of(finding, process)});
+  for (Fix& fix : fixes) {
+    if (fix.kind->effect == FixKind::Effect::Moves && !finding.after_warmup)
+      fix.condition = "if this lies in the timed path";
+  }
   std::ranges::stable_sort(fixes, {}, [](const Fix& fix) { return fix.kind->effect; });
   return fixes;
 }

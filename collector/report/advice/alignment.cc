@@ -22,7 +22,8 @@ Fixes realign(const Subject& given, const Misaligned& detail, uint32_t bytes) {
         {"caveat",
          may_be_harmless ? "Then compare the kernel's time, since many offsets cost nothing." : ""}}}};
   if (!given.dialect.copy_view.empty())
-    fixes.push_back({"copy-view", given.cost(), {{"call", std::string(given.dialect.copy_view)}}});
+    fixes.push_back(Fix("copy-view", given.cost(), {{"call", std::string(given.dialect.copy_view)}})
+                        .only("if its data never changes"));
   return fixes;
 }
 

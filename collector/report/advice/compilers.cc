@@ -30,9 +30,10 @@ Fixes for_first_compilation(const Subject& given, const CompilerFixes& compiler)
   Fixes fixes = {warm_up(given)};
   const std::string variable(compiler.cache_variable);
   if (!variable.empty() && given.fact(variable).empty()) {
-    fixes.push_back({"keep-compiler-cache",
-                     given.finding.time_of(Cause::HostCompile),
-                     {{"variable", variable}, {"also", std::string(compiler.keep_cache)}}});
+    // A trace does not tell compiling from fetching out of a cache, so there is no saving to expect.
+    fixes.push_back(Fix("keep-compiler-cache", std::nullopt,
+                        {{"variable", variable}, {"also", std::string(compiler.keep_cache)}})
+                        .only("if each run starts with an empty cache, as in a container"));
   }
   return fixes;
 }
@@ -42,7 +43,8 @@ Fixes for_autotuning(const Subject& given, const FirstCall& detail) {
   if (detail.owner == "Triton") return {{"bucket-autotune-key", given.cost()}, warm_up_shapes(given)};
   Fixes fixes = {{"pad-shapes", given.cost()}, warm_up_shapes(given)};
   if (given.speaks("PyTorch") && (detail.owner == "cuDNN" || detail.owner.empty()))
-    fixes.insert(fixes.begin(), {"no-cudnn-benchmark", given.finding.time_of(Cause::Autotune)});
+    fixes.insert(fixes.begin(), Fix("no-cudnn-benchmark", given.finding.time_of(Cause::Autotune))
+                                    .only(detail.owner.empty() ? "if it is on" : ""));
   return fixes;
 }
 

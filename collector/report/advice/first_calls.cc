@@ -113,6 +113,10 @@ Fix warm_up(const Subject& given) {
 }
 
 Fixes for_start(const Subject& given) {
+  // Such as a launcher, which only counts the GPUs. Starting CUDA early would give it a context.
+  if (given.process.calls > 0 && given.process.launches + given.process.graph_launches == 0 &&
+      !given.finding.has(Cause::ContextCreate))
+    return {no_fix("is needed, since this process launches nothing")};
   const std::string& api = given.finding.api;
   const bool is_asked_for = !given.dialect.is_python && (!uses_runtime(given) || api == "cudaFree" ||
                                                          api == "cudaSetDevice" || api == "cudaInitDevice");

@@ -35,7 +35,8 @@ std::string_view effect_name(FixKind::Effect effect) {
 std::string trade_off_of(const Fix& fix) { return fill_in(fix.kind->trade_off, fix.parameters); }
 
 std::string text_of(const Fix& fix) {
-  std::string text = fill_in(fix.kind->action, fix.parameters) + ".";
+  std::string text =
+      (fix.condition.empty() ? "" : fix.condition + ", ") + fill_in(fix.kind->action, fix.parameters) + ".";
   if (const std::string trade_off = trade_off_of(fix); !trade_off.empty()) text += " " + trade_off;
   if (fix.kind->effect == FixKind::Effect::Moves) {
     text += " The fix moves the cost; it does not remove it.";

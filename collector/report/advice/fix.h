@@ -38,6 +38,12 @@ struct Fix {
   const FixKind* kind;
   std::optional<Nanos> saving;  // over the whole run
   Parameters parameters;
+  std::string condition;  // that the trace cannot settle, as a clause that begins with "if"
+
+  Fix only(std::string clause) && {
+    condition = std::move(clause);
+    return std::move(*this);
+  }
 };
 
 std::string_view effect_name(FixKind::Effect effect);

@@ -13,7 +13,7 @@ std::span<const FixKind> fix_kinds() {
   // And a trace does not always hold a copy's direction, so a wait is asked for in either.
   static constexpr auto kKinds = std::to_array<FixKind>({
       // Starting CUDA
-      {"start-cuda-early", Moves, "{how} at start-up, outside the timed path and after {after}", ""},
+      {"start-cuda-early", Moves, "{how} at start-up, after {after}", ""},
       {"lazy-loading", Removes, "unset CUDA_MODULE_LOADING=EAGER, which loads every kernel with the context",
        "Each kernel then loads at its first launch.", kAutomatic},
       {"persistence-mode", Reduces,
@@ -41,7 +41,7 @@ std::span<const FixKind> fix_kinds() {
        "anyway."},
       {"warm-up", Moves, "{how} at start-up, on scratch data with the shapes and types that it will meet",
        ""},
-      {"load-early", Moves, "{how} at start-up, outside the timed path", ""},
+      {"load-early", Moves, "{how} at start-up", ""},
 
       // Compiling, tuning and planning
       {"keep-compiler-cache", Reduces, "set {variable} to a private folder that is kept between runs{also}",
@@ -95,7 +95,9 @@ std::span<const FixKind> fix_kinds() {
       {"freeze-heap", Removes,
        "call gc.freeze() after start-up, so that collections skip the objects that exist by then",
        "Cycles among those objects are then never freed."},
-      {"stop-collecting", Removes, "call gc.disable(), and call gc.collect() only where a pause does no harm",
+      {"stop-collecting", Removes,
+       "remove any gc.collect() from the loop, and call gc.disable(). Collect only where a pause does no "
+       "harm",
        "Cycles hold their memory, on the GPU too, until then."},
       {"move-to-process", Removes, "move {work} to another process, or into code that releases the GIL",
        "A process needs its own copy of the data."},
@@ -117,7 +119,7 @@ std::span<const FixKind> fix_kinds() {
       {"save-in-background", Removes, "{how}",
        "That thread must finish before the buffers are reused or the program exits."},
       {"stay-awake", Removes,
-       "if that latency matters, poll instead of sleeping, and launch an empty kernel more often than every "
+       "poll instead of sleeping, and launch an empty kernel more often than every "
        "{pause} while idle",
        "Both cost power, and polling takes a core."},
 
@@ -143,12 +145,14 @@ std::span<const FixKind> fix_kinds() {
        "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, so that freed blocks of different sizes can be "
        "used together",
        "It does not help if the live tensors alone fill the GPU.", kAutomatic},
-      {"keep-on-device", Removes, "{evidence}, {how}", "Fetch it only when the host needs it."},
+      {"keep-on-device", Removes, "{how}", "Fetch it only when the host needs it."},
       {"fetch-less-often", Removes, "{how}", ""},
       {"pin-host-memory", Removes, "{how}", "{wait}"},
       {"make-async", Removes, "{how}, so that the host goes on meanwhile", "{wait}"},
       {"prefetch-managed", Removes,
-       "call cudaMemPrefetchAsync on that memory before the GPU uses it, and again before the host does", ""},
+       "move that memory with cudaMemPrefetchAsync: to the GPU before a kernel uses it, and to the host "
+       "before the host does",
+       ""},
 
       // Calls, streams and the GPU
       {"reuse-resource", Removes, "keep {call} away from the running loop: {how}",
@@ -156,8 +160,8 @@ std::span<const FixKind> fix_kinds() {
       {"call-less-often", Removes, "call {call} only now and then, and keep any answer that it gives",
        "The program's results must not depend on the calls that are left out.", kUntried},
       {"avoid-default-stream", Removes,
-       "if that call uses the legacy default stream, which waits for every blocking stream and holds them "
-       "all up, give it a stream of its own (cudaMemsetAsync, cudaMemcpyAsync)",
+       "give it a stream of its own (cudaMemsetAsync, cudaMemcpyAsync), since the default stream waits for "
+       "every blocking stream and holds them all up",
        "Order with events whatever relied on that wait."},
       {"own-gpu", Removes,
        "give this process a GPU of its own, among those that you may use; nvidia-smi lists the other "
@@ -175,7 +179,7 @@ std::span<const FixKind> fix_kinds() {
        "round offsets up to a multiple of {bytes} bytes where the block is divided up, and enlarge the block "
        "to match",
        "{caveat}"},
-      {"copy-view", Removes, "if the view's data never changes, copy it once with {call}, outside the loop",
+      {"copy-view", Removes, "copy the view once with {call}, outside the loop",
        "The copy takes memory of its own."},
       {"pad-dimension", Removes,
        "pad the matrices' rows with zeros to a multiple of {elements} elements, the result's too (such as a "

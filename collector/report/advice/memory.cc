@@ -19,7 +19,8 @@ Nanos transfer_time(const Subject& given, uint64_t bytes) {
 }
 
 std::string wait_for_copy(const Subject& given) {
-  return std::string(given.speaks("OpenCL") ? "Wait on the command's event" : "Synchronise that stream") +
+  return std::string(given.speaks("OpenCL") ? "Wait on the command's event"
+                                            : "Synchronise the copy's stream") +
          " before the host reads, rewrites or frees the buffer.";
 }
 
@@ -31,12 +32,13 @@ Nanos time_to_hide(const Subject& given) {
                                     budget[static_cast<size_t>(Category::Launch)]);
 }
 
+Fix keep_on_device(const Subject& given) {
+  return {"keep-on-device", given.cost(), {{"how", given.phrase(&Dialect::keep_on_device)}}};
+}
+
 // A trace holds no buffer's contents, so it cannot tell.
 Fix upload_once(const Subject& given) {
-  return {"keep-on-device",
-          given.cost(),
-          {{"evidence", "if that data is the same each time, as weights are"},
-           {"how", given.phrase(&Dialect::keep_on_device)}}};
+  return keep_on_device(given).only("if that data is uploaded, and is the same each time, as weights are");
 }
 
 }  // namespace
@@ -44,10 +46,12 @@ Fix upload_once(const Subject& given) {
 Fix for_allocation(const Subject& given, bool frees_memory) {
   const std::string& api = given.finding.api;
   const bool on_host = names_any(api, {"Host"});
-  if (given.speaks("Thrust")) return {"thrust-allocator", given.cost()};
+  if (given.finding.count == 1 && !frees_memory)
+    return {"load-early", given.cost(), {{"how", "allocate that memory"}}};
+  if (given.speaks("Thrust") && !on_host) return {"thrust-allocator", given.cost()};
   if (given.speaks("CUDA") && names_any(api, {"Async"})) return {"keep-pool-memory", given.cost()};
-  // A caching allocator frees nothing unless it is told to.
-  if (!given.dialect.empties_cache.empty() && !on_host) {
+  // A caching allocator frees nothing unless it is told to, or leaves the caching to the driver's pool.
+  if (!given.dialect.empties_cache.empty() && !on_host && !names_any(api, {"Async"})) {
     return frees_memory ? Fix("keep-allocator-cache", given.cost(),
                               {{"call", std::string(given.dialect.empties_cache)}})
                         : Fix("largest-input-first", given.cost());
@@ -111,10 +115,8 @@ Fixes for_hidden_sync(const Subject& given, const HiddenSync& detail) {
   if (detail.kind == CallKind::Query) return {for_call(given, call_name(given.finding))};
   Fixes fixes;
   if (detail.is_round_trip && !given.speaks("JAX")) {
-    fixes.push_back({"keep-on-device",
-                     given.cost(),
-                     {{"evidence", "each step fetches as many bytes as it uploads. If that is the same data"},
-                      {"how", given.phrase(&Dialect::keep_on_device)}}});
+    fixes.push_back(
+        keep_on_device(given).only("if the data that each step fetches is what the next one uploads"));
   }
   fixes.push_back(cause == Cause::PageableCopy
                       ? for_pageable_copy(given, detail.copied)

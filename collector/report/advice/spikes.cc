@@ -70,7 +70,12 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
   const Evidence& clues = detail.evidence.clues;
   const Cause cause = finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause;
   const Nanos cost = given.cost();
-  if (detail.read_back) return {for_checkpoint(given, *detail.read_back)};
+  if (detail.read_back)
+    return {
+        for_checkpoint(given, *detail.read_back).only("if the next steps do not need that data on the host")};
+  // Persistent workers still have to start once.
+  if (detail.restarts_workers && finding.count == 1)
+    return {Fix("persistent-workers").only("if this loader runs more than once")};
   if (detail.restarts_workers) return {{"persistent-workers", cost}};
   if ((cause == Cause::HostBlocked || cause == Cause::HostBusy) && detail.evidence.where &&
       loads_data(&*detail.evidence.where))
@@ -95,8 +100,8 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
     case Cause::HostBusy:
       return {for_host_work(given)};
     case Cause::HostBlocked:
-      return {{clues.wait == Wait::Signal || clues.wait == Wait::Lock ? "shorten-lock" : "wait-in-background",
-               cost}};
+      if (clues.wait == Wait::Signal || clues.wait == Wait::Lock) return {{"shorten-lock", cost}};
+      return {Fix("wait-in-background", cost).only("if the next step does not need what it waits for")};
     case Cause::Allocation:
       return {for_allocation(given, detail.frees_memory)};
     case Cause::OutOfMemory:
@@ -110,7 +115,7 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
     case Cause::OtherThread:
       return {for_call(given, detail.evidence.other_api)};
     case Cause::StreamWait:
-      return {{"avoid-default-stream", cost}};
+      return {Fix("avoid-default-stream", cost).only("if that call uses the legacy default stream")};
     case Cause::GpuShared:
       return {{"own-gpu", cost}};
     case Cause::GpuClocks:
@@ -127,7 +132,8 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
 }
 
 Fixes for_idle_wake(const Subject& given, const IdleWake& detail) {
-  Fixes fixes = {{"stay-awake", given.cost(), {{"pause", format_time(detail.threshold)}}}};
+  Fixes fixes = {Fix("stay-awake", given.cost(), {{"pause", format_time(detail.threshold)}})
+                     .only("if that latency matters")};
   if (detail.on_device && !given.speaks("OpenCL")) fixes.emplace_back("lock-clocks", given.cost());
   return fixes;
 }
