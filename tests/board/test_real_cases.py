@@ -116,6 +116,6 @@ def test_a_healthy_run_is_right_only_if_warm_up_ends(process, rules):
 def test_a_right_report_on_a_planted_run():
     finding = {"kind": "spike", "severity": "warning", "pid": 7, "after_warmup": True, "lost_ms": 270,
                "causes": [{"cause": "host-blocked"}], "site": {"file": SOURCE["file"], "line": 13},
-               "period": {"steps": 20}, "fixes": [{"text": "move that call to another thread."}]}
+               "period": {"steps": 20}, "fixes": [{"id": "wait-in-background", "text": ""}]}
     report = {**REPORT, "findings": [finding], "steps": [{"pid": 7, "count": 200, "mean_ms": 11.4, "worst_ms": 40}]}
     assert summary(best_of(report, readings(report, [truth()], 0))) == ""

@@ -54,6 +54,7 @@ export interface Finding {
   severity: "error" | "warning" | "info";
   title: string;
   remedy: string;
+  fixes?: { id: string; text: string }[];
   api?: string;
   kernel?: string;
   site?: { function?: string; file?: string; line?: number };

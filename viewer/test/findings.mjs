@@ -20,7 +20,7 @@ browserTest("the page opens on the ranked findings, each with its proof", async 
   const titles = data.findings.map((finding) => finding.title);
   assert.deepEqual(await textsOf(page, ".card h2"), titles);
   assert.deepEqual(await textsOf(page, ".ranking .title"), titles);
-  await shows(page, "#finding-1", /Warning.*demo\.cu:59.*301 ms lost.*Fix: call cudaFree.*context creation measured/);
+  await shows(page, "#finding-1", /Warning.*demo\.cu:59.*301 ms lost.*Fix: .*call cudaFree.*context creation measured/);
 
   const [driver, context] = await barsOf(page, "waterfall");
   assert.ok(Math.abs(driver.right - context.left) < 1, "each item starts where the last ends");

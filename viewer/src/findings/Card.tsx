@@ -107,6 +107,11 @@ export function Card({ entry, texts, chosen }: { entry: Entry; texts: string[]; 
           <b>Fix:</b> <span>{finding.remedy}</span>
         </p>
       )}
+      {finding.fixes?.slice(1).map((fix) => (
+        <p class="fix" key={fix.id}>
+          <b>Or:</b> <span>{fix.text}</span>
+        </p>
+      ))}
       <div class={shown ? "evidence" : "evidence pending"}>{shown && evidence}</div>
       <Moment exhibit={exhibit} texts={texts} chosen={chosen} />
     </article>
