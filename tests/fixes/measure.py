@@ -89,7 +89,8 @@ class Runner:
             return {"trouble": {"faults": faults, "sanitizer": sanitized.splitlines()[1:3]},
                     "fixed": self.untraced("fixed", given)}
         mode = "fixed" if pair.fixed_env is None else "trouble"
-        options = {"program": pair.fixed_program, "caches": str(self.work / "kept") if pair.keeps_caches else None}
+        options: dict[str, Any] = {"program": pair.fixed_program,
+                                   "caches": str(self.work / "kept") if pair.keeps_caches else None}
         if pair.keeps_caches:
             self.run(mode, pair.fixed_env or {}, **options)
         return {"traced": traced, "trouble": self.untraced("trouble", pair.env),
