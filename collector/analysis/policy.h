@@ -136,6 +136,9 @@ inline constexpr size_t kManyRepeats = 64;
 inline constexpr double kAlike = 0.1;
 // A wait for producers in this share of the steps is the pace of the input. Each of 16 workers causes one.
 inline constexpr double kRecurringInput = 1.0 / 16;
+// Waits at one place for one thing vary by up to this factor, so an unsampled one may be of a sampled one's
+// kind.
+inline constexpr double kLikePause = 3;
 // Going to sleep and waking take this much processor time, which is part of an idle wait.
 inline constexpr Nanos kCostOfWaiting = 20 * kMicrosecond;
 // With no evidence, pauses at random are idle time if they take this share of the run.

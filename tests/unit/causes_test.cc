@@ -367,6 +367,23 @@ TEST_CASE("waits for a DataLoader are the usual cost of input if they keep recur
   CHECK(remedy_for(found[0], report.processes[0]).find("num_workers") != std::string::npos);
 }
 
+TEST_CASE("a DataLoader that forks its workers is a wait for input, though the thread never sleeps") {
+  Script script;
+  const StackId forking = script.place(14, {"multiprocessing/process.py", "torch/utils/data/dataloader.py"});
+  for (int step = 1; step <= 400; ++step) {
+    if (step % 100 == 0) {
+      script.read(script.now + ms(40), script.now + ms(40), reading::StackSample{forking});
+      script.now += ms(80);
+    }
+    script.step(ms(10));
+  }
+  script.watch();
+  const Report report = script.analyse();
+  const std::vector<Finding> found = warnings(report);
+  REQUIRE(found.size() == 1);
+  CHECK(fixes_for(found[0], report.processes[0]).front().kind->id == "persistent-workers");
+}
+
 TEST_CASE("delays that a slow collector read all at once are not blamed on one sleep") {
   const auto [read_until, cause] =
       GENERATE(std::pair(ms(32), Cause::Preempted), std::pair(ms(60), Cause::HostBlocked));

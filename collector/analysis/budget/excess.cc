@@ -379,7 +379,7 @@ void share_out_refills(std::span<Unit> steps, const UsualStep& usual) {
     // Refilling takes a little longer than the quick steps saved, which the stall has caused too.
     if (next < steps.size()) {
       const Nanos refill = std::max<Nanos>(excess_of(steps[next]), 0);
-      const Nanos taken = refill < 2 * saved ? refill : saved;
+      const Nanos taken = policy::is_most(saved, refill) ? refill : saved;
       steps[next].displaced += taken;
       saved -= taken;
     }

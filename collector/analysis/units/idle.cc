@@ -59,7 +59,7 @@ Pause IdleRules::likely_kind(const Segment& segment, Nanos asleep) const {
   const Kinds& kinds = found->second;
   const auto distance = [size = size_of(asleep)](const auto& kind) { return std::abs(kind.first - size); };
   if (const auto nearest = std::ranges::min_element(kinds, {}, distance);
-      2 * distance(*nearest) <= 3 * kSizesPerDoubling)
+      distance(*nearest) <= kSizesPerDoubling * std::log2(policy::kLikePause))
     return nearest->second;
   // Requests and batches come at all sorts of intervals.
   const auto has = [&](Pause pause) {

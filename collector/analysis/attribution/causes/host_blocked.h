@@ -65,8 +65,33 @@ inline void drop_samples_of_brief_waits(const AttributionInput& input, std::vect
   });
 }
 
+// A loader that forks its workers keeps the thread in the kernel, which is part of the wait for input.
+inline void claim_for_loader(AttributionInput& input, Nanos blocked) {
+  Nanos in_loader = 0;
+  StackId restarted_at = 0;
+  for (const StackSample& sample : samples_in(input)) {
+    const Site* site = input.definitions.find_site(sample.stack());
+    in_loader += loads_data(site) ? sample.stands_for : 0;
+    if (restarts_workers(site)) restarted_at = sample.stack();
+  }
+  const bool mostly_restarts = restarted_at != 0 && policy::is_most(in_loader, input.tail.length());
+  if (mostly_restarts && (input.pause == Pause::None || input.pause == Pause::Unknown)) {
+    input.pause = Pause::Input;
+    input.evidence.blocked_in = restarted_at;
+  }
+  if (input.pause != Pause::Input || in_loader == 0) return;
+  input.evidence.restarts_workers = restarted_at != 0;
+  if (mostly_restarts || ratio(blocked, input.tail.length()) >= policy::kMinCauseShare)
+    input.time.running -=
+        input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);
+  for (Segment::Share& share : input.shares) {
+    if (share.cause == Cause::PageFaults) share = {{Cause::HostBlocked, share.time, false}};
+  }
+}
+
 inline void host_blocked(AttributionInput& input) {
-  if (!input.is_gap || input.time.blocked == 0) return;
+  if (!input.is_gap) return;
+  if (input.time.blocked == 0) return claim_for_loader(input, 0);
   std::vector<StackSample> samples = samples_in(input);
   std::erase_if(samples,
                 [](const StackSample& sample) { return !sample.is_blocked() || sample.waits_for_gil(); });
@@ -92,21 +117,7 @@ inline void host_blocked(AttributionInput& input) {
     if (cause == Cause::ChildProcess) input.evidence.child = static_cast<NameId>(sample.content.target_name);
   }
   if (input.pause == Pause::Outside) input.outside = blocked;
-  // A loader that forks its workers keeps the thread in the kernel, which is part of the wait for input.
-  const auto is_in_loader = [&](const StackSample& one) {
-    return loads_data(input.definitions.find_site(one.stack()));
-  };
-  if (input.pause == Pause::Input && std::ranges::any_of(samples_in(input), is_in_loader)) {
-    input.evidence.restarts_workers = std::ranges::any_of(samples_in(input), [&](const StackSample& one) {
-      return restarts_workers(input.definitions.find_site(one.stack()));
-    });
-    if (ratio(blocked, input.tail.length()) >= policy::kMinCauseShare)
-      input.time.running -=
-          input.claim(Cause::HostBlocked, std::min(input.time.running, input.left - blocked), false);
-    for (Segment::Share& share : input.shares) {
-      if (share.cause == Cause::PageFaults) share = {{Cause::HostBlocked, share.time, false}};
-    }
-  }
+  claim_for_loader(input, blocked);
   input.claim(Cause::ChildProcess, for_child, input.time.is_exact);
   input.claim(Cause::HostBlocked, blocked - for_child, input.time.is_exact);
 }
