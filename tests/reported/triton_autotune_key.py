@@ -6,7 +6,7 @@ import triton.language as tl
 import timing
 
 WIDTH = 4096
-TOKENS = [2304, 3072, 2560, 3840, 2816, 3328, 4096, 3584]
+TOKENS = [2304, 3072, 2560, 4096]
 CONFIGS = [triton.Config({"BLOCK": block}, num_warps=warps) for block, warps in [(512, 2), (1024, 4), (4096, 8)]]
 
 
@@ -34,7 +34,7 @@ def main():
 
     steps = timing.Steps()
     for tokens in TOKENS:
-        for _ in range(60):
+        for _ in range(120):
             apply_gate(gates[:tokens], values[:tokens], out, fixed)  # culprit
             torch.cuda.synchronize()
             steps.end_step()

@@ -15,10 +15,11 @@ COUNT = 1 << 23
 
 def loop(step, steps):
     step(1)
+    total = 0
     for number in range(1, steps + 1):
         with timed():
-            result = step(number)
-    return result
+            total += step(number)
+    return total
 
 
 def cupy_pool(fixed):
@@ -27,7 +28,7 @@ def cupy_pool(fixed):
     def step(number):
         if number % 20 == 0 and not fixed:
             cupy.get_default_memory_pool().free_all_blocks()
-        return float(sum([values + term for term in range(6)], values)[0])
+        return float(sum([values + number * term for term in range(6)], values)[0])
     return loop(step, 400)
 
 
@@ -36,28 +37,32 @@ def cupy_pageable(fixed):
     host[:] = 1
     device = cupy.empty(COUNT, cupy.float32)
 
-    def step(_number):
+    def step(number):
+        host[-1] = number
         device.set(host)
-        return float((device + 1)[0])
+        return float((device + 1)[-1])
     return loop(step, 100)
 
 
 @cuda.jit
-def double(values):
-    values[cuda.grid(1)] *= 2
+def accumulate(sums, values):
+    sums[cuda.grid(1)] += values[cuda.grid(1)]
 
 
 def numba_pageable(fixed):
     host = cuda.pinned_array(COUNT, np.float32) if fixed else np.empty(COUNT, np.float32)
     host[:] = 1
     device = cuda.device_array(COUNT, np.float32)
+    sums = cuda.to_device(np.zeros(COUNT, np.float32))
 
-    def step(_number):
+    def step(number):
+        host[-1] = number
         device.copy_to_device(host)
-        double[COUNT // 256, 256](device)
+        accumulate[COUNT // 256, 256](sums, device)
         cuda.synchronize()
+        return 0
     loop(step, 100)
-    return device[0]
+    return sums[COUNT - 1]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 // Starting CUDA, loading kernels and setting up graphs in the timed path.
 #include "pair.cuh"
 
-__global__ void rare(float* state) { state[threadIdx.x] += 1; }
+__global__ void rare(float* state) { state[threadIdx.x] *= 3; }
 
 __global__ void deep(float* state, int index) {
   volatile float local[8192];
@@ -9,17 +9,18 @@ __global__ void deep(float* state, int index) {
   state[threadIdx.x] += local[index];
 }
 
-__global__ void complain(const float* state) {
+__global__ void checked_square(float* state) {
   if (state[0] < 0) printf("negative\n");
+  state[0] *= state[0];
 }
-
-__global__ void add(float* state, float amount) { state[threadIdx.x] += amount; }
 
 double start_cuda(bool fixed) {
   if (fixed) CHECK(cudaFree(nullptr));
   float* state = nullptr;
   timed([&] { state = zeroed<float>(32); });
-  return Loop().run(100, [](int /*step*/) {}) + first_of(state);
+  const Loop loop;
+  loop.run(100, [&](int step) { add<<<1, 32, 0, loop.stream>>>(state, step); });
+  return first_of(state);
 }
 
 // The first launch of a kernel has to wait for a long one on another stream.
@@ -36,7 +37,7 @@ double beside_long_kernel(const std::function<void(const Loop&)>& launch) {
 double load_kernel(bool fixed) {
   cudaFuncAttributes attributes{};
   if (fixed) CHECK(cudaFuncGetAttributes(&attributes, rare));
-  return beside_long_kernel([](const Loop& loop) { rare<<<1, 32, 0, loop.stream>>>(loop.state); });
+  return beside_long_kernel([](const Loop& loop) { rare<<<1, 32, 0, loop.stream>>>(loop.total); });
 }
 
 double grow_stack(bool fixed) {
@@ -45,28 +46,27 @@ double grow_stack(bool fixed) {
     CHECK(cudaDeviceSetLimit(cudaLimitStackSize, parameter("bytes")));
     CHECK(cudaFuncGetAttributes(&attributes, deep));
   }
-  return beside_long_kernel([](const Loop& loop) { deep<<<1, 32, 0, loop.stream>>>(loop.state, 64); });
+  return beside_long_kernel([](const Loop& loop) { deep<<<1, 32, 0, loop.stream>>>(loop.total, 64); });
 }
 
 double first_printf(bool fixed) {
-  if (fixed) complain<<<1, 1>>>(zeroed<float>(32));
+  if (fixed) checked_square<<<1, 1>>>(zeroed<float>(32));
   const Loop loop;
   return loop.run(40, [&](int step) {
-    if (step == 30) complain<<<1, 1, 0, loop.stream>>>(loop.state);
+    if (step == 30) checked_square<<<1, 1, 0, loop.stream>>>(loop.total);
   });
 }
 
 cudaGraph_t capture(const Loop& loop, int launches, float amount) {
   cudaGraph_t graph = nullptr;
   CHECK(cudaStreamBeginCapture(loop.stream, cudaStreamCaptureModeGlobal));
-  for (int launch = 0; launch < launches; ++launch) add<<<1, 32, 0, loop.stream>>>(loop.state, amount);
+  for (int launch = 0; launch < launches; ++launch) add<<<1, 32, 0, loop.stream>>>(loop.total, amount);
   CHECK(cudaStreamEndCapture(loop.stream, &graph));
   return graph;
 }
 
 double first_graph(bool fixed) {
   const Loop loop;
-  add<<<1, 32, 0, loop.stream>>>(loop.state, 0);
   cudaGraphExec_t runnable = nullptr;
   const auto instantiate = [&] { CHECK(cudaGraphInstantiate(&runnable, capture(loop, 4000, 1e-3F))); };
   if (fixed) {
@@ -108,7 +108,7 @@ double graph_per_request(bool fixed) {
       replay();
     });
   }
-  return first_of(loop.state);
+  return first_of(loop.total);
 }
 
 int main(int argc, char** argv) {

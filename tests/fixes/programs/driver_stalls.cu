@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <numeric>
 #include <thread>
 
 #include "pair.cuh"
@@ -14,13 +15,20 @@ __global__ void bump(float* values, size_t count) {
     values[index] += 1;
 }
 
-// Runs `chore` on a second thread in every 300th step.
-float beside(const Loop& loop, const std::function<void()>& chore) {
+__global__ void add_from(float* total, const float* amount) { total[threadIdx.x] += *amount; }
+
+__global__ void add_through(volatile float* scratch, float* total, float amount) {
+  scratch[threadIdx.x] = amount;
+  total[threadIdx.x] += scratch[threadIdx.x];
+}
+
+// Runs `chore` on a second thread in every 300th step. It gets its number.
+float beside(const Loop& loop, const std::function<void(int)>& chore) {
   std::atomic<int> due = 0;
   std::atomic<bool> done = false;
   std::thread helper([&] {
-    for (int served = 0; !done; usleep(200)) {
-      for (; served < due; ++served) chore();
+    for (int served = 0; !done || served < due; usleep(200)) {
+      while (served < due) chore(++served);
     }
   });
   const float result = loop.run(3000, [&](int step) { due += step % 300 == 100 ? 1 : 0; });
@@ -35,10 +43,13 @@ double default_stream(bool fixed) {
   cudaStream_t own = new_stream();
   float* other = zeroed<float>(32);
   float* counters = zeroed<float>(1024);
-  return beside(Loop(streams[0]), [&] {
+  const float result = beside(Loop(streams[0]), [&](int chore) {
     advance<<<1, 32, 0, streams[1]>>>(other, 7'000'000);
-    CHECK(fixed ? cudaMemsetAsync(counters, 0, 4096, own) : cudaMemset(counters, 0, 4096));
+    const int byte = 0x3A + chore;  // Four of the last make a float of some hundreds.
+    CHECK(fixed ? cudaMemsetAsync(counters, byte, 4096, own) : cudaMemset(counters, byte, 4096));
   });
+  CHECK(cudaStreamSynchronize(own));
+  return result + first_of(counters);
 }
 
 double other_thread(bool fixed) {
@@ -46,12 +57,15 @@ double other_thread(bool fixed) {
   const Loop loop;
   char* kept = nullptr;
   if (fixed) CHECK(cudaMallocHost(&kept, kBytes));
-  return beside(loop, [&] {
+  int sum = 0;
+  const float result = beside(loop, [&](int chore) {
     char* buffer = kept;
     if (!fixed) CHECK(cudaMallocHost(&buffer, kBytes));
-    buffer[0] = 1;
+    std::memset(buffer, chore, 4096);
+    sum = std::accumulate(buffer, buffer + 4096, sum);
     if (!fixed) CHECK(cudaFreeHost(buffer));
   });
+  return result + sum;
 }
 
 // With no second GPU to hand, the fix is that the other process stays off this one.
@@ -65,7 +79,7 @@ double shared_gpu(bool fixed) {
     const Loop loop;
     while (true) loop.step();
   }
-  const float result = Loop().run(6000, [&](int step) {
+  const float result = Loop().run(5800, [&](int step) {
     if (step == 2500) CHECK(write(orders[1], &order, 1) != 1);
     if (step == 5500) kill(other, SIGKILL);
   });
@@ -99,11 +113,14 @@ double managed(bool fixed) {
 double allocate(bool fixed) {
   constexpr size_t kBytes = 64 << 20;
   const Loop loop;
-  char* scratch = zeroed<char>(kBytes);
-  return loop.run(500, [&](int /*step*/) {
-    if (fixed) return;
-    CHECK(cudaFree(scratch));
-    CHECK(cudaMalloc(&scratch, kBytes));
+  float* scratch = zeroed<float>(kBytes / sizeof(float));
+  add_through<<<1, 32, 0, loop.stream>>>(scratch, loop.total, 0);
+  return loop.run(500, [&](int step) {
+    if (!fixed) {
+      CHECK(cudaFree(scratch));
+      CHECK(cudaMalloc(&scratch, kBytes));
+    }
+    add_through<<<1, 32, 0, loop.stream>>>(scratch, loop.total, step);
   });
 }
 
@@ -113,21 +130,30 @@ double pageable(bool fixed) {
   std::vector<float> host(kCount, 1);
   float* device = zeroed<float>(kCount);
   if (fixed) CHECK(cudaHostRegister(host.data(), kCount * sizeof(float), cudaHostRegisterDefault));
-  return loop.run(100, [&](int /*step*/) {
+  add_from<<<1, 32, 0, loop.stream>>>(loop.total, device);
+  CHECK(cudaStreamSynchronize(loop.stream));
+  return loop.run(100, [&](int step) {
+    host.back() = step;
     CHECK(cudaMemcpyAsync(device, host.data(), kCount * sizeof(float), cudaMemcpyHostToDevice, loop.stream));
-  }) + first_of(device);
+    add_from<<<1, 32, 0, loop.stream>>>(loop.total, device + kCount - 1);
+  });
 }
 
 double synchronous_copy(bool fixed) {
   constexpr size_t kBytes = 48 << 20;
   const Loop loop;
-  char* host = nullptr;
+  constexpr size_t kLast = kBytes / sizeof(float) - 1;
+  float* host = nullptr;
   CHECK(cudaMallocHost(&host, kBytes));
-  char* device = zeroed<char>(kBytes);
-  return loop.run(200, [&](int /*step*/) {
+  float* device = zeroed<float>(kLast + 1);
+  add_from<<<1, 32, 0, loop.stream>>>(loop.total, device);
+  CHECK(cudaStreamSynchronize(loop.stream));
+  return loop.run(200, [&](int step) {
+    host[kLast] = step;
     CHECK(fixed ? cudaMemcpyAsync(device, host, kBytes, cudaMemcpyHostToDevice, loop.stream)
                 : cudaMemcpy(device, host, kBytes, cudaMemcpyHostToDevice));
     busy_for(0.6);
+    add_from<<<1, 32, 0, loop.stream>>>(loop.total, device + kLast);
   });
 }
 

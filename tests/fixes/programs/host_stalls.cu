@@ -49,17 +49,24 @@ double fresh_memory(bool fixed) {
     madvise(memory, kBytes, MADV_NOHUGEPAGE);
     return static_cast<char*>(memory);
   };
-  const auto touch = [](volatile char* memory) {
-    for (size_t offset = 0; offset < kBytes; offset += 4096) memory[offset] = 1;
+  const auto touch = [](volatile char* memory, int value) {
+    int sum = 0;
+    for (size_t offset = 0; offset < kBytes; offset += 4096) {
+      memory[offset] = static_cast<char>(value);
+      sum += memory[offset];
+    }
+    return sum;
   };
   char* kept = map();
-  if (fixed) touch(kept);
-  return Loop().run(kSteps, [&](int step) {
+  if (fixed) touch(kept, 0);
+  int sum = 0;
+  const float result = Loop().run(kSteps, [&](int step) {
     if (step % kEvery != 0) return;
     char* memory = fixed ? kept : map();
-    touch(memory);
+    sum += touch(memory, step / kEvery);
     if (!fixed) munmap(memory, kBytes);
   });
+  return result + sum;
 }
 
 double cold_file(bool fixed) {
@@ -84,36 +91,50 @@ double cold_file(bool fixed) {
   return result + sum;
 }
 
-double now_and_then(bool in_background, void (*chore)()) {
+double now_and_then(bool in_background, int (*chore)(int)) {
+  std::atomic<int> sum = 0;
   std::vector<std::thread> threads;
   const float result = Loop().run(kSteps, [&](int step) {
     if (step % kEvery != 0) return;
     if (in_background) {
-      threads.emplace_back(chore);
+      threads.emplace_back([&, step] { sum += chore(step); });
     } else {
-      chore();
+      sum += chore(step);
     }
   });
   for (std::thread& thread : threads) thread.join();
-  return result;
+  return result + sum;
 }
 
-void rebuild_index() { busy_for(10); }
-void flush_log() { usleep(10'000); }
-void ask_child() { CHECK(std::system("sleep 0.02")); }
+int rebuild_index(int step) {
+  busy_for(10);
+  return step;
+}
+
+int flush_log(int step) {
+  usleep(10'000);
+  return step / 2;
+}
+
+int ask_child(int step) {
+  const int status = std::system(("sleep 0.02; exit " + std::to_string(step / kEvery)).c_str());
+  return WEXITSTATUS(status);
+}
 
 double held_lock(bool fixed) {
   const Loop loop;
   std::mutex mutex;
   std::atomic<int> reloads = 0;
   std::atomic<bool> done = false;
+  int table = 0;
   std::thread reloader([&] {
-    for (int served = 0; !done; usleep(200)) {
+    for (int served = 0; !done || served < reloads; usleep(200)) {
       if (served == reloads) continue;
       ++served;
       if (fixed) busy_for(10);
       const std::lock_guard lock(mutex);
       if (!fixed) busy_for(10);
+      table += served * served;
     }
   });
   const float result = loop.run(kSteps, [&](int step) {
@@ -122,14 +143,14 @@ double held_lock(bool fixed) {
   });
   done = true;
   reloader.join();
-  return result;
+  return result + table;
 }
 
 // Only the requests are timed, and not the pauses between them.
 double after_pauses(bool fixed) {
   const Loop loop;
   const auto request = [&] {
-    damp<<<1, 32, 0, loop.stream>>>(loop.state);
+    add<<<1, 32, 0, loop.stream>>>(loop.total, 1);
     CHECK(cudaStreamSynchronize(loop.stream));
   };
   for (int step = 0; step < 600; ++step) {
@@ -141,7 +162,7 @@ double after_pauses(bool fixed) {
     }
     timed(request);
   }
-  return first_of(loop.state);
+  return first_of(loop.total);
 }
 
 int main(int argc, char** argv) {

@@ -1,4 +1,6 @@
 // Kernels on pointers that were carved out of one block.
+#include <numeric>
+
 #include "pair.cuh"
 
 constexpr size_t kRows = 8 << 20;  // of 128 bytes
@@ -8,6 +10,11 @@ __global__ void gather_rows(float4* out, const float4* in) {
   for (size_t index = blockIdx.x * size_t{blockDim.x} + threadIdx.x; index < kRows * 8;
        index += gridDim.x * blockDim.x)
     out[index / 8 * 40503 % kRows * 8 + index % 8] = in[index / 8 * 2654435761 % kRows * 8 + index % 8];
+}
+
+__global__ void number_rows(float* table) {
+  for (size_t row = blockIdx.x * blockDim.x + threadIdx.x; row < kRows; row += gridDim.x * blockDim.x)
+    table[row * 32] = row % 1000;
 }
 
 __global__ void scale(float4* values) { values[threadIdx.x] = {1, 2, 3, 4}; }
@@ -22,12 +29,14 @@ __global__ void store_rows(short* rows, int pitch) {
 double two_tables(bool fixed, bool in_graphs) {
   const size_t header = fixed ? parameter("bytes") : 16;
   char* block = zeroed<char>(4 * kTable + header);
+  const auto tables_of = [&](int which) { return block + which * (2 * kTable + header); };
+  for (const int which : {0, 1}) number_rows<<<4096, 256>>>(reinterpret_cast<float*>(tables_of(which)));
   const Loop loop;
   const auto launch = [&](int which) {
-    char* tables = block + which * (2 * kTable + header);
+    char* tables = tables_of(which);
     gather_rows<<<4096, 256, 0, loop.stream>>>(reinterpret_cast<float4*>(tables + kTable),
                                                reinterpret_cast<float4*>(tables));
-    damp<<<1, 32, 0, loop.stream>>>(loop.state);
+    add<<<1, 32, 0, loop.stream>>>(loop.total, 1);
   };
   cudaGraphExec_t graphs[2] = {};
   for (int which = 0; which < 2 && in_graphs; ++which) {
@@ -46,7 +55,10 @@ double two_tables(bool fixed, bool in_graphs) {
       CHECK(cudaStreamSynchronize(loop.stream));
     });
   }
-  return first_of(loop.state);
+  std::vector<float> gathered(4096);
+  CHECK(cudaMemcpy(gathered.data(), tables_of(1) + kTable, sizeof(float) * gathered.size(),
+                   cudaMemcpyDeviceToHost));
+  return std::accumulate(gathered.begin(), gathered.end(), first_of(loop.total));
 }
 
 double typed_fault(bool fixed) {
@@ -66,7 +78,9 @@ double row_pitch(bool fixed) {
   store_rows<<<1, 32>>>(rows, fixed ? 48 : 46);
   damp<<<1, 32>>>(state);
   CHECK(cudaDeviceSynchronize());
-  return first_of(state);
+  short stored = 0;
+  CHECK(cudaMemcpy(&stored, rows + 31 * 48, sizeof stored, cudaMemcpyDeviceToHost));
+  return stored;
 }
 
 int main(int argc, char** argv) {

@@ -44,17 +44,21 @@ inline float first_of(const float* on_device) {
   return value;
 }
 
-// Two kernels and a wait, about 0.2 ms a step, warmed up.
+static __global__ void add(float* total, float amount) { total[threadIdx.x] += amount; }
+
+// Two kernels and a wait, about 0.2 ms a step, warmed up. Each step adds to `total`, and so does the work
+// that a fix changes, so the result differs if the fix loses any of it.
 struct Loop {
   cudaStream_t stream;
   float* state = zeroed<float>(32);
+  float* total = zeroed<float>(32);
 
   explicit Loop(cudaStream_t on = new_stream()) : stream(on) {
     for (int step = 0; step < 20; ++step) this->step();
   }
   void step() const {
     advance<<<1, 32, 0, stream>>>(state, 90'000);
-    damp<<<1, 32, 0, stream>>>(state);
+    add<<<1, 32, 0, stream>>>(total, 1);
     CHECK(cudaStreamSynchronize(stream));
   }
   // `extra` comes first in each step, and gets its number.
@@ -65,7 +69,7 @@ struct Loop {
         step();
       });
     }
-    return first_of(state);
+    return first_of(total);
   }
 };
 

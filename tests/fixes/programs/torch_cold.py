@@ -20,6 +20,11 @@ def loop(work, inputs):
     return total
 
 
+def random(*shape, dtype=torch.float32):
+    """Made on the host, so that it loads no kernel."""
+    return torch.rand(shape, generator=torch.Generator().manual_seed(sum(shape))).to(dtype).cuda()
+
+
 def in_turn(values, each=40):
     return [value for value in values for _ in range(each)]
 
@@ -30,11 +35,11 @@ def start(fixed):
     with timed():
         values = torch.zeros(1024, device="cuda")
         torch.cuda.synchronize()
-    return loop(torch.cos, [values] * 50)
+    return loop(torch.cos, [values + random(1024)] * 50)
 
 
 def first_product(fixed):
-    values = torch.ones(256, 256, device="cuda")
+    values = random(256, 256)
     if fixed:
         torch.zeros_like(values) @ torch.zeros_like(values)
     return loop(lambda step: values @ values if step == 60 else values + 1, range(100))
@@ -42,10 +47,10 @@ def first_product(fixed):
 
 def late_import(fixed):
     def smooth(step):
-        return values + (len(importlib.import_module("scipy.signal").windows.hann(8)) if step == 60 else 1)
+        return values + (importlib.import_module("scipy.signal").windows.hann(8)[2] if step == 60 else 1)
     if fixed:
         importlib.import_module("scipy.signal")
-    values = torch.ones(1024, device="cuda")
+    values = random(1024)
     return loop(smooth, range(100))
 
 
@@ -62,7 +67,7 @@ def add_argument(values, out, amount):
 
 
 def adder(kernel):
-    values, out = torch.ones(2, 1024, device="cuda")
+    values, out = random(2, 1024)
     values.sum().item()
 
     def add(amount):
@@ -87,14 +92,14 @@ def activation(values):
 
 
 def compiled(fixed):
-    inputs = [torch.ones(rows, 256, device="cuda") for rows in (64, 96)]
+    inputs = [random(rows, 256) for rows in (64, 96)]
     if fixed:
         torch._dynamo.mark_dynamic(inputs[0], 0)
     return loop(torch.compile(activation), in_turn(inputs))
 
 
 def graphs_per_shape(fixed):
-    inputs = [torch.ones(rows, 256, device="cuda") for rows in range(64, 160, 8)]
+    inputs = [random(rows, 256) for rows in range(64, 160, 8)]
     run = torch.compile(activation, mode="reduce-overhead", dynamic=True)
     for one in inputs if fixed else ():
         for _ in range({"once": 1, "three times": 3}[parameter("times")]):
@@ -104,14 +109,14 @@ def graphs_per_shape(fixed):
 
 def benchmark(fixed):
     torch.backends.cudnn.benchmark = not fixed
-    weights = torch.full((64, 64, 3, 3), 1 / 512, device="cuda")
-    inputs = [torch.ones(8, 64, 64, width, device="cuda") for width in range(64, 128, 8)]
+    weights = random(64, 64, 3, 3)
+    inputs = [random(8, 64, 64, width) for width in range(64, 128, 8)]
     return loop(lambda images: functional.conv2d(images, weights), in_turn(inputs))
 
 
 def attention(fixed):
     torch.backends.cuda.enable_cudnn_sdp(not fixed)
-    inputs = [torch.ones(1, 8, length, 64, device="cuda", dtype=torch.float16) for length in range(64, 200, 24)]
+    inputs = [random(1, 8, length, 64, dtype=torch.float16) for length in range(64, 200, 24)]
     return loop(lambda one: functional.scaled_dot_product_attention(one, one, one).float(), in_turn(inputs))
 
 

@@ -5,7 +5,8 @@ import json
 import multiprocessing
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import torch
 from torch.utils.data import DataLoader
@@ -16,22 +17,33 @@ MEGABYTE = 1 << 20
 RECORDS = [{"id": number} for number in range(120_000)]
 
 
-def loop(extra=lambda step: None, steps=400):
-    """A step takes about 1 ms on the GPU. `extra` comes first in each, and gets its number."""
-    matrix = torch.full((2816, 2816), 1 / 2816, device="cuda")
+def loop(extra, steps=400, size=2816):
+    """By default a step takes 1 ms on the GPU. `extra` comes first in each and gets its number. What it gives counts."""
+    matrix = torch.full((size, size), 1 / size, device="cuda")
     for _ in range(20):
         (matrix @ matrix).sum().item()
+    total = 0
     for step in range(1, steps + 1):
         with timed():
-            extra(step)
-            total = (matrix @ matrix).sum().item()
+            total += (extra(step) or 0) + (matrix @ matrix).sum().item()
     return total
 
 
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+
 def collections(fixed):
+    freed = []
+
+    def collect(step):
+        if step % 50 == 0:
+            weakref.finalize(Cycle(), freed.append, step)
+            gc.collect()
     if fixed:
         gc.freeze()
-    return loop(lambda step: step % 50 == 0 and gc.collect())
+    return loop(collect) + sum(freed)
 
 
 def serialise():
@@ -39,19 +51,23 @@ def serialise():
 
 
 def work(fixed):
+    lengths = []
+
+    def export(step):
+        if step % 60 == 0:
+            lengths.append(pool.apply_async(serialise) if fixed else serialise())
     with multiprocessing.Pool(1) as pool:
-        return loop(lambda step: step % 60 == 0 and (pool.apply_async(serialise) if fixed else serialise()))
+        return loop(export) + sum(one.get() if fixed else one for one in lengths)
 
 
 def gil(fixed):
     due = threading.Semaphore(0)
 
     def serve():
-        while due.acquire():
-            pool.apply(serialise) if fixed else serialise()
-    with multiprocessing.Pool(1) as pool:
-        threading.Thread(target=serve, daemon=True).start()
-        return loop(lambda step: step % 60 == 10 and due.release())
+        return sum(due.acquire() and (pool.apply(serialise) if fixed else serialise()) for _ in range(7))
+    with multiprocessing.Pool(1) as pool, ThreadPoolExecutor(1) as thread:
+        lengths = thread.submit(serve)
+        return loop(lambda step: step % 60 == 10 and due.release()) + lengths.result()
 
 
 class Samples(torch.utils.data.Dataset):
@@ -68,31 +84,45 @@ class Samples(torch.utils.data.Dataset):
 def loader(fixed):
     batches = iter(DataLoader(Samples(), batch_size=None, num_workers=12 if fixed else 1))
     next(batches)
-    return loop(lambda step: next(batches))
+    return loop(lambda step: step * next(batches))
 
 
 def checkpoint(fixed):
     weights = [torch.ones(MEGABYTE // 2, device="cuda") for _ in range(48)]
     pinned = [torch.empty_like(one, device="cpu", pin_memory=True) for one in weights]
+    saves = []
 
     def save(step):
+        weights[-1].add_(1)
         if step % 100 == 50 and fixed:
+            wait(saves)
             for copy, one in zip(pinned, weights):
                 copy.copy_(one, non_blocking=True)
             torch.cuda.synchronize()
-            pool.submit(torch.save, pinned, f"checkpoint-{step}.pt")
+            saves.append(pool.submit(torch.save, pinned, f"checkpoint-{step}.pt"))
         elif step % 100 == 50:
             torch.save(weights, f"checkpoint-{step}.pt")
-    torch.save(weights[:1], io.BytesIO())
+    torch.save(weights[0].add_(1), io.BytesIO())
     with ThreadPoolExecutor(1) as pool:
-        return loop(save, 600)
+        total = loop(save, 600)
+    saved = (torch.load(f"checkpoint-{step}.pt", "cpu", mmap=True) for step in range(50, 600, 100))
+    return total + sum(one[-1][-1].item() for one in saved)
+
+
+def blocks(count, megabytes):
+    return [torch.empty(megabytes * MEGABYTE, dtype=torch.uint8, device="cuda") for _ in range(count)]
+
+
+def through(block, step):
+    """Passes the step's number through the end of the block."""
+    return block[-16:].fill_(step % 100)[0].item()
 
 
 def empty_cache(fixed):
     def extra(step):
         if step % 20 == 0 and not fixed:
             torch.cuda.empty_cache()
-        return [torch.empty(256 * MEGABYTE, dtype=torch.uint8, device="cuda") for _ in range(8)]
+        return through(blocks(8, 256)[-1], step)
     torch.zeros(1, device="cuda")
     extra(1)
     return loop(extra)
@@ -100,42 +130,48 @@ def empty_cache(fixed):
 
 def growing(fixed):
     def extra(step):
-        return [torch.empty((step // 25 + 1) * 24 * MEGABYTE, dtype=torch.uint8, device="cuda") for _ in range(16)]
+        return through(blocks(16, (step // 25 + 1) * 24)[-1], step + 1)
     extra(400 if fixed else 0)
-    return loop(extra)
+    return loop(extra, size=1024)  # With longer steps, the GPU's clock varies by more than the fix saves.
 
 
-def out_of_memory(_fixed):
+def out_of_memory(fixed):
     """A tensor keeps growing, so no cached block fits it, and there is room for only one such block."""
     torch.zeros(1, device="cuda")
     # The driver may still be taking back the memory of the program before.
-    while torch.cuda.mem_get_info()[0] < torch.cuda.mem_get_info()[1] / 2:
+    while torch.cuda.mem_get_info()[0] < torch.cuda.mem_get_info()[1] * 0.95:
         time.sleep(0.5)
-    weights = torch.empty(torch.cuda.mem_get_info()[0] - 7800 * MEGABYTE, dtype=torch.uint8, device="cuda")
-
-    def extra(step):
-        return torch.empty((4000 + step // 25 * 32) * MEGABYTE, dtype=weights.dtype, device="cuda")
-    return loop(extra)
+    no_longer_needed = blocks(1, torch.cuda.mem_get_info()[0] // MEGABYTE - 7800)
+    first = through(no_longer_needed[0], 7)
+    if fixed:
+        no_longer_needed.clear()
+    return first + loop(lambda step: through(blocks(1, 4000 + step // 25 * 32)[0], step))
 
 
 def pageable(fixed):
     host = torch.ones(8 * MEGABYTE, pin_memory=fixed)
     device = torch.empty_like(host, device="cuda")
-    return loop(lambda step: device.copy_(host, non_blocking=fixed), 100) + device[0].item()
+
+    def upload(step):
+        host[-1] = step
+        return device.copy_(host, non_blocking=fixed)[-1].item()
+    return loop(upload, 100)
 
 
 def products(first, second, columns):
+    """The result is the length of the last column, which padding or a wrong offset would change."""
     for _ in range(10):
-        (first @ second)[:, :columns].float().mean().item()
+        (first @ second)[:, columns - 1].float().norm().item()
     for _ in range(100):
         with timed():
-            total = (first @ second)[:, :columns].float().mean().item()
-    return total
+            length = (first @ second)[:, columns - 1].float().norm().item()
+    return length
 
 
 def odd_columns(fixed, columns):
-    inputs = torch.ones(2048, 4096, device="cuda", dtype=torch.bfloat16)
-    weights = torch.full((4096, columns), 1 / 4096, device="cuda", dtype=torch.bfloat16)
+    torch.manual_seed(columns)
+    inputs = torch.randn(2048, 4096, device="cuda", dtype=torch.bfloat16)
+    weights = torch.randn(4096, columns, device="cuda", dtype=torch.bfloat16)
     if fixed:
         weights = torch.nn.functional.pad(weights, (0, -columns % int(parameter("elements"))))
     return products(inputs, weights, columns)
@@ -154,9 +190,10 @@ def columns_4(fixed):
 
 
 def view(fixed):
-    block = torch.ones(4096 * 4096 + 1, device="cuda", dtype=torch.float16)
+    torch.manual_seed(0)
+    block = torch.randn(4096 * 4096 + 1, device="cuda", dtype=torch.float16)
     inputs = block[1:].view(4096, 4096)
-    return products(inputs.clone() if fixed else inputs, torch.full_like(inputs, 1 / 4096), 4096)
+    return products(inputs.clone() if fixed else inputs, torch.randn_like(inputs), 4096)
 
 
 if __name__ == "__main__":
