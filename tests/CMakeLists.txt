@@ -13,6 +13,7 @@ if(COLDTRACE_HAS_CUDA)
   add_subdirectory(agent)
   add_subdirectory(cases)
   add_subdirectory(fixes)
+  add_subdirectory(steady)
   add_subdirectory(real)
   # Their recordings are kept, so they have lines, and no path of the machine that built them.
   foreach(name sleeps_in_loop stops_stepping)

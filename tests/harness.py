@@ -112,8 +112,8 @@ def seconds_and_megabytes(*command, env=None):
     return tuple(map(float, subprocess.check_output([sys.executable, "-c", measure, *command], env=env).split()))
 
 
-def report(*paths):
-    result = run(COLDTRACE, "report", "--json", *paths)
+def report(*arguments):
+    result = run(COLDTRACE, "report", "--json", *arguments)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 

@@ -55,7 +55,7 @@ bool StackBudget::deserves_stack(const ring::CallRecord& call) {
                           call.start > std::exchange(last_allocation_at_, call.end) + kMillisecond &&
                           duration > kSlowCall / 2 && call.end >= run_rests_until_;
   if (starts_run) run_rests_until_ = call.end + 2 * kStackRest * kDearestStack;
-  return is_due_as_habit(call) || starts_run || (novel && call.end >= rests_until_);
+  return is_due_as_habit(call) || is_sampled_wait(call) || starts_run || (novel && call.end >= rests_until_);
 }
 
 // A call that blocks in every step never stands out, but its finding needs a place. So a few in a row
@@ -68,6 +68,15 @@ bool StackBudget::is_due_as_habit(const ring::CallRecord& call) {
   if (!may_block || call.end - call.start < kCostly) return false;
   const uint32_t round = ++costly_calls_[static_cast<size_t>(call.call_class)] / kInARow;
   return round >= 2 && std::has_single_bit(round);
+}
+
+// A loop that waits many times a step needs the lines that do, though each wait is brief. The distance
+// between samples grows by an eighth, so they fall on all places of a step, and a million waits have
+// about 80.
+bool StackBudget::is_sampled_wait(const ring::CallRecord& call) {
+  if (call.call_class != CallClass::Sync || ++waits_ < next_sampled_wait_) return false;
+  next_sampled_wait_ += next_sampled_wait_ / 8;
+  return call.end >= rests_until_;
 }
 
 void StackBudget::charge(const ring::CallRecord& call, uint64_t done) {

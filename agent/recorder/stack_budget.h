@@ -30,6 +30,7 @@ class StackBudget {
   static constexpr size_t kClasses = static_cast<size_t>(ring::CallClass::Last) + 1;
 
   bool is_due_as_habit(const ring::CallRecord& call);
+  bool is_sampled_wait(const ring::CallRecord& call);
 
   uint64_t previous_end_ = 0;
   uint64_t usual_gap_ = 0;
@@ -49,6 +50,8 @@ class StackBudget {
   uint64_t last_allocation_at_ = 0;
   uint64_t run_rests_until_ = 0;
   std::array<uint32_t, kClasses> costly_calls_{};  // by class
+  uint64_t waits_ = 0;
+  uint64_t next_sampled_wait_ = 64;
 };
 
 }  // namespace coldtrace::agent

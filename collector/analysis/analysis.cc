@@ -28,13 +28,14 @@ void order_processes(Report& report) {
 
 }  // namespace
 
-Analysis::Analysis(WarmupRule warmup, std::optional<Nanos> deadline)
-    : report_{.warmup = std::move(warmup), .deadline = deadline} {}
+Analysis::Analysis(WarmupRule warmup, std::optional<Nanos> deadline, UnitNames names)
+    : report_{.warmup = std::move(warmup), .deadline = deadline, .unit_names = std::move(names)} {}
 Analysis::~Analysis() = default;
 
 void Analysis::consume(Batch batch) {
   const auto [entry, is_new] = processes_.try_emplace(batch.process);
-  if (is_new) entry->second = std::make_unique<ProcessAnalysis>(report_.warmup, report_.deadline);
+  if (is_new)
+    entry->second = std::make_unique<ProcessAnalysis>(report_.warmup, report_.deadline, report_.unit_names);
   if (entry->second == nullptr) return;
   // An ended process is concluded, to free its memory, once its closing checkpoint has gone by.
   if (just_ended_ && just_ended_ != batch.process) {

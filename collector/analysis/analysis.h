@@ -12,7 +12,8 @@ class ProcessAnalysis;
 // same batches give the same report, live or from a file.
 class Analysis {
  public:
-  explicit Analysis(WarmupRule warmup = {}, std::optional<Nanos> deadline = std::nullopt);
+  explicit Analysis(WarmupRule warmup = {}, std::optional<Nanos> deadline = std::nullopt,
+                    UnitNames names = {});
   ~Analysis();
 
   void consume(Batch batch);

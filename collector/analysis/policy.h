@@ -159,6 +159,16 @@ inline constexpr Nanos kClearOfNoise = 2;
 inline constexpr uint64_t kReadBackCopies = 16;
 inline constexpr uint64_t kReadBackBytes = 1U << 20;
 
+// Replays
+
+// Kernels that are queued back to back are at most this far apart, and one starts this long after its launch.
+inline constexpr Nanos kBetweenKernels = 1500;
+inline constexpr Nanos kLaunchLatency = 2 * kMicrosecond;
+// A Python framework takes up to this long between two launches, as for an optimiser's bookkeeping.
+inline constexpr Nanos kSlowDispatch = kMillisecond;
+// The peak rate of TF32 over that of fp32 is no higher on any GPU from Ampere to Hopper.
+inline constexpr Nanos kTf32Speedup = 8;
+
 // Findings
 
 // Every machine has hiccups below this now and then.
@@ -175,7 +185,7 @@ inline constexpr double kLargeShare = 0.05;
 inline constexpr double kSeriousPeriodicShare = 0.0125;
 // With no cause known, one stall matters from this length on. A busy machine makes shorter ones.
 inline constexpr Nanos kSeriousUnexplained = 100 * kMillisecond;
-// A hidden sync is a warning from this share of the step on.
+// A hidden sync or a bottleneck is a warning from this share of the step on.
 inline constexpr double kSeriousShareOfStep = 0.15;
 // A shift lasts this long and this many steps. A scheduler's single visit is shorter.
 inline constexpr Nanos kLastingShift = 250 * kMillisecond;
@@ -194,6 +204,20 @@ inline constexpr double kColdCall = 1.0 / 3;
 inline constexpr double kUnlikeRank = 0.25;
 // One rank stands out if it loses this many times as much as the others.
 inline constexpr Nanos kFarWorseRank = 3;
+
+// Comparisons
+
+// An interval spans this many standard errors on each side, which is 95% of a normal distribution.
+inline constexpr double kConfidence = 2;
+// A run's steps are averaged in this many batches, which are long enough to be independent of each other.
+inline constexpr size_t kBatches = 10;
+inline constexpr double kStepsInBurst = 4;
+// Two runs of one program differ by more than their steps show, since each has its own cores and addresses.
+// These are standard deviations, as shares: of time on the host and on the GPU, of the p99, and of start-up.
+inline constexpr double kHostRunNoise = 0.05;
+inline constexpr double kGpuRunNoise = 0.01;
+inline constexpr double kTailRunNoise = 0.25;
+inline constexpr double kStartupRunNoise = 0.15;
 
 // The period search
 

@@ -11,7 +11,17 @@ constexpr Nanos kMaxLookBack = 30 * kSecond;
 constexpr size_t kMaxUnmatched = 65536;
 constexpr size_t kMaxUnclaimed = 600'000;
 
+bool has_tf32(const ProcessInfo& info) {
+  constexpr uint32_t kAmpere = 8;
+  return std::ranges::any_of(info.devices, [](const Device& device) { return device.major >= kAmpere; });
+}
+
 }  // namespace
+
+ProcessAnalysis::ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names)
+    : warmup_(std::move(warmup)), deadline_(deadline.value_or(kLatestTime)), ranges_(names) {
+  if (!names.request.empty()) requests_.emplace(std::exchange(deadline_, kLatestTime));
+}
 
 void ProcessAnalysis::consume(Batch batch) {
   if (batch.info) {
@@ -19,6 +29,8 @@ void ProcessAnalysis::consume(Batch batch) {
     results_.init.set_info(summary_.info);
     results_.first_calls.set_info(summary_.info);
     record_.has_managed_memory = record_.has_managed_memory || !summary_.info.fact("managed-memory").empty();
+    record_.overhead = TracingOverhead::of(summary_.info);
+    is_python_ = summary_.info.runs_python();
     missed_start_ = !summary_.info.fact("missed-start").empty();
   }
   record_.definitions.add(batch.definitions);
@@ -54,7 +66,8 @@ void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
 void ProcessAnalysis::take_spans(const std::vector<Span>& spans) {
   for (const Span& span : spans) {
     warmup_.observe(span);
-    markers_.observe(span, record_.definitions);
+    if (span.kind == SpanKind::Range && ranges_.observe(span, record_.definitions))
+      requests_->add({span.start, span.end}, span.thread, label_of(span, record_.definitions));
     record_.spans.add(span);
     record_.delegated.observe(span);
     if (span.kind == SpanKind::PythonGc) record_.host.add_collection(span);
@@ -92,6 +105,10 @@ void ProcessAnalysis::release(bool at_end) {
     record_.delegated.read_until(
         std::min(until + policy::kReorderWindow / 2, record_.window.complete_until()));
     while (Call* call = record_.window.next()) analyse(*call);
+    // The gap in which a request ends has its causes only once the next call has come.
+    if (requests_)
+      requests_->judge_until(until - policy::kReorderWindow / 4, {attributor_.lanes(), results_.init});
+    ranges_.forget_steps_before(results_.account.uncut_from(until - kMaxLookBack));
     alignment_.forget_before(until);
     record_.host.forget_before(until - kMaxLookBack);
   }
@@ -108,6 +125,7 @@ void ProcessAnalysis::analyse(Call& call) {
   if (missed_start_ && call.kind == CallKind::Launch && record_.spans.loaded_function_in(call))
     call.flags |= Call::kFirst;
   alignment_.observe(call);
+  if (call.kind == CallKind::Launch && kernels_.size() < kMaxUnmatched) kernels_.insert(call.subject);
   if (call.kind == CallKind::Node) return;
   if (call.kind == CallKind::GraphLaunch && !record_.graph_names.contains(call.graph)) {
     if (record_.graph_names.size() >= kMaxUnmatched) record_.graph_names.clear();
@@ -126,8 +144,23 @@ void ProcessAnalysis::analyse(Call& call) {
   Account& account = results_.account;
   const std::optional<size_t> lane = attributor_.observe(call, work ? &*work : nullptr, account.logs());
   const bool is_due = lane && account.is_due(*lane);
+  if (lane && requests_) pass_to_requests(*lane);
   if (is_due) account.cut(*lane, context_of(results_));
+  if (is_due && requests_) operations_passed_[*lane] = account.logs()[*lane].operations.size();
   if (results_.init.is_full() || (is_due && account.holds_many())) take_odd_units(results_);
+}
+
+void ProcessAnalysis::pass_to_requests(size_t lane) {
+  const LaneLog& log = results_.account.logs()[lane];
+  if (lane >= operations_passed_.size()) operations_passed_.resize(lane + 1);
+  const auto fresh =
+      std::span(log.operations).subspan(std::exchange(operations_passed_[lane], log.operations.size()));
+  size_t first_segment = log.segments.size();
+  for (const Operation& operation : fresh) first_segment -= operation.segments;
+  for (const Operation& operation : fresh) {
+    requests_->observe(lane, operation, std::span(log.segments).subspan(first_segment, operation.segments));
+    first_segment += operation.segments;
+  }
 }
 
 std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
@@ -143,7 +176,10 @@ std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
 }
 
 Account::Context ProcessAnalysis::context_of(const Results& results) const {
-  return {{results.init, warmup_.time(summary_.first_at, record_.definitions), deadline_}, markers_.all()};
+  return {{results.init, warmup_.time(summary_.first_at, record_.definitions), deadline_,
+           is_python_ ? policy::kSlowDispatch : policy::kMinSegment},
+          ranges_.steps(),
+          attributor_.lanes()};
 }
 
 Nanos ProcessAnalysis::warm_since(const Results& results) const {
@@ -158,6 +194,7 @@ void ProcessAnalysis::take_odd_units(Results& results) const {
 ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   release(true);
   attributor_.finish();
+  if (requests_) requests_->judge_until(kLatestTime, {attributor_.lanes(), results_.init});
   if (summary_.state != ProcessState::Exited) {
     for (const CallInFlight& call : in_flight_) {
       summary_.in_flight.push_back({call.thread, record_.definitions.name(call.api), call.since});
@@ -181,6 +218,11 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   ProcessSummary summary = summary_;
   if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
   summary.dialect = main_dialect(record_.definitions);
+  summary.ranges = ranges_.groups();
+  summary.has_named_steps = ranges_.has_steps();
+  if (requests_) summary.requests = requests_->summary(record_.definitions);
+  for (const NameId kernel : kernels_)
+    summary.kernel_names.insert(std::hash<std::string>()(record_.definitions.name(kernel)));
   Account& account = results.account;
   account.close(context_of(results));
   take_odd_units(results);
@@ -210,8 +252,10 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   add(run_detectors(account, results.first_calls,
                     {record_.definitions, record_.gpus, attributor_.other_calls(), warm,
                      std::max(last_work_at, summary.first_at) - summary.warm_since.value_or(summary.first_at),
-                     main != nullptr ? main->count() : 0, summary.steps ? summary.steps->p50 : 0}));
+                     main != nullptr ? main->count() : 0, summary.steps ? summary.steps->p50 : 0,
+                     summary.steps ? summary.steps->timed : 0, has_tf32(summary.info)}));
   if (summary.steps) explain_misses(summary.steps->misses, std::span(findings).subspan(first));
+  if (summary.requests) name_initialisation(*summary.requests, results.init);
   add(alignment_.findings(warm, results.init.tuning()));
   summary.launches_left_out = alignment_.launches_left_out();
   summary.spikes_left_out = account.stalls_left_out();

@@ -3,10 +3,9 @@
 #include "collector/analysis/alignment/alignment.h"
 #include "collector/analysis/attribution/attributor.h"
 #include "collector/analysis/budget/account.h"
+#include "collector/analysis/budget/requests.h"
 #include "collector/analysis/detectors/first_call.h"
-
 #include "collector/analysis/timeline/unclaimed_ops.h"
-#include "collector/analysis/units/step_markers.h"
 #include "collector/analysis/units/warmup.h"
 
 namespace coldtrace {
@@ -14,8 +13,7 @@ namespace coldtrace {
 // The pipeline for one process: timeline, attribution, units, budgets and detectors.
 class ProcessAnalysis {
  public:
-  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline)
-      : warmup_(std::move(warmup)), deadline_(deadline.value_or(kLatestTime)) {}
+  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names);
 
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.
@@ -38,6 +36,7 @@ class ProcessAnalysis {
   void take_device_ops(const std::vector<DeviceOp>& ops);
   void release(bool at_end);
   void analyse(Call& call);
+  void pass_to_requests(size_t lane);
   std::optional<DeviceOp> match_with_device(const Call& call);
   Account::Context context_of(const Results& results) const;
   Nanos warm_since(const Results& results) const;
@@ -45,9 +44,10 @@ class ProcessAnalysis {
   ProcessSummary conclude(Results& results, std::vector<Finding>& findings) const;
 
   WarmupEnd warmup_;
-  Nanos deadline_;
+  Nanos deadline_;  // of a step
   ProcessSummary summary_;
   bool missed_start_ = false;
+  bool is_python_ = false;
   bool is_untimed_ = false;  // the latest submission
   std::vector<CallInFlight> in_flight_;
 
@@ -56,7 +56,10 @@ class ProcessAnalysis {
   std::unordered_map<uint32_t, Call> unanswered_launches_;
   ThreadId last_submitter_ = 0;
   ProcessRecord record_;
-  StepMarkers markers_;
+  NamedRanges ranges_;
+  std::optional<Requests> requests_;
+  std::vector<size_t> operations_passed_;  // to those, of each lane's log
+  std::unordered_set<NameId> kernels_;
   Results results_{.first_calls = FirstCalls(record_.definitions)};
   Attributor attributor_{record_, results_.init};
   Alignment alignment_{record_.definitions};

@@ -3,14 +3,16 @@
 
 #include "collector/analysis/model/report.h"
 #include "collector/cli/option_values.h"
+#include "collector/cli/verbs.h"
 
 namespace coldtrace {
 
 struct AnalysisOptions {
-  std::string warmup_until;  // a time, an NVTX name, or empty
+  UnitOptions units;
   std::optional<Nanos> deadline;
   bool folds_ranks = true;
   std::map<ProcessId, Definitions>* definitions = nullptr;  // to be filled, for a second pass
+  bool needs_named_ranges = true;
 };
 
 // A folder stands for the traces in it.

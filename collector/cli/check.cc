@@ -33,7 +33,7 @@ int run_check(const CheckOptions& options) {
   std::string text;
   size_t failed = 0;
   for (const std::string& path : options.paths) {
-    const Report report = analyse({path}, {options.warmup_until, deadline});
+    const Report report = analyse({path}, {options.units, deadline});
     const GateResult result = apply_gate(report, rule);
     if (options.paths.size() > 1) text += printable(path) + ":\n";
     text +=

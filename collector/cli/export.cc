@@ -74,8 +74,7 @@ int run_export(const ExportOptions& options) {
   check_output(options.output, options.force, options.paths);
   std::map<ProcessId, Definitions> definitions;
   const Report report =
-      analyse(options.paths,
-              {.warmup_until = options.warmup_until, .folds_ranks = false, .definitions = &definitions});
+      analyse(options.paths, {.units = options.units, .folds_ranks = false, .definitions = &definitions});
   const Outline outline = outline_of(report, std::move(definitions));
   write_new_file(options.output, [&](const std::string& draft) {
     const std::unique_ptr<Exporter> exporter =

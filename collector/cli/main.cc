@@ -10,6 +10,24 @@ namespace {
 // The option's value becomes the name as it is spelt here.
 CLI::Validator one_of(const std::vector<std::string>& names) { return CLI::IsMember(names, normalised); }
 
+void add_unit_names(CLI::App& verb, UnitOptions& units) {
+  const auto trimmed = [](const std::string& name) { return CLI::detail::trim_copy(name); };
+  verb.add_option("--step", units.step,
+                  "Take the NVTX ranges of this name as the steps; * stands for any text")
+      ->transform(trimmed)
+      ->type_name("NAME");
+  verb.add_option("--request", units.request, "Take those of this name as requests, which may overlap")
+      ->transform(trimmed)
+      ->type_name("NAME");
+}
+
+void add_units(CLI::App& verb, UnitOptions& units) {
+  verb.add_option("--warmup-until", units.warmup_until,
+                  "End warm-up this long after the first GPU call, or at this NVTX mark or range")
+      ->type_name("TIME|MARK");
+  add_unit_names(verb, units);
+}
+
 void add_record(CLI::App& app, RecordOptions& options) {
   CLI::App* verb =
       app.add_subcommand("record", "Trace a command and its child processes into one file, and report");
@@ -56,12 +74,7 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   verb->add_option("--keep", options.keep, "How much of each process to keep in memory, and so in a trace")
       ->type_name("TIME")
       ->capture_default_str();
-}
-
-void add_warmup(CLI::App& verb, std::string& until) {
-  verb.add_option("--warmup-until", until,
-                  "End warm-up this long after the first GPU call, or at this NVTX mark or range")
-      ->type_name("TIME|MARK");
+  add_unit_names(*verb, options.units);
 }
 
 void add_traces(CLI::App& verb, std::vector<std::string>& paths) {
@@ -77,9 +90,9 @@ void add_report(CLI::App& app, ReportOptions& options) {
   add_traces(*verb, options.paths);
   verb->add_flag("--json", options.json, "Print one JSON object");
   verb->add_flag("--all", options.all, "Show the minor findings too");
-  verb->add_option("--deadline", options.deadline, "List every step that took longer, such as 1ms")
+  verb->add_option("--deadline", options.deadline, "List every step or request that took longer, such as 1ms")
       ->type_name("TIME");
-  add_warmup(*verb, options.warmup_until);
+  add_units(*verb, options.units);
 }
 
 void add_check(CLI::App& app, CheckOptions& options) {
@@ -92,17 +105,21 @@ void add_check(CLI::App& app, CheckOptions& options) {
   verb->add_option("--max-stall", options.max_stall,
                    "Forgive findings whose worst case is shorter, such as 5ms")
       ->type_name("TIME");
-  verb->add_option("--deadline", options.deadline, "Also fail if a step took longer, such as 1ms")
+  verb->add_option("--deadline", options.deadline, "Also fail if a step or request took longer, such as 1ms")
       ->type_name("TIME");
-  add_warmup(*verb, options.warmup_until);
+  add_units(*verb, options.units);
 }
 
 void add_compare(CLI::App& app, CompareOptions& options) {
   CLI::App* verb = app.add_subcommand("compare", "Say what changed between two runs: did the fix work?");
   verb->add_option("before", options.before, "A trace, or a folder of them")->required();
   verb->add_option("after", options.after, "Likewise")->required();
+  verb->add_option("--fail-if-slower", options.fail_if_slower,
+                   "Give status 1 if it is slower by this much, such as 5%, and beyond the noise")
+      ->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; })
+      ->type_name("PERCENT");
   verb->add_flag("--json", options.json, "Print one JSON object");
-  add_warmup(*verb, options.warmup_until);
+  add_units(*verb, options.units);
 }
 
 void add_view(CLI::App& app, ViewOptions& options) {
@@ -113,7 +130,7 @@ void add_view(CLI::App& app, ViewOptions& options) {
       ->type_name("FILE");
   verb->add_flag("--no-open", options.no_open, "Do not start a browser");
   verb->add_flag("--force", options.force, "Overwrite the page");
-  add_warmup(*verb, options.warmup_until);
+  add_units(*verb, options.units);
 }
 
 void add_export(CLI::App& app, ExportOptions& options) {
@@ -125,7 +142,7 @@ void add_export(CLI::App& app, ExportOptions& options) {
       ->transform(one_of({"perfetto", "sqlite"}));
   verb->add_option("-o,--output", options.output, "The new file")->required()->type_name("FILE");
   verb->add_flag("--force", options.force, "Overwrite it");
-  add_warmup(*verb, options.warmup_until);
+  add_units(*verb, options.units);
 }
 
 // CLI11 would read a word like [a,b] as a list, so the traced command never passes through it.

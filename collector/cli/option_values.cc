@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
+#include <cmath>
 #include <map>
 
 #include "collector/host/system.h"
@@ -56,6 +57,21 @@ std::optional<Nanos> time_option(const std::string& name, const std::string& tex
     throw std::runtime_error(name + " " + text + " has no unit; add one, such as 5ms, or \"5 ms\" in quotes");
   throw std::runtime_error(name + " " + text +
                            " is not a time; give a number and one of ns, us, ms, s, min and h, such as 5ms");
+}
+
+std::optional<double> percent_option(const std::string& name, const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const std::string percent = normalised(text);
+  double number = 0;
+  const auto [rest, error] =
+      std::from_chars(percent.data(), percent.data() + percent.size(), number, std::chars_format::fixed);
+  const bool is_number = error == std::errc() && number >= 0 && std::isfinite(number);
+  if (is_number && (normalised(rest) == "%" || (*rest == 0 && number == 0))) return number / 100;
+  refuse_comma(name, text);
+  throw std::runtime_error(
+      name + " " + text +
+      (is_number && *rest == 0 ? " could be a share or a percentage" : " is not a percentage") +
+      "; write it like 5%");
 }
 
 uint64_t size_option(const std::string& name, const std::string& text) {

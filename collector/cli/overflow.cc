@@ -29,7 +29,7 @@ std::string Overflow::take_in_findings(ProcessId process, Watched& watched) {
   std::string title;
   for (const Finding& finding : findings) {
     if (finding.severity == Severity::Info || std::holds_alternative<Bottleneck>(finding.detail)) continue;
-    const auto [kept, is_new] = watched.worst_kept.try_emplace(identity_of(finding));
+    const auto [kept, is_new] = watched.worst_kept.try_emplace(key_of(finding));
     if (!is_new && !is_much_worse(finding, kept->second)) continue;
     kept->second = finding.worst;
     if (title.empty()) title = title_of(finding);

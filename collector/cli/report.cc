@@ -9,8 +9,7 @@
 namespace coldtrace {
 
 int run_report(const ReportOptions& options) {
-  const Report report =
-      analyse(options.paths, {options.warmup_until, time_option("--deadline", options.deadline)});
+  const Report report = analyse(options.paths, {options.units, time_option("--deadline", options.deadline)});
   print(options.json ? json_report(report)
                      : text_report(report, {options.all, wants_colour(STDOUT_FILENO), options.paths}));
   return 0;

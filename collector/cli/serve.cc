@@ -21,7 +21,7 @@ constexpr Nanos kLongestSilence = 10 * kSecond;
 using WebPage = HttpServer::Page;
 constexpr const char* kHtml = "text/html; charset=utf-8";
 
-WebPage window_page(const Board& board, std::string_view query) {
+WebPage window_page(const Board& board, const UnitOptions& units, std::string_view query) {
   constexpr std::string_view kKey = "finding=";
   const std::string trace =
       query.starts_with(kKey) ? board.trace_of(number_in(query.substr(kKey.size()))) : "";
@@ -30,7 +30,7 @@ WebPage window_page(const Board& board, std::string_view query) {
   static std::mutex one_at_a_time;
   const std::unique_lock turn(one_at_a_time, std::try_to_lock);
   if (!turn) return {"text/plain", "Another trace is being read; try again in a moment.\n", 503};
-  return {kHtml, page_of({trace}, "")};
+  return {kHtml, page_of({trace}, {.units = units, .needs_named_ranges = false})};
 }
 
 WebPage health_page(Nanos admitted_at) {
@@ -38,11 +38,12 @@ WebPage health_page(Nanos admitted_at) {
   return {"text/plain", "no process is being admitted; restart the service\n", 503};
 }
 
-HttpServer::Routes routes(const Board& board, const std::atomic<Nanos>& admitted_at) {
+HttpServer::Routes routes(const Board& board, const UnitOptions& units,
+                          const std::atomic<Nanos>& admitted_at) {
   HttpServer::Routes pages;
   pages["/"] = {[&](auto /*query*/) { return WebPage{kHtml, html_report(board.view_data())}; }};
   pages["/view.json"] = {[&](auto /*query*/) { return WebPage{"application/json", board.view_data()}; }};
-  pages["/window"] = {[&](auto query) { return window_page(board, query); }};
+  pages["/window"] = {[&](auto query) { return window_page(board, units, query); }};
   pages["/findings"] = {[&](auto /*query*/) { return WebPage{"application/json", board.findings()}; }};
   pages["/metrics"] = {[&](auto /*query*/) {
                          return WebPage{"text/plain; version=0.0.4; charset=utf-8", board.metrics()};
@@ -73,12 +74,13 @@ int run_serve(const ServeOptions& options) {
   const Signals signals;
   Board board(say);
   std::atomic<Nanos> admitted_at{monotonic_now()};
-  const HttpServer http(normalised(options.listen), routes(board, admitted_at), std::move(access));
+  const HttpServer http(normalised(options.listen), routes(board, options.units, admitted_at),
+                        std::move(access));
   // First, since the socket may be in this folder, and would make it with a wider mode.
   make_window_folder(options.folder);
   ServiceSocket socket(options.socket.empty() ? options.folder + "/coldtrace.sock" : options.socket);
   WindowStore store(options.folder, budget, board);
-  Clients clients(board, store, keep);
+  Clients clients(board, store, keep, {options.units.step, options.units.request});
   say("serving http://" + http.address() +
       "/ and its /metrics; start programs with COLDTRACE_SOCKET=" + shell_word(socket.path()));
   warn_if_token_is_exposed(options.token_file);

@@ -11,6 +11,13 @@ inline constexpr int kExitFailedCheck = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitOwnFailure = 125;  // of `record`, whose other statuses are its command's
 
+// How a run is divided up.
+struct UnitOptions {
+  std::string warmup_until;  // a time, an NVTX name, or empty
+  std::string step;
+  std::string request;
+};
+
 struct RecordOptions {
   std::string output;
   std::string level;
@@ -38,6 +45,7 @@ struct ServeOptions {
   std::string token_file;
   std::string disk_budget = "1GB";
   std::string keep = "10s";
+  UnitOptions units;
 };
 int run_serve(const ServeOptions& options);
 
@@ -46,7 +54,7 @@ struct ReportOptions {
   bool json = false;
   bool all = false;
   std::string deadline;
-  std::string warmup_until;
+  UnitOptions units;
 };
 int run_report(const ReportOptions& options);
 
@@ -56,7 +64,7 @@ struct CheckOptions {
   bool after_warmup = false;
   std::string max_stall;
   std::string deadline;
-  std::string warmup_until;
+  UnitOptions units;
 };
 int run_check(const CheckOptions& options);
 
@@ -64,7 +72,8 @@ struct CompareOptions {
   std::string before;
   std::string after;
   bool json = false;
-  std::string warmup_until;
+  std::string fail_if_slower;
+  UnitOptions units;
 };
 int run_compare(const CompareOptions& options);
 
@@ -73,7 +82,7 @@ struct ViewOptions {
   std::string output;
   bool no_open = false;
   bool force = false;
-  std::string warmup_until;
+  UnitOptions units;
 };
 int run_view(const ViewOptions& options);
 
@@ -82,7 +91,7 @@ struct ExportOptions {
   std::string format;
   std::string output;
   bool force = false;
-  std::string warmup_until;
+  UnitOptions units;
 };
 int run_export(const ExportOptions& options);
 

@@ -53,9 +53,10 @@ bool open_in_browser(const std::string& path) {
 
 }  // namespace
 
-std::string page_of(const std::vector<std::string>& paths, const std::string& warmup_until) {
+std::string page_of(const std::vector<std::string>& paths, AnalysisOptions options) {
   std::map<ProcessId, Definitions> definitions;
-  const Report report = analyse(paths, {.warmup_until = warmup_until, .definitions = &definitions});
+  options.definitions = &definitions;
+  const Report report = analyse(paths, options);
   Exhibits exhibits{definitions, Excerpts(report)};
   read_traces(paths, [&](const Batch& batch) { exhibits.consume(batch); });
   const std::string others = paths.size() > 1 ? " and " + std::to_string(paths.size() - 1) + " more" : "";
@@ -65,7 +66,7 @@ std::string page_of(const std::vector<std::string>& paths, const std::string& wa
 int run_view(const ViewOptions& options) {
   const std::string output = options.output.empty() ? free_page_name(options.paths.at(0)) : options.output;
   check_output(output, options.force, options.paths);
-  const std::string page = page_of(options.paths, options.warmup_until);
+  const std::string page = page_of(options.paths, {options.units});
   write_new_file(output, [&](const std::string& draft) {
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
     if (!file || !write_all(file.get(), page)) throw std::runtime_error(std::strerror(errno));

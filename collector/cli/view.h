@@ -5,6 +5,6 @@
 namespace coldtrace {
 
 // The viewer's page for some traces, which are read twice.
-std::string page_of(const std::vector<std::string>& paths, const std::string& warmup_until);
+std::string page_of(const std::vector<std::string>& paths, AnalysisOptions options);
 
 }  // namespace coldtrace

@@ -81,6 +81,10 @@ struct ProcessInfo {
   // Empty if unknown.
   std::string fact(const std::string& key) const;
   bool is_imported() const { return level == "imported"; }
+  bool runs_python() const {
+    return !fact("python-gc").empty() || !fact("script").empty() || fact("program").starts_with("python") ||
+           fact("imported-from") == "the PyTorch profiler";
+  }
   std::set<uint32_t> devices_with_context() const;
   // True for a CUDA program that listed OpenCL's devices, as MPI does, and made no queue.
   bool only_probed_opencl() const { return fact("opencl") == "unknown" && !devices_with_context().empty(); }

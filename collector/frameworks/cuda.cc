@@ -13,7 +13,13 @@ const Dialect& cuda_dialect() {
       .keep_on_device = "copy it to the GPU once, before the loop",
       .make_async =
           "use cudaMemcpyAsync or cudaMemsetAsync, in the stream of the kernels that use the memory",
-      .fetch_less_often = "collect those values on the GPU, and fetch them together once a step"};
+      .fetch_less_often =
+          "collect those values on the GPU, and fetch them together, in one step of many if you can",
+      .use_graph =
+          "capture the step's launches once in a CUDA graph (cudaStreamBeginCapture), and launch that",
+      .enable_tf32 = "call cublasSetMathMode with CUBLAS_TF32_TENSOR_OP_MATH",
+      .communicate_less =
+          "do more work between collectives, or run them on a stream of their own beside the kernels"};
   return kDialect;
 }
 

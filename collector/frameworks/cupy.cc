@@ -15,6 +15,8 @@ Framework cupy_framework() {
            .pin_memory =
                "make the host array once with cupyx.empty_pinned, and copy with set() and get(out=)",
            .keep_on_device = "move it to the GPU once with cupy.asarray, before the loop",
+           .use_graph = "capture the step with Stream.begin_capture and end_capture, and launch that graph",
+           .enable_tf32 = "set CUPY_TF32=1",
            .copy_view = "copy()",
            .keep_plans =
                "let the plan cache hold them all, as with cupy.fft.config.get_plan_cache().set_size(64)",

@@ -17,6 +17,9 @@ struct Dialect {
   std::string_view keep_on_device;
   std::string_view make_async;
   std::string_view fetch_less_often;
+  std::string_view use_graph;
+  std::string_view enable_tf32;
+  std::string_view communicate_less;
   std::string_view copy_view;
   std::string_view keep_plans;
   std::string_view save_in_background;

@@ -8,6 +8,8 @@ Framework jax_framework() {
       .dialect = {.name = "JAX",
                   .start_cuda = "run jax.numpy.zeros(1).block_until_ready()",
                   .keep_on_device = "move it to the GPU once with jax.device_put, before the loop",
+                  .use_graph = "put the whole step in one jax.jit, and any inner loop in jax.lax.scan",
+                  .enable_tf32 = "leave jax_default_matmul_precision at its default",
                   .is_python = true},
       .compiler_fixes =
           {{.compiler = "XLA",

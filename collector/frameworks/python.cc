@@ -14,7 +14,12 @@ const Dialect& python_dialect() {
       .pin_memory = "copy through one pinned host buffer that is kept",
       .keep_on_device = "move it to the GPU once, before the loop",
       .make_async = "queue the copy in the stream of the kernels that use the memory",
-      .fetch_less_often = "collect those values on the GPU, and fetch them together once a step",
+      .fetch_less_often =
+          "collect those values on the GPU, and fetch them together, in one step of many if you can",
+      .use_graph =
+          "capture the step's launches once in a CUDA graph and launch that, or merge the small kernels",
+      .enable_tf32 = "turn TF32 on in the library that makes them",
+      .communicate_less = "do more work between collectives, as with a larger batch for each rank",
       .is_python = true};
   return kDialect;
 }

@@ -13,8 +13,13 @@ Framework pytorch_framework() {
                       "make the host tensor once with pin_memory=True, and copy it with non_blocking=True",
                   .keep_on_device = "move it to the GPU once with to(device), before the loop",
                   .make_async = "copy with non_blocking=True",
-                  .fetch_less_often = "keep those values on the GPU, and call item() or tolist() once a step "
-                                      "at most, on a stack of them",
+                  .fetch_less_often = "keep those values on the GPU, and call item() or tolist() on a stack "
+                                      "of them, in one step of many if you can",
+                  .use_graph = "capture the step in a torch.cuda.CUDAGraph and replay it, or compile it with "
+                               "mode=\"reduce-overhead\"",
+                  .enable_tf32 = "call torch.set_float32_matmul_precision(\"high\")",
+                  .communicate_less = "accumulate gradients over several batches, with no_sync() around all "
+                                      "but the last, or give each rank a larger batch",
                   .copy_view = "clone()",
                   .save_in_background =
                       "copy the tensors into pinned ones that are kept, wait for the copies, and "

@@ -1,4 +1,3 @@
-// The words for findings of the kind `bottleneck`.
 #pragma once
 
 #include "collector/analysis/model/report.h"
@@ -7,5 +6,9 @@ namespace coldtrace {
 
 std::string title(const Finding& finding, const Bottleneck& detail);
 std::string evidence(const Finding& finding, const Bottleneck& detail);
+std::vector<std::string> notes(const Finding& finding, const Bottleneck& detail,
+                               const ProcessSummary& process);
+// For a bottleneck that is no warning.
+std::string bottleneck_line(const Finding& finding, const ProcessSummary& process);
 
 }  // namespace coldtrace

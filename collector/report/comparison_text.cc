@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/text_report.h"
 #include "collector/report/time_wording.h"
+#include "collector/report/verdict_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -29,12 +32,19 @@ void write_pair(const Comparison::Findings& pair, const Report& after, Page& pag
   page.end_line();
   write_title(std::string(kLeads[static_cast<size_t>(pair.change)]) + title_of(was), place_of(was),
               Style::Strong, page);
+  if (pair.after == nullptr && pair.change == Change::Changed)
+    page.paragraph("     ", "it no longer stands out, but the time that it took is still spent");
   if (pair.after == nullptr) return;
   const std::string lost = format_time(pair.after->lost);
   if (pair.change == Change::Gone) {
     page.paragraph(
         "     ", fmt::format("no more {}; {} is left there, mostly {}", cause_name(was.leading_cause()), lost,
                              cause_name(pair.after->leading_cause())));
+  } else if (std::holds_alternative<Bottleneck>(was.detail)) {
+    page.paragraph("     ",
+                   fmt::format("{} by {} a step before, and {} by {} after", cause_name(was.leading_cause()),
+                               format_time(was.worst), cause_name(pair.after->leading_cause()),
+                               format_time(pair.after->worst)));
   } else if (pair.change == Change::Moved) {
     page.paragraph("     ", fmt::format("now {} {}", lost, when_and_where(*pair.after)));
   } else {
@@ -52,7 +62,9 @@ void write_steps(const Comparison& comparison, Page& page) {
                           format_time(steps.p50), format_time(steps.p99), format_time(steps.p999),
                           format_time(steps.worst)));
   };
-  for (const auto& [before, after] : comparison.processes) {
+  constexpr size_t kMaxShown = 8;
+  for (const auto& [before, after] :
+       std::span(comparison.processes).first(std::min(comparison.processes.size(), kMaxShown))) {
     if ((before == nullptr || !before->steps) && (after == nullptr || !after->steps)) continue;
     page.end_line();
     if (comparison.processes.size() > 1) page.line(process_label(before != nullptr ? *before : *after));
@@ -102,9 +114,14 @@ void write_side(std::string_view side, const Report& report, Page& page) {
 std::string comparison_text(const Report& before, const Report& after, const Comparison& comparison,
                             bool colour) {
   Page page(colour);
+  const Verdict& verdict = comparison.verdict;
+  page.line(verdict_line(verdict, before.unit_word()),
+            verdict.trend == Trend::Slower ? Style::Alarm : Style::Strong);
   write_side("Before: ", before, page);
   write_side("After:  ", after, page);
   if (before.processes.empty() || after.processes.empty()) return page.text();
+  if (!verdict.differences.empty()) page.end_line();
+  for (const std::string& line : verdict_table(verdict, before.unit_word())) page.line(line);
   size_t shown = 0;
   for (const Comparison::Findings& pair : comparison.findings) {
     if (!matters(pair.before) && !matters(pair.after)) continue;

@@ -25,7 +25,7 @@ std::vector<std::string> doubts_about(const Report& report, const GateRule& rule
     doubts.emplace_back("part of the run is not in the trace; record it again");
   }
   if (report.deadline &&
-      !any_process([](const ProcessSummary& process) { return process.steps.has_value(); }))
+      !any_process([&](const ProcessSummary& process) { return report.units_of(process) != nullptr; }))
     doubts.emplace_back("no steps were found to hold against the deadline; run the loop for longer");
   if (!rule.after_warmup_only) return doubts;
   if (is_never_warm(report)) {
@@ -61,8 +61,9 @@ GateResult apply_gate(const Report& report, const GateRule& rule) {
     }
   }
   for (const ProcessSummary& process : report.processes) {
-    if (!process.steps) continue;
-    result.misses += std::ranges::count_if(process.steps->misses, [&](const DeadlineMiss& miss) {
+    const StepSummary* units = report.units_of(process);
+    if (units == nullptr) continue;
+    result.misses += std::ranges::count_if(units->misses, [&](const DeadlineMiss& miss) {
       return !rule.after_warmup_only || is_after_warmup(miss, process);
     });
   }
@@ -91,8 +92,8 @@ std::string gate_text(const Report& report, const GateRule& rule, const GateResu
                                                                   format_time(rule.forgiven_below));
   for (const std::string& doubt : result.doubts) page.line("Failed: " + doubt + ".", Page::Style::Alarm);
   if (result.misses > 0) {
-    page.line("Failed: " + counted(result.misses, "step", "steps") + " missed the deadline" +
-                  (rule.after_warmup_only ? " after warm-up." : "."),
+    page.line("Failed: " + counted(result.misses, report.unit_word(), report.unit_word() + std::string("s")) +
+                  " missed the deadline" + (rule.after_warmup_only ? " after warm-up." : "."),
               Page::Style::Alarm);
   }
   if (!result.failures.empty()) {

@@ -1,6 +1,7 @@
 #include "collector/report/json_report.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/events/demangle.h"
@@ -9,7 +10,9 @@
 #include "collector/report/first_call_wording.h"
 #include "collector/report/json_tree.h"
 #include "collector/report/plain_text.h"
+#include "collector/report/request_text.h"
 #include "collector/report/time_wording.h"
+#include "collector/report/verdict_wording.h"
 #include "collector/report/wording.h"
 
 namespace coldtrace {
@@ -162,7 +165,21 @@ void add_detail(Json& object, const IdleWake& detail) {
 
 void add_detail(Json& object, const HiddenSync& detail) { object["share"] = rounded(detail.share); }
 
-void add_detail(Json& object, const Bottleneck& detail) { object["share"] = rounded(detail.share); }
+void add_detail(Json& object, const Bottleneck& detail) {
+  object.update({{"share", rounded(detail.share())},
+                 {"step_ms", ms(detail.step)},
+                 {"predicted_step_ms", ms(detail.step - detail.gain)},
+                 {"upper_bound", detail.is_upper_bound},
+                 {"launches", rounded(detail.launches)},
+                 {"waits", rounded(detail.waits)}});
+  if (detail.gpu_busy) object["gpu_busy_ms"] = ms(*detail.gpu_busy);
+  for (const Bottleneck::Line& line : detail.lines)
+    object["lines"].push_back({{"site", describe(line.site)}, {"share", rounded(line.share)}});
+  if (detail.workers != 0 || detail.has_no_workers) object["workers"] = detail.workers;
+  if (detail.workers_busy) object["workers_busy"] = rounded(*detail.workers_busy);
+  if (detail.next)
+    object["next"] = {{"cause", cause_name(detail.next->cause)}, {"ms", ms(detail.next->time)}};
+}
 
 Json describe(const Fallback& fallback) {
   Json object = {{"forced_by", Json::array()}};
@@ -221,6 +238,7 @@ void add_spread(Json& object, const Spread& spread, const Report& report) {
 Json describe(const Fix& fix) {
   Json object = {{"id", fix.kind->id}, {"text", text_of(fix)}, {"effect", effect_name(fix.kind->effect)}};
   if (fix.saving) object["saving_ms"] = ms(*fix.saving);
+  if (fix.saving && fix.is_upper_bound) object["upper_bound"] = true;
   object["automatic"] = fix.kind->has(FixKind::kAutomatic);
   if (fix.kind->has(FixKind::kUntried)) object["untried"] = true;
   set_text(object, "condition", fix.condition);
@@ -234,6 +252,7 @@ Json describe(const Fix& fix) {
 Json describe(const Finding& finding, const Report& report) {
   const ProcessSummary& process = report.processes[finding.process];
   Json object = {{"kind", kind_name(finding)},
+                 {"key", unique_key_of(finding, report.findings)},
                  {"severity", severity_name(finding.severity)},
                  {"title", title_of(finding)},
                  {"remedy", remedy_for(finding, process)},
@@ -269,15 +288,23 @@ Json describe(const Finding& finding, const Report& report) {
   return object;
 }
 
+// For one of `count` units.
+Json describe(const Budget& budget, uint64_t count) {
+  const Nanos total = std::reduce(budget.begin(), budget.end());
+  Json parts = Json::array();
+  for (const auto& [category, time] : largest_first(budget))
+    parts.push_back({{"category", kCategoryNames[static_cast<size_t>(category)]},
+                     {"ms", ms(time) / static_cast<double>(std::max<uint64_t>(count, 1))},
+                     {"share", rounded(ratio(time, total))}});
+  return parts;
+}
+
 Json describe(const StepSummary& steps, const ProcessSummary& process) {
   constexpr std::array<const char*, 3> kSources = {"marker", "sequence", "waits"};
-  const auto mean_ms = [&steps](Nanos total) {
-    return ms(total) / static_cast<double>(std::max<uint64_t>(steps.timed, 1));
-  };
   Json object = {{"pid", process.info.pid},
                  {"source", kSources[static_cast<size_t>(steps.source)]},
                  {"count", steps.count},
-                 {"mean_ms", mean_ms(steps.total)},
+                 {"mean_ms", ms(steps.total) / static_cast<double>(std::max<uint64_t>(steps.timed, 1))},
                  {"p50_ms", ms(steps.p50)},
                  {"p99_ms", ms(steps.p99)},
                  {"p999_ms", ms(steps.p999)},
@@ -287,15 +314,13 @@ Json describe(const StepSummary& steps, const ProcessSummary& process) {
   if (steps.gpu_busy)
     object.update(
         {{"gpu_busy", rounded(steps.share_of_span(*steps.gpu_busy))}, {"gpu_busy_basis", "measured"}});
-  object.update({{"budget", Json::array()}, {"kernels", Json::array()}});
-  for (const auto& [category, time] : largest_first(steps.budget))
-    object["budget"].push_back({{"category", kCategoryNames[static_cast<size_t>(category)]},
-                                {"ms", mean_ms(time)},
-                                {"share", rounded(ratio(time, steps.total))}});
+  object.update({{"budget", describe(steps.budget, steps.timed)}, {"kernels", Json::array()}});
   for (const StepSummary::Kernel& kernel : steps.kernels)
     object["kernels"].push_back({{"kernel", kernel.name.empty() ? "(graphs)" : demangle(kernel.name)},
                                  {"count", rounded(kernel.count)},
                                  {"ms", ms(kernel.time)}});
+  for (const auto& [operation, time] : steps.operations)
+    object["operations"][operation.empty() ? "other" : std::string(operation)] = ms(time);
   return object;
 }
 
@@ -321,7 +346,66 @@ void add_misses(Json& object, const StepSummary& steps, const Report& report, co
                       {"ms", ms(miss.time)},
                       {"cause", cause_name(miss.cause)},
                       {"after_warmup", is_after_warmup(miss, process)}});
+    set_text(misses.back(), "label", miss.label);
   }
+}
+
+Json describe(const RequestSummary::Request& request, const ProcessSummary& process, const Report& report) {
+  Json object = {{"label", request.label},
+                 {"at_ms", ms(since_start(report, process, request.interval.start))},
+                 {"ms", ms(request.interval.length())},
+                 {"launches", request.launches},
+                 {"budget", describe(request.budget, 1)},
+                 {"causes", Json::array()},
+                 {"findings", Json::array()}};
+  for (const CauseShare& share : request.causes)
+    object["causes"].push_back({{"cause", cause_name(share.cause)},
+                                {"ms", ms(share.time)},
+                                {"basis", share.measured ? "measured" : "inferred"}});
+  for (const Finding* finding : findings_in(request, process, report))
+    object["findings"].push_back(unique_key_of(*finding, report.findings));
+  set_text(object, "behind", request.behind);
+  if (request.site) object["site"] = describe(*request.site);
+  return object;
+}
+
+Json describe(const RequestSummary& requests, const ProcessSummary& process, const Report& report) {
+  Json object = {{"pid", process.info.pid}};
+  set_rank(object, process);
+  object.update({{"name", report.unit_names.request},
+                 {"count", requests.count},
+                 {"mean_ms", ms(requests.total) / static_cast<double>(requests.count)},
+                 {"p50_ms", ms(requests.p50)},
+                 {"p99_ms", ms(requests.p99)},
+                 {"worst_ms", ms(requests.worst)},
+                 {"per_second", requests.per_second()},
+                 {"budget", describe(requests.budget, requests.count)}});
+  for (const RequestSummary::Request& request : requests.slowest)
+    object["slowest"].push_back(describe(request, process, report));
+  if (report.deadline) add_misses(object, requests, report, process);
+  return object;
+}
+
+void add_verdict(Json& root, const Verdict& verdict, const std::string& unit) {
+  root["verdict"] = trend_name(verdict.trend);
+  set_text(root, "reason", why_unclear(verdict, unit));
+  root.update({{"runs", {{"before", verdict.runs[0]}, {"after", verdict.runs[1]}}},
+               {"changes", Json::array()},
+               {"budget", Json::array()}});
+  for (const Verdict::Difference& one : verdict.differences) {
+    const double scale = one.measure == Verdict::Measure::Throughput ? 1 : 1.0 / kMillisecond;
+    root["changes"].push_back({{"what", measure_name(one.measure)},
+                               {"before", one.before * scale},
+                               {"after", one.after * scale},
+                               {"ratio", one.ratio()},
+                               {"low", one.low},
+                               {"high", one.high},
+                               {"verdict", trend_name(one.trend)}});
+  }
+  for (const auto& [category, before, after] : verdict.categories)
+    root["budget"].push_back({{"category", kCategoryNames[static_cast<size_t>(category)]},
+                              {"before_ms", ms(before)},
+                              {"after_ms", ms(after)}});
 }
 
 // ASCII, so that no control character from a traced program reaches a terminal.
@@ -336,9 +420,11 @@ Json report_tree(const Report& report) {
                {"trace", describe_trace(report)},
                {"time", Json::array()},
                {"steps", Json::array()},
+               {"requests", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
     root["time"].push_back(describe(process.time, process));
+    if (process.requests) root["requests"].push_back(describe(*process.requests, process, report));
     if (!process.steps) continue;
     Json& steps = root["steps"].emplace_back(describe(*process.steps, process));
     set_rank(steps, process);
@@ -346,7 +432,8 @@ Json report_tree(const Report& report) {
     steps["other_series"] = Json::array();
     for (const StepSummary& other : process.other_series)
       steps["other_series"].push_back(describe(other, process));
-    if (report.deadline) add_misses(steps, *process.steps, report, process);
+    if (report.deadline && report.unit_names.request.empty())
+      add_misses(steps, *process.steps, report, process);
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(describe(finding, report));
   return root;
@@ -377,6 +464,7 @@ std::string json_comparison(const Report& before, const Report& after, const Com
                {"findings", Json::array()},
                {"steps", Json::array()},
                {"surroundings", Json::array()}};
+  add_verdict(root, comparison.verdict, before.unit_word());
   for (const Comparison::Findings& pair : comparison.findings) {
     Json& entry = root["findings"].emplace_back(Json{{"change", kChanges[static_cast<size_t>(pair.change)]}});
     if (pair.before != nullptr) entry["before"] = describe(*pair.before, before);

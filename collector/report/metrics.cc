@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/analysis/stats/quantiles.h"
 #include "collector/events/base_name.h"
 #include "collector/events/slices.h"
 #include "collector/report/plain_text.h"
@@ -88,6 +89,27 @@ class Exposition {
   std::string text_;
 };
 
+void add_loop_times(Exposition& out) {
+  using Program = const ProgramMetrics&;
+  const auto share = [&out](std::optional<Nanos> part, Program one) {
+    if (part && one.latest_loop.span > 0 && one.processes > 0)
+      out.sample(std::min(ratio(*part, one.latest_loop.span), 1.0));
+  };
+  const auto total = [&out](std::optional<Nanos> time, Program one) {
+    if (time && one.loop.span > 0) out.sample(seconds(*time));
+  };
+  out.by_program("loop_seconds_total", "counter", "The wall time that the steps span, idleness included.",
+                 [&](Program one) { total(one.loop.span, one); });
+  out.by_program("idle_seconds_total", "counter", "The part of that in which the loop was idle.",
+                 [&](Program one) { total(one.loop.idle, one); });
+  out.by_program("gpu_busy_seconds_total", "counter", "The part in which the GPU ran the loop's work.",
+                 [&](Program one) { total(one.loop.gpu_busy, one); });
+  out.by_program("idle_ratio", "gauge", "The idle share of the latest steps' wall time.",
+                 [&](Program one) { share(one.latest_loop.idle, one); });
+  out.by_program("gpu_busy_ratio", "gauge", "The share of it in which the GPU was busy.",
+                 [&](Program one) { share(one.latest_loop.gpu_busy, one); });
+}
+
 }  // namespace
 
 void ProgramMetrics::add(const ProgramMetrics& news) {
@@ -95,6 +117,11 @@ void ProgramMetrics::add(const ProgramMetrics& news) {
   events += news.events;
   dropped += news.dropped;
   steps.add(news.steps);
+  requests.add(news.requests);
+  loop.span += news.loop.span;
+  loop.idle += news.loop.idle;
+  if (news.loop.gpu_busy) loop.gpu_busy = loop.gpu_busy.value_or(0) + *news.loop.gpu_busy;
+  if (news.loop.span > 0) latest_loop = news.loop;
   for (size_t kind = 0; kind < calls.size(); ++kind) calls[kind].add(news.calls[kind]);
   for (const auto& [topic, count] : news.findings) findings[topic] += count;
   for (const auto& [topic, time] : news.lost) lost[topic] += time;
@@ -117,6 +144,9 @@ std::string metrics_text(const Metrics& metrics) {
                  [&](Program one) { out.sample(one.dropped); });
   out.by_program("step_duration_seconds", "histogram", "Steps of the program's loop, less idleness.",
                  [&](Program one) { out.histogram(one.steps); });
+  out.by_program("request_duration_seconds", "histogram", "The NVTX ranges that --request names.",
+                 [&](Program one) { out.histogram(one.requests); });
+  add_loop_times(out);
   out.by_program("call_duration_seconds", "histogram", "GPU calls, on the host.", [&](Program one) {
     for (size_t kind = 0; kind < one.calls.size(); ++kind)
       out.histogram(one.calls[kind], "," + label("call", name_of(static_cast<CallKind>(kind))));

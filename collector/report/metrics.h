@@ -5,6 +5,13 @@
 
 namespace coldtrace {
 
+// The wall time that a loop's steps span, and two parts of it.
+struct LoopTimes {
+  Nanos span = 0;
+  Nanos idle = 0;
+  std::optional<Nanos> gpu_busy;
+};
+
 // Those of one program, which may have many processes.
 struct ProgramMetrics {
   using Topic = std::pair<std::string_view, Cause>;  // a finding's kind, and a cause
@@ -13,6 +20,9 @@ struct ProgramMetrics {
   uint64_t events = 0;
   uint64_t dropped = 0;
   Histogram steps;
+  Histogram requests;
+  LoopTimes loop;         // in all
+  LoopTimes latest_loop;  // in the latest review that had steps
   std::array<Histogram, static_cast<size_t>(CallKind::Last) + 1> calls;
   std::map<Topic, uint64_t> findings;
   std::map<Topic, Nanos> lost;

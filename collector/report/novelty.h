@@ -5,9 +5,6 @@
 
 namespace coldtrace {
 
-// What stays the same when a single spike turns out to be periodic.
-std::string identity_of(const Finding& finding);
-
 // Than it was when it was told, which makes it news again.
 inline bool is_much_worse(const Finding& finding, Nanos worst_told) { return finding.worst / 4 > worst_told; }
 

@@ -22,6 +22,8 @@ std::string format_time_of_day(Nanos time);
 std::string format_utc(Nanos time);
 // "2.6", "120": likewise.
 std::string format_number(double value);
+// "7%", of 0.07
+std::string format_percent(double share);
 // "64 MB"
 std::string format_bytes(uint64_t bytes);
 // "56,406"

@@ -8,9 +8,11 @@
 
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/report/advice/advice.h"
+#include "collector/report/bottleneck_wording.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
+#include "collector/report/request_text.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
@@ -26,6 +28,11 @@ constexpr size_t kMaxProcessesShown = 8;
 bool is_noise(const Finding& finding) {
   const auto* spike = std::get_if<Spike>(&finding.detail);
   return spike != nullptr && spike->is_noise;
+}
+
+// Every loop has a bottleneck. One that leaves little to gain gets a line.
+bool is_minor_bottleneck(const Finding& finding) {
+  return std::holds_alternative<Bottleneck>(finding.detail) && finding.severity == Severity::Info;
 }
 
 // Every program pays for its start. That is worth a finding if the run is short, or a fix would remove much
@@ -47,8 +54,8 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
   std::set<const Finding*> chosen;
   const auto fill = [&](size_t room, auto wanted) {
     for (const Finding& finding : report.findings) {
-      if (all || (chosen.size() < room && !is_noise(finding) && !is_ordinary_startup(finding, report) &&
-                  wanted(finding)))
+      if (all || (chosen.size() < room && !is_noise(finding) && !is_minor_bottleneck(finding) &&
+                  !is_ordinary_startup(finding, report) && wanted(finding)))
         chosen.insert(&finding);
     }
   };
@@ -101,9 +108,13 @@ void write_summaries(const Report& report, Page& page) {
   for (const Finding& finding : report.findings) {
     if (is_ordinary_startup(finding, report)) startup.push_back(&finding);
   }
+  if (const auto minor = std::ranges::find_if(report.findings, is_minor_bottleneck);
+      minor != report.findings.end())
+    lines.push_back(bottleneck_line(*minor, report.processes[minor->process]));
   if (!startup.empty()) lines.push_back(startup_line(startup));
   if (const auto noise = std::ranges::find_if(report.findings, is_noise); noise != report.findings.end())
     lines.push_back(noise_line(*noise));
+  if (std::string hint = hint_on_ranges(report); !hint.empty()) lines.push_back(std::move(hint));
   if (!lines.empty()) page.end_line();
   for (const std::string& line : lines) page.paragraph("", line);
 }
@@ -238,13 +249,14 @@ void write_misses(const Report& report, bool after_warmup_only, Page& page) {
     page.end_line();
     const std::string lead = "Deadline " + format_time(*report.deadline) +
                              (report.processes.size() > 1 ? ", " + process_label(process) : "");
-    if (!process.steps) {
-      page.line(lead + ": no steps were found, so it was not checked.", Style::Alarm);
+    const std::string unit = report.unit_word();
+    if (report.units_of(process) == nullptr) {
+      page.line(fmt::format("{}: no {}s were found, so it was not checked.", lead, unit), Style::Alarm);
       continue;
     }
-    const StepSummary& steps = *process.steps;
+    const StepSummary& steps = *report.units_of(process);
     page.line(fmt::format("{}: {} of {} missed it{}.", lead, format_count(steps.missed),
-                          counted(steps.count, "step", "steps"),
+                          counted(steps.count, unit, unit + "s"),
                           steps.missed > steps.misses.size()
                               ? "; the last " + format_count(steps.misses.size()) + " are listed"
                               : ""),
@@ -252,9 +264,10 @@ void write_misses(const Report& report, bool after_warmup_only, Page& page) {
     for (const DeadlineMiss& miss : steps.misses) {
       const bool warm = is_after_warmup(miss, process);
       if (!warm && after_warmup_only) continue;
-      page.line(fmt::format("  {}  {:>9}  {}{}",
+      page.line(fmt::format("  {}  {:>9}  {}{}{}",
                             format_time_of_day(process.info.time_of_day(miss.step.start)),
-                            format_time(miss.time), cause_name(miss.cause), warm ? "" : " (warm-up)"));
+                            format_time(miss.time), cause_name(miss.cause),
+                            miss.label.empty() ? "" : "  " + miss.label, warm ? "" : " (warm-up)"));
     }
   }
 }
@@ -287,6 +300,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
     const bool is_window = report.processes.size() > 1 && !process.info.fact("saved-for").empty();
     page.line((is_window ? "Around a finding: " : "") + headline(process));
     if (process.calls > 0) page.line(step_line(process));
+    if (process.requests) page.line(request_line(*process.requests, report.unit_names.request));
     const std::vector<std::string> others = other_series_lines(process);
     for (const std::string& line :
          std::span(others).first(options.all ? others.size() : std::min<size_t>(others.size(), 1)))
@@ -299,6 +313,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
   const std::vector<const Finding*> chosen = choose(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
+  write_slowest_requests(report, chosen, options.all, page);
   if (!options.all) write_summaries(report, page);
   write_misses(report, false, page);
   write_closing(report, coverage, chosen.size(), options, page);

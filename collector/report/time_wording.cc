@@ -2,6 +2,8 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <numeric>
+
 #include "collector/analysis/model/time_by_cause.h"
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/report/coverage.h"
@@ -14,26 +16,9 @@ namespace {
 constexpr double kLeastShown = 0.01;
 constexpr size_t kMaxCategoriesShown = 4;
 
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
 std::string pace_of(const StepSummary& steps) {
   return fmt::format("{} ({} a second, p99 {}, worst {})", format_time(steps.mean()),
                      format_number(steps.per_second()), format_time(steps.p99), format_time(steps.worst));
-}
-
-std::string budget_text(const StepSummary& steps) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"GPU", "copies", "collectives", "launching", "host work", "waiting for input", "blocked", "preempted",
-       "initialising", "tracing", "unknown"});
-  static_assert(kWords.size() == kCategoryNames.size());
-  std::string text;
-  size_t shown = 0;
-  for (const auto& [category, time] : largest_first(steps.budget)) {
-    if (ratio(time, steps.total) < kLeastShown || shown++ == kMaxCategoriesShown) break;
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", percent(ratio(time, steps.total)),
-                        kWords[static_cast<size_t>(category)]);
-  }
-  return text;
 }
 
 std::string why_no_steps(const ProcessSummary& process) {
@@ -78,6 +63,26 @@ std::vector<std::pair<Category, Nanos>> largest_first(const Budget& budget) {
   return parts;
 }
 
+std::string_view category_words(Category category) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"GPU", "copies", "collectives", "launching", "host work", "waiting for input", "blocked", "preempted",
+       "initialising", "tracing", "unknown"});
+  static_assert(kWords.size() == kCategoryNames.size());
+  return kWords[static_cast<size_t>(category)];
+}
+
+std::string budget_text(const Budget& budget) {
+  const Nanos total = std::reduce(budget.begin(), budget.end());
+  std::string text;
+  size_t shown = 0;
+  for (const auto& [category, time] : largest_first(budget)) {
+    if (ratio(time, total) < kLeastShown || shown++ == kMaxCategoriesShown) break;
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_percent(ratio(time, total)),
+                        category_words(category));
+  }
+  return text;
+}
+
 std::string headline(const ProcessSummary& process) {
   std::string text = process_label(process);
   if (const Device* device = device_of({}, process)) {
@@ -100,9 +105,9 @@ std::string step_line(const ProcessSummary& process) {
   if (!process.steps) return "No steps were found: " + why_no_steps(process) + ".";
   const StepSummary& steps = *process.steps;
   std::string text =
-      fmt::format("Step {} · idle {}", pace_of(steps), percent(steps.share_of_span(steps.idle)));
-  if (steps.gpu_busy) text += " · GPU busy " + percent(steps.share_of_span(*steps.gpu_busy));
-  return steps.total > 0 ? text + " · " + budget_text(steps) : text;
+      fmt::format("Step {} · idle {}", pace_of(steps), format_percent(steps.share_of_span(steps.idle)));
+  if (steps.gpu_busy) text += " · GPU busy " + format_percent(steps.share_of_span(*steps.gpu_busy));
+  return steps.total > 0 ? text + " · " + budget_text(steps.budget) : text;
 }
 
 std::vector<std::string> other_series_lines(const ProcessSummary& process) {

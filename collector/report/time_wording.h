@@ -23,5 +23,8 @@ std::string noise_line(const Finding& finding);
 
 // The categories that have any time, the largest first.
 std::vector<std::pair<Category, Nanos>> largest_first(const Budget& budget);
+std::string_view category_words(Category category);
+// "90% waiting for input, 7% launching"
+std::string budget_text(const Budget& budget);
 
 }  // namespace coldtrace

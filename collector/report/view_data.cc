@@ -169,6 +169,7 @@ std::string live_view_data(const std::vector<LiveFinding>& findings, int64_t pro
   root.update({{"live", {{"processes", processes}}},
                {"caveats", Json::array()},
                {"texts", Json::array()},
+               {"requests", Json::array()},
                {"findings_left_out", findings.size() - shown.size()}});
   for (size_t index = 0; index < shown.size(); ++index) {
     const LiveFinding& live = *shown[index];

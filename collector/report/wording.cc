@@ -14,11 +14,6 @@
 
 namespace coldtrace {
 
-std::string_view kind_name(const Finding& finding) {
-  static_assert(kKindNames.size() == std::variant_size_v<decltype(finding.detail)>);
-  return kKindNames[finding.detail.index()];
-}
-
 std::string_view severity_name(Severity severity) {
   constexpr std::array<std::string_view, 3> kNames = {"info", "warning", "error"};
   return kNames[static_cast<size_t>(severity)];
@@ -64,6 +59,8 @@ std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& 
   if (const auto* spike = std::get_if<Spike>(&finding.detail)) return notes(finding, *spike, process);
   if (const auto* wake = std::get_if<IdleWake>(&finding.detail)) return notes(*wake);
   if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail)) return notes(*misaligned);
+  if (const auto* bottleneck = std::get_if<Bottleneck>(&finding.detail))
+    return notes(finding, *bottleneck, process);
   const auto* detail = std::get_if<FirstCall>(&finding.detail);
   return detail != nullptr ? first_call_notes(*detail) : std::vector<std::string>();
 }

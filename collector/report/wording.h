@@ -5,10 +5,6 @@
 
 namespace coldtrace {
 
-inline constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"first-call", "spike", "misaligned", "idle-wake", "hidden-sync", "bottleneck"});
-
-std::string_view kind_name(const Finding& finding);
 std::string_view severity_name(Severity severity);
 std::string_view cause_name(Cause cause);
 

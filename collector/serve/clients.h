@@ -12,7 +12,8 @@ namespace coldtrace {
 class Clients {
  public:
   // `keep` is the length of each one's window.
-  Clients(Board& board, WindowStore& store, Nanos keep) : board_(board), store_(store), keep_(keep) {}
+  Clients(Board& board, WindowStore& store, Nanos keep, UnitNames names)
+      : board_(board), store_(store), keep_(keep), names_(std::move(names)) {}
   Clients(const Clients&) = delete;
   Clients& operator=(const Clients&) = delete;
   // Reviews what each has sent, and lets it go.
@@ -37,6 +38,7 @@ class Clients {
   Board& board_;
   WindowStore& store_;
   Nanos keep_;
+  UnitNames names_;
   std::list<Client> clients_;
   Nanos quiet_until_ = 0;
 };

@@ -17,6 +17,13 @@ Number raise_to(Number& mark, Number value) {
   return rise;
 }
 
+Histogram raise_to(Histogram& mark, const Histogram& times) {
+  Histogram rise{.total = raise_to(mark.total, times.total)};
+  for (size_t bucket = 0; bucket < times.counts.size(); ++bucket)
+    rise.counts[bucket] = raise_to(mark.counts[bucket], times.counts[bucket]);
+  return rise;
+}
+
 bool has_period(const Finding& finding) {
   const auto* spike = std::get_if<Spike>(&finding.detail);
   return spike != nullptr && spike->period.has_value();
@@ -25,12 +32,12 @@ bool has_period(const Finding& finding) {
 }  // namespace
 
 // Spikes that gain or lose a period stay one finding. But where one place has spikes with a period and
-// others without, the costlier would hide the other, so from then on each has its own key.
-std::string FindingWatch::key_of(const Finding& finding, const std::vector<Finding>& all) {
-  const std::string identity = identity_of(finding);
+// others without, the costlier would hide the other, so from then on each has its own entry.
+std::string FindingWatch::entry_of(const Finding& finding, const std::vector<Finding>& all) {
+  const std::string identity = key_of(finding);
   const std::string second = identity + "|second";
   const bool has_both = known_.contains(second) || std::ranges::any_of(all, [&](const Finding& other) {
-                          return has_period(other) != has_period(finding) && identity_of(other) == identity;
+                          return has_period(other) != has_period(finding) && key_of(other) == identity;
                         });
   Known& first = known_[identity];
   if (!has_both) first.has_period = has_period(finding);
@@ -39,19 +46,20 @@ std::string FindingWatch::key_of(const Finding& finding, const std::vector<Findi
 
 FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vector<Finding> findings) {
   ProgramMetrics metrics;
+  // Every loop has a bottleneck, so it must reach no alert, not even one on the time lost.
+  std::erase_if(findings,
+                [](const Finding& finding) { return std::holds_alternative<Bottleneck>(finding.detail); });
   count_costs(process, findings, metrics);
-  std::erase_if(findings, [](const Finding& finding) {
-    return finding.severity == Severity::Info || std::holds_alternative<Bottleneck>(finding.detail);
-  });
+  std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Info; });
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
   std::map<std::string, uint64_t> counts;
   if (known_.size() >= kMostKnown) known_.clear();
-  for (const Finding& finding : findings) counts[key_of(finding, findings)] += finding.count;
+  for (const Finding& finding : findings) counts[entry_of(finding, findings)] += finding.count;
 
   News news;
   const Nanos now = realtime_now();
   for (const Finding& finding : findings) {
-    const auto count = counts.extract(key_of(finding, findings));
+    const auto count = counts.extract(entry_of(finding, findings));
     if (!count) continue;
     Known& known = known_[count.key()];
     const bool is_new = known.id == 0 || is_much_worse(finding, known.worst);
@@ -79,11 +87,14 @@ void FindingWatch::count_costs(const ProcessSummary& process, const std::vector<
     for (const CauseShare& share : finding.causes) news.lost[{kind_name(finding), share.cause}] += share.time;
   }
   for (auto& [topic, time] : news.lost) time = raise_to(counted_.lost[topic], time);
+  if (process.requests) news.requests = raise_to(counted_.requests, process.requests->histogram);
   if (!process.steps) return;
-  const Histogram& steps = process.steps->histogram;
-  for (size_t bucket = 0; bucket < steps.counts.size(); ++bucket)
-    news.steps.counts[bucket] = raise_to(counted_.steps.counts[bucket], steps.counts[bucket]);
-  news.steps.total = raise_to(counted_.steps.total, steps.total);
+  const StepSummary& steps = *process.steps;
+  news.steps = raise_to(counted_.steps, steps.histogram);
+  news.loop = {raise_to(counted_.loop.span, steps.span), raise_to(counted_.loop.idle, steps.idle)};
+  if (!steps.gpu_busy) return;
+  counted_.loop.gpu_busy = counted_.loop.gpu_busy.value_or(0);
+  news.loop.gpu_busy = raise_to(*counted_.loop.gpu_busy, *steps.gpu_busy);
 }
 
 void FindingWatch::start_over() {

@@ -27,7 +27,7 @@ class FindingWatch {
     bool has_period = false;
   };
 
-  std::string key_of(const Finding& finding, const std::vector<Finding>& all);
+  std::string entry_of(const Finding& finding, const std::vector<Finding>& all);
   void count_costs(const ProcessSummary& process, const std::vector<Finding>& findings, ProgramMetrics& news);
 
   Board& board_;

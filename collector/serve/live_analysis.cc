@@ -54,7 +54,8 @@ void LiveAnalysis::count(const Batch& batch) {
 }
 
 void LiveAnalysis::start_over(Nanos now) {
-  analysis_ = std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt);
+  analysis_ =
+      std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt, names_);
   analysis_->consume(recorder_->standing());
   watch_.start_over();
   review_at_ = now + kReviewInterval;

@@ -10,8 +10,14 @@ namespace coldtrace {
 // the window around each new one.
 class LiveAnalysis {
  public:
-  LiveAnalysis(Board& board, WindowStore& store, Nanos keep, const std::string& program, Owner owner)
-      : board_(board), store_(store), keep_(keep), program_(program), watch_(board, program, owner) {}
+  LiveAnalysis(Board& board, WindowStore& store, Nanos keep, const UnitNames& names,
+               const std::string& program, Owner owner)
+      : board_(board),
+        store_(store),
+        keep_(keep),
+        names_(names),
+        program_(program),
+        watch_(board, program, owner) {}
 
   void consume(Batch batch);
   // Call often, whether or not batches come.
@@ -31,6 +37,7 @@ class LiveAnalysis {
   Board& board_;
   WindowStore& store_;
   Nanos keep_;
+  const UnitNames& names_;
   std::string program_;
   FindingWatch watch_;
 

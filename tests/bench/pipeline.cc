@@ -1,5 +1,5 @@
 // Times the ring, the collector and the analysis on one core, with no GPU, and leaves a trace.
-//   bench_pipeline MILLION_EVENTS TRACE [LAUNCHES_IN_STEP DISTINCT_KERNELS]
+//   bench_pipeline MILLION_EVENTS TRACE [LAUNCHES_IN_STEP DISTINCT_KERNELS [requests]]
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -17,6 +17,7 @@ namespace {
 struct Model {
   uint32_t launches = 150;  // in a step
   uint32_t kernels = 40;
+  bool has_requests = false;
 };
 
 // A model's steps: launches with jittery times, and a wait.
@@ -77,6 +78,29 @@ class Workload {
   uint32_t correlation_ = 0;
 };
 
+// Each step gets a range, and ends a request that began with the step before.
+class Annotator {
+ public:
+  // Returns the number of events that it has added.
+  uint64_t annotate(Batch& batch) {
+    constexpr NameId kStep = 1'000'000;
+    constexpr NameId kRequest = kStep + 1;
+    batch.definitions.names.insert({{kStep, "step"}, {kRequest, "request #"}});
+    for (const Call& call : batch.calls) {
+      if (call.kind != CallKind::Sync) continue;
+      batch.spans.push_back({ends_[1], call.end, call.thread, SpanKind::Range, kStep});
+      batch.spans.push_back({ends_[0], call.end, call.thread, SpanKind::Range, kRequest, Span::kAnyThread});
+      batch.spans.back().text = "request " + std::to_string(++count_);
+      ends_ = {ends_[1], call.end};
+    }
+    return batch.spans.size();
+  }
+
+ private:
+  std::array<Nanos, 2> ends_{kSecond, kSecond};
+  uint64_t count_ = 0;
+};
+
 void run(uint64_t wanted, const char* path, Model model) {
   auto* region = static_cast<ring::Region*>(mmap(nullptr, sizeof(ring::Region), PROT_READ | PROT_WRITE,
                                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
@@ -94,6 +118,8 @@ void run(uint64_t wanted, const char* path, Model model) {
     const Nanos now = monotonic_now();
     spent[stage] += now - std::exchange(last, now);
   };
+  Annotator annotator;
+  uint64_t ranges = 0;
   uint64_t events = 0;
   while (!process.done()) {
     for (int launch = 0; launch < 5000 && events < wanted; ++launch) events += workload.launch();
@@ -103,6 +129,7 @@ void run(uint64_t wanted, const char* path, Model model) {
     book("ingest");
     if (!batch) continue;
     batch->complete_until = workload.time();
+    if (model.has_requests) ranges += annotator.annotate(*batch);
     writer.write(*batch);
     book("file");
     analysis.consume(std::move(*batch));
@@ -113,16 +140,17 @@ void run(uint64_t wanted, const char* path, Model model) {
   book("analysis");
   for (const auto& [stage, time] : spent)
     std::printf("%s=%f\n", stage.c_str(), static_cast<double>(time) / static_cast<double>(events));
-  std::printf("lost=%lu\n", events - report.processes.at(0).events);
+  std::printf("lost=%lu\n", events + ranges - report.processes.at(0).events);
 }
 
 }  // namespace
 }  // namespace coldtrace
 
 int main(int argc, char** argv) {
-  if (argc != 3 && argc != 5) return 2;
+  if (argc != 3 && argc != 5 && argc != 6) return 2;
   coldtrace::Model model;
-  if (argc == 5)
-    model = {static_cast<uint32_t>(std::stoul(argv[3])), static_cast<uint32_t>(std::stoul(argv[4]))};
+  if (argc >= 5)
+    model = {static_cast<uint32_t>(std::stoul(argv[3])), static_cast<uint32_t>(std::stoul(argv[4])),
+             argc == 6};
   coldtrace::run(std::stoull(argv[1]) * 1'000'000, argv[2], model);
 }

@@ -2,7 +2,7 @@
 from pytest import approx
 
 from cases.alignment_verdicts import ALIGNMENT
-from cases.case import Case, at_both_levels, causes, warnings, with_fewer_rights
+from cases.case import Case, at_both_levels, causes, troubles, warnings, with_fewer_rights
 from cases.first_call_verdicts import FIRST_CALLS
 from cases.stall_verdicts import STALLS, assert_steps, torch_loop
 from harness import TREE
@@ -10,14 +10,14 @@ from harness import TREE
 
 def healthy(report, own):
     assert_steps(report, own)
-    assert [finding["title"] for finding in report["findings"]
+    assert [finding["title"] for finding in troubles(report)
             if "period" in finding or finding["severity"] != "info" and finding["after_warmup"]] == []
     assert warnings(report, "misaligned") == []
 
 
 def healthy_framework(report, _):
     """Its first use of each kernel is cold wherever it comes, and a true finding."""
-    assert [finding["title"] for finding in report["findings"]
+    assert [finding["title"] for finding in troubles(report)
             if "period" in finding or finding["severity"] != "info" and finding["kind"] != "first-call"] == []
 
 
@@ -26,7 +26,7 @@ def long_healthy(report, own):
     assert_steps(report, own)
     assert not any("period" in finding for finding in report["findings"])
     assert all(finding["kind"] == "spike" and "tracer" not in causes(finding)[:1]
-               for finding in report["findings"] if finding["severity"] != "info" and finding["after_warmup"])
+               for finding in troubles(report) if finding["severity"] != "info" and finding["after_warmup"])
 
 
 def demo(report, own):

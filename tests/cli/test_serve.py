@@ -339,3 +339,16 @@ def test_prometheus_alerts_on_a_spike(standin):
             wait_until(lambda: server.planted_spikes() and firing())
             assert (firing()[0]["alertname"], firing()[0]["program"]) == ("GpuLatencySpike", "service")
         promtool("check", "metrics", input=server.page("/metrics"))
+
+
+def test_named_units_get_histograms_and_the_loop_its_shares(standin):
+    with serving("--step", "step", "--request", "request") as server:
+        result = run(HAZARDS / "serves_requests", "steps", env={**standin, **client("full")})
+        assert result.returncode == 0, result.stderr
+        wait_until(lambda: server.metric("request_duration_seconds_count") == 100)
+        assert server.metric("request_duration_seconds_bucket", le="60") == 100
+        assert server.metric("request_duration_seconds_bucket", le="0.001") == 0
+        assert 290 <= server.metric("step_duration_seconds_bucket", le="60") <= 300
+        span = server.metric("loop_seconds_total")
+        assert 0 < server.metric("gpu_busy_seconds_total") < span and 0 < server.metric("idle_seconds_total") < span
+        assert server.metric("lost_seconds_total", kind="bottleneck") == 0

@@ -42,9 +42,11 @@ class Runner:
     def run(self, mode: str, env: Mapping[str, str], before: tuple[str, ...] = (), program: str | None = None,
             caches: str | None = None) -> "subprocess.CompletedProcess[str]":
         path = str(self.root / "programs" / (program or self.program))
-        cache = caches or tempfile.mkdtemp(dir=self.work)
+        # Overwriting an earlier run's files would take longer than writing new ones.
+        folder = tempfile.mkdtemp(dir=self.work)
+        cache = caches or folder
         # The programs of tests/fixes take the lock themselves, after their imports.
-        takes_lock = self.is_python and not self.pair.is_reported
+        takes_lock = self.is_python and bool(self.scenario)
         variables = {**os.environ, **{name: f"{cache}/{name.lower()}" for name in CACHES}, **env,
                      "PYTHONPYCACHEPREFIX": str(self.root / "bytecode"), "TORCHINDUCTOR_COMPILE_THREADS": "1",
                      "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "PAIR_LOCK": str(self.root), "PAIR_CPUS": RUN_CPUS}
@@ -53,7 +55,7 @@ class Runner:
                  else ["flock", "-o", str(self.root), *(["taskset", "-c", RUN_CPUS] if self.is_python else [])])
         command = [*place, *before,
                    *([sys.executable] if self.is_python else []), path, *self.scenario, mode]
-        return subprocess.run(command, env=variables, cwd=self.work, capture_output=True, text=True, timeout=TIMEOUT_S)
+        return subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT_S)
 
     def figures(self, run: "subprocess.CompletedProcess[str]") -> dict[str, Any]:
         if run.returncode != 0:
@@ -68,11 +70,14 @@ class Runner:
         runs = [self.figures(self.run(mode, env, **options)) for _ in range(self.runs)]
         return sorted(runs, key=lambda run: run["ms"])[len(runs) // 2]
 
-    def traced(self, trace: Path) -> dict[str, Any]:
+    def record(self, mode: str, env: Mapping[str, str], trace: Path) -> "subprocess.CompletedProcess[str]":
+        return self.run(mode, env, (str(self.root / "bin/coldtrace"), "record", "--force", "-o", str(trace), "--"))
+
+    def traced(self, trace: Path, mode: str = "trouble") -> dict[str, Any]:
         """Keeps the trace of the median run."""
         runs = []
         for name in map(str, range(1 if self.pair.faults else self.runs)):
-            run = self.run("trouble", self.pair.env, (str(self.root / "bin/coldtrace"), "record", "-o", name, "--"))
+            run = self.record(mode, self.pair.env, self.work / name)
             runs.append(({"ms": 0} if self.pair.faults else self.figures(run), name))
         figures, name = sorted(runs, key=lambda run: run[0]["ms"])[len(runs) // 2]
         shutil.copyfile(self.work / name, trace)
@@ -81,8 +86,8 @@ class Runner:
     def measure(self, trace: Path) -> dict[str, Any]:
         pair = self.pair
         traced = self.traced(trace)
-        _, fix = fix_in(trace, pair)
-        given = {f"FIX_{name}": value for name, value in fix.get("parameters", {}).items()}
+        parameters = fix_in(trace, pair)[1].get("parameters", {}) if self.scenario else {}
+        given = {f"FIX_{name}": value for name, value in parameters.items()}
         if pair.faults:
             sanitized = self.run("trouble", {}, ("compute-sanitizer", "--tool", "memcheck")).stdout
             faults = self.run("trouble", {}).returncode != 0
@@ -93,13 +98,17 @@ class Runner:
                                    "caches": str(self.work / "kept") if pair.keeps_caches else None}
         if pair.keeps_caches:
             self.run(mode, pair.fixed_env or {}, **options)
-        return {"traced": traced, "trouble": self.untraced("trouble", pair.env),
-                "fixed": self.untraced(mode, {**given, **(pair.fixed_env or {})}, **options)}
+        figures = {"traced": traced, "trouble": self.untraced("trouble", pair.env),
+                   "fixed": self.untraced(mode, {**given, **(pair.fixed_env or {})}, **options)}
+        if pair.is_steady:
+            figures["traced_fixed"] = self.traced(trace.with_suffix(".fixed.ctrace"), "fixed")
+        return figures
 
 
 def copy_programs(root: Path) -> None:
     shutil.copytree(TREE / "testing/fixes", root / "programs")
-    for source in (*(HERE / "programs").glob("*.py"), *(HERE.parent / "reported").glob("*.py")):
+    for source in (*(HERE / "programs").glob("*.py"), *(HERE.parent / "reported").glob("*.py"),
+                   *(HERE.parent / "steady/programs").glob("*.py")):
         shutil.copy(source, root / "programs")
     for built in ("bin/coldtrace", "lib/libcoldtrace.so"):
         (root / built).parent.mkdir()

@@ -17,14 +17,17 @@ class Pair:
     fixed_program: str | None = None
     keeps_caches: bool = False  # The fixed program finds the caches that an earlier run of it has filled.
     faults: bool = False
+    tolerance: float = 0  # between the two results, where the fix picks other kernels
+    is_steady: bool = False  # It is one of tests/steady, and its fixed program is recorded too.
 
     @property
     def is_reported(self) -> bool:
-        return " " not in self.command
+        return " " not in self.command and not self.is_steady
 
 
 LAUNCH = "long_kernel launch"
 PTX_LAUNCH = "long_kernel_ptx launch"
+ROUNDING = 0.0001
 EAGER = {"CUDA_MODULE_LOADING": "EAGER"}
 
 PAIRS = {
@@ -48,12 +51,16 @@ PAIRS = {
                          "A Triton kernel with an empty cache", is_first=False, fixed_env={}, keeps_caches=True),
     "closure": Pair("compile-once", "host-compile", "jax_compiles.py closure", "A new JAX function in each step"),
     "constexpr": Pair("stop-specialising", "host-compile", "torch_cold.py constexpr", "A Triton constexpr changes"),
-    "compiled": Pair("mark-dynamic", "host-compile", "torch_cold.py compiled", "torch.compile meets a second shape"),
-    "jax-shapes": Pair("pad-shapes", "host-compile", "jax_compiles.py shapes", "JAX meets seven new shapes"),
+    "compiled": Pair("mark-dynamic", "host-compile", "torch_cold.py compiled", "torch.compile meets a second shape",
+                     tolerance=ROUNDING),
+    "jax-shapes": Pair("pad-shapes", "host-compile", "jax_compiles.py shapes", "JAX meets seven new shapes",
+                       tolerance=ROUNDING),
     "graph-shapes": Pair("warm-up-shapes", "graph-setup", "torch_cold.py graphs-per-shape",
                          "torch.compile captures a graph for each shape", is_first=False),
-    "attention": Pair("no-cudnn-attention", "host-compile", "torch_cold.py attention", "New sequence lengths"),
-    "benchmark": Pair("no-cudnn-benchmark", "autotune", "torch_cold.py benchmark", "New image widths"),
+    "attention": Pair("no-cudnn-attention", "host-compile", "torch_cold.py attention", "New sequence lengths",
+                      tolerance=ROUNDING),
+    "benchmark": Pair("no-cudnn-benchmark", "autotune", "torch_cold.py benchmark", "New image widths",
+                      tolerance=ROUNDING),
     "autotune-key": Pair("bucket-autotune-key", "autotune", "triton_autotune_key.py", "Triton tunes each length"),
     "fft-plans": Pair("keep-plans", "ptx-jit", "cupy_fft_plans.py", "CuPy plans each transform anew"),
     "graph": Pair("upload-graph-early", "graph-setup", "cold_starts graph", "A graph is made at its first use"),
@@ -86,8 +93,11 @@ PAIRS = {
     "fragments": Pair("expandable-segments", "out-of-memory", "torch_stalls.py out-of-memory",
                       "A growing tensor on a full GPU",
                       fixed_env={"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}),
+    "peak": Pair("lower-peak-memory", "out-of-memory", "torch_stalls.py out-of-memory",
+                 "The same, beside a tensor that is no longer needed", is_first=False),
     "round-trip": Pair("keep-on-device", "pageable-copy", "numba_host_arrays.py", "Numba is given NumPy arrays"),
-    "host-weights": Pair("keep-on-device", "gpu-bound", "jax_host_weights.py", "JAX is given NumPy weights"),
+    "host-weights": Pair("keep-on-device", "gpu-bound", "jax_host_weights.py", "JAX is given NumPy weights",
+                         tolerance=ROUNDING),
     "resumed-adam": Pair("fetch-less-often", "frequent-sync", "torch_resumed_adam.py", "Adam's counters on the GPU"),
     "pageable": Pair("pin-host-memory", "pageable-copy", "driver_stalls pageable", "32 MB in each step"),
     "torch-pageable": Pair("pin-host-memory", "pageable-copy", "torch_stalls.py pageable", "The same in PyTorch"),
@@ -95,6 +105,21 @@ PAIRS = {
     "numba-pageable": Pair("pin-host-memory", "pageable-copy", "array_copies.py numba-pageable", "The same in Numba"),
     "synchronous": Pair("make-async", "slow-call", "driver_stalls synchronous", "cudaMemcpy before host work"),
     "managed": Pair("prefetch-managed", "managed-memory", "driver_stalls managed", "Both sides touch 32 MB"),
+
+    "few-workers": Pair("more-workers", "input-wait", "torch_few_workers.py", "Two workers in every step",
+                        is_steady=True),
+    "metrics": Pair("fetch-less-often", "frequent-sync", "torch_metrics.py", "15 calls of item() a step",
+                    is_steady=True, tolerance=ROUNDING),
+    "small-model": Pair("use-graph", "launch-bound", "torch_small_model.py", "A small eager model", is_steady=True,
+                        tolerance=ROUNDING),
+    "small-kernels": Pair("use-graph", "launch-bound", "cuda_small_kernels", "120 tiny kernels", is_steady=True),
+    "tokenise": Pair("hide-host-work", "host-bound", "torch_tokenise.py", "Python prepares each batch", is_steady=True),
+    "host-work": Pair("hide-host-work", "host-bound", "cuda_host_work", "Native work between steps", is_steady=True),
+    "fp32": Pair("enable-tf32", "gpu-bound", "torch_fp32.py", "Training in fp32", is_steady=True, tolerance=0.01),
+    "serial-copies": Pair("overlap-copies", "gpu-bound", "cuda_serial_copies", "A copy, and then a kernel",
+                          is_steady=True),
+    "ranks": Pair("communicate-less-often", "collective-bound", "torch_ranks.py", "Two ranks accumulate gradients",
+                  is_steady=True, tolerance=ROUNDING),
 
     "other-thread": Pair("reuse-resource", "other-thread", "driver_stalls other-thread", "Another thread pins memory"),
     "default-stream": Pair("avoid-default-stream", "stream-wait", "driver_stalls default-stream",
@@ -105,9 +130,9 @@ PAIRS = {
     "graph-offsets": Pair("align-offsets", "pointer-offset", "offsets graphs", "The same in two graphs",
                           env={"COLDTRACE_GRAPH_NODES": "1"}),
     "view": Pair("copy-view", "fallback-kernel", "torch_stalls.py view", "A product of a view, 2 bytes in",
-                 is_first=False),
+                 is_first=False, tolerance=ROUNDING),
     **{f"columns-{odd}": Pair("pad-dimension", "fallback-kernel", f"torch_stalls.py columns-{odd}",
-                              f"A product with {16384 + odd:,} columns") for odd in (1, 2, 4)},
+                              f"A product with {16384 + odd:,} columns", tolerance=ROUNDING) for odd in (1, 2, 4)},
     "fault": Pair("align-data", "misaligned-access", "offsets typed", "A float4 pointer, 4 bytes in", faults=True),
     "row-pitch": Pair("find-access", "misaligned-access", "offsets row-pitch", "An odd row pitch", faults=True),
 }

@@ -30,8 +30,18 @@ def test_the_report_gives_the_fix_and_the_fix_works(name):
     assert (result.finding["fixes"][0]["id"] == pair.fix) == pair.is_first
     assert result.finding["remedy"] == result.finding["fixes"][0]["text"]
     assert result.fix["automatic"] == (pair.fixed_env is not None or pair.fix == "own-gpu")
-    assert result.figures["fixed"]["result"] == approx(result.figures["trouble"]["result"], rel=0.001)
+    assert result.figures["fixed"]["result"] == approx(result.figures["trouble"]["result"], rel=pair.tolerance)
     assert result.measured_ms > 0
+
+
+def test_the_results_depend_on_the_work():
+    """Equal results would prove nothing if different programs gave them too."""
+    programs = {}
+    for name in TIMED:
+        programs.setdefault(Result.of(name).figures["trouble"]["result"], set()).add(PAIRS[name].command)
+    assert 0 not in programs
+    assert [names for names in programs.values() if len(names) > 1] == [
+        {"long_kernel_ptx launch", "long_kernel launch"}, {"offsets launches", "offsets graphs"}]
 
 
 def test_nine_savings_in_ten_are_as_expected():

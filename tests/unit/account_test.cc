@@ -201,7 +201,7 @@ TEST_CASE("reports in mid-run leave the last one as it is when replayed") {
     if (++batches % 4 == 0) found += live.findings_so_far(1).size();
   });
   CHECK(found > 0);
-  CHECK(json_report(live.finish()) == json_report(script.analyse()));
+  CHECK(json_report(live.finish()) == json_report(script.whole_report()));
 }
 
 TEST_CASE("without device times, a slow step is still found") {

@@ -101,9 +101,9 @@ TEST_CASE("nothing is advised that the program already does") {
                 process_with({{"TRITON_CACHE_DIR", "/cache"}})) == Ids{"warm-up"});
   CHECK(ids_for(finding_with(Cause::Allocation, HiddenSync{}, "cudaMallocAsync")) == Ids{"keep-pool-memory"});
   const Finding retries = from_pytorch(finding_with(Cause::OutOfMemory, Spike{.frees_memory = true}));
-  CHECK(ids_for(retries) == Ids{"expandable-segments", "investigate"});
+  CHECK(ids_for(retries) == Ids{"expandable-segments", "lower-peak-memory"});
   CHECK(ids_for(retries, process_with({{"PYTORCH_ALLOC_CONF", "expandable_segments:True"}})) ==
-        Ids{"investigate"});
+        Ids{"lower-peak-memory"});
   Finding once = finding_with(Cause::Allocation, Spike{}, "cudaMallocHost");
   once.count = 1;
   CHECK(ids_for(once) == Ids{"load-early"});

@@ -253,7 +253,8 @@ TEST_CASE("S11: one rank pauses, and the others wait for it in their collectives
     script.watch();
     script.feed(analysis);
   }
-  const Report report = analysis.finish();
+  Report report = analysis.finish();
+  std::erase_if(report.findings, is_bottleneck);
   REQUIRE(report.findings.size() == 3);
   for (const Finding& finding : report.findings) {
     const bool late = report.processes[finding.process].info.pid == 101;
@@ -279,6 +280,7 @@ TEST_CASE("the seconds kept around a finding are no rank of their own") {
     script.feed(analysis);
   }
   Report report = analysis.finish();
+  std::erase_if(report.findings, is_bottleneck);
   REQUIRE(report.findings.size() == 2);
   fold_ranks(report);
   CHECK(report.findings.size() == 1);

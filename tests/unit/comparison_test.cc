@@ -1,6 +1,6 @@
 #include "collector/analysis/job/comparison.h"
 
-#include "tests/unit/catch.h"
+#include "tests/unit/script.h"
 
 namespace coldtrace {
 namespace {
@@ -34,6 +34,55 @@ TEST_CASE("a finding is followed through edits and noise") {
   CHECK(changes({load}, {stall(Cause::HostCompile, 20, 10, true)}) == std::vector{Changed});
   const Finding at_start = stall(Cause::ModuleLoad, 20, 3, false);
   CHECK(changes({load, at_start}, {at_start}) == std::vector{Gone, Same});
+}
+
+TEST_CASE("a finding is paired once") {
+  const Report before{{{}},
+                      {stall(Cause::ModuleLoad, 20, 10, true), stall(Cause::HostCompile, 20, 10, true)}};
+  const Report after{{{}}, {stall(Cause::ModuleLoad, 45, 10, true)}};
+  const Comparison comparison = compare(before, after);
+  CHECK(std::ranges::count(comparison.findings, after.findings.data(), &Comparison::Findings::after) == 1);
+}
+
+Report loop_that_sleeps(int every, int launches = 1) {
+  Script script;
+  for (int step = 1; step <= 2000; ++step) {
+    if (every != 0 && step % every == 0) script.sleep(ms(10));
+    for (int launch = 0; launch < launches; ++launch) script.launch("a", us(200));
+    script.sync();
+  }
+  script.watch();
+  return script.analyse();
+}
+
+TEST_CASE("a stall that has become idle time is not gone, and the run is slower") {
+  const Report before = loop_that_sleeps(50);
+  const Report after = loop_that_sleeps(1);
+  REQUIRE(warnings(after).empty());
+  const Comparison comparison = compare(before, after);
+  CHECK(comparison.findings.at(0).change == Change::Changed);
+  CHECK(comparison.verdict.trend != Trend::Faster);
+  CHECK(comparison.verdict.is_slower_by(0.05));
+  const Report cured = loop_that_sleeps(0);
+  CHECK(compare(before, cured).findings.at(0).change == Change::Gone);
+  CHECK(compare(before, cured).verdict.trend == Trend::Faster);
+}
+
+TEST_CASE("steps that hold different amounts of work are not compared") {
+  const Report before = loop_that_sleeps(0);
+  const Report after = loop_that_sleeps(0, 3);
+  CHECK(compare(before, after).verdict.obstacle == Verdict::Obstacle::OtherUnits);
+}
+
+TEST_CASE("steps that drift together widen the interval more than steps that alternate") {
+  const auto width_for = [](int run_of_like_steps) {
+    Script script;
+    for (int step = 0; step < 2000; ++step)
+      script.step(step / run_of_like_steps % 2 == 0 ? us(100) : us(140));
+    const Report report = script.analyse();
+    return compare(report, report).verdict.differences.at(0).high;
+  };
+  CHECK(width_for(500) - 1 > 2 * (width_for(1) - 1));
 }
 
 TEST_CASE("the user, the JIT cache, the loading mode and persistence are compared") {

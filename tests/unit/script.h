@@ -12,12 +12,17 @@ namespace coldtrace {
 constexpr Nanos us(double count) { return static_cast<Nanos>(count * kMicrosecond); }
 constexpr Nanos ms(double count) { return static_cast<Nanos>(count * kMillisecond); }
 
+inline bool is_bottleneck(const Finding& finding) {
+  return std::holds_alternative<Bottleneck>(finding.detail);
+}
+
 class Script {
  public:
   Nanos now = kSecond;
   ThreadId thread = 1;
   bool light = false;  // leave out the device records
   std::optional<Nanos> deadline;
+  UnitNames unit_names;
   Nanos block = ms(100);
   ProcessState end = ProcessState::Exited;
   Batch events{.process = 1};
@@ -114,10 +119,17 @@ class Script {
   }
 
   // In batches of `block`, with device records and spans late by `lag`, and backwards.
-  Report analyse(Nanos lag = ms(300)) const {
-    Analysis analysis({}, deadline);
+  Report whole_report(Nanos lag = ms(300)) const {
+    Analysis analysis({}, deadline, unit_names);
     feed(analysis, lag);
     return analysis.finish();
+  }
+
+  // Without the bottleneck, which every loop has.
+  Report analyse(Nanos lag = ms(300)) const {
+    Report report = whole_report(lag);
+    std::erase_if(report.findings, is_bottleneck);
+    return report;
   }
 
   void feed(Analysis& analysis, Nanos lag = ms(300)) const {

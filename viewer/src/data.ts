@@ -15,11 +15,21 @@ export interface PageData {
   /** In the order of `findings`. */
   exhibits: Exhibit[];
   findings_left_out: number;
+  /** Empty unless `--request` names them. */
+  requests: Requests[];
   /** Slices name their texts by index. The first is empty. */
   texts: string[];
   /** Neither is on the live page. */
   calls?: Table;
   kernels?: Table;
+}
+
+export interface Requests {
+  pid: number;
+  count: number;
+  p50_ms: number;
+  p99_ms: number;
+  slowest: { label: string; at_ms: number; ms: number; behind?: string; causes: { cause: string; ms: number }[] }[];
 }
 
 export interface Trace {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { browserTest, eventually, patchesOf, shows, textsOf } from "./browser.mjs";
-import { madeUp, profiled, recorded } from "./pages.mjs";
+import { madeUp, profiled, recorded, withRequests } from "./pages.mjs";
 
 const picture = (name) => `[data-picture="${name}"]`;
 const barsOf = (page, name) =>
@@ -70,8 +70,9 @@ browserTest("a finding has a bar for each rank that shares it, or shows the one 
 });
 
 browserTest("no findings is not called clean when evidence is lacking", async (open) => {
-  const { url, data } = profiled("steady", [{}]);
-  const page = await open(url);
+  const { data: whole } = profiled("steady", [{}]);
+  const data = { ...whole, findings: whole.findings.filter(({ kind }) => kind !== "bottleneck") };
+  const page = await open(madeUp("steady-without-bottleneck", data).url);
   assert.deepEqual(await textsOf(page, ".caveats li"), data.caveats);
   await shows(page, ".verdict h2", /^No findings in what this trace could show$/);
   await page.waitForSelector(`${picture("steps")} canvas`);
@@ -96,4 +97,12 @@ browserTest("of 150 findings only those in view are drawn, and none of 65,000 sp
   await page.waitForSelector(`#finding-119 ${picture("steps")} canvas`, { state: "attached" });
   await page.waitForSelector(`#finding-120 ${picture("steps")} canvas`);
   await eventually(async () => assert.ok(Math.abs((await page.locator("#finding-120").boundingBox()).y - 58) < 20));
+});
+
+browserTest("the slowest requests are listed with their causes", async (open) => {
+  const page = await open(withRequests().url);
+  const rows = await textsOf(page, ".requests tbody tr");
+  assert.equal(rows.length, 10);
+  assert.match(rows[0], /^request 81.*python-gc/s);
+  assert.match(rows[3], /^request 118.*behind request 117/s);
 });

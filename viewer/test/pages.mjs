@@ -25,6 +25,9 @@ function view(name, inputs) {
 
 export const recorded = (name) => view(name, [join(root, "tests/recordings", `${name}.ctrace`)]);
 
+export const withRequests = () =>
+  view("requests", [join(root, "tests/steady/recordings/torch_token_server.0.ctrace"), "--request", "request"]);
+
 export const htmlWith = (data) =>
   recorded("demo").html.replace(DATA, () => JSON.stringify(data).replaceAll("<", "\\u003c"));
 

@@ -18,6 +18,7 @@ class Attributor {
   // Gives `copy` the initialisation that finish() would, if it ended before `time`.
   void preview(InitLog& copy, Nanos time) const;
 
+  const Lanes& lanes() const { return lanes_; }
   // How often each call that neither submits nor waits was made.
   const std::unordered_map<NameId, uint64_t>& other_calls() const { return other_calls_; }
 

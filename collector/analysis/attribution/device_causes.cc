@@ -1,6 +1,7 @@
 #include "collector/analysis/attribution/device_causes.h"
 
 #include "collector/analysis/attribution/causes/managed_memory.h"
+#include "collector/frameworks/kernel_operations.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
@@ -20,10 +21,13 @@ Segment device_segment(const Call& call, Interval interval, Key position, CauseS
 
 }  // namespace
 
-bool DeviceCauses::is_collective(const Call& call) {
-  if (call.kind != CallKind::Launch) return false;
-  const auto [entry, is_new] = collectives_.try_emplace(call.subject);
-  if (is_new) entry->second = coldtrace::is_collective(process_.definitions.name(call.subject));
+DeviceCauses::KernelTraits DeviceCauses::traits_of_kernel(const Call& call) {
+  if (call.kind != CallKind::Launch) return {};
+  const auto [entry, is_new] = kernels_.try_emplace(call.subject);
+  if (is_new) {
+    const std::string name = process_.definitions.name(call.subject);
+    entry->second = {coldtrace::is_collective(name), coldtrace::is_fp32_product(name)};
+  }
   return entry->second;
 }
 

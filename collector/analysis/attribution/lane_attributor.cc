@@ -1,5 +1,7 @@
 #include "collector/analysis/attribution/lane_attributor.h"
 
+#include "collector/analysis/stats/quantiles.h"
+
 namespace coldtrace {
 namespace {
 
@@ -68,8 +70,14 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   // A poll that succeeds at once may be bookkeeping, such as an allocator's, so it ends no wait.
   const bool is_real =
       call.submits_work() || (call.completes_wait() && (call.kind != CallKind::Poll || has_failed_poll_));
-  if (!is_real && !call.completes_wait() && segments_.size() < kMaxSegmentsInOperation) return spun;
+  if (!is_real && !call.completes_wait() && segments_.size() < kMaxSegmentsInOperation) {
+    HostTime& time = next_.host_time;
+    (time.in_call < policy::kMinHoldingCall ? time.dispatch : time.held) += time.in_call;
+    time.in_call = 0;
+    return spun;
+  }
 
+  estimate_overhead(call);
   next_.call = {call.start, lane.last_end};
   next_.place = place_of(call);
   next_.bytes = call.bytes;
@@ -91,6 +99,23 @@ bool LaneAttributor::leaves_work_running(const Call& wait, const Lane& lane) con
   if (!is_untimed_) return lane.queue.ends_at() > wait.end;
   const auto recorded = process_.event_recorded_at.find(wait.event);
   return recorded != process_.event_recorded_at.end() && recorded->second < last_launch_at_;
+}
+
+void LaneAttributor::estimate_overhead(const Call& call) {
+  HostTime& time = next_.host_time;
+  const Nanos in_call = call.submits_work() ? std::min(time.in_call, policy::kUsualSubmission) : 0;
+  const Nanos overhead =
+      scaled(in_call, process_.overhead.of_call) + scaled(time.dispatch, process_.overhead.of_dispatch);
+  time.tracer += overhead;
+  if (next_.host > 0)
+    next_.overhead = scaled(overhead, std::min(ratio(next_.host, time.dispatch + time.in_call), 1.0));
+}
+
+// `asleep` is what its segments show, which cover only the time in which the GPU had no work.
+void LaneAttributor::note_long_gap(Interval gap, ThreadId thread, Nanos asleep) {
+  asleep = std::min(std::max(asleep, process_.host.time_of(thread, gap).blocked), gap.length());
+  next_.host_time.asleep += asleep;
+  next_.host_time.working += gap.length() - asleep;
 }
 
 void LaneAttributor::close_operation(LaneLog& log) {
@@ -127,11 +152,19 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
   const Interval gap{lane.last_end, call.start};
   const Interval gpu_idle{std::clamp(lane.queue.ends_at(), gap.start, gap.end), gap.end};
   next_.host += gpu_idle.length();
+  if (!context.spans.empty())
+    next_.host_time.tracer += time_in(context.spans, SpanKind::Tracer, {gap.start, call.end});
   if (gpu_idle.length() < policy::kMinSegment) {
+    if (gap.length() < policy::kMinSegment) {
+      next_.host_time.dispatch += gap.length();
+    } else {
+      note_long_gap(gap, call.thread, 0);
+    }
     if (!context.spans.empty()) next_.tracer += time_in(context.spans, SpanKind::Tracer, gpu_idle);
     return;
   }
   const HostCauses causes(process_, context, lane);
+  const size_t first = segments_.size();
   const bool is_new_request = handover.is_new_thread && !handover.to_framework;
   const std::optional<Nanos> thread_start =
       is_new_request ? process_.host.start_of(call.thread, gpu_idle) : std::nullopt;
@@ -152,10 +185,15 @@ void LaneAttributor::attribute_gap(const CallContext& context, Handover handover
     segment.shares.push_back({{drained_by->cause, moved, false}});
   }
   add_segment(std::move(segment), kPositionToCome);
-  if (!thread_start) return;
-  Segment own = causes.explain_gap({*thread_start, gap.end}, call.thread);
-  own.starts_thread = true;
-  add_segment(std::move(own), context.key);
+  if (thread_start) {
+    Segment own = causes.explain_gap({*thread_start, gap.end}, call.thread);
+    own.starts_thread = true;
+    add_segment(std::move(own), context.key);
+  }
+  Nanos asleep = 0;
+  for (const Segment& one : std::span(segments_).subspan(first))
+    asleep += one.asleep() + one.time_of(Cause::ChildProcess);
+  note_long_gap(gap, thread, asleep);
 }
 
 void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane) {
@@ -187,6 +225,11 @@ void LaneAttributor::attribute_call(const CallContext& context, const Lane& lane
     }
   }
   next_.host += time;
+  // While the GPU is busy, a launch that takes longer than usual waits for room in the queue.
+  const bool only_queues = !is_wait(call) && !call.has(Call::kBlocking) &&
+                           (call.runs_kernels() || lane.queue.ends_at() >= call.end);
+  next_.host_time.in_call =
+      std::max(time + own_work, only_queues ? std::min(whole.length(), policy::kUsualSubmission) : 0);
   if (time < shortest) {
     if (!context.spans.empty())
       next_.tracer += std::min(time_in(context.spans, SpanKind::Tracer, whole), time);
@@ -247,9 +290,16 @@ void LaneAttributor::follow_submission(const CallContext& context, const DeviceO
   if (call.runs_kernels()) {
     next_.work = digest_of(call);
     last_launch_at_ = call.start;
+    if (call.kind == CallKind::GraphLaunch) next_.flags |= Operation::kGraph;
+    if (device_.is_fp32_product(call)) next_.flags |= Operation::kFp32Product;
   }
   if (work != nullptr) {
     device_.attribute(context, *work, lane.queue.ends_at(), next_.work, segments_);
+    if (next_.category == Category::Gpu) {
+      next_.computing =
+          work->end - std::clamp(std::min(computes_until_, lane.queue.ends_at()), work->start, work->end);
+      computes_until_ = std::max(computes_until_, work->end);
+    }
     next_.device_end = work->end;
     next_.device_busy = work->end - std::clamp(lane.queue.ends_at(), work->start, work->end);
   }

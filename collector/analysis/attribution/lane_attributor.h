@@ -35,6 +35,8 @@ class LaneAttributor {
   void attribute_call(const CallContext& context, const Lane& lane);
   void attribute_untimed_wait(const CallContext& context, const Lane& lane);
   void follow_submission(const CallContext& context, const DeviceOp* work, Lane& lane);
+  void note_long_gap(Interval gap, ThreadId thread, Nanos asleep);
+  void estimate_overhead(const Call& call);
   void close_operation(LaneLog& log);
   void add_segment(Segment segment, Key position);
 
@@ -48,6 +50,7 @@ class LaneAttributor {
   ThreadId program_thread_ = 0;  // the latest that holds code of the program's
   SubmittedWork since_wait_;
   Nanos last_launch_at_ = 0;
+  Nanos computes_until_ = 0;
   bool has_collective_ = false;  // since the last wait
   bool is_untimed_ = false;      // the last submission
   bool has_failed_poll_ = false;

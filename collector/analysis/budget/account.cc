@@ -43,7 +43,20 @@ void Account::cut(size_t lane, bool is_final, const Context& context) {
     if (series_.size() >= kMaxSeries && !series_.contains(key)) key = kOtherLoops;
     series_.try_emplace(key, source).first->second.add(operations, std::move(unit), context);
   };
-  cutters_[lane].cut(logs_[lane], is_final, {context.init.tuning(), context.markers, known_anchors_, emit});
+  const auto is_in_other_lane = [&](ThreadId thread) {
+    return context.lanes.lane_of(thread).value_or(lane) != lane;
+  };
+  cutters_[lane].cut(logs_[lane], is_final,
+                     {context.init.tuning(), context.markers, is_in_other_lane, known_anchors_, emit});
+}
+
+Nanos Account::uncut_from(Nanos since) const {
+  Nanos from = since;
+  for (const LaneLog& log : logs_) {
+    if (!log.operations.empty() && log.operations.back().call.end >= since)
+      from = std::min(from, log.operations.front().call.start);
+  }
+  return from;
 }
 
 void Account::add_stretch(Unit stretch) {
@@ -93,7 +106,8 @@ const Series* Account::main_series() const {
   const auto merit = [](const auto& entry) {
     const Series& series = entry.second;
     const bool is_loop = series.count() >= policy::kSteadySteps && series.runs_kernels();
-    return std::tuple(is_loop, is_loop || series.count() >= policy::kShiftSteps, series.runs_kernels(),
+    return std::tuple(series.is_named() && series.count() > 1, is_loop,
+                      is_loop || series.count() >= policy::kShiftSteps, series.runs_kernels(),
                       series.weight());
   };
   const auto main = std::ranges::max_element(series_, {}, merit);

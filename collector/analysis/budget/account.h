@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/analysis/budget/series.h"
+#include "collector/analysis/timeline/lanes.h"
 #include "collector/analysis/units/step_cutter.h"
 
 namespace coldtrace {
@@ -9,13 +10,16 @@ namespace coldtrace {
 class Account {
  public:
   struct Context : Series::Context {
-    const std::vector<Interval>& markers;
+    const std::deque<StepMarker>& markers;
+    const Lanes& lanes;
   };
 
   std::vector<LaneLog>& logs() { return logs_; }
   // Call it when that lane's log has grown.
   bool is_due(size_t lane);
   void cut(size_t lane, const Context& context);
+  // The start of the oldest operation that is in no unit yet, among the lanes that were active since `since`.
+  Nanos uncut_from(Nanos since) const;
   // If so, bring initialisation up to date, and call `take_odd_units`.
   bool holds_many() const;
   void take_odd_units(const Context& context);

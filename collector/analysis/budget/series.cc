@@ -2,6 +2,8 @@
 
 #include "collector/analysis/budget/unit_budget.h"
 #include "collector/analysis/budget/usual_cost.h"
+#include "collector/frameworks/kernel_operations.h"
+#include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
 namespace {
@@ -40,16 +42,20 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   if (context.init.cold_time_in(step.interval) > 0) step.flags |= Operation::kCold;
-  transfers_.add(operations, step);
-  if (!step.has(Operation::kCold) && !step.has(Operation::kUntimed)) {
-    ++kernel_steps_;
-    for (const Operation& one : operations) {
-      if (!one.has(Operation::kRunsKernels) ||
-          (kernels_.size() >= kMaxKernels && !kernels_.contains(one.place.kernel)))
-        continue;
-      KernelTotal& total = kernels_[one.place.kernel];
-      total = {total.count + 1, total.time + one.work.run};
-    }
+  step.replayed = replay_.next_step(operations, context.longest_dispatch);
+  if (!step.has(Operation::kCold)) {
+    transfers_.add(operations, step);
+    waits_.add(operations);
+  }
+  const bool is_timed = !step.has(Operation::kCold) && !step.has(Operation::kUntimed);
+  kernel_steps_ += is_timed ? 1 : 0;
+  for (const Operation& one : operations) {
+    if (!one.has(Operation::kRunsKernels) || (!is_timed && one.place.stack == 0) ||
+        (kernels_.size() >= kMaxKernels && !kernels_.contains(one.place.kernel)))
+      continue;
+    KernelTotal& total = kernels_[one.place.kernel];
+    if (total.stack == 0) total.stack = one.place.stack;
+    if (is_timed) total = {total.count + 1, total.time + one.work.run, total.stack};
   }
   waiting_segments_ += step.segments.size();
   waiting_.push_back(std::move(step));
@@ -105,7 +111,7 @@ void Series::judge(std::span<Unit> steps, const Context& context) {
   const UsualCost usual_cost(steps);
   for (Unit& step : steps) {
     for (Segment& segment : step.segments) usual_cost.split(segment);
-    if (source_ != StepSource::Marker) idle_.take_usual_sleeps(step);
+    idle_.take_usual_sleeps(step);
   }
   const auto usual = std::make_shared<const UsualStep>(UsualStep::of(steps));
   share_out_refills(steps, *usual);
@@ -135,7 +141,7 @@ std::vector<Stall> Series::take_stalls(const Context& context) {
   std::vector<Unit*> units;
   units.reserve(odd_.size());
   for (OddStep& step : odd_) units.push_back(&step.unit);
-  if (source_ != StepSource::Marker) IdleRules::take_frequent_pauses(units, span_.length());
+  IdleRules::take_frequent_pauses(units, span_.length());
   std::vector<Stall> all;
   for (OddStep& step : odd_) {
     if (context.init.stalls().covered(step.unit.interval) > 0) step.unit.flags |= Operation::kCold;
@@ -151,7 +157,11 @@ std::vector<Stall> Series::take_stalls(const Context& context) {
 
 void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context) {
   const bool is_warm = step.interval.start >= context.warm_since.value_or(steady_since_);
-  totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget_of(step, context.init.stalls()));
+  const Budget budget = budget_of(step, context.init.stalls());
+  totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget);
+  // A profiler's trace may be too short for warm-up to end.
+  const bool counts = is_warm || (!context.warm_since && steady_since_ == kLatestTime);
+  if (counts && stalls.empty() && !step.has(Operation::kCold)) usual_steps_.add(step, budget);
   // A cold step of start-up would swamp the picture.
   if (is_warm || !step.has(Operation::kCold))
     over_time_.add({step.interval.end - step.time(), step.interval.end}, step.time());
@@ -160,6 +170,14 @@ void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, cons
   misses_.push_back({step.interval, step.time(),
                      cause_of_miss(step, stalls, context.init, step.time() - context.deadline)});
   if (misses_.size() > kMaxMisses) misses_.pop_front();
+}
+
+std::optional<Site> Series::site_of_costliest_kernel(const Definitions& definitions) const {
+  std::tuple<bool, Nanos, StackId> best(false, 0, place_.stack);
+  for (const auto& [name, total] : kernels_) {
+    if (has_place(definitions.find_site(total.stack))) best = std::max(best, {true, total.time, total.stack});
+  }
+  return definitions.site(std::get<StackId>(best));
 }
 
 StepSummary Series::summary(const Definitions& definitions) const {
@@ -172,10 +190,13 @@ StepSummary Series::summary(const Definitions& definitions) const {
   std::vector<std::pair<NameId, KernelTotal>> kernels(kernels_.begin(), kernels_.end());
   std::ranges::sort(kernels, std::greater(),
                     [](const auto& one) { return std::pair(one.second.time, one.first); });
-  for (const auto& [name, total] : std::span(kernels).first(std::min(kernels.size(), kMaxKernelsListed))) {
-    const auto steps = static_cast<Nanos>(kernel_steps_);
-    summary.kernels.push_back(
-        {definitions.name(name), ratio(static_cast<Nanos>(total.count), steps), total.time / steps});
+  const auto steps = static_cast<Nanos>(kernel_steps_);
+  for (const auto& [id, total] : kernels) {
+    if (total.count == 0) continue;
+    const std::string name = definitions.name(id);
+    summary.operations[operation_of(name)] += total.time / steps;
+    if (summary.kernels.size() < kMaxKernelsListed)
+      summary.kernels.push_back({name, ratio(static_cast<Nanos>(total.count), steps), total.time / steps});
   }
   return summary;
 }

@@ -8,8 +8,10 @@
 #include "collector/analysis/budget/excess.h"
 #include "collector/analysis/budget/levels.h"
 #include "collector/analysis/budget/recurring_costs.h"
+#include "collector/analysis/budget/replay.h"
 #include "collector/analysis/budget/step_totals.h"
 #include "collector/analysis/budget/transfers.h"
+#include "collector/analysis/budget/usual_steps.h"
 #include "collector/analysis/budget/wake_curves.h"
 #include "collector/analysis/units/idle.h"
 
@@ -24,6 +26,7 @@ class Series {
     const InitLog& init;
     std::optional<Nanos> warm_since;  // if the user has given a rule
     Nanos deadline;
+    Nanos longest_dispatch;
   };
 
   explicit Series(StepSource source) : source_(source) {}
@@ -36,6 +39,7 @@ class Series {
   std::vector<Stall> take_stalls(const Context& context);
 
   uint64_t count() const { return count_; }
+  bool is_named() const { return source_ == StepSource::Marker; }
   bool runs_kernels() const { return launches_ > 0; }
   // What its steps would take if each were the usual one. A loop that never waits is as likely to be a
   // warm-up, or the filling of weights, and counts for less.
@@ -49,10 +53,14 @@ class Series {
   Nanos steady_since() const { return steady_since_; }
   Nanos last_at() const { return span_.end; }
   StepSummary summary(const Definitions& definitions) const;
+  // Among those that have been seen with a place in the program.
+  std::optional<Site> site_of_costliest_kernel(const Definitions& definitions) const;
 
   const Levels& levels() const { return levels_; }
   const RecurringCosts& recurring_costs() const { return recurring_; }
   const Transfers& transfers() const { return transfers_; }
+  const UsualSteps& usual_steps() const { return usual_steps_; }
+  const StepWaits& waits() const { return waits_; }
   const WakeCurves& wake_curves() const { return wakes_; }
 
  private:
@@ -63,6 +71,7 @@ class Series {
   struct KernelTotal {
     uint64_t count = 0;
     Nanos time = 0;
+    StackId stack = 0;
   };
 
   void judge(std::span<Unit> steps, const Context& context);
@@ -89,7 +98,7 @@ class Series {
 
   // After warm-up; before it; and with initialisation before it. The first that has steps gives the figures.
   std::array<StepTotals, 3> totals_;
-  std::unordered_map<NameId, KernelTotal> kernels_;  // in steps with no initialisation
+  std::unordered_map<NameId, KernelTotal> kernels_;  // counted in timed steps with no initialisation
   uint64_t kernel_steps_ = 0;
   uint64_t missed_ = 0;
   std::deque<DeadlineMiss> misses_;
@@ -97,6 +106,9 @@ class Series {
   Levels levels_;
   RecurringCosts recurring_;
   Transfers transfers_;
+  Replay replay_;
+  UsualSteps usual_steps_;
+  StepWaits waits_;
   WakeCurves wakes_;
 };
 

@@ -1,6 +1,9 @@
 #include "collector/analysis/budget/step_totals.h"
 
+#include <cmath>
 #include <numeric>
+
+#include "collector/analysis/policy.h"
 
 namespace coldtrace {
 
@@ -20,6 +23,10 @@ void StepTotals::describe(StepSummary& summary, bool in_turn) const {
   summary.p99 = times_.at(0.99);
   summary.p999 = times_.at(0.999);
   summary.worst = times_.worst();
+  // Slow steps come in bursts, so the sample is worth fewer independent ones than it has.
+  const double independent = std::max(static_cast<double>(times_.count()) / policy::kStepsInBurst, 1.0);
+  const double margin = policy::kConfidence * std::sqrt(0.99 * 0.01 / independent);
+  summary.p99_range = {times_.at(0.99 - margin), times_.at(0.99 + margin)};
   summary.total = std::reduce(budget_.begin(), budget_.end());
   summary.budget = budget_;
   summary.span = span_.length();

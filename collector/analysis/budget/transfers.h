@@ -6,28 +6,15 @@
 
 namespace coldtrace {
 
-// What a loop's warm steps spend on fetching single values, and on uploads that other threads make for them.
+// The large copies in a loop's steps that hold no initialisation.
 struct Transfers {
   uint64_t steps = 0;
-  Nanos time = 0;
-  Interval span{kLatestTime, 0};
-
-  uint64_t fetches = 0;
-  Nanos fetching = 0;  // in which the GPU stood idle, but for each step's last fetch
-  NameId fetch_api = 0;
-  // Quick calls have no stacks, so the kernels before and after a fetch stand for its line. By their anchors.
-  std::map<Key, uint64_t> fetches_beside;
-  std::map<Key, StackId> kernel_stacks;
-
-  uint64_t uploads = 0;   // large ones
+  Nanos preparing = 0;  // the host's dispatch of those copies, in either direction
+  uint64_t uploads = 0;
   uint64_t uploaded = 0;  // bytes
-  Nanos uploading = 0;    // in copies, and in other threads' staging for them
+  Nanos staging = 0;      // before the kernels can start, where other threads make the uploads
 
   void add(std::span<const Operation> operations, const Unit& step);
-
- private:
-  void add_fetches(std::span<const Operation> operations);
-  void add_uploads(std::span<const Operation> operations, const Unit& step);
 };
 
 }  // namespace coldtrace

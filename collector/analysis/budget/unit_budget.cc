@@ -32,14 +32,22 @@ Budget budget_of(const Unit& unit, const IntervalSet& init) {
       dispatch -= share.time;
     }
   }
-  add(Category::Tracer, unit.tracer);
-  add(Category::Launch, dispatch - std::max<Nanos>(in_init, 0));
-  // The rest is the device's. Which work the loop waited for at each moment is taken from the work's shares.
+  dispatch -= std::max<Nanos>(in_init, 0);
+  const Nanos overhead = std::max<Nanos>(std::min(unit.overhead, dispatch), 0);
+  add(Category::Tracer, unit.tracer + overhead);
+  add(Category::Launch, dispatch - overhead);
+  // The rest is the device's. The holes between its pieces of work count as the GPU's.
   const Nanos on_device = left;
   const Nanos busy = std::reduce(unit.device_busy.begin(), unit.device_busy.end());
+  // Where a kernel runs beside a copy or a collective, the time is the kernel's.
+  const Nanos other_work = busy - unit.device_busy[static_cast<size_t>(Category::Gpu)];
+  const double alone =
+      ratio(std::clamp<Nanos>(busy - unit.computing, 0, std::max<Nanos>(other_work, 0)), other_work);
   for (const Category category : {Category::Copy, Category::Collective})
-    add(category, scaled(on_device, ratio(unit.device_busy[static_cast<size_t>(category)], busy)));
-  add(unit.launches > 0 ? Category::Gpu : Category::Copy, left);
+    add(category, scaled(std::min(on_device, busy),
+                         alone * ratio(unit.device_busy[static_cast<size_t>(category)], busy)));
+  const bool computes = unit.launches > 0 || unit.device_busy[static_cast<size_t>(Category::Gpu)] > 0;
+  add(computes ? Category::Gpu : Category::Copy, left);
   return budget;
 }
 

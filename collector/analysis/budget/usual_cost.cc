@@ -88,6 +88,9 @@ void UsualCost::split(Segment& segment) const {
   const Position& usual = found != positions_.end() ? found->second : nothing;
   const Nanos time = own_time(segment);
   Nanos left = time > usual.range.limit ? time - usual.range.median : 0;
+  const auto work = usual.causes.find(Cause::HostBusy);
+  segment.is_usual_work =
+      work != usual.causes.end() && policy::is_most(work->second.median, std::max(time, usual.range.median));
   Nanos asleep = 0;  // in the shares so far, which have one usual time between them
   for (Segment::Share& share : segment.shares) {
     if (is_stall_by_nature(share.cause)) {

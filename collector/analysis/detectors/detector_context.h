@@ -15,6 +15,8 @@ struct DetectorContext {
   Nanos run_length;  // after warm-up
   uint64_t steps;    // of the main loop
   Nanos usual_step;
+  uint64_t warm_steps;
+  bool has_tf32;  // on the GPUs in use
 
   bool is_extra_call(NameId api) const {
     const auto made = other_calls.find(api);

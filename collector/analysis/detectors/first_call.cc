@@ -300,7 +300,8 @@ FirstCall FirstCalls::detail_of(const Group& group, bool after_warmup) const {
       .trials = all.trials,
       .compiling_trials = all.compiling_trials,
       .held = group.held,
-      .blocker = definitions_.name(group.blocker)};
+      .blocker = definitions_.name(group.blocker),
+      .moments = group.moments};
   std::vector<std::pair<NameId, Nanos>> kernels(group.kernels.begin(), group.kernels.end());
   std::ranges::stable_sort(kernels, std::greater(), &std::pair<NameId, Nanos>::second);
   detail.kernel_count = kernels.size();

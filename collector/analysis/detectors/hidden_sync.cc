@@ -47,6 +47,7 @@ std::vector<Finding> find_hidden_syncs(const Series& series, bool is_main, const
     detail.frees_memory = cost.frees_memory;
     detail.copied = cost.copied;
     detail.is_round_trip = kind == CallKind::Copy && policy::is_most(cost.round_trips, steps);
+    detail.preparing = series.transfers().preparing;
     const Place place = main_place(cost, context.definitions, detail.other_apis);
     Finding& finding = findings.emplace_back(Finding{
         .detail = std::move(detail),

@@ -1,7 +1,7 @@
 // What differs between two runs.
 #pragma once
 
-#include "collector/analysis/model/report.h"
+#include "collector/analysis/job/verdict.h"
 
 namespace coldtrace {
 
@@ -12,7 +12,7 @@ struct Comparison {
   struct Findings {
     Change change;
     const Finding* before;  // null if it is new
-    const Finding* after;   // null if nothing is left of it
+    const Finding* after;   // null if no finding is left of it
   };
   struct Processes {
     const ProcessSummary* before;  // either may be null
@@ -27,6 +27,7 @@ struct Comparison {
   std::vector<Findings> findings;  // in the order of Change, the largest first
   std::vector<Processes> processes;
   std::vector<Difference> surroundings;
+  Verdict verdict;
 };
 
 Comparison compare(const Report& before, const Report& after);

@@ -29,26 +29,6 @@ std::vector<Job> jobs_of(const Report& report) {
   return jobs;
 }
 
-// Equal for the same trouble in two ranks.
-std::string trouble_of(const Finding& finding) {
-  const Cause cause = finding.starts_cuda() ? Cause::DriverInit : finding.leading_cause();
-  std::string text = std::to_string(finding.detail.index()) + "|" + std::to_string(static_cast<int>(cause)) +
-                     (finding.after_warmup ? "|warm|" : "|cold|");
-  const std::string place = finding.site && finding.site->line != 0
-                                ? finding.site->file + ":" + std::to_string(finding.site->line)
-                                : finding.api;
-  if (const auto* first = std::get_if<FirstCall>(&finding.detail)) {
-    if (cause == Cause::DriverInit) return text;
-    return text + first->owner + "|" + first->binary + "|" +
-           (cause == Cause::Unknown ? place : first->recompiled);
-  }
-  if (const auto* spike = std::get_if<Spike>(&finding.detail)) {
-    text += (spike->shift ? "shift|" : "") + (spike->late_peer ? std::to_string(spike->late_peer->pid) : "");
-    if (strikes_anywhere(cause)) return text;
-  }
-  return text + place + (std::holds_alternative<Misaligned>(finding.detail) ? "|" + finding.kernel : "");
-}
-
 Spread::Member member_of(const Finding& finding) {
   return {finding.process, finding.count, finding.lost, finding.worst};
 }
@@ -108,7 +88,7 @@ void fold_ranks(Report& report) {
     std::map<std::pair<std::string, size_t>, std::vector<Finding*>> groups;
     for (Finding& finding : report.findings) {
       if (!job.contains(finding.process)) continue;
-      const std::string trouble = trouble_of(finding);
+      const std::string trouble = key_of(finding);
       groups[{trouble, seen[{trouble, finding.process}]++}].push_back(&finding);
     }
     for (auto& [trouble, alike] : groups) fold_alike(std::move(alike), job.size(), folded);

@@ -24,6 +24,8 @@ struct Evidence {
   ThreadId other_thread = 0;
   NameId other_api = 0;
   StackId other_stack = 0;
+  std::optional<float> workers_busy;  // the share of a wait for input in which they ran
+  uint16_t workers = 0;               // child processes
   bool restarts_workers = false;
   bool slept_in_call = false;
   bool ran_long = false;  // a kernel did; or else work on the device started late

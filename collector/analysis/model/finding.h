@@ -48,6 +48,7 @@ struct FirstCall {
   uint64_t kernel_count = 0;
   std::string recompiled;  // a kernel that was made and loaded again and again
   uint64_t compilations = 0;
+  std::vector<Interval> moments;  // those after warm-up
 };
 
 struct Period {
@@ -129,12 +130,44 @@ struct HiddenSync {
   bool frees_memory = false;
   uint64_t copied = 0;         // bytes, in all those calls
   bool is_round_trip = false;  // Each step fetches as many bytes as it uploads.
+  Nanos preparing = 0;         // the host's dispatch of those copies, in all
 };
 
+// Times and counts are those of one usual step.
 struct Bottleneck {
-  double share = 0;       // of the step
-  uint64_t waits = 0;     // in one step, as is the next
-  uint64_t uploaded = 0;  // bytes
+  struct Line {
+    Site site;
+    double share = 0;  // of the samples
+  };
+  struct Gain {
+    Cause cause = Cause::Unknown;
+    Nanos time = 0;
+  };
+
+  Nanos step = 0;  // without the tracer's overhead
+  Nanos gain = 0;  // from the best fix
+  bool is_upper_bound = false;
+  std::optional<Gain> next;  // the largest of any other cause, if it is worth naming
+  std::optional<Nanos> gpu_busy;
+  std::vector<Line> lines;  // that wait or work, the costliest first
+
+  double launches = 0;
+  bool launches_graphs = false;
+  double waits = 0;
+  bool fetches = false;  // Most of those waits are for small copies to the host.
+
+  bool hides_gpu_work = false;  // The host's work already runs beside nearly all of it.
+
+  bool in_loader = false;
+  bool has_no_workers = false;
+  uint32_t workers = 0;  // child processes, if they were counted
+  std::optional<double> workers_busy;
+
+  Nanos tf32_gain = 0;
+  Nanos overlap_gain = 0;  // if copies ran beside the kernels
+  uint64_t uploaded = 0;   // bytes, if the step waits for other threads to stage them
+
+  double share() const { return static_cast<double>(gain) / static_cast<double>(std::max<Nanos>(step, 1)); }
 };
 
 struct AlignmentClass {
@@ -224,6 +257,8 @@ struct Finding {
   std::optional<Interval> worst_moment;
   std::optional<Spread> spread;
 
+  // How much of that time its stalls cover.
+  Nanos time_in(Interval interval) const;
   // One that shows it well.
   Interval moment() const { return worst_moment.value_or(Interval{first_at, first_at + worst}); }
 
@@ -235,5 +270,19 @@ struct Finding {
   bool starts_cuda() const { return has(Cause::DriverInit) || leading_cause() == Cause::ContextCreate; }
   Cause leading_cause() const { return coldtrace::leading_cause(causes); }
 };
+
+inline constexpr auto kKindNames = std::to_array<std::string_view>(
+    {"first-call", "spike", "misaligned", "idle-wake", "hidden-sync", "bottleneck"});
+static_assert(kKindNames.size() == std::variant_size_v<decltype(Finding::detail)>);
+
+inline std::string_view kind_name(const Finding& finding) { return kKindNames[finding.detail.index()]; }
+
+// Which of two causes of one family leads can differ from run to run.
+Cause family_of(Cause cause);
+
+// Equal for the same trouble in two runs or ranks of one program, and while a report grows.
+std::string key_of(const Finding& finding);
+// The same, numbered if its process has costlier findings with that key among `all`.
+std::string unique_key_of(const Finding& finding, const std::vector<Finding>& all);
 
 }  // namespace coldtrace

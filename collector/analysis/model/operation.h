@@ -21,6 +21,17 @@ struct SubmittedWork {
   }
 };
 
+// The host's time for one operation, whether or not the GPU had work meanwhile. Waits for the GPU are left
+// out.
+struct HostTime {
+  Nanos dispatch = 0;  // in brief gaps and calls before its own call
+  Nanos working = 0;   // in longer gaps, as is the next
+  Nanos asleep = 0;
+  Nanos held = 0;  // in longer calls before its own
+  Nanos in_call = 0;
+  Nanos tracer = 0;  // the part of all those which an untraced run does not have
+};
+
 // A submission or a wait, with the account of all the time since the one before.
 struct Operation {
   enum Flag : uint16_t {
@@ -35,6 +46,8 @@ struct Operation {
     kFailedAllocation = 128,  // since the one before
     kOpensStep = 256,  // a wait for an earlier step's work, which keeps the host from running further ahead
     kUploads = 512,
+    kFp32Product = 1024,
+    kGraph = 2048,
   };
 
   Interval call;
@@ -47,13 +60,20 @@ struct Operation {
   SubmittedWork work;
   Nanos device_end = 0;
   Nanos device_busy = 0;  // what its work adds to the GPU's busy time; without device times, its wait
-  Nanos host = 0;         // in which the GPU had none of the loop's work
-  Nanos tracer = 0;       // the part of that which was the tracer's, outside any segment
+  Nanos computing = 0;    // what a kernel adds to the time in which the GPU computes
+  HostTime host_time;
+  Nanos overhead = 0;  // the tracer's estimated part of `host`, which has no record
+  Nanos host = 0;      // in which the GPU had none of the loop's work
+  Nanos tracer = 0;    // the part of that which was the tracer's, outside any segment
   uint64_t bytes = 0;
   uint32_t segments = 0;  // how many of the lane's belong to it
   uint16_t flags = 0;
   Category category = Category::Gpu;  // of its work
 
+  // The call returned only when the work before it was done.
+  bool blocks() const {
+    return has(kWaits) || (has(kSubmits) && !has(kRunsKernels) && device_end != 0 && device_end <= call.end);
+  }
   bool may_end_step() const { return !has(kSubmits) && !has(kOpensStep); }
   bool is(Key key) const { return anchor == key || wide_anchor == key; }
   bool has(Flag flag) const { return (flags & flag) != 0; }

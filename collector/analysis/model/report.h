@@ -11,6 +11,7 @@ struct DeadlineMiss {
   Interval step;
   Nanos time = 0;  // less idle time
   Cause cause = Cause::Unknown;
+  std::string label;  // of a request
 };
 
 // Time by category.
@@ -33,14 +34,16 @@ struct StepSummary {
   Nanos p99 = 0;
   Nanos p999 = 0;
   Nanos worst = 0;
-  Nanos total = 0;  // without idle time; the budget sums to this
+  Interval p99_range;  // within which the sample leaves it
+  Nanos total = 0;     // without idle time; the budget sums to this
   Budget budget{};
   Nanos span = 0;  // the wall time from the first of them to the last
   Nanos idle = 0;
   std::optional<Nanos> gpu_busy;
-  std::vector<Kernel> kernels;       // the costliest first
-  uint64_t missed = 0;               // the deadline
-  std::vector<DeadlineMiss> misses;  // the latest of those, if there are very many
+  std::vector<Kernel> kernels;                   // the costliest first
+  std::map<std::string_view, Nanos> operations;  // the time of all the kernels, by what they do, in one step
+  uint64_t missed = 0;                           // the deadline
+  std::vector<DeadlineMiss> misses;              // the latest of those, if there are very many
   Histogram histogram;
   std::shared_ptr<const std::vector<StepSeries::Bucket>> series;
   std::optional<Nanos> others_p50;  // if it is far from that of the job's other processes
@@ -50,6 +53,31 @@ struct StepSummary {
   }
   double per_second() const { return static_cast<double>(timed) * share_of_span(kSecond); }
   Nanos mean() const { return total / static_cast<Nanos>(std::max<uint64_t>(timed, 1)); }
+};
+
+// The ranges that the user has named as requests. All of them count, and none holds idle time.
+struct RequestSummary : StepSummary {
+  struct Request {
+    std::string label;
+    Interval interval;
+    Budget budget{};
+    std::vector<CauseShare> causes;  // largest first; they sum to its time
+    std::optional<Site> site;        // of its longest stall
+    std::string behind;              // the label of the request that it waited for
+    uint64_t launches = 0;
+  };
+
+  std::vector<Request> slowest;  // the slowest first
+  uint64_t usual_launches = 0;
+};
+
+// The NVTX ranges whose names differ only in a number or an id.
+struct RangeGroup {
+  std::string name;  // with * for that part
+  uint64_t count = 0;
+  Nanos total = 0;
+  Interval span{kLatestTime, 0};
+  uint64_t overlapping = 0;  // with the one before
 };
 
 // The parts of a process's wall time, which sum to it.
@@ -95,6 +123,10 @@ struct ProcessSummary {
   std::vector<StepSummary> other_series;
   std::optional<Nanos> warm_since;  // when warm-up ended, if it did
   ProcessId id = 0;
+  std::optional<RequestSummary> requests;
+  std::vector<RangeGroup> ranges;  // the commonest first
+  bool has_named_steps = false;    // Some range has the name that the user gave for steps.
+  std::set<size_t> kernel_names;   // their hashes
 };
 
 inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {
@@ -107,6 +139,12 @@ struct WarmupRule {
   std::string mark;            // or the first NVTX mark or range of this name
 
   bool is_given() const { return after || !mark.empty(); }
+};
+
+// The names of the NVTX ranges that are the units, as the user gave them. Either may be empty.
+struct UnitNames {
+  std::string step;
+  std::string request;
 };
 
 // Something in a folder of traces that was not read.
@@ -122,6 +160,15 @@ struct Report {
   std::optional<Nanos> deadline;
   std::vector<std::string> file_flaws;     // set by whoever read the file
   std::vector<SkippedFile> skipped_files;  // likewise
+  UnitNames unit_names;
+
+  // What a deadline or a comparison is about: the requests, if the user has named them. Null if there are
+  // none.
+  const StepSummary* units_of(const ProcessSummary& process) const {
+    if (!unit_names.request.empty()) return process.requests ? &*process.requests : nullptr;
+    return process.steps ? &*process.steps : nullptr;
+  }
+  const char* unit_word() const { return unit_names.request.empty() ? "step" : "request"; }
 };
 
 }  // namespace coldtrace

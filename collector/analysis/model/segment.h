@@ -38,6 +38,8 @@ struct Segment {
   bool is_drained = false;     // a gap with no work outstanding
   bool is_handover = false;    // a gap between the calls of two threads
   bool leads_step = false;     // a gap before a step's first submission
+  bool is_named = false;       // It lies inside a range that names a step.
+  bool is_usual_work = false;  // Most steps spend as long there, and mostly at work, be it on another thread.
   bool starts_thread = false;  // a gap from a thread's start to its first call
   bool is_blocking_copy = false;
   bool frees_memory = false;

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/model/operation.h"
 #include "collector/analysis/model/report.h"
+#include "collector/analysis/model/scenario.h"
 
 namespace coldtrace {
 
@@ -15,8 +16,13 @@ struct Unit {
   std::vector<Segment> segments;
   SubmittedWork work;
   Budget device_busy{};
+  Nanos computing = 0;
   Nanos host = 0;  // as in Operation, less idle time
   Nanos tracer = 0;
+  Nanos overhead = 0;
+  Nanos working = 0;  // as in HostTime
+
+  ScenarioTimes replayed{};  // with its idle time
   Nanos idle = 0;
   Nanos displaced = 0;  // time that it took over from the quick steps beside it
   uint64_t launches = 0;
@@ -33,6 +39,8 @@ struct Unit {
   Nanos first_delay = 0;
   Nanos pause = 0;
 
+  // Of its next operation, all but the segments.
+  void take_in(const Operation& operation);
   bool has(Operation::Flag flag) const { return (flags & flag) != 0; }
   Nanos time() const { return std::max<Nanos>(interval.length() - idle, 0); }
 };

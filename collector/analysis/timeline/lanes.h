@@ -53,6 +53,10 @@ class Lanes {
 
   // Give it the outermost calls, in order of their end. The lane stays valid for good.
   Turn take(const Call& call, const ReorderWindow& later);
+  std::optional<size_t> lane_of(ThreadId thread) const {
+    const auto found = members_.find(thread);
+    return found != members_.end() ? std::optional(found->second.lane->index) : std::nullopt;
+  }
   void forget(ThreadId thread) { members_.erase(thread); }
 
  private:

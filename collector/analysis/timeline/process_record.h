@@ -6,6 +6,7 @@
 #include "collector/analysis/timeline/long_calls.h"
 #include "collector/analysis/timeline/reorder_window.h"
 #include "collector/analysis/timeline/span_index.h"
+#include "collector/analysis/timeline/tracing_overhead.h"
 
 namespace coldtrace {
 
@@ -21,6 +22,7 @@ struct ProcessRecord {
   LongCalls long_calls;
   std::unordered_map<uint32_t, Nanos> event_recorded_at;
   bool has_managed_memory = false;
+  TracingOverhead overhead;
   // Equal for graphs of the same kernels, since a framework makes its graphs anew for new shapes.
   std::unordered_map<uint32_t, Key> graph_names;
 

@@ -27,8 +27,9 @@ bool may_await_next_step(const Segment& segment) {
 }
 
 bool lacks_evidence(const Segment& segment) {
-  return (segment.pause == Pause::Unknown && may_await_next_step(segment)) ||
-         segment.pause == Pause::NewThread;
+  return !segment.is_named && !segment.is_usual_work &&
+         ((segment.pause == Pause::Unknown && may_await_next_step(segment)) ||
+          segment.pause == Pause::NewThread);
 }
 
 bool is_undecided(const Segment& segment) {
@@ -119,8 +120,8 @@ void IdleRules::take_usual_sleeps(Unit& unit) const {
           std::ranges::any_of(kinds->second, [](const auto& kind) { return kind.second == Pause::Input; }))
         segment.pause = Pause::Input;
     }
-    if (is_undecided(segment) ||
-        (segment.pause == Pause::Sleep && is_between_steps(segment) && usually_sleeps(segment)))
+    if (is_undecided(segment) || (segment.pause == Pause::Sleep && !segment.is_named &&
+                                  is_between_steps(segment) && usually_sleeps(segment)))
       make_idle(segment, unit, kLatestTime, true);
   }
 }

@@ -15,32 +15,6 @@ constexpr int kMaxPhases = 8;       // in one search
 constexpr Key kMarkerSeries = 1;
 constexpr Key kWaitsSeries = 2;
 
-void take_in(const Operation& operation, Unit& unit) {
-  unit.work.add(operation.work);
-  unit.device_busy[static_cast<size_t>(operation.category)] += operation.device_busy;
-  unit.host += operation.host;
-  unit.tracer += operation.tracer;
-  unit.launches += operation.has(Operation::kRunsKernels) ? 1 : 0;
-  if (operation.has(Operation::kSubmits) && !unit.has(Operation::kSubmits)) {
-    unit.place = unit.first_place = operation.place;
-    unit.first_name = make_key(operation.place.api, operation.name, operation.bytes);
-    unit.first_call = {operation.call.start + std::min(operation.tracer, operation.call.length()),
-                       operation.call.end};
-    unit.first_delay = operation.work.delay;
-  }
-  if (unit.place.stack == 0 && operation.place.stack != 0) unit.place = operation.place;
-  if (operation.has(Operation::kReadsBack) && operation.bytes > sizeof(double)) {
-    // The first copies may be the step's own, which fetch its loss.
-    if (operation.place.stack != 0 &&
-        (unit.read_back_place.stack == 0 || operation.bytes * unit.read_back.copies > unit.read_back.bytes))
-      unit.read_back_place = operation.place;
-    ++unit.read_back.copies;
-    unit.read_back.bytes += operation.bytes;
-  }
-  unit.uploaded += operation.has(Operation::kUploads) ? operation.bytes : 0;
-  unit.flags |= operation.flags;
-}
-
 }  // namespace
 
 // One pass over the log. It emits from the front, so all that it has emitted can be erased at once.
@@ -124,13 +98,18 @@ class StepCutter::Pass {
                               }) - operations_.begin());
     };
     bool has_cut = false;
-    for (const Interval& marker : context_.markers) {
+    for (const auto& [marker, thread] : context_.markers) {
+      if (left() == 0 || marker.start > operations_.back().call.end) break;
       const size_t end = index_of(marker.end + 1);
-      if (end == index_of(marker.start) || (end == operations_.size() && !is_final)) continue;
+      if (end == index_of(marker.start) || (end == operations_.size() && !is_final) ||
+          context_.is_in_other_lane(thread))
+        continue;
       const bool is_first = !std::exchange(cutter_.has_marked_step_, true) && !cutter_.sequence_ &&
                             marker.start > cutter_.last_end_;
       if (is_first) emit(index_of(marker.start), 0, StepSource::Marker);
+      named_from_ = marker.start;
       emit(end, kMarkerSeries, StepSource::Marker, is_first);
+      named_from_ = kLatestTime;
       has_cut = true;
     }
     if (has_cut && is_final) emit(operations_.size(), 0, StepSource::Marker);
@@ -182,6 +161,7 @@ class StepCutter::Pass {
     for (const Operation& operation : own) {
       for (Segment& segment : std::span(log_.segments).subspan(next_segment_, operation.segments)) {
         segment.leads_step = series != 0 && segment.place.is_gap && !unit.has(Operation::kSubmits);
+        segment.is_named = segment.interval.start + segment.interval.length() / 2 >= named_from_;
         // These are alike whichever calls they lie between.
         if (segment.leads_step || segment.pause == Pause::NewThread)
           segment.position = make_key(segment.pause == Pause::NewThread, 1);
@@ -189,7 +169,7 @@ class StepCutter::Pass {
             .segments.push_back(std::move(segment));
       }
       next_segment_ += operation.segments;
-      take_in(operation, unit);
+      unit.take_in(operation);
     }
     if (is_first) {
       for (const Segment& segment : before.segments) unit.pause = std::max(unit.pause, segment.asleep());
@@ -210,6 +190,7 @@ class StepCutter::Pass {
   const Context& context_;
   size_t next_ = 0;
   size_t next_segment_ = 0;
+  Nanos named_from_ = kLatestTime;
 };
 
 bool StepCutter::is_due(const LaneLog& log) const {

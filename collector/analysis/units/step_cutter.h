@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "collector/analysis/model/unit.h"
+#include "collector/analysis/units/named_ranges.h"
 #include "collector/analysis/units/sequence.h"
 
 namespace coldtrace {
@@ -11,8 +12,9 @@ namespace coldtrace {
 class StepCutter {
  public:
   struct Context {
-    const IntervalSet& tuning;             // An autotuner's trials are no steps.
-    const std::vector<Interval>& markers;  // the steps that the program has named, in order
+    const IntervalSet& tuning;  // An autotuner's trials are no steps.
+    const std::deque<StepMarker>& markers;
+    std::function<bool(ThreadId)> is_in_other_lane;
     std::set<Key>& known_anchors;
     // `series` is equal for the steps of one loop, and 0 for a stretch outside any.
     std::function<void(Key series, StepSource source, std::span<const Operation> operations, Unit unit)> emit;

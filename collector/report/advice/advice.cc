@@ -9,11 +9,8 @@ namespace {
 const Dialect& dialect_of(const Finding& finding, const ProcessSummary& process) {
   if (is_about_opencl(finding, process.info)) return opencl_dialect();
   if (const Dialect* own = dialect_at(finding.site ? &*finding.site : nullptr)) return *own;
-  const bool in_python = finding.site && finding.site->line != 0
-                             ? finding.site->file.ends_with(".py")
-                             : !process.info.fact("python-gc").empty() ||
-                                   !process.info.fact("script").empty() ||
-                                   process.info.fact("program").starts_with("python");
+  const bool in_python = finding.site && finding.site->line != 0 ? finding.site->file.ends_with(".py")
+                                                                 : process.info.runs_python();
   if (!in_python) return cuda_dialect();
   return process.dialect != nullptr && process.dialect->is_python ? *process.dialect : python_dialect();
 }
@@ -24,7 +21,7 @@ advice::Fixes choose(const advice::Subject& given) {
   if (const auto* spike = std::get_if<Spike>(detail)) return for_spike(given, *spike);
   if (const auto* wake = std::get_if<IdleWake>(detail)) return for_idle_wake(given, *wake);
   if (const auto* sync = std::get_if<HiddenSync>(detail)) return for_hidden_sync(given, *sync);
-  if (std::holds_alternative<Bottleneck>(*detail)) return for_bottleneck(given);
+  if (const auto* bottleneck = std::get_if<Bottleneck>(detail)) return for_bottleneck(given, *bottleneck);
   return for_misaligned(given, std::get<Misaligned>(*detail));
 }
 

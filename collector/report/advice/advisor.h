@@ -37,7 +37,8 @@ Fixes for_unused_gpus(const Subject& given);
 Fixes for_idle_wake(const Subject& given, const IdleWake& detail);
 
 Fixes for_hidden_sync(const Subject& given, const HiddenSync& detail);
-Fixes for_bottleneck(const Subject& given);
+Fixes for_bottleneck(const Subject& given, const Bottleneck& detail);
+Fix upload_once(const Subject& given);
 Fix for_allocation(const Subject& given, bool frees_memory);
 Fixes for_out_of_memory(const Subject& given);
 // `bytes` is 0 if it is not known.

@@ -41,7 +41,8 @@ std::string text_of(const Fix& fix) {
   if (fix.kind->effect == FixKind::Effect::Moves) {
     text += " The fix moves the cost; it does not remove it.";
   } else if (fix.saving) {
-    text += " Expect to save " + format_time(*fix.saving) + " of this run.";
+    text += (fix.is_upper_bound ? " Expect to save at most " : " Expect to save ") +
+            format_time(*fix.saving) + " of this run.";
   }
   return fix.kind->has(FixKind::kUntried) ? text + " This fix is untried." : text;
 }

@@ -38,7 +38,8 @@ struct Fix {
   const FixKind* kind;
   std::optional<Nanos> saving;  // over the whole run
   Parameters parameters;
-  std::string condition;  // that the trace cannot settle, as a clause that begins with "if"
+  bool is_upper_bound = false;  // the saving
+  std::string condition;        // that the trace cannot settle, as a clause that begins with "if"
 
   Fix only(std::string clause) && {
     condition = std::move(clause);

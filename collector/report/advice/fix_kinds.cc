@@ -114,7 +114,7 @@ std::span<const FixKind> fix_kinds() {
        "set persistent_workers=True, since the DataLoader ends its workers and starts new ones for each "
        "epoch",
        "The workers then miss later changes to the dataset, such as its set_epoch()."},
-      {"more-workers", Removes, "the DataLoader falls behind: raise num_workers, or make each sample cheaper",
+      {"more-workers", Removes, "{how}, or make each sample cheaper",
        "An IterableDataset must split its samples among the workers, or each one repeats them all."},
       {"save-in-background", Removes, "{how}",
        "That thread must finish before the buffers are reused or the program exits."},
@@ -122,6 +122,19 @@ std::span<const FixKind> fix_kinds() {
        "poll instead of sleeping, and launch an empty kernel more often than every "
        "{pause} while idle",
        "Both cost power, and polling takes a core."},
+
+      // Bottlenecks
+      {"use-graph", Removes, "{how}",
+       "A graph replays the same kernels on the same addresses, so copy each input into one buffer, and keep "
+       "the shapes fixed."},
+      {"hide-host-work", Removes, "do that work ahead of the loop, {where}",
+       "It must not depend on that step's results."},
+      {"enable-tf32", Removes, "let the fp32 matrix products use the tensor cores: {how}",
+       "TF32 rounds their inputs to 10 bits of mantissa, so the results change a little."},
+      {"overlap-copies", Removes,
+       "make the next step's copies on a second stream while this step's kernels run",
+       "That takes pinned memory, a second buffer, and events to order the two streams."},
+      {"communicate-less-often", Removes, "{how}", "A larger effective batch can change how a model trains."},
 
       // Memory and copies
       {"reuse-memory", Removes, "{how}",
@@ -145,6 +158,9 @@ std::span<const FixKind> fix_kinds() {
        "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, so that freed blocks of different sizes can be "
        "used together",
        "It does not help if the live tensors alone fill the GPU.", kAutomatic},
+      {"lower-peak-memory", Removes,
+       "lower the peak use of GPU memory: free what is no longer needed, or use a smaller batch",
+       "A smaller batch can change the results."},
       {"keep-on-device", Removes, "{how}", "Fetch it only when the host needs it."},
       {"fetch-less-often", Removes, "{how}", ""},
       {"pin-host-memory", Removes, "{how}", "{wait}"},

@@ -32,16 +32,17 @@ Nanos time_to_hide(const Subject& given) {
                                     budget[static_cast<size_t>(Category::Launch)]);
 }
 
-Fix keep_on_device(const Subject& given) {
-  return {"keep-on-device", given.cost(), {{"how", given.phrase(&Dialect::keep_on_device)}}};
-}
-
-// A trace holds no buffer's contents, so it cannot tell.
-Fix upload_once(const Subject& given) {
-  return keep_on_device(given).only("if that data is uploaded, and is the same each time, as weights are");
+Fix keep_on_device(const Subject& given, Nanos saving) {
+  return {"keep-on-device", saving, {{"how", given.phrase(&Dialect::keep_on_device)}}};
 }
 
 }  // namespace
+
+// A trace holds no buffer's contents, so it cannot tell.
+Fix upload_once(const Subject& given) {
+  return keep_on_device(given, given.cost())
+      .only("if that data is uploaded, and is the same each time, as weights are");
+}
 
 Fix for_allocation(const Subject& given, bool frees_memory) {
   const std::string& api = given.finding.api;
@@ -61,10 +62,10 @@ Fix for_allocation(const Subject& given, bool frees_memory) {
 
 Fixes for_out_of_memory(const Subject& given) {
   const std::string settings = given.fact("PYTORCH_CUDA_ALLOC_CONF") + given.fact("PYTORCH_ALLOC_CONF");
-  Fixes fixes = {
-      investigate("find what holds the GPU's memory at its peak, and whether the program can do with less")};
+  Fixes fixes;
   if (given.speaks("PyTorch") && !names_any(settings, {"expandable_segments:True"}))
     fixes.emplace_back("expandable-segments", given.cost());
+  fixes.emplace_back("lower-peak-memory", given.cost());
   return fixes;
 }
 
@@ -77,12 +78,9 @@ Fix for_pageable_copy(const Subject& given, uint64_t bytes) {
 }
 
 Fix for_checkpoint(const Subject& given, const ReadBack& read_back) {
-  // In tests/fixes, the thread that serialises holds the GIL for the rest of the time.
-  constexpr double kWithoutGil = 0.6;
   const std::string_view own = given.dialect.save_in_background;
   return {"save-in-background",
-          scaled(given.cost() - transfer_time(given, read_back.bytes * given.finding.count),
-                 given.dialect.is_python ? kWithoutGil : 1),
+          given.cost() - transfer_time(given, read_back.bytes * given.finding.count),
           {{"how", std::string(own.empty() ? "copy into pinned buffers that are kept, wait for the copies, "
                                              "and leave the rest to another thread"
                                            : own)}}};
@@ -101,22 +99,14 @@ Fix for_call(const Subject& given, const std::string& api) {
                             : "make that call once at start-up, and reuse what it gives"}}};
 }
 
-Fixes for_bottleneck(const Subject& given) {
-  if (given.finding.leading_cause() != Cause::FrequentSync) return {upload_once(given)};
-  const std::string_view own = fix_for_fetches_in(given.finding.site ? &*given.finding.site : nullptr);
-  return {{"fetch-less-often",
-           given.cost(),
-           {{"how", std::string(own.empty() ? given.phrase(&Dialect::fetch_less_often) : own)}}}};
-}
-
 Fixes for_hidden_sync(const Subject& given, const HiddenSync& detail) {
   const Cause cause = given.finding.leading_cause();
   if (cause == Cause::Allocation) return {for_allocation(given, detail.frees_memory)};
   if (detail.kind == CallKind::Query) return {for_call(given, call_name(given.finding))};
   Fixes fixes;
   if (detail.is_round_trip && !given.speaks("JAX")) {
-    fixes.push_back(
-        keep_on_device(given).only("if the data that each step fetches is what the next one uploads"));
+    fixes.push_back(keep_on_device(given, given.cost() + detail.preparing)
+                        .only("if the data that each step fetches is what the next one uploads"));
   }
   fixes.push_back(cause == Cause::PageableCopy
                       ? for_pageable_copy(given, detail.copied)

@@ -79,7 +79,7 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
   if (detail.restarts_workers) return {{"persistent-workers", cost}};
   if ((cause == Cause::HostBlocked || cause == Cause::HostBusy) && detail.evidence.where &&
       loads_data(&*detail.evidence.where))
-    return {{"more-workers", cost}};
+    return {{"more-workers", cost, {{"how", "the DataLoader falls behind: raise num_workers"}}}};
   switch (cause) {
     case Cause::Tracer:
       return {no_fix("is needed; these are not there when the program runs untraced")};

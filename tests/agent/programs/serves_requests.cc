@@ -107,6 +107,20 @@ void use_a_thread_for_each() {
   }
 }
 
+void serve_in_steps() {
+  const Gpu gpu;
+  for (int number = 0; number < 100; ++number) {
+    const nvtxRangeId_t range = nvtxRangeStartA(request(number).c_str());
+    for (int step = 0; step < 3; ++step) {
+      usleep(1000);
+      nvtxRangePushA("step");
+      gpu.run_steps(2);
+      nvtxRangePop();
+    }
+    nvtxRangeEnd(range);
+  }
+}
+
 void exceed_limits() {
   for (int range = 0; range < 17'000; ++range) nvtxRangeStartA("forgotten");
   for (int depth = 0; depth < 40; ++depth) nvtxRangePushA("nested");
@@ -145,6 +159,7 @@ int main(int count, char** arguments) {
   if (scenario == "killed") get_killed();
   if (scenario == "cross-threads") cross_threads();
   if (scenario == "thread-for-each") use_a_thread_for_each();
+  if (scenario == "steps") serve_in_steps();
   if (scenario == "limits") exceed_limits();
   if (scenario == "million") use_a_million_names();
   if (scenario == "attach") await_attach();

@@ -1,5 +1,6 @@
 import type { PageData } from "../data";
 import { Findings } from "../findings/Findings";
+import { SlowestRequests } from "../tables/SlowestRequests";
 import { TimeTable } from "../tables/TimeTable";
 import { ThemeContext, useTheme } from "../util/theme";
 import { Header } from "./Header";
@@ -18,6 +19,10 @@ export function App({ initial }: { initial: PageData }) {
       <main>
         {!data.live && <Summary data={data} />}
         <Caveats caveats={data.caveats} />
+        {!table &&
+          data.requests.map((requests, index) => (
+            <SlowestRequests key={index} requests={requests} namesProcess={data.requests.length > 1} />
+          ))}
         {table ? (
           <TimeTable key={route.tab} table={table} noun={route.tab} />
         ) : (

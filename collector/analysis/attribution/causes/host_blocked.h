@@ -19,6 +19,18 @@ inline std::optional<bool> were_producers_busy(const AttributionInput& input) {
   return measured > 0 ? std::optional(policy::is_most(busy, measured)) : std::nullopt;
 }
 
+inline void note_workers(AttributionInput& input) {
+  Nanos available = 0;
+  Nanos busy = 0;
+  input.host.each<reading::ProducerLoad>(
+      input.thread, input.tail, [&](const Reading& one, reading::ProducerLoad load) {
+        input.evidence.workers = static_cast<uint16_t>(std::min<int64_t>(load.children, UINT16_MAX));
+        available += (one.end - one.start) * std::max<Nanos>(input.evidence.workers, 1);
+        busy += scaled(load.children > 0 ? load.children_us : load.threads_us, kMicrosecond);
+      });
+  if (available > 0) input.evidence.workers_busy = static_cast<float>(ratio(busy, available));
+}
+
 inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const AttributionInput& input) {
   const Site* site = input.definitions.find_site(sample.stack());
   const auto waits = [&](Wait wait) { return sample.content.wait == static_cast<int64_t>(wait); };
@@ -68,13 +80,15 @@ inline void drop_samples_of_brief_waits(const AttributionInput& input, std::vect
 // A loader that forks its workers keeps the thread in the kernel, which is part of the wait for input.
 inline void claim_for_loader(AttributionInput& input, Nanos blocked) {
   Nanos in_loader = 0;
+  Nanos placed = 0;  // The collector's samples of a running thread have no Python stack.
   StackId restarted_at = 0;
   for (const StackSample& sample : samples_in(input)) {
     const Site* site = input.definitions.find_site(sample.stack());
+    placed += has_place(site) || loads_data(site) ? sample.stands_for : 0;
     in_loader += loads_data(site) ? sample.stands_for : 0;
     if (restarts_workers(site)) restarted_at = sample.stack();
   }
-  const bool mostly_restarts = restarted_at != 0 && policy::is_most(in_loader, input.tail.length());
+  const bool mostly_restarts = restarted_at != 0 && policy::is_most(in_loader, placed);
   if (mostly_restarts && (input.pause == Pause::None || input.pause == Pause::Unknown)) {
     input.pause = Pause::Input;
     input.evidence.blocked_in = restarted_at;
@@ -118,6 +132,7 @@ inline void host_blocked(AttributionInput& input) {
   }
   if (input.pause == Pause::Outside) input.outside = blocked;
   claim_for_loader(input, blocked);
+  if (input.pause == Pause::Input) note_workers(input);
   input.claim(Cause::ChildProcess, for_child, input.time.is_exact);
   input.claim(Cause::HostBlocked, blocked - for_child, input.time.is_exact);
 }
