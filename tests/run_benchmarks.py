@@ -129,6 +129,9 @@ def bench_cpu():
             run(TOOLS / "bench_pipeline", millions, trace, launches, kernels)
             print("| {} million events, {:,} distinct kernels in a step | {:.1f} | {:.0f} |".format(
                 millions, kernels, *seconds_and_megabytes(COLDTRACE, "report", trace)))
+        run(TOOLS / "bench_pipeline", 5, trace, 2, 2, "requests")
+        print("| a million requests | {:.1f} | {:.0f} |".format(
+            *seconds_and_megabytes(COLDTRACE, "report", trace, "--step", "step", "--request", "request")))
     pairs = [1000 * (seconds_and_megabytes("/bin/true", env=PRELOAD)[0] - seconds_and_megabytes("/bin/true", env={})[0])
              for _ in range(301)]
     print(f"\nAdded to a process that never touches a GPU: {cell(statistics.median, pairs, 2)} ms")

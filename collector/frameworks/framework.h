@@ -64,6 +64,7 @@ struct Framework {
   Paths compiles_on_workers;
   Paths loads_data;
   Paths restarts_workers;  // inside a loader
+  Paths prepares_batch;    // likewise, as its workers do if it has any
   Paths waits_for_child;
   std::vector<std::string_view> collective_kernels;  // parts of their names, as are the next
   // Kernels whose arguments point into a library's own workspace, or that it chose to suit their alignment.

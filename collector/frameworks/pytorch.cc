@@ -49,8 +49,9 @@ Framework pytorch_framework() {
       .times_own_work = {"torch/nn/parallel/", "torch/distributed/"},
       .imported_operators = {"aten::"},
       .awaits_backward_pass = {"torch/autograd/"},
-      .loads_data = {"torch/utils/data/dataloader.py"},
+      .loads_data = {"torch/utils/data/dataloader.py", "enumerate(DataLoader)"},
       .restarts_workers = {"multiprocessing/process.py"},
+      .prepares_batch = {"torch/utils/data/_utils/fetch.py", "enumerate(DataLoader)#_SingleProcess"},
       .library_kernels = {"multi_tensor_apply_kernel", "reduce_kernel", "scatter_gather_elementwise_kernel"},
   };
 }

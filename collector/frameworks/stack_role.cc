@@ -99,6 +99,10 @@ bool restarts_workers(const Site* site) {
   return loads_data(site) && passes_any(*site, &Framework::restarts_workers);
 }
 
+bool prepares_batch(const Site* site) {
+  return site != nullptr && passes_any(*site, &Framework::prepares_batch);
+}
+
 const Dialect* dialect_at(const Site* site) {
   if (site == nullptr) return nullptr;
   for (auto entry = site->via.rbegin(); entry != site->via.rend(); ++entry) {

@@ -27,6 +27,7 @@ StackRole role_of(const Site* site);
 // The same as role_of(site).loads_data, and quicker.
 bool loads_data(const Site* site);
 bool restarts_workers(const Site* site);
+bool prepares_batch(const Site* site);
 bool waits_for_child(const Site* site);
 
 // That of the framework which the program called there; null if the stack shows none.

@@ -82,6 +82,7 @@ class Sweep {
       return;
     Thread& thread = threads_[records_.where(record)];
     close_ranges(thread, record.start);
+    note_loader(record, thread);
     if (type == Type::Annotation || thread.ranges.empty() || !is_operator(*thread.ranges.back()))
       thread.ranges.push_back(&record);
   }
@@ -116,6 +117,15 @@ class Sweep {
       return range.end <= time && !records_.what(range).is_open;
     };
     while (!thread.ranges.empty() && has_ended(*thread.ranges.back())) thread.ranges.pop_back();
+  }
+
+  // PyTorch puts a range around each batch that a DataLoader gives. One that fills most of a gap stands for a
+  // sample of the thread's stack.
+  void note_loader(Record& range, const Thread& thread) {
+    const std::string& name = *records_.what(range).name;
+    if (name.starts_with("enumerate(DataLoader)") && thread.busy_until != INT64_MIN &&
+        range.end - range.start > std::max(range.start - thread.busy_until, kSlowBookkeeping))
+      range.site = std::min(records_.sites.id_of({"", name}), kLastSite);
   }
 
   // PyTorch's profiler gives these no thread. They go to the call around them, or else to the next.

@@ -89,6 +89,11 @@ class Feed {
       batch_.spans.push_back({record.start, end, on, kind, name_id(what.name), flags, what.id.value_or(0)});
     };
     if (what.type == Type::Mark) return add(SpanKind::Mark, record.end, thread);
+    if (record.site != 0) {
+      const bool has_workers = what.name->find("MultiProcessing") != std::string::npos;
+      batch_.spans.push_back({record.start, record.end, thread, has_workers ? SpanKind::Slept : SpanKind::Ran,
+                              stack_id(record.site)});
+    }
     // For any other range, the Range tells all.
     if (what.is_open || what.any_thread) add(SpanKind::RangeBegin, record.start, thread);
     if (!what.is_open) add(SpanKind::Range, record.end, what.end_thread != 0 ? what.end_thread : thread);

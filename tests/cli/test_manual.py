@@ -13,9 +13,10 @@ DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTAL
 
 @pytest.mark.parametrize("name, excerpt", [("demo", DEMO), *EXAMPLES], ids=lambda text: text.split()[0])
 def test_example_is_what_report_prints(name, excerpt):
-    folders = RECORDINGS, TESTS / "real/recordings", TESTS / "fixes/recordings"
+    folders = RECORDINGS, TESTS / "real/recordings", TESTS / "fixes/recordings", TESTS / "steady/recordings"
     path = next(path for folder in folders for path in folder.glob(f"{name}.ctrace"))
-    printed = run(COLDTRACE, "report", "--all", path).stdout.splitlines()
+    flags = ["--request", "request"] if excerpt.startswith("The slowest requests") else []
+    printed = run(COLDTRACE, "report", "--all", path, *flags).stdout.splitlines()
     assert [line for line in excerpt.splitlines() if line not in printed] == []
 
 

@@ -60,7 +60,8 @@ def table(folder: Path) -> str:
             lines.append(f"| `{pair.fix}` | {pair.about} | | {outcome} | |")
             continue
         close.append(result.is_as_expected)
-        expected = f"{result.fix['saving_ms']:,.1f}" if "saving_ms" in result.fix else ""
+        bound = "at most " if result.fix.get("upper_bound") else ""
+        expected = f"{bound}{result.fix['saving_ms']:,.1f}" if "saving_ms" in result.fix else ""
         lines.append(f"| `{pair.fix}` | {pair.about} | {expected} | {result.measured_ms:,.1f} | "
                      f"{'yes' if close[-1] else 'no'} |")
     summary = f"The saving was within 25% of the expected one in {sum(close)} of {len(close)} pairs."

@@ -76,6 +76,14 @@ def test_the_step_without_the_tracer_is_near_the_untraced_one(name):
     assert result.finding["step_ms"] == approx(untraced["ms"] / untraced["steps"], rel=0.1)
 
 
+@pytest.mark.parametrize("name, pair", [("few_workers", "few-workers"), ("metrics", "metrics"), ("fp32", "fp32")])
+def test_a_trace_of_pytorchs_profiler_gets_the_same_bottleneck_and_fix(name, pair):
+    whole = report(RECORDINGS / f"profiled_{name}.json.gz")
+    assert [(steps["source"], steps["count"]) for steps in whole["steps"]] == [("marker", 20)]
+    finding = bottleneck_in(whole)
+    assert (finding["causes"][0]["cause"], finding["fixes"][0]["id"]) == (PAIRS[pair].cause, PAIRS[pair].fix)
+
+
 def test_a_healthy_loop_gets_one_line_and_no_warning():
     trace = RECORDINGS / "torch_healthy.0.ctrace"
     late = [finding for finding in report(trace)["findings"] if finding["after_warmup"]]

@@ -67,6 +67,19 @@ TEST_CASE("waits come before launches only if removing them saves a tenth") {
   CHECK(std::get<Bottleneck>(finding.detail).waits == Approx(5));
 }
 
+TEST_CASE("a loader is told to use workers only if the loop's own thread prepares the batches") {
+  const std::string inside = GENERATE("torch/utils/data/_utils/fetch.py", "multiprocessing/connection.py");
+  const Finding finding =
+      bottleneck_in(loop_of([&](Script& script) {
+        const StackId stack = script.place(46, {inside, "torch/utils/data/dataloader.py"});
+        script.read(script.now + ms(2), script.now + ms(2), reading::StackSample{stack});
+        script.pass(ms(5));
+        script.step(ms(1));
+      })).value();
+  CHECK(finding.leading_cause() == (inside.starts_with("torch") ? Cause::InputWait : Cause::HostBound));
+  CHECK(finding.site.value().line == 46);
+}
+
 TEST_CASE("neither stalls nor idle time are a bottleneck") {
   int count = 0;
   const Finding finding = bottleneck_in(loop_of([&](Script& script) {

@@ -38,8 +38,10 @@ void UsualSteps::add_gap(const Segment& gap) {
   const Nanos asleep = gap.asleep() + gap.time_of(Cause::ChildProcess);
   add_to(gap.pause == Pause::Input ? input : host_work, evidence.blocked_in, asleep);
   add_to(host_work, evidence.where, gap.time() - asleep);
-  if (gap.leads_step || gap.time() >= policy::kSlowDispatch)
+  if (gap.leads_step || gap.time() >= policy::kSlowDispatch) {
+    own_work_time += gap.time() - asleep;
     add_to(own_work, evidence.where, gap.time() - asleep);
+  }
   if (gap.place.stack != 0 && gap.time() > longest_gap) {
     longest_gap = gap.time();
     after_longest_gap = gap.place;

@@ -24,6 +24,7 @@ struct UsualSteps {
   Places own_work;   // the part of that which cannot be a framework's dispatch
 
   Places input;
+  Nanos own_work_time = 0;  // sampled or not
   Place after_longest_gap;
   Nanos longest_gap = 0;
   uint16_t workers = 0;

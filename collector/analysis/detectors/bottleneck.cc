@@ -38,15 +38,16 @@ std::vector<Bottleneck::Line> costliest_lines(const UsualSteps::Places& places,
 }
 
 // The collector's samples of a running thread have no Python stack, and say nothing of this.
-double share_in_loader(const UsualSteps::Places& places, const Definitions& definitions) {
-  Nanos in_loader = 0;
+double share_of(bool (*holds)(const Site*), const UsualSteps::Places& places,
+                const Definitions& definitions) {
+  Nanos part = 0;
   Nanos total = 0;
   for (const auto& [stack, time] : places) {
     const Site* site = definitions.find_site(stack);
-    total += has_place(site) || loads_data(site) ? time : 0;
-    in_loader += loads_data(site) ? time : 0;
+    total += has_place(site) || holds(site) ? time : 0;
+    part += holds(site) ? time : 0;
   }
-  return ratio(in_loader, total);
+  return ratio(part, total);
 }
 
 // What each cause costs one usual step of the main loop.
@@ -115,7 +116,8 @@ class Gains {
     if (cause == Cause::InputWait) {
       const UsualSteps::Places& places = detail.has_no_workers ? usual_.own_work : usual_.input;
       detail.lines = costliest_lines(places, definitions, false);
-      detail.in_loader = detail.has_no_workers || policy::is_most(share_in_loader(places, definitions), 1);
+      detail.in_loader =
+          detail.has_no_workers || policy::is_most(share_of(loads_data, places, definitions), 1);
       detail.workers = usual_.workers;
       if (usual_.workers_watched > 0)
         detail.workers_busy = std::min(ratio(usual_.workers_busy, usual_.workers_watched), 1.0);
@@ -139,8 +141,10 @@ class Gains {
     const Nanos waiting = scaled(
         asleep, ratio(input, input + usual_.time_in(Category::Blocked) + usual_.time_in(Category::Unknown)));
     const Nanos on_host = gain(Scenario::NoHostWork) + asleep - waiting;
-    const Nanos loading =
-        policy::is_most(share_in_loader(usual_.own_work, context_.definitions), 1) ? on_host : 0;
+    Nanos loading = std::min(scaled(per_step(usual_.own_work_time),
+                                    share_of(prepares_batch, usual_.own_work, context_.definitions)),
+                             on_host);
+    if (!policy::is_most(loading, on_host)) loading = 0;
     detail_.has_no_workers = loading > waiting;
     gains_[Cause::InputWait] = waiting + loading;
     gains_[Cause::HostBound] = on_host - loading;
