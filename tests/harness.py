@@ -118,6 +118,11 @@ def report(*arguments):
     return json.loads(result.stdout)
 
 
+def troubles(found):
+    """A report's findings but for the bottleneck, which every loop has."""
+    return [finding for finding in found["findings"] if finding["kind"] != "bottleneck"]
+
+
 def events(path, kind):
     lines = run(TREE / "testing/dump_trace", path).stdout.splitlines()
     return [event for event in map(json.loads, lines) if event["type"] == kind]

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/budget/wall_time.h"
 #include "collector/analysis/detectors/detectors.h"
+#include "collector/events/demangle.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
@@ -222,7 +223,7 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   summary.has_named_steps = ranges_.has_steps();
   if (requests_) summary.requests = requests_->summary(record_.definitions);
   for (const NameId kernel : kernels_)
-    summary.kernel_names.insert(std::hash<std::string>()(record_.definitions.name(kernel)));
+    summary.kernel_names.insert(std::hash<std::string>()(demangle(record_.definitions.name(kernel))));
   Account& account = results.account;
   account.close(context_of(results));
   take_odd_units(results);

@@ -30,6 +30,7 @@ void describe_by_work(Records& records, Record& call, const Record& op) {
     what.shape = work.shape;
   } else if (call_kind(what) != CallKind::GraphLaunch) {
     what.bytes = work.bytes;
+    if (work.subject != nullptr) what.subject = work.subject;
   }
   // The nodes of a graph run on streams that the driver picks.
   if (call_kind(what) != CallKind::GraphLaunch || static_cast<DeviceOpKind>(work.kind) == DeviceOpKind::Graph)

@@ -150,10 +150,13 @@ class Export {
          });
     // Memory of kind 0 is pageable; 2, 3 and 5 are device memory, an array and a __device__ variable.
     each("CUPTI_ACTIVITY_KIND_MEMCPY",
-         common + "bytes, srcKind = 0 OR dstKind = 0, srcKind IN (2, 3, 5) AND dstKind IN (2, 3, 5)",
+         common +
+             "bytes, srcKind = 0 OR dstKind = 0, srcKind IN (2, 3, 5) AND dstKind IN (2, 3, 5), "
+             "srcKind < 2 AND dstKind IN (2, 3, 5), srcKind IN (2, 3, 5) AND dstKind < 2",
          [&](Statement& row) {
            records_.add_device_op(on_device(row), DeviceOpKind::Copy, "",
-                                  {.bytes = static_cast<uint64_t>(row.number(6)),
+                                  {.subject = records_.copying_call(row.number(9) != 0, row.number(10) != 0),
+                                   .bytes = static_cast<uint64_t>(row.number(6)),
                                    .pageable = row.number(7) != 0,
                                    .device_to_device = row.number(8) != 0});
          });

@@ -97,6 +97,10 @@ class Records {
 
   Operands operands_of(const Record& call) const;
   const std::string* keep(std::string_view text);
+  // For a copy's subject: the driver's call, whose name tells the direction. Null for any other direction.
+  const std::string* copying_call(bool to_device, bool to_host) {
+    return to_device ? keep("cuMemcpyHtoD") : to_host ? keep("cuMemcpyDtoH") : nullptr;
+  }
   const Where& where(const Record& record) const { return wheres[record.where]; }
   const What& what(const Record& record) const { return whats[record.what]; }
   // Orders records by their content alone, so that the order in the file does not matter.

@@ -125,6 +125,8 @@ class Profile {
     What details{.bytes = static_cast<uint64_t>(std::max<int64_t>(event.whole("args.bytes").value_or(0), 0)),
                  .pageable = kind == DeviceOpKind::Copy && name.find("Pageable") != std::string_view::npos,
                  .device_to_device = kind == DeviceOpKind::Copy && is_device_to_device(name)};
+    if (kind == DeviceOpKind::Copy)
+      details.subject = records_.copying_call(name.find("HtoD") != name.npos, name.find("DtoH") != name.npos);
     if (kind == DeviceOpKind::Kernel)
       std::ranges::transform(kShape, details.shape.begin(),
                              [&](const char* path) { return id_at(event, path); });

@@ -105,7 +105,8 @@ std::string evidence(const Finding& finding, const Bottleneck& detail) {
       return fmt::format("{}, after each of which the GPU is idle until the host has caught up",
                          detail.fetches ? "fetching values one at a time" : "waits");
     case Cause::HostBound:
-      return "the host's own work, while the GPU has nothing queued";
+      return fmt::format("{}, while the GPU has nothing queued",
+                         detail.is_asleep ? "a sleep or another wait of the host's" : "the host's own work");
     case Cause::CollectiveBound:
       return "communication that no computation hides";
     default:

@@ -34,7 +34,9 @@ void write_pair(const Comparison::Findings& pair, const Report& after, Page& pag
               Style::Strong, page);
   if (pair.after == nullptr && pair.change == Change::Changed)
     page.paragraph("     ", "it no longer stands out, but the time that it took is still spent");
-  if (pair.after == nullptr) return;
+  if (pair.after == nullptr ||
+      (pair.change == Change::Gone && std::holds_alternative<Bottleneck>(was.detail)))
+    return;
   const std::string lost = format_time(pair.after->lost);
   if (pair.change == Change::Gone) {
     page.paragraph(

@@ -33,6 +33,7 @@ std::string cause_text(const CauseShare& share, const RequestSummary::Request& r
 
 std::string explanation_of(const RequestSummary::Request& request, const ProcessSummary& process,
                            const Report& report, const std::vector<const Finding*>& shown) {
+  if (request.causes.empty()) return request.label;
   std::vector<std::string> causes;
   for (const CauseShare& share : request.causes) {
     if (causes.empty() || ratio(share.time, request.interval.length()) >= policy::kAlike)
@@ -65,7 +66,7 @@ bool is_called(const RangeGroup& group, std::initializer_list<const char*> words
 }
 
 bool looks_like_requests(const RangeGroup& group) {
-  return is_called(group, {"req", "query"}) ||
+  return is_called(group, {"request", "query"}) || strncasecmp(group.name.c_str(), "req", 3) == 0 ||
          (group.name.ends_with('*') &&
           ratio(static_cast<Nanos>(group.overlapping), static_cast<Nanos>(group.count)) >= policy::kAlike);
 }
@@ -141,6 +142,12 @@ std::string why_no_range_matches(const Report& report) {
       !names.request.empty() && std::ranges::none_of(report.processes, [](const ProcessSummary& one) {
         return one.requests.has_value();
       });
+  const auto has_marked_steps = [](const ProcessSummary& one) {
+    return one.steps && one.steps->source == StepSource::Marker;
+  };
+  if (!lacks_steps && !names.step.empty() && std::ranges::none_of(report.processes, has_marked_steps))
+    return "--step " + shell_word(names.step) +
+           " gives no steps, since fewer than two of those ranges hold a GPU call";
   if (!lacks_steps && !lacks_requests) return "";
   const std::string option =
       lacks_steps ? "--step " + shell_word(names.step) : "--request " + shell_word(names.request);

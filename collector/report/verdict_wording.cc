@@ -12,8 +12,8 @@ namespace {
 using Measure = Verdict::Measure;
 
 std::string measure_words(Measure measure, const std::string& unit) {
-  return std::array<std::string, 4>{"mean " + unit, "p99", "throughput",
-                                    "start-up"}[static_cast<size_t>(measure)];
+  return std::array<std::string, 5>{"mean " + unit, "p99", "throughput", "start-up",
+                                    "median " + unit}[static_cast<size_t>(measure)];
 }
 
 std::string figure_of(Measure measure, double value) {
@@ -27,7 +27,7 @@ std::string_view trend_name(Trend trend) {
 }
 
 std::string_view measure_name(Measure measure) {
-  return std::array{"mean", "p99", "per_second", "startup"}[static_cast<size_t>(measure)];
+  return std::array{"mean", "p99", "per_second", "startup", "p50"}[static_cast<size_t>(measure)];
 }
 
 std::string why_unclear(const Verdict& verdict, const std::string& unit) {
@@ -39,6 +39,8 @@ std::string why_unclear(const Verdict& verdict, const std::string& unit) {
       return "these are runs of different programs, which have few kernels in common";
     case Verdict::Obstacle::OtherUnits:
       return "a step of one run holds several of the other's; name the steps with an NVTX range and --step";
+    case Verdict::Obstacle::OtherRanks:
+      return "the runs do not have the same ranks";
     case Verdict::Obstacle::NoUnits:
       return fmt::format("only one of the runs has {}s", unit);
     case Verdict::Obstacle::Conflict:
@@ -67,7 +69,7 @@ std::string verdict_line(const Verdict& verdict, const std::string& unit) {
 
 std::vector<std::string> verdict_table(const Verdict& verdict, const std::string& unit) {
   if (verdict.differences.empty()) return {};
-  constexpr std::string_view kRow = "{:<20}{:>12}{:>12}{:>8}{:>16}  {}";
+  constexpr std::string_view kRow = "{:<20}{:>12}{:>12}{:>8} {:>15}  {}";
   std::vector<std::string> lines = {
       fmt::format("{:<20}{:>12}{:>12}{:>8}{:>16}", "", "before", "after", "ratio", "95% interval")};
   for (const Verdict::Difference& one : verdict.differences) {

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import (COLDTRACE, LIGHT, PATIENCE, PRELOAD, calls, events, only_trace, report, run, started,
-                     wait_until)
+                     troubles, wait_until)
 from privileges import AS_USER, can_run
 from services import DORMANT, attached, service
 
@@ -55,7 +55,7 @@ def test_diagnoses_a_spike(driver, way):
         with attached(running.pid, *flags, env=driver) as attachment:
             running.run_steps(1500)
     # On a busy machine, preemption costs more than what was planted.
-    spike = next(one for one in attachment.report()["findings"] if one["causes"][0]["cause"] != "preempted")
+    spike = next(one for one in troubles(attachment.report()) if one["causes"][0]["cause"] != "preempted")
     assert (spike["kind"], spike["causes"][0]["cause"]) == ("spike", "host-blocked")
     assert spike["count"] >= 6 and spike["site"]["file"].endswith("service.cc")
 

@@ -46,11 +46,6 @@ def record(command, path, scratch, env=None, before=()):
     return measurements(result.stdout)
 
 
-def troubles(report):
-    """The findings but for the bottleneck, which every loop has."""
-    return [finding for finding in report["findings"] if finding["kind"] != "bottleneck"]
-
-
 def warnings(report, kind):
     return [finding for finding in report["findings"] if finding["kind"] == kind and finding["severity"] != "info"]
 

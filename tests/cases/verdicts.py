@@ -2,10 +2,10 @@
 from pytest import approx
 
 from cases.alignment_verdicts import ALIGNMENT
-from cases.case import Case, at_both_levels, causes, troubles, warnings, with_fewer_rights
+from cases.case import Case, at_both_levels, causes, warnings, with_fewer_rights
 from cases.first_call_verdicts import FIRST_CALLS
 from cases.stall_verdicts import STALLS, assert_steps, torch_loop
-from harness import TREE
+from harness import TREE, troubles
 
 
 def healthy(report, own):

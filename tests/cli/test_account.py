@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import RECORDINGS, TESTS, report
+from harness import RECORDINGS, TESTS, report, troubles
 
 SHARED = TESTS.parent.parent / "shared"
 RECORDED = [*sorted(RECORDINGS.rglob("*.ctrace")), *sorted((TESTS / "real/recordings").glob("*.ctrace")),
@@ -39,5 +39,5 @@ def test_import(path):
 def test_a_late_rank_has_the_only_warning():
     """The other rank waits for it, and is a little slow in the step after each wait."""
     found = report(TESTS / "real/recordings/ddp_training.6001.full.ctrace")
-    assert [one["causes"][0]["cause"] for one in found["findings"]
+    assert [one["causes"][0]["cause"] for one in troubles(found)
             if one["after_warmup"] and one["severity"] != "info"] == ["python-gil"]

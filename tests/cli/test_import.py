@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLDTRACE, RECORDINGS, TESTS, report, run, seconds_and_megabytes
+from harness import COLDTRACE, RECORDINGS, TESTS, report, run, seconds_and_megabytes, troubles
 from profiles import (loop, waits_and_collectives, with_zstd, write_large_profile, write_nsys_export,
                       write_nsys_export_with_streams, write_profile)
 
@@ -49,7 +49,7 @@ def refusal(*arguments):
 def test_four_troubles(version):
     path = sample(f"nsys-{version}-four-troubles.sqlite")
     found = report(path)
-    assert kernels(found) == 16100 and found["trace"]["complete"] and len(found["findings"]) == 4
+    assert kernels(found) == 16100 and found["trace"]["complete"] and len(troubles(found)) == 4
     start, load = of_kind(found, "first-call")
     assert (start["api"], cause(start), round(start["worst_ms"])) == ("cudaMalloc", "context-create", 138)
     assert (cause(load), round(load["worst_ms"])) == ("module-load", 43)
@@ -87,7 +87,7 @@ def test_alexnet():
 
 def test_training():
     found = report(sample("hta-training.json"))
-    assert (kernels(found), found["steps"][0]["count"], found["findings"]) == (4350, 5, [])
+    assert (kernels(found), found["steps"][0]["count"], troubles(found)) == (4350, 5, [])
 
 
 def test_rocm():

@@ -10,7 +10,7 @@ import pytest
 
 from cases.case import causes, warnings
 from harness import (COLDTRACE, HAZARDS, LIGHT, OF_THE_HOST, PRELOAD, RECORDINGS, TESTS, TREE, calls, events,
-                     measurements, report, run, started)
+                     measurements, report, run, started, troubles)
 from opencl.vendors import PROGRAMS, only_vendor
 from services import attached
 
@@ -79,7 +79,7 @@ def test_every_command_is_timed_on_the_hosts_clock(vendor):
 def test_healthy_loop_raises_no_warning(vendor, mode):
     """On a busy machine no loop is healthy, so a spike is allowed as far as the program's own clock bears it out."""
     found, output = trace(vendor, PROGRAMS / "loops", mode)
-    alarms = [one for one in found["findings"] if one["severity"] != "info" and one["after_warmup"]]
+    alarms = [one for one in troubles(found) if one["severity"] != "info" and one["after_warmup"]]
     assert "warm_at_ms" in found["trace"]["processes"][0]
     assert sum(one["lost_ms"] for one in alarms) <= 1.25 * measurements(output)["lost_ms"]
 

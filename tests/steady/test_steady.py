@@ -82,6 +82,8 @@ def test_a_trace_of_pytorchs_profiler_gets_the_same_bottleneck_and_fix(name, pai
     assert [(steps["source"], steps["count"]) for steps in whole["steps"]] == [("marker", 20)]
     finding = bottleneck_in(whole)
     assert (finding["causes"][0]["cause"], finding["fixes"][0]["id"]) == (PAIRS[pair].cause, PAIRS[pair].fix)
+    if name != "few_workers":  # whose fix names the number of workers, which such a trace lacks
+        assert finding["fixes"][0]["parameters"] == Result.of(pair).fix["parameters"]
 
 
 def test_a_healthy_loop_gets_one_line_and_no_warning():
@@ -146,6 +148,10 @@ def test_folders_of_runs_narrow_the_interval(tmp_path):
     assert len(several["findings"]) == len({(one.get("before") or one["after"])["key"] for one in several["findings"]})
 
 
+def test_a_recording_is_compared_with_a_profile_of_the_same_program():
+    assert compare(RECORDINGS / "torch_fp32.0.ctrace", RECORDINGS / "profiled_fp32.json.gz")["verdict"] == "same"
+
+
 def test_different_programs_are_not_compared():
     pair = RECORDINGS / "torch_healthy.0.ctrace", RECORDINGS / "torch_fp32.0.ctrace"
     comparison = compare(*pair)
@@ -203,6 +209,11 @@ def test_the_report_names_the_flags_and_a_wrong_name_lists_the_right_ones():
         result = run(COLDTRACE, verb, SERVER, flag, "tokens")
         assert result.returncode == 2 and "token (1,356), 'request *' (150)" in result.stderr
     assert "has no NVTX range" in run(COLDTRACE, "report", OF_PAIRS / "fp32.ctrace", "--step", "step").stderr
+
+
+def test_ranges_that_hold_no_gpu_call_are_refused_as_steps():
+    result = run(COLDTRACE, "report", RECORDINGS / "profiled_few_workers.json.gz", "--step", "enumerate(DataLoader)*")
+    assert result.returncode == 2 and "hold a GPU call" in result.stderr
 
 
 def test_a_million_requests_take_bounded_memory():

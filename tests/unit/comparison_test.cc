@@ -74,6 +74,34 @@ TEST_CASE("steps that hold different amounts of work are not compared") {
   CHECK(compare(before, after).verdict.obstacle == Verdict::Obstacle::OtherUnits);
 }
 
+TEST_CASE("one long stall in each run does not hide that every step is slower") {
+  const auto run_with = [](Nanos kernel) {
+    Script script;
+    for (int step = 0; step < 1000; ++step) {
+      if (step == 500) script.pass(kSecond);
+      script.step(kernel);
+    }
+    return script.analyse();
+  };
+  const Report before = run_with(ms(3));
+  const Report after = run_with(ms(4.8));
+  CHECK(compare(before, after).verdict.is_slower_by(0.5));
+}
+
+TEST_CASE("a job is not called the same if one of its ranks is missing or cannot be compared") {
+  const auto job_of = [](const std::vector<int>& launches) {
+    Report job;
+    for (const int count : launches) {
+      job.processes.push_back(loop_that_sleeps(0, count).processes[0]);
+      job.processes.back().info.facts["RANK"] = std::to_string(job.processes.size());
+    }
+    return job;
+  };
+  const Report before = job_of({1, 1});
+  for (const Report& after : {job_of({1}), job_of({1, 3})})
+    CHECK(!compare(before, after).verdict.is_comparable());
+}
+
 TEST_CASE("steps that drift together widen the interval more than steps that alternate") {
   const auto width_for = [](int run_of_like_steps) {
     Script script;

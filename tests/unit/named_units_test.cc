@@ -26,6 +26,9 @@ TEST_CASE("a name matches in any letter case, with a star, or without its id") {
                                                           {"request 8*", "request #", "request 91f3", false},
                                                           {"request", "request setup", "", false},
                                                           {"step", "optimizer.step", "", false},
+                                                          {"step", "step1_forward", "", false},
+                                                          {"llama", "llama3_step", "", false},
+                                                          {"decode", "decode [7]", "", true},
                                                           {"a[b]?", "a[b]?", "", true},
                                                           {"a?", "ab", "", false}}));
   INFO(given << " and " << name);
@@ -97,6 +100,22 @@ TEST_CASE("requests that share steps each get the stall, and neither waits for t
     CHECK(request.behind.empty());
   }
   CHECK(in_ms(requests.slowest[4].interval.length()) < 5);
+}
+
+TEST_CASE("a long request is not queued behind those that came after it") {
+  Script script;
+  std::vector<Nanos> starts;
+  // Each has ten steps, of which it shares one with the next. The 50th has forty.
+  for (size_t step = 0; step < 900; ++step) {
+    starts.push_back(script.now);
+    script.step(ms(1));
+    if (step % 9 == 0 && step > 0 && step != 459)
+      add_range(script, "request " + std::to_string(step / 9), starts[step - 9]);
+    if (step == 490) add_range(script, "request 0", starts[450]);
+  }
+  const RequestSummary::Request slowest = requests_in(script).slowest[0];
+  CHECK(slowest.label == "request 0");
+  CHECK(slowest.causes[0].cause == Cause::MoreWork);
 }
 
 TEST_CASE("a request that outlasts the fine history still has its budget") {

@@ -107,8 +107,7 @@ void LaneAttributor::estimate_overhead(const Call& call) {
   const Nanos overhead =
       scaled(in_call, process_.overhead.of_call) + scaled(time.dispatch, process_.overhead.of_dispatch);
   time.tracer += overhead;
-  if (next_.host > 0)
-    next_.overhead = scaled(overhead, std::min(ratio(next_.host, time.dispatch + time.in_call), 1.0));
+  next_.overhead = overhead;
 }
 
 // `asleep` is what its segments show, which cover only the time in which the GPU had no work.

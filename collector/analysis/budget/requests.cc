@@ -12,15 +12,14 @@ constexpr size_t kMaxRequestMisses = 100'000;
 
 Nanos& time_in(Budget& budget, Category category) { return budget[static_cast<size_t>(category)]; }
 
-// Makes it sum to the request's time. Initialisation comes out of the host's categories first.
+// Makes it sum to the request's time. Initialisation comes out of the host's categories.
 Budget completed(Budget budget, Nanos time, Nanos init) {
   for (Nanos& part : budget) {
     part = std::clamp<Nanos>(part, 0, time);
     time -= part;
   }
   time_in(budget, Category::Unknown) += time;
-  for (const Category category :
-       {Category::Unknown, Category::Host, Category::Blocked, Category::Launch, Category::Gpu}) {
+  for (const Category category : {Category::Unknown, Category::Host, Category::Blocked, Category::Launch}) {
     const Nanos moved = std::min(init, time_in(budget, category));
     time_in(budget, category) -= moved;
     time_in(budget, Category::Init) += moved;
@@ -116,7 +115,8 @@ Requests::Slow Requests::explain(const Range& range, const LaneHistory& lane, co
   TimeByCause causes;
   // Work that was under way when it came was not for it.
   if (const Range* ahead = ahead_of(range)) {
-    const bool in_turn = judged_ > 0 && serves_one_at_a_time();
+    const bool in_turn =
+        judged_ > 0 && ranges_[judged_ - 1].interval.start < own.start && serves_one_at_a_time();
     own.start = std::clamp(in_turn ? ranges_[judged_ - 1].interval.end : lane.end_of_work_at(own.start),
                            own.start, own.end);
     causes.add(Cause::Queued, own.start - range.interval.start, false);

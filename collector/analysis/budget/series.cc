@@ -161,7 +161,11 @@ void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, cons
   totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget);
   // A profiler's trace may be too short for warm-up to end.
   const bool counts = is_warm || (!context.warm_since && steady_since_ == kLatestTime);
-  if (counts && stalls.empty() && !step.has(Operation::kCold)) usual_steps_.add(step, budget);
+  // Leaving out every step with a small stall would leave out mostly the long ones.
+  Nanos stalled = 0;
+  for (const Stall& stall : stalls) stalled += stall.lost();
+  if (counts && ratio(stalled, step.time()) < policy::kAlike && !step.has(Operation::kCold))
+    usual_steps_.add(step, budget);
   // A cold step of start-up would swamp the picture.
   if (is_warm || !step.has(Operation::kCold))
     over_time_.add({step.interval.end - step.time(), step.interval.end}, step.time());

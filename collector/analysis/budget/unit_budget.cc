@@ -32,13 +32,14 @@ Budget budget_of(const Unit& unit, const IntervalSet& init) {
       dispatch -= share.time;
     }
   }
-  dispatch -= std::max<Nanos>(in_init, 0);
-  const Nanos overhead = std::max<Nanos>(std::min(unit.overhead, dispatch), 0);
+  const Nanos busy = std::reduce(unit.device_busy.begin(), unit.device_busy.end());
+  dispatch = std::max<Nanos>(dispatch - std::max<Nanos>(in_init, 0), 0);
+  dispatch += std::clamp<Nanos>(left - unit.tracer - dispatch - busy, 0, unit.starved);
+  const Nanos overhead = std::min(unit.overhead, scaled(dispatch, ratio(unit.overhead, unit.dispatching)));
   add(Category::Tracer, unit.tracer + overhead);
   add(Category::Launch, dispatch - overhead);
-  // The rest is the device's. The holes between its pieces of work count as the GPU's.
+  // The rest is the device's. The holes between pieces of queued work count as the GPU's.
   const Nanos on_device = left;
-  const Nanos busy = std::reduce(unit.device_busy.begin(), unit.device_busy.end());
   // Where a kernel runs beside a copy or a collective, the time is the kernel's.
   const Nanos other_work = busy - unit.device_busy[static_cast<size_t>(Category::Gpu)];
   const double alone =

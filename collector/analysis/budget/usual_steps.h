@@ -6,7 +6,7 @@
 
 namespace coldtrace {
 
-// The totals of a loop's warm steps that had no stall, with the places at which their time went.
+// The totals of a loop's warm steps that had no stall to speak of, with the places at which their time went.
 struct UsualSteps {
   using Places = std::map<StackId, Nanos>;
 

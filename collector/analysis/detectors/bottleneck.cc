@@ -78,7 +78,13 @@ class Gains {
     add_staged_uploads(account);
   }
 
+  // A loader's work on the loop's own thread competes as part of the host's work.
   std::optional<Cause> leading() const {
+    const std::optional<Cause> cause = costliest();
+    return cause == Cause::HostBound && detail_.has_no_workers ? Cause::InputWait : cause;
+  }
+
+  std::optional<Cause> costliest() const {
     const auto [largest, most] =
         *std::ranges::max_element(gains_, {}, [](const auto& one) { return one.second; });
     const Nanos on_gpu = gain(Scenario::NoGpuWork);
@@ -105,7 +111,9 @@ class Gains {
         cause == Cause::LaunchBound || cause == Cause::FrequentSync || detail.uploaded != 0;
     detail.is_upper_bound = is_untimed() || !is_estimate;
     for (const auto& [other, time] : gains_) {
-      if (other != cause && !is_untimed() && ratio(time, detail.step) >= policy::kSeriousShareOfStep &&
+      const bool is_same_work = other == Cause::HostBound && detail.has_no_workers;
+      if (other != cause && !is_same_work && !is_untimed() &&
+          ratio(time, detail.step) >= policy::kSeriousShareOfStep &&
           time > detail.next.value_or(Bottleneck::Gain()).time)
         detail.next = {other, std::min(time, detail.step)};
     }
@@ -146,8 +154,9 @@ class Gains {
                              on_host);
     if (!policy::is_most(loading, on_host)) loading = 0;
     detail_.has_no_workers = loading > waiting;
+    detail_.is_asleep = policy::is_most(usual_.time_in(Category::Blocked), on_host);
     gains_[Cause::InputWait] = waiting + loading;
-    gains_[Cause::HostBound] = on_host - loading;
+    gains_[Cause::HostBound] = on_host;
   }
 
   // A framework that stages its uploads on a pool of threads holds the loop up in no call of the loop's own.

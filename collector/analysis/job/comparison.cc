@@ -52,8 +52,9 @@ int likeness(const Finding& before, const Finding& after) {
 
 Change change_of(const Finding& before, const Finding& after) {
   const Cause family = family_of(before.leading_cause());
-  if (!std::holds_alternative<Bottleneck>(before.detail) &&
-      10 * time_of_family(after, family) < time_of_family(before, family) &&
+  const bool is_steady = std::holds_alternative<Bottleneck>(before.detail);
+  if (is_steady && 10 * after.worst < before.worst) return Change::Gone;
+  if (!is_steady && 10 * time_of_family(after, family) < time_of_family(before, family) &&
       time_of_family(after, family) < kMillisecond)
     return 2 * (before.lost - after.lost) > time_of_family(before, family) ? Change::Gone : Change::Changed;
   if (std::holds_alternative<FirstCall>(before.detail)) {
@@ -63,7 +64,6 @@ Change change_of(const Finding& before, const Finding& after) {
       return Change::Moved;
   }
   // A cost in every step grows with the length of the run.
-  const bool is_steady = std::holds_alternative<Bottleneck>(before.detail);
   const auto [less, more] =
       is_steady ? std::minmax(before.worst, after.worst) : std::minmax(before.lost, after.lost);
   return before.severity != after.severity ||

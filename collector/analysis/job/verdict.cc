@@ -1,6 +1,7 @@
 #include "collector/analysis/job/verdict.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "collector/analysis/stats/estimate.h"
 #include "collector/analysis/stats/quantiles.h"
@@ -45,26 +46,39 @@ Estimate estimate_of(Measure measure, const Side& side) {
     const BatchErrors errors = batch_errors(*units->series);
     const double tail =
         std::log(ratio(units->p99_range.end + 1, units->p99_range.start + 1)) / (2 * policy::kConfidence);
-    samples.push_back(
-        measure == Measure::Mean
-            ? RunSample{static_cast<double>(units->mean()), errors.of_time, run_noise_of(*units)}
-        : measure == Measure::Tail ? RunSample{static_cast<double>(units->p99), tail, policy::kTailRunNoise}
-                                   : RunSample{units->per_second(), errors.of_pace, run_noise_of(*units)});
+    const auto sample = [&]() -> RunSample {
+      switch (measure) {
+        case Measure::Mean:
+          return {static_cast<double>(units->mean()), errors.of_time, run_noise_of(*units)};
+        case Measure::Median:
+          return {static_cast<double>(units->p50), errors.of_usual_time, run_noise_of(*units)};
+        case Measure::Tail:
+          return {static_cast<double>(units->p99), tail, policy::kTailRunNoise};
+        default:
+          return {units->per_second(), errors.of_pace, run_noise_of(*units)};
+      }
+    };
+    samples.push_back(sample());
   }
   return Estimate::of(samples);
+}
+
+// As a factor, for the ratio of two figures with these errors. std::hypot would need glibc 2.35.
+double margin_of(double one, double other) {
+  return std::exp(policy::kConfidence * std::sqrt(one * one + other * other));
 }
 
 Verdict::Difference difference_in(Measure measure, const Side& before, const Side& after) {
   const Estimate was = estimate_of(measure, before);
   const Estimate is = estimate_of(measure, after);
-  const double margin = std::exp(policy::kConfidence * std::hypot(was.error, is.error));
+  const double margin = margin_of(was.error, is.error);
   Verdict::Difference difference{measure, was.value, is.value, is.value / was.value / margin,
                                  is.value / was.value * margin};
   if (difference.low > 1 || difference.high < 1) {
     difference.trend = difference.slowdown() > 1 ? Trend::Slower : Trend::Faster;
   } else {
     // To be the same, the steps of each run must pin its figure down, and the two figures must be close.
-    const double within = std::exp(policy::kConfidence * std::hypot(was.error_within, is.error_within));
+    const double within = margin_of(was.error_within, is.error_within);
     const double apart = std::max(difference.ratio(), 1 / difference.ratio());
     difference.trend = std::max(within, apart) < policy::kSeriousSlowdown ? Trend::Same : Trend::Unclear;
   }
@@ -76,8 +90,13 @@ bool is_other_program(const ProcessSummary& before, const ProcessSummary& after)
   const size_t fewest = std::min(before.kernel_names.size(), after.kernel_names.size());
   const auto common = std::ranges::count_if(before.kernel_names,
                                             [&](size_t name) { return after.kernel_names.contains(name); });
-  if (program_of(before) == program_of(after)) return fewest > 0 && common == 0;
-  return !policy::is_nearly_all(common, fewest);
+  if (fewest == 0) return false;
+  // Another profiler's trace does not say which script Python ran.
+  const auto is_nameless = [](const ProcessInfo& info) {
+    return info.runs_python() && info.fact("script").empty();
+  };
+  if (is_nameless(before.info) || is_nameless(after.info)) return !policy::is_most(common, fewest);
+  return program_of(before) == program_of(after) ? common == 0 : !policy::is_nearly_all(common, fewest);
 }
 
 // The sign is that a step of one run holds each kernel of the other's several times over, and nothing else.
@@ -116,14 +135,15 @@ bool is_change(const Verdict::Difference& difference) {
 }
 
 // The mean decides. Throughput comes next, since it counts the time that was taken for idle, and then the
-// tail.
+// median and the tail.
 void decide(Verdict& verdict, bool start_counts) {
   const auto in = [&](Measure measure) {
     return std::ranges::find(verdict.differences, measure, &Verdict::Difference::measure);
   };
   const auto end = verdict.differences.end();
   verdict.deciding = verdict.differences.front();
-  for (const Measure measure : {Measure::Startup, Measure::Tail, Measure::Throughput, Measure::Mean}) {
+  for (const Measure measure :
+       {Measure::Startup, Measure::Tail, Measure::Median, Measure::Throughput, Measure::Mean}) {
     if (in(measure) != end && is_change(*in(measure)) && (measure != Measure::Startup || start_counts))
       verdict.deciding = *in(measure);
   }
@@ -147,6 +167,13 @@ Verdict verdict_on_rank(const Side& before, const Side& after, Nanos explained) 
   if (!was.empty()) {
     for (const Measure measure : {Measure::Mean, Measure::Tail, Measure::Throughput})
       verdict.differences.push_back(difference_in(measure, before, after));
+    // One long stall in each run, such as a checkpoint, blurs the mean however much the other steps have
+    // changed.
+    const Verdict::Difference mean = verdict.differences.front();
+    const Verdict::Difference median = difference_in(Measure::Median, before, after);
+    if (!is_change(mean) && is_change(median) &&
+        policy::is_most((mean.after - mean.before) / (median.after - median.before), 1))
+      verdict.differences.push_back(median);
     verdict.categories = category_changes(before, after);
   }
   const Verdict::Difference& start =
@@ -180,12 +207,17 @@ Verdict verdict_on(const Report& before, const Report& after, Nanos explained) {
   };
   if (!has_calls(before) || !has_calls(after)) return {.obstacle = Obstacle::NoCalls};
   const std::map<std::string, Runs> later = main_runs(after);
+  const std::map<std::string, Runs> earlier = main_runs(before);
+  if (earlier.size() + later.size() > 2 &&
+      !std::ranges::equal(earlier | std::views::keys, later | std::views::keys))
+    return {.obstacle = Obstacle::OtherRanks};
   std::optional<Verdict> worst;
-  for (const auto& [rank, runs] : main_runs(before)) {
-    const auto same = later.contains(rank) ? later.find(rank) : later.begin();
+  for (const auto& [rank, runs] : earlier) {
+    const auto same = later.size() > 1 ? later.find(rank) : later.begin();
     Verdict verdict = verdict_on_rank({before, runs}, {after, same->second}, explained);
     const auto badness = [](const Verdict& one) {
-      return std::pair(one.trend == Trend::Slower, one.deciding ? one.deciding->slowdown() : 0);
+      return std::tuple(one.trend == Trend::Slower, !one.is_comparable(), one.trend == Trend::Unclear,
+                        one.deciding ? one.deciding->slowdown() : 0);
     };
     if (!worst || badness(verdict) > badness(*worst)) worst = std::move(verdict);
   }

@@ -8,8 +8,8 @@ namespace coldtrace {
 enum class Trend : uint8_t { Faster, Slower, Same, Unclear };
 
 struct Verdict {
-  enum class Measure : uint8_t { Mean, Tail, Throughput, Startup };
-  enum class Obstacle : uint8_t { None, NoCalls, OtherProgram, OtherUnits, NoUnits, Conflict };
+  enum class Measure : uint8_t { Mean, Tail, Throughput, Startup, Median };
+  enum class Obstacle : uint8_t { None, NoCalls, OtherProgram, OtherUnits, OtherRanks, NoUnits, Conflict };
 
   struct Difference {
     Measure measure;

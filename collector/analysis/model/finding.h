@@ -156,6 +156,7 @@ struct Bottleneck {
   double waits = 0;
   bool fetches = false;  // Most of those waits are for small copies to the host.
 
+  bool is_asleep = false;       // for most of the time that the host takes
   bool hides_gpu_work = false;  // The host's work already runs beside nearly all of it.
 
   bool in_loader = false;

@@ -62,7 +62,7 @@ struct Operation {
   Nanos device_busy = 0;  // what its work adds to the GPU's busy time; without device times, its wait
   Nanos computing = 0;    // what a kernel adds to the time in which the GPU computes
   HostTime host_time;
-  Nanos overhead = 0;  // the tracer's estimated part of `host`, which has no record
+  Nanos overhead = 0;  // the part of host_time.tracer that is estimated, since it has no record
   Nanos host = 0;      // in which the GPU had none of the loop's work
   Nanos tracer = 0;    // the part of that which was the tracer's, outside any segment
   uint64_t bytes = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/analysis/policy.h"
+
 namespace coldtrace {
 
 void Unit::take_in(const Operation& operation) {
@@ -10,7 +12,11 @@ void Unit::take_in(const Operation& operation) {
   computing += operation.computing;
   host += operation.host;
   tracer += operation.tracer;
+  dispatching +=
+      operation.host_time.dispatch + std::min(operation.host_time.in_call, policy::kUsualSubmission);
   overhead += operation.overhead;
+  if (operation.work.delay > policy::kBetweenKernels && operation.work.delay < policy::kBackToBack)
+    starved += operation.work.delay;
   working += operation.host_time.working;
 
   launches += operation.has(Operation::kRunsKernels) ? 1 : 0;

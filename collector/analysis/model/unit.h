@@ -19,8 +19,10 @@ struct Unit {
   Nanos computing = 0;
   Nanos host = 0;  // as in Operation, less idle time
   Nanos tracer = 0;
-  Nanos overhead = 0;
-  Nanos working = 0;  // as in HostTime
+  Nanos dispatching = 0;  // in brief gaps and calls, whether or not the GPU had work
+  Nanos overhead = 0;     // the tracer's part of that
+  Nanos starved = 0;      // in which the GPU waited for work that had only just been submitted
+  Nanos working = 0;      // as in HostTime
 
   ScenarioTimes replayed{};  // with its idle time
   Nanos idle = 0;

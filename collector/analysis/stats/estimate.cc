@@ -1,5 +1,6 @@
 #include "collector/analysis/stats/estimate.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -62,7 +63,10 @@ BatchErrors batch_errors(std::span<const StepSeries::Bucket> buckets) {
     paces.push_back(static_cast<double>(batch.sample.end - std::exchange(from, batch.sample.end)) / count);
     batch = {};
   }
-  return {error_of_mean(times), error_of_mean(paces)};
+  std::vector<double> usual = times;
+  std::ranges::sort(usual);
+  usual.resize(usual.size() - usual.size() / 5);
+  return {error_of_mean(times), error_of_mean(usual), error_of_mean(paces)};
 }
 
 }  // namespace coldtrace

@@ -25,7 +25,8 @@ struct Estimate {
 // From the means of consecutive batches, since neighbouring steps are alike.
 struct BatchErrors {
   double of_time = 0;
-  double of_pace = 0;  // which includes the time between steps
+  double of_usual_time = 0;  // without the two slowest batches
+  double of_pace = 0;        // which includes the time between steps
 };
 BatchErrors batch_errors(std::span<const StepSeries::Bucket> buckets);
 

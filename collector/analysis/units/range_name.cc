@@ -5,33 +5,37 @@
 namespace coldtrace {
 namespace {
 
-constexpr const char* kSeparators = " \t-_:/=.,([#";
-constexpr const char* kHexLetters = "abcdefABCDEF";
+constexpr const char* kSeparators = " \t-_:/=.,()[]";
 constexpr const char* kInNumber = "0123456789#";
+constexpr const char* kInId = "0123456789#abcdefABCDEF";
 
-// Where the first word with a digit in it begins. In "step12", that is the digit.
-size_t start_of_id(const std::string& name) {
-  const size_t digit = name.find_first_of(kInNumber);
-  if (digit == name.npos) {
-    // Now and then, a hexadecimal id has only letters.
-    constexpr size_t kShortestId = 4;
-    const size_t last = name.find_last_not_of(kHexLetters);
-    const bool is_id =
-        last != name.npos && last == name.find_last_of(kSeparators) && name.size() > last + kShortestId;
-    return is_id ? last + 1 : name.npos;
-  }
-  const size_t separator = name.find_last_of(kSeparators, digit);
-  if (separator == digit) return digit;
-  const size_t word = separator == name.npos ? 0 : separator + 1;
-  const bool is_hexadecimal = name.find_first_not_of(kHexLetters, word) == digit;
-  return is_hexadecimal ? word : digit;
+// Now and then, a hexadecimal id has only letters.
+bool is_id(std::string_view word, bool ends_name) {
+  constexpr size_t kShortestId = 4;
+  return !word.empty() && word.find_first_not_of(kInId) == word.npos &&
+         (word.find_first_of(kInNumber) != word.npos || (ends_name && word.size() >= kShortestId));
 }
 
 }  // namespace
 
+// A number inside a word, as in "llama3_step", is part of the name unless it ends it.
 std::string group_name_of(const std::string& name) {
-  const size_t id = start_of_id(name);
-  return id == name.npos ? name : name.substr(0, id) + "*";
+  std::string group;
+  for (size_t start = 0; start < name.size();) {
+    const size_t end = std::min(name.find_first_of(kSeparators, start), name.size());
+    const std::string_view word = std::string_view(name).substr(start, end - start);
+    const bool is_last = end == name.size();
+    if (is_id(word, is_last && start > 0)) {
+      if (group.size() >= 2 && group[group.size() - 2] == '*') group.resize(group.size() - 2);
+      group += '*';
+    } else {
+      const size_t kept = is_last ? word.find_last_not_of(kInNumber) + 1 : word.size();
+      group.append(word.substr(0, kept)).append(kept < word.size() ? "*" : "");
+    }
+    if (!is_last) group += name[end];
+    start = end + 1;
+  }
+  return group;
 }
 
 std::string label_of(const Span& range, const Definitions& definitions) {
@@ -47,8 +51,8 @@ RangeName::RangeName(const std::string& given) {
 }
 
 bool RangeName::matches(const std::string& name) const {
-  std::string stem = name.substr(0, start_of_id(name));
-  stem.erase(stem.find_last_not_of(kSeparators) + 1);
+  std::string stem = group_name_of(name);
+  stem.erase(stem.find_last_not_of(kSeparators + std::string("*")) + 1);
   return fnmatch(pattern_.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
          fnmatch(pattern_.c_str(), stem.c_str(), FNM_CASEFOLD) == 0;
 }
