@@ -38,9 +38,11 @@ std::string why_unclear(const Verdict& verdict, const std::string& unit) {
     case Verdict::Obstacle::OtherProgram:
       return "these are runs of different programs, which have few kernels in common";
     case Verdict::Obstacle::OtherUnits:
-      return "a step of one run holds several of the other's; name the steps with an NVTX range and --step";
+      return "the two runs' steps hold different work; name the steps with an NVTX range and --step";
     case Verdict::Obstacle::OtherRanks:
       return "the runs do not have the same ranks";
+    case Verdict::Obstacle::NeverWarm:
+      return "one of the runs was stopped before its warm-up had ended";
     case Verdict::Obstacle::NoUnits:
       return fmt::format("only one of the runs has {}s", unit);
     case Verdict::Obstacle::Conflict:

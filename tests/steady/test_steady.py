@@ -148,6 +148,16 @@ def test_folders_of_runs_narrow_the_interval(tmp_path):
     assert len(several["findings"]) == len({(one.get("before") or one["after"])["key"] for one in several["findings"]})
 
 
+def test_a_run_that_was_killed_at_start_up_is_not_faster():
+    comparison = compare(RECORDINGS / "torch_few_workers.0.ctrace", RECORDINGS / "killed_at_start.ctrace")
+    assert comparison["verdict"] == "unclear" and "stopped before its warm-up" in comparison["reason"]
+
+
+def test_short_and_long_waits_for_input_in_turn_are_no_shift():
+    late = [one for one in report(RECORDINGS / "uneven_input.ctrace")["findings"] if one["after_warmup"]]
+    assert [one["causes"][0]["cause"] for one in late if one["severity"] != "info"] == ["input-wait"]
+
+
 def test_a_recording_is_compared_with_a_profile_of_the_same_program():
     assert compare(RECORDINGS / "torch_fp32.0.ctrace", RECORDINGS / "profiled_fp32.json.gz")["verdict"] == "same"
 

@@ -16,6 +16,22 @@ Nanos median_of(std::span<const Unit* const> steps, auto value_of) {
   return lower_median(std::move(values));
 }
 
+// Workers that fall behind make short and long steps in turn, and the median can jump between the two. Their
+// pace is the mean.
+Nanos typical_time_of(std::span<const Unit* const> steps) {
+  Nanos usual = 0;
+  Nanos input = 0;
+  for (const Unit* step : steps) {
+    usual += step->time();
+    for (const Segment& segment : step->segments) {
+      usual -= segment.excess();
+      input += segment.pause == Pause::Input ? segment.time() - segment.excess() : 0;
+    }
+  }
+  if (input > 0 && policy::is_most(input, usual)) return usual / std::ssize(steps);
+  return median_of(steps, [](const Unit& step) { return step.time(); });
+}
+
 std::optional<Key> most_common(std::span<const Unit* const> steps, Key SubmittedWork::*digest) {
   const auto of = [digest](const Unit& step) { return step.work.*digest; };
   const auto middle = static_cast<Key>(median_of(steps, of));
@@ -99,7 +115,7 @@ void Levels::add(std::span<const Unit* const> steps) {
     const Nanos copied = median_of(group, [](const Unit& step) {
       return static_cast<Nanos>(std::bit_width((step.uploaded + step.read_back.bytes) / policy::kLargeCopy));
     });
-    const Level level{.median = median_of(group, [](const Unit& step) { return step.time(); }),
+    const Level level{.median = typical_time_of(group),
                       .shapes = make_key(most_common(group, &SubmittedWork::shapes).value_or(0), copied),
                       .with_scalars = most_common(group, &SubmittedWork::with_scalars),
                       .common_causes = common_causes(group)};

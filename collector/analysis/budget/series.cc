@@ -160,7 +160,7 @@ void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, cons
   const Budget budget = budget_of(step, context.init.stalls());
   totals_[is_warm ? 0 : step.has(Operation::kCold) ? 2 : 1].add(step, budget);
   // A profiler's trace may be too short for warm-up to end.
-  const bool counts = is_warm || (!context.warm_since && steady_since_ == kLatestTime);
+  const bool counts = is_warm || (is_named() && !context.warm_since && steady_since_ == kLatestTime);
   // Leaving out every step with a small stall would leave out mostly the long ones.
   Nanos stalled = 0;
   for (const Stall& stall : stalls) stalled += stall.lost();

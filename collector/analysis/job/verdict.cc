@@ -103,6 +103,14 @@ bool is_other_program(const ProcessSummary& before, const ProcessSummary& after)
 bool has_other_units(const StepSummary& before, const StepSummary& after) {
   if ((before.source == StepSource::Waits) != (after.source == StepSource::Waits)) return true;
   if (before.source == StepSource::Marker && after.source == StepSource::Marker) return false;
+  // A run that ended early may have had only a loop of its set-up, with none of the other's kernels.
+  const auto is_in_after = [&](const StepSummary::Kernel& one) {
+    return std::ranges::count(after.kernels, one.name, &StepSummary::Kernel::name) > 0;
+  };
+  if (std::min(before.count, after.count) < policy::kShiftSteps &&
+      std::max(before.count, after.count) >= policy::kShiftSteps && !before.kernels.empty() &&
+      std::ranges::none_of(before.kernels, is_in_after))
+    return true;
   const auto multiplied = std::ranges::count_if(before.kernels, [&](const StepSummary::Kernel& kernel) {
     const auto same = std::ranges::find(after.kernels, kernel.name, &StepSummary::Kernel::name);
     if (same == after.kernels.end() || kernel.name.empty()) return false;
@@ -155,16 +163,29 @@ void decide(Verdict& verdict, bool start_counts) {
   }
 }
 
-Verdict verdict_on_rank(const Side& before, const Side& after, Nanos explained) {
-  Verdict verdict{.runs = {before.runs.size(), after.runs.size()}};
+// A run that died while it was setting itself up has the steps of some other loop, such as one that fills
+// weights.
+bool stopped_in_warmup(const ProcessSummary* run) {
+  return !run->warm_since && run->state != ProcessState::Exited;
+}
+
+Obstacle obstacle_between(const Side& before, const Side& after) {
+  if (std::ranges::any_of(before.runs, stopped_in_warmup) !=
+      std::ranges::any_of(after.runs, stopped_in_warmup))
+    return Obstacle::NeverWarm;
+  if (is_other_program(*before.runs.front(), *after.runs.front())) return Obstacle::OtherProgram;
   const std::vector<const StepSummary*> was = before.units();
   const std::vector<const StepSummary*> is = after.units();
-  verdict.obstacle = is_other_program(*before.runs.front(), *after.runs.front())  ? Obstacle::OtherProgram
-                     : was.empty() != is.empty()                                  ? Obstacle::NoUnits
-                     : !was.empty() && has_other_units(*was.front(), *is.front()) ? Obstacle::OtherUnits
-                                                                                  : Obstacle::None;
+  if (was.empty() != is.empty()) return Obstacle::NoUnits;
+  return !was.empty() && has_other_units(*was.front(), *is.front()) ? Obstacle::OtherUnits : Obstacle::None;
+}
+
+Verdict verdict_on_rank(const Side& before, const Side& after, Nanos explained) {
+  Verdict verdict{.runs = {before.runs.size(), after.runs.size()}};
+  const bool has_units = !before.units().empty();
+  verdict.obstacle = obstacle_between(before, after);
   if (!verdict.is_comparable()) return verdict;
-  if (!was.empty()) {
+  if (has_units) {
     for (const Measure measure : {Measure::Mean, Measure::Tail, Measure::Throughput})
       verdict.differences.push_back(difference_in(measure, before, after));
     // One long stall in each run, such as a checkpoint, blurs the mean however much the other steps have
@@ -179,7 +200,7 @@ Verdict verdict_on_rank(const Side& before, const Side& after, Nanos explained) 
   const Verdict::Difference& start =
       verdict.differences.emplace_back(difference_in(Measure::Startup, before, after));
   decide(verdict,
-         was.empty() || policy::is_most(static_cast<double>(explained) / (start.after - start.before), 1));
+         !has_units || policy::is_most(static_cast<double>(explained) / (start.after - start.before), 1));
   return verdict;
 }
 

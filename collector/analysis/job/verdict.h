@@ -9,7 +9,16 @@ enum class Trend : uint8_t { Faster, Slower, Same, Unclear };
 
 struct Verdict {
   enum class Measure : uint8_t { Mean, Tail, Throughput, Startup, Median };
-  enum class Obstacle : uint8_t { None, NoCalls, OtherProgram, OtherUnits, OtherRanks, NoUnits, Conflict };
+  enum class Obstacle : uint8_t {
+    None,
+    NoCalls,
+    OtherProgram,
+    OtherUnits,
+    OtherRanks,
+    NoUnits,
+    NeverWarm,
+    Conflict
+  };
 
   struct Difference {
     Measure measure;
