@@ -99,7 +99,8 @@ def test_a_bottleneck_fails_check_only_if_it_is_named():
     assert [run(COLDTRACE, "check", trace, *flags).returncode for flags in ([], ["--fail-on", "bottleneck"])] == [0, 1]
 
 
-@pytest.mark.parametrize("trace", sorted((TESTS / "real/recordings").glob("*.0.full.ctrace")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("trace", sorted((TESTS / "real/recordings").glob("*.0.full.ctrace")),
+                         ids=lambda path: path.stem)
 def test_a_real_program_has_the_bottleneck_that_its_source_suggests(trace):
     program = trace.name.split(".")[0]
     finding = bottleneck_in(report(trace))
@@ -120,7 +121,8 @@ def test_compare_is_right_in_both_directions(name):
     own = figures["traced_fixed"]["ms"] / figures["traced"]["ms"]
     assert mean["what"] == "mean" and mean["ratio"] == approx(own, rel=0.1) and mean["low"] < own < mean["high"]
     assert forward["budget"][0]["after_ms"] < forward["budget"][0]["before_ms"]
-    gates = [run(COLDTRACE, "compare", *order, "--fail-if-slower", "5%") for order in ((trouble, fixed), (fixed, trouble))]
+    gates = [run(COLDTRACE, "compare", *order, "--fail-if-slower", "5%")
+             for order in ((trouble, fixed), (fixed, trouble))]
     assert [(gate.returncode, gate.stdout.split(":")[0]) for gate in gates] == [(0, "Faster"), (1, "Slower")]
 
 

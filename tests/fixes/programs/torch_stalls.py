@@ -18,7 +18,7 @@ RECORDS = [{"id": number} for number in range(120_000)]
 
 
 def loop(extra, steps=400, size=2816):
-    """By default a step takes 1 ms on the GPU. `extra` comes first in each and gets its number. What it gives counts."""
+    """By default a step takes 1 ms on the GPU. `extra` gets its number first, and adds to the result."""
     matrix = torch.full((size, size), 1 / size, device="cuda")
     for _ in range(20):
         (matrix @ matrix).sum().item()
