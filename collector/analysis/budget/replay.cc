@@ -42,7 +42,7 @@ RecordedCost recorded_cost(const Operation& one, bool is_inside_step, Nanos long
           is_inside_step && host.working + host.asleep < longest_dispatch ? host.working + host.asleep : 0};
 }
 
-ReplayedCost cost_in(Scenario scenario, const RecordedCost& recorded) {
+[[gnu::always_inline]] inline ReplayedCost cost_in(Scenario scenario, const RecordedCost& recorded) {
   const Operation& one = recorded.operation;
   ReplayedCost cost = recorded.whole;
   const auto leave_out = [&](Category category) {
@@ -113,6 +113,8 @@ ScenarioTimes Replay::next_step(std::span<const Operation> operations, Nanos lon
     // A wait for an event leaves the later work running.
     const Nanos left_running = std::max<Nanos>(recorded_end_ - one.call.end, 0);
     recorded_end_ = std::max(recorded_end_, one.device_end);
+    // Unrolled, each scenario comes down to a few instructions.
+#pragma GCC unroll 16
     for (size_t scenario = 0; scenario < kScenarios; ++scenario) {
       const ReplayedCost cost = cost_in(static_cast<Scenario>(scenario), recorded);
       auto& [host, device] = clocks_[scenario];
