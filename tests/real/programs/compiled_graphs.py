@@ -39,7 +39,7 @@ def main() -> None:
                 run.mid_step()
         spread += samples.std().item()
         run.end_step()
-    print(f"mean spread {spread / run.steps:.3f}")
+    print(f"result: mean spread {spread / run.steps!r}")
     run.finish()
 
 

@@ -34,7 +34,7 @@ def main() -> None:
         classes = head(projected).argmax(dim=1).cpu()
         classified += len(classes)
         run.end_step()
-    print(f"classified {classified} rows")
+    print(f"result: classified {classified} rows, hash of the last classes {hash(tuple(classes.tolist()))}")
     run.finish()
 
 

@@ -44,7 +44,7 @@ def main() -> None:
         run.mid_step()
         variances.append(largest_variance(spectra))
         run.end_step()
-    print(f"largest variance {max(variances):.3f}")
+    print(f"result: largest variance {max(variances)!r}, sum {sum(variances)!r}")
     run.finish()
 
 

@@ -44,7 +44,7 @@ def main() -> None:
         optimizer.step()
         total += loss.item()
         run.end_step()
-    print(f"rank {run.rank}: mean loss {total / run.steps:.3f}")
+    print(f"result: rank {run.rank}: mean loss {total / run.steps!r}\n", end="")  # one write, as ranks share stdout
     run.finish()
     dist.destroy_process_group()
 

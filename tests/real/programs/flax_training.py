@@ -70,7 +70,7 @@ def main() -> None:
             with run.truth.phase("validation"):
                 held_out = float(evaluate(model, *jax.device_put((features[-1], labels[-1]))))
             print(f"step {step}: loss {losses[-1]:.3f}, held out {held_out:.3f}")
-    run.finish()
+    run.finish(); print(f"result: summed loss {sum(losses)!r}")  # noqa: E702 (recordings hold line numbers)
 
 
 if __name__ == "__main__":

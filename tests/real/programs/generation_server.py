@@ -16,7 +16,7 @@ from transformers.generation.streamers import BaseStreamer
 
 VOCABULARY = 8192
 NEW_TOKENS = 4
-
+ANSWERS: list[int] = []
 run = injector.Run("generation_server")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -71,8 +71,8 @@ def send_requests(port: int) -> None:
         prompt = [rng.randrange(1, VOCABULARY) for _ in range(rng.randint(16, 96))]
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         connection.request("POST", "/generate", json.dumps({"id": f"{rng.getrandbits(16):04x}", "prompt": prompt}))
-        assert len(json.load(connection.getresponse())["tokens"]) == NEW_TOKENS
-        connection.close()
+        assert len(tokens := json.load(connection.getresponse())["tokens"]) == NEW_TOKENS
+        connection.close(); ANSWERS.extend(tokens)  # noqa: E702 (recordings hold line numbers)
         time.sleep(rng.uniform(0.005, 0.015))
 
 
@@ -87,7 +87,7 @@ def main() -> None:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         send_requests(server.server_port)
         server.shutdown()
-    run.finish()
+    run.finish(); print(f"result: tokens {hash(tuple(ANSWERS))}")  # noqa: E702 (recordings hold line numbers)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def main() -> None:
                             plugins=[LightningEnvironment()], enable_checkpointing=False, enable_progress_bar=False,
                             enable_model_summary=False)
         trainer.fit(Autoencoder(), training, validation)
-    run.finish()
+    run.finish(); print(f"result: validation loss {trainer.callback_metrics['val_loss'].item()!r}")  # noqa: E702
 
 
 if __name__ == "__main__":

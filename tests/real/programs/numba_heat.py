@@ -45,7 +45,7 @@ def main() -> None:
         middle_row = old[cells // 2:cells // 2 + SIDE].copy_to_host()
         hottest = max(hottest, float(middle_row.max()))
         run.end_step()
-    print(f"hottest cell {hottest:.1f}")
+    print(f"result: hottest cell {hottest!r}, hash of the last row {hash(tuple(middle_row.tolist()))}")
     run.finish()
 
 

@@ -44,7 +44,7 @@ def main() -> None:
         run.mid_step()
         matches += model.similarity(embeddings, corpus).argmax(dim=1).tolist()
         run.end_step()
-    print(f"{len(matches)} queries matched {len(set(matches))} documents")
+    print(f"result: hash of the matches {hash(tuple(matches))}, of an embedding {hash(tuple(embeddings[0].tolist()))}")
     run.finish()
 
 

@@ -109,7 +109,7 @@ int main() {
     run.end_step();
   }
   CHECK(cudaDeviceSynchronize());
-  std::printf("checksum %.1f\n", checksum);
+  std::printf("result: checksum %.17g\n", checksum);
 
   for (const Slot& slot : slots) free_slot(slot);
   for (cudaStream_t stream : {streams.upload, streams.compute, streams.download})

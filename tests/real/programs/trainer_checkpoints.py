@@ -54,8 +54,8 @@ def main() -> None:
             output_dir=folder, per_device_train_batch_size=BATCH, max_steps=run.steps, learning_rate=1e-4,
             logging_steps=25, save_steps=60, save_total_limit=1, report_to="none", disable_tqdm=True)
         trainer = Trainer(model=model, args=arguments, train_dataset=dataset, callbacks=[Hooks()])
-        trainer.train()
-    run.finish()
+        loss = trainer.train().training_loss
+    run.finish(); print(f"result: mean loss {loss!r}")  # noqa: E702 (recordings hold line numbers)
 
 
 if __name__ == "__main__":

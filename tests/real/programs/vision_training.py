@@ -78,7 +78,7 @@ def main() -> None:
         with run.truth.phase("validation"):
             accuracy = validate(model, validation)
         print(f"epoch {epoch}: loss {loss:.3f}, accuracy {accuracy:.3f}")
-    run.finish()
+    run.finish(); print(f"result: loss {loss!r}")  # noqa: E702 (recordings hold line numbers)
 
 
 if __name__ == "__main__":
