@@ -4,6 +4,7 @@
 // 1. It links only libc and libgcc_s, and exports only what exports.map.in lists.
 // 2. Until the program has initialised CUDA or OpenCL it starts no thread, opens no file and spawns
 //    nothing. It never initialises them itself, and never changes a result, errno or an exit status.
+//    Only a plan, which the user asks for by name, starts a thread and initialises CUDA early.
 // 3. A traced call pays two clock reads and a write to its thread's ring: no lock, allocation, system
 //    call or page fault. Only a first or slow call, or one after a long gap, pays for a stack.
 // 4. It never waits for the collector, but for 2 s at exit. A full ring drops and counts.

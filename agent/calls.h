@@ -31,6 +31,7 @@ enum class Arguments : uint8_t {
   Release,         // (address)
   Image,           // (_, code)
   Path,            // (_, file name)
+  Lookup,          // (kernel*, module or library, name)
   Device,          // (context*, device)
   NewGraph,        // (graph*, source)
   Graph,           // (graph)
@@ -148,8 +149,8 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuLinkAddData_v2", ModuleLoad},
     {"cuLinkAddFile_v2", ModuleLoad},
     {"cuLinkComplete", ModuleLoad},
-    {"cuLibraryGetKernel", FunctionLoad},
-    {"cuModuleGetFunction", FunctionLoad},
+    {"cuLibraryGetKernel", FunctionLoad, A::Lookup},
+    {"cuModuleGetFunction", FunctionLoad, A::Lookup},
     {"cuFuncLoad", FunctionLoad},
     // These load a kernel or its library, if that has been put off.
     only_if_slow({"cuKernelGetFunction", FunctionLoad}),

@@ -36,32 +36,16 @@ constexpr std::array<std::string_view, 14> kRecordedVariables = {"CUDA_MODULE_",
                                                                  "PYTORCH_ALLOC_CONF=",
                                                                  "LOCAL_RANK="};
 
-// The script or module that Python runs. Every other argument stays out of the trace.
-std::string_view python_script(std::string_view command_line) {
-  const auto next = [&command_line] {
-    const std::string_view word(command_line.data(), std::min(command_line.find('\0'), command_line.size()));
-    command_line.remove_prefix(std::min(word.size() + 1, command_line.size()));
-    return word;
-  };
-  next();
-  while (!command_line.empty()) {
-    const std::string_view word = next();
-    if (word == "-m") return next();
-    if (word == "-W" || word == "-X") {
-      next();
-    } else if (!word.starts_with('-')) {
-      return base_name(word);
-    } else if (word == "-" || word.find_first_of("cm") != std::string_view::npos) {
-      break;  // What follows is code or the program's own arguments.
-    }
-  }
-  return {};
-}
-
+// Every other argument stays out of the trace.
 void describe_script() {
   std::array<char, 4096> text{};
-  const std::string_view script = python_script(read_file("/proc/self/cmdline", text));
-  if (!script.empty()) define_fact("script", script);
+  std::array<char*, 64> words{};
+  size_t count = 0;
+  const size_t size = read_file("/proc/self/cmdline", text).size();
+  for (size_t at = 0; at < size && count < words.size(); at += std::strlen(&text[at]) + 1)
+    words[count++] = &text[at];
+  const auto [path, module] = python_script({words.data(), count});
+  if (!path.empty() || !module.empty()) define_fact("script", path.empty() ? module : base_name(path));
 }
 
 // Whether the driver can keep what it compiles from PTX, and has kept anything before.
@@ -90,6 +74,27 @@ void describe_jit_cache() {
 
 }  // namespace
 
+// A server that retitles itself can put anything after its name.
+std::string_view program_name() {
+  const std::string_view title = program_invocation_short_name;
+  return {title.data(), std::min(title.find(": "), title.size())};
+}
+
+PythonScript python_script(std::span<char* const> arguments) {
+  for (size_t index = 1; index < arguments.size() && program_name().starts_with("python"); ++index) {
+    const std::string_view word = arguments[index];
+    if (word == "-m") return {.module = index + 1 < arguments.size() ? arguments[index + 1] : ""};
+    if (word == "-W" || word == "-X") {
+      ++index;
+    } else if (!word.starts_with('-')) {
+      return {.path = word};
+    } else if (word == "-" || word.find_first_of("cm") != std::string_view::npos) {
+      break;  // What follows is code or the program's own arguments.
+    }
+  }
+  return {};
+}
+
 void describe_compilers() {
   static std::atomic<bool> found{false};
   for (const char* compiler : {"libnvrtc", "libnvJitLink", "libnvvm"}) {
@@ -100,11 +105,8 @@ void describe_compilers() {
 }
 
 void describe_environment() {
-  // A server that retitles itself can put anything after its name.
-  const std::string_view title = program_invocation_short_name;
-  const std::string_view program(title.data(), std::min(title.find(": "), title.size()));
-  define_fact("program", program);
-  if (program.starts_with("python")) describe_script();
+  define_fact("program", program_name());
+  if (program_name().starts_with("python")) describe_script();
 
   std::array<char, 256> text{};
   if (gethostname(text.data(), text.size() - 1) == 0) define_fact("host", text.data());

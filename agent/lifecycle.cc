@@ -5,10 +5,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cinttypes>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "agent/clock.h"
+#include "agent/plan/identity.h"
+#include "agent/plan/plan.h"
+#include "agent/plan/worker.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
@@ -32,30 +37,43 @@ struct EarlyEvent {
 // The latest matter most, since work that is done early must begin after the last of them.
 constinit std::array<EarlyEvent, 64> early_events{};
 std::atomic<uint32_t> early_count{0};
+std::atomic<uint32_t> early_forks{0};
 constinit uint64_t loaded_at = 0;
+uint64_t linked_at = 0;
 std::atomic<pid_t> region_owner{0};
 
+plan::EarlyEvents early_events_so_far() {
+  const uint32_t forks = early_forks;
+  return {forks, early_count - forks};
+}
+
+// Call once it has happened.
 void note_early_event(std::string_view variable) {
   if (region_owner != 0) return;
+  const KeepErrno keep;
   EarlyEvent& event = early_events[early_count++ % early_events.size()];
   event.time = 0;
   event.thread = static_cast<uint32_t>(gettid());
   event.variable = {};
   std::copy_n(variable.begin(), std::min(variable.size(), event.variable.size() - 1), event.variable.begin());
   event.time = now();
+  if (variable.empty()) ++early_forks;
+  plan::note_early_event(early_events_so_far(), variable);
 }
 
 // It may get the value that it had. Looking would race with other threads, which the C library's lock keeps
 // apart.
-void note_variable(const char* given) {
+int note_variable(const char* given, int result) {
   const char* volatile name = given;  // The headers declare that it is never null.
   if (name != nullptr && std::strncmp(name, "CUDA_", 5) == 0)
     note_early_event({name, std::strcspn(name, "=")});
+  return result;
 }
 
 void start_over_in_child() {
-  loaded_at = now();
-  early_count = 0;
+  loaded_at = linked_at = now();
+  early_count = early_forks = 0;
+  plan::start_over_in_child();
 }
 
 uint64_t time_of_load() { return loaded_at; }
@@ -68,7 +86,9 @@ decltype(&Function) next(const char* name) {
   return reinterpret_cast<decltype(&Function)>(found.load());
 }
 
-__attribute__((constructor)) void watch_process() {
+void watch_process(int count, char** arguments) {
+  const KeepErrno keep;
+  linked_at = now();
   // Now, since a look-up takes the loader's lock and clears the program's dlerror.
   next<setenv>("setenv");
   next<unsetenv>("unsetenv");
@@ -76,9 +96,20 @@ __attribute__((constructor)) void watch_process() {
   pthread_atfork(
       nullptr, [] { note_early_event({}); }, start_over_in_child);
   // `exit` runs its thread's destructors before any handler.
-  if (gettid() == getpid())
-    __cxa_thread_atexit_impl([](void*) { note_exit_began(); }, nullptr, &__dso_handle);
+  const auto before_exit = [](void* /*unused*/) {
+    note_exit_began();
+    plan::stop_for_exit();
+  };
+  if (gettid() == getpid()) __cxa_thread_atexit_impl(before_exit, nullptr, &__dso_handle);
+  // An agent that is loaded later has no wrappers, through which a plan hands its work over.
+  const bool is_preloaded = is_ours(real_dlsym(real_dlopen(nullptr, RTLD_LAZY), "cuInit"));
+  if (!is_preloaded) dlerror();
+  if (is_preloaded) plan::note_invocation({arguments, static_cast<size_t>(count)});
+  plan::read_plan(is_preloaded ? getenv("COLDTRACE_PLAN") : nullptr, early_events_so_far());
 }
+// The loader passes the arguments, but link-time optimisation would merge a `constructor` into one that drops
+// them.
+__attribute__((section(".init_array"), used)) void (*const watch_at_load)(int, char**) = watch_process;
 
 }  // namespace
 
@@ -93,7 +124,13 @@ static uint64_t exec_time() __attribute__((ifunc("coldtrace_note_load")));
 
 void describe_start(bool was_preloaded) {
   shared_region->header.exec_at = was_preloaded ? exec_time() : read_task_start("/proc/self/stat");
-  if (was_preloaded) define_fact("early-events", "watched");
+  if (was_preloaded) {
+    define_fact("early-events", "watched");
+    std::array<char, 24> time{};
+    snprintf(time.data(), time.size(), "%" PRIu64, linked_at - std::min(exec_time(), linked_at));
+    define_fact("linking-ns", time.data());
+    plan::describe_process(early_events_so_far());
+  }
   region_owner = getpid();
 }
 
@@ -123,18 +160,16 @@ void note_exit_began() {
 extern "C" {
 
 int setenv(const char* name, const char* value, int overwrite) noexcept {
-  coldtrace::agent::note_variable(name);
-  return coldtrace::agent::next<setenv>("setenv")(name, value, overwrite);
+  return coldtrace::agent::note_variable(name,
+                                         coldtrace::agent::next<setenv>("setenv")(name, value, overwrite));
 }
 
 int unsetenv(const char* name) noexcept {
-  coldtrace::agent::note_variable(name);
-  return coldtrace::agent::next<unsetenv>("unsetenv")(name);
+  return coldtrace::agent::note_variable(name, coldtrace::agent::next<unsetenv>("unsetenv")(name));
 }
 
 int putenv(char* entry) noexcept {
-  coldtrace::agent::note_variable(entry);
-  return coldtrace::agent::next<putenv>("putenv")(entry);
+  return coldtrace::agent::note_variable(entry, coldtrace::agent::next<putenv>("putenv")(entry));
 }
 }
 #pragma GCC visibility pop

@@ -18,11 +18,9 @@ std::atomic<nlink_t> permanent_threads{0};
 
 // It opens no file: the descriptor could take a number that the program is about to use or close.
 bool only_own_threads_are_left() {
-  char link = 0;
-  const bool main_has_ended = readlink("/proc/self/exe", &link, 1) < 0 && errno == ENOENT;
   constexpr nlink_t kDotsAndMain = 3;  // The folder has a link for each thread, the ended main one too.
   struct stat threads {};
-  return main_has_ended && stat("/proc/self/task", &threads) == 0 &&
+  return has_main_thread_ended() && stat("/proc/self/task", &threads) == 0 &&
          threads.st_nlink == kDotsAndMain + permanent_threads;
 }
 
@@ -44,6 +42,11 @@ void move_to_own_cpus(pthread_t thread) {
   pthread_setaffinity_np(thread, sizeof own_cpus, &own_cpus);
   const sched_param ordinary{};
   pthread_setschedparam(thread, SCHED_OTHER, &ordinary);
+}
+
+bool has_main_thread_ended() {
+  char link = 0;
+  return readlink("/proc/self/exe", &link, 1) < 0 && errno == ENOENT;
 }
 
 void count_permanent_thread() { ++permanent_threads; }

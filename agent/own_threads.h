@@ -17,6 +17,8 @@ void choose_own_cpus();
 // Gives a thread those CPUs, and an ordinary priority.
 void move_to_own_cpus(pthread_t thread);
 
+bool has_main_thread_ended();
+
 // For a thread of the agent's that never ends.
 void count_permanent_thread();
 // A process whose main thread has called pthread_exit ends with its last thread. This ends it if only the

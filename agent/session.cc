@@ -17,6 +17,7 @@
 #include "agent/lifecycle.h"
 #include "agent/link/control_socket.h"
 #include "agent/own_threads.h"
+#include "agent/plan/turns.h"
 #include "agent/python/hooks.h"
 #include "agent/recorder/argument_scan.h"
 #include "agent/recorder/definitions.h"
@@ -110,6 +111,7 @@ void start_recording(Level level, DriverStart driver_start, uint64_t began) {
   if (level == Level::Light) {
     restate_unavailable(cupti::kSourceName, cupti::kLevelIsLight);
   } else {
+    const plan::Hold hold;  // CUPTI must not start in the middle of a driver call.
     cupti::start(driver_start.end != 0 ? cupti::Start::AfterInit : cupti::Start::InsideInit);
   }
   if (driver_start.end == 0 && current_level != Level::Full) {

@@ -45,6 +45,9 @@ add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
 target_compile_options(coldtrace_analysis PRIVATE -fwrapv)
 target_compile_options(coldtrace_report PRIVATE -fwrapv)
 add_collector_library(attach PUBLIC coldtrace_ingest)
+add_collector_library(startup PUBLIC coldtrace_attach coldtrace_frameworks PRIVATE coldtrace_proto Threads::Threads)
+add_collector_library(fix PUBLIC coldtrace_report coldtrace_host PRIVATE
+  Boost::boost nlohmann_json::nlohmann_json header_only_spdlog)
 add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_report PRIVATE Boost::boost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
@@ -54,7 +57,8 @@ set_source_files_properties(cli/main.cc serve/http_server.cc PROPERTIES COMPILE_
 target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE
-  coldtrace_attach coldtrace_serve coldtrace_import coldtrace_export Boost::boost CLI11::CLI11 header_only_spdlog
+  coldtrace_startup coldtrace_fix coldtrace_serve coldtrace_import coldtrace_export
+  Boost::boost CLI11::CLI11 header_only_spdlog
   ${CMAKE_DL_LIBS})
 target_link_options(coldtrace PRIVATE -static-libstdc++ LINKER:--gc-sections)
 install(TARGETS coldtrace RUNTIME DESTINATION bin)

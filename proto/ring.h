@@ -222,7 +222,11 @@ enum class SpanKind : uint32_t {
   Communicator,
   Fork,
   VariableChange,  // subject: its name
+  CodeImage,
+  KernelLookup,
 };
+
+inline constexpr uint8_t kIsModule = 4;  // a flag of CodeImage
 
 struct SpanRecord {
   RecordHeader header;
@@ -235,8 +239,8 @@ struct SpanRecord {
 
 inline constexpr uint32_t kLongestAnnotation = 112;
 
-// A span from NVTX, with the flags and further fields of the model's Span. Only `text_size` bytes of the text
-// are written, rounded up to 8.
+// A span from NVTX or for a plan, with the flags and further fields of the model's Span. Only `text_size`
+// bytes of the text are written, rounded up to 8.
 struct AnnotationRecord {
   SpanRecord span;
   uint64_t id;

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md: run_benchmarks.py [PART...]"""
+"""Prints the tables of docs/performance.md and docs/startup.md: run_benchmarks.py [PART...]"""
 import importlib.util
 import random
 import statistics
@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from bench.attaching import print_attaching
+from bench.cold_start import print_budgets, print_stalls, print_starts
 from bench.workers import generation, take_turns
 from harness import (AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run,
                      seconds_and_megabytes)
@@ -169,12 +170,13 @@ def bench_opencl(generations=9):
               " | ".join(cell(added(mode), figures, 2) for mode in others), "|")
 
 
-PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach"]
+bench_stalls, bench_starts, bench_budgets = print_stalls, print_starts, print_budgets
+PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach", "stalls", "starts", "budgets"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
-    needs_torch = part in ("torch", "attach")
+    needs_torch = part in ("torch", "attach", "starts", "budgets")
     needs_gpu = part not in ("cpu", "files", "opencl")
     if needs_gpu and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))

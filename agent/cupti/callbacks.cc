@@ -54,6 +54,11 @@ void enable(CUpti_CallbackDomain domain, std::span<Api> callbacks) {
   }
 }
 
+void note_context_made() {
+  Startup expected = Startup::NoContext;
+  startup.compare_exchange_strong(expected, Startup::ContextMade);
+}
+
 void end_startup_if_due(ThreadRecorder& thread) {
   Startup expected = Startup::ContextMade;
   if (startup.load(std::memory_order_relaxed) != expected || thread.open_call() != nullptr ||
@@ -102,6 +107,8 @@ void on_exit(ThreadRecorder& thread, Api& callback, const CUpti_CallbackData& da
   const int result = data.functionReturnValue != nullptr && returns_status
                          ? *static_cast<const int*>(data.functionReturnValue)
                          : kSuccess;
+  // A plan may have made the context before CUPTI started.
+  if (result == kSuccess && callback.call.call_class == ring::CallClass::Context) note_context_made();
   std::optional<AcceptedLaunch> launch;
   if (result == kSuccess && callback.call.arguments >= Arguments::Launch) {
     launch = read_launch(callback.call.arguments, data);
@@ -138,12 +145,7 @@ void on_enter(ThreadRecorder& thread, Api& callback, const CUpti_CallbackData& d
 }
 
 void on_resource(CUpti_CallbackId id) {
-  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-    Startup expected = Startup::NoContext;
-    startup.compare_exchange_strong(expected, Startup::ContextMade);
-  } else {
-    distrust_kernel_handles();
-  }
+  id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED ? note_context_made() : distrust_kernel_handles();
 }
 
 void record_hold(uint64_t held_since) {

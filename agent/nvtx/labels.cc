@@ -4,8 +4,8 @@
 
 #include "agent/process_guards.h"
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent::nvtx {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent::opencl {
 namespace {

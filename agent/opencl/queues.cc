@@ -5,8 +5,8 @@
 
 #include "agent/opencl/commands.h"
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
 #include "agent/session.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent::opencl {
 namespace {

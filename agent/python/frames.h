@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "agent/python/layout.h"
+#include "common/python/layout.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent::python {
@@ -16,7 +16,7 @@ void find_interpreter();
 uintptr_t this_thread_state();
 
 // These two are valid once some thread has a state.
-const Layout& current_layout();
+const cpython::Layout& current_layout();
 std::span<const std::byte> runtime_state();  // _PyRuntime
 
 // Equal for the same instruction of the same code, and far cheaper than its frames.

@@ -30,9 +30,10 @@ bool is_gil(uintptr_t address, uintptr_t thread_state) {
   if (address < runtime_address() || address - runtime_address() + sizeof(Gil) > runtime_state().size())
     return false;
   const auto gil = read_value<Gil>(address);
-  const auto interpreter = read_value<uintptr_t>(thread_state + kThreadInterpreter);
+  const auto interpreter = read_value<uintptr_t>(thread_state + cpython::kThreadInterpreter);
   return gil.switch_interval_us < kMaxSwitchIntervalUs && (gil.locked == 0 || gil.locked == 1) &&
-         interpreter != 0 && read_value<uintptr_t>(gil.last_holder + kThreadInterpreter) == interpreter;
+         interpreter != 0 &&
+         read_value<uintptr_t>(gil.last_holder + cpython::kThreadInterpreter) == interpreter;
 }
 
 // The futex helps only once a sample has caught a thread waiting, which short waits may never allow.

@@ -17,7 +17,7 @@ uintptr_t find_thread_state(uint32_t thread, uintptr_t older_state) {
   constexpr int kMaxThreads = 256;
   uintptr_t state = older_state;
   for (int count = 0; state != 0 && count < kMaxThreads; ++count) {
-    state = read_value<uintptr_t>(state + kThreadYounger);
+    state = read_value<uintptr_t>(state + cpython::kThreadYounger);
     if (state != 0 && thread_of(state) == thread) return state;
   }
   return 0;

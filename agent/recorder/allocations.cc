@@ -1,8 +1,8 @@
 #include "agent/recorder/allocations.h"
 
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "agent/clock.h"
 #include "agent/recorder/allocations.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/large_struct.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "agent/recorder/hash.h"
 #include "agent/recorder/kernels.h"
+#include "common/hash.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent {

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 

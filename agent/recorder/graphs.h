@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/calls.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/ring_writer.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 

@@ -6,7 +6,7 @@
 #include "agent/hot.h"
 #include "agent/process_guards.h"
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "agent/recorder/allocations.h"
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "agent/calls.h"
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 

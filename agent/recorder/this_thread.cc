@@ -86,6 +86,8 @@ SeasonedThread::~SeasonedThread() {
   if (recorder_ != nullptr) inside_agent = false;
 }
 
+void ThisThread::never_record() { inside_agent = true; }
+
 void ThisThread::count_lost_event() {
   if (recording() && !inside_agent)
     shared_region->header.dropped_without_writer.fetch_add(1, std::memory_order_relaxed);

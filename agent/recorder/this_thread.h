@@ -32,6 +32,8 @@ class ThisThread {
 
   // Accounts for an event that an empty ThisThread could not take, unless it was the agent's own.
   static void count_lost_event();
+  // For a thread of the agent's own that calls the driver.
+  static void never_record();
 
  private:
   KeepErrno keep_errno_;

@@ -6,12 +6,12 @@
 #include "agent/python/frames.h"
 #include "agent/python/gil.h"
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
 #include "agent/sampler/newest_thread.h"
 #include "agent/sampler/schedule.h"
 #include "agent/sampler/thread_sampler.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent::sampler {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "agent/clock.h"
-#include "agent/recorder/hash.h"
+#include "common/hash.h"
 #include "proto/ring.h"
 
 namespace coldtrace::agent::sampler {

@@ -8,9 +8,10 @@
 #include "agent/clock.h"
 #include "agent/paths.h"
 #include "agent/recorder/definitions.h"
-#include "agent/recorder/hash.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
+#include "agent/wrap/loader.h"
+#include "common/hash.h"
 
 namespace coldtrace::agent {
 namespace {
@@ -25,16 +26,6 @@ struct Opening {
 };
 thread_local std::array<Opening, 4> openings;
 thread_local uint8_t latest = 0;
-
-uint64_t binaries_ever_loaded() {
-  uint64_t count = 0;
-  const auto read = [](dl_phdr_info* binary, size_t /*size*/, void* data) {
-    *static_cast<uint64_t*>(data) = binary->dlpi_adds;
-    return 1;
-  };
-  dl_iterate_phdr(read, &count);
-  return count;
-}
 
 uint64_t hash_of(std::string_view name) { return hash_bytes(name.data(), name.size()); }
 

@@ -62,6 +62,16 @@ Path find_loaded(const char* part) {
   return search.found;
 }
 
+uint64_t binaries_ever_loaded() {
+  uint64_t count = 0;
+  const auto read = [](dl_phdr_info* binary, size_t /*size*/, void* data) {
+    *static_cast<uint64_t*>(data) = binary->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(read, &count);
+  return count;
+}
+
 void* find_visible(const char* symbol, const void* caller) {
   Dl_info library{};
   const char* callers_path = caller != nullptr && dladdr(caller, &library) != 0 ? library.dli_fname : "";

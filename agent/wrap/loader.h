@@ -3,6 +3,7 @@
 
 #include <array>
 #include <climits>
+#include <cstdint>
 
 namespace coldtrace::agent {
 
@@ -15,6 +16,9 @@ using Path = std::array<char, PATH_MAX>;
 
 // The path of the first loaded library that has `part` in it, or an empty one.
 Path find_loaded(const char* part);
+
+// Those that have gone again count too.
+uint64_t binaries_ever_loaded();
 
 // The definition of one of our exports that the code at `caller` could see without us, or null.
 void* find_visible(const char* symbol, const void* caller);

@@ -4,6 +4,7 @@
 
 #include "agent/cupti/source.h"
 #include "agent/driver.h"
+#include "agent/plan/plan.h"
 #include "agent/process_guards.h"
 #include "agent/recorder/region.h"
 #include "agent/wrap/captures.h"
@@ -24,11 +25,13 @@ constexpr size_t kThunks = kExported.size() + COLDTRACE_SPARE_THUNKS;
 
 constexpr int kNotFound = 500;
 
-enum class Role : uint8_t { Unset, BeingSet, DriverCall, GraphLaunch, Capture, CuptiClaim };
+// A Planned call is a driver call that a plan needs to see, or that a trace notes for one.
+enum class Role : uint8_t { Unset, BeingSet, DriverCall, Planned, GraphLaunch, Capture, CuptiClaim };
 
 Role role_of(const TracedCall& call) {
   if (call.call_class == ring::CallClass::GraphLaunch) return Role::GraphLaunch;
-  return is_about_capture(call.arguments) ? Role::Capture : Role::DriverCall;
+  if (is_about_capture(call.arguments)) return Role::Capture;
+  return plan::watches(call) ? Role::Planned : Role::DriverCall;
 }
 
 struct Slot {
@@ -87,7 +90,7 @@ int call_at_current_level(Api& api, void* original, const CallFrame& frame) {
 }
 
 int pass_on(Slot& slot, void* original, const CallFrame& frame) {
-  return slot.role == Role::DriverCall || slot.role == Role::GraphLaunch || slot.role == Role::Capture
+  return slot.role >= Role::DriverCall && slot.role != Role::CuptiClaim
              ? call_at_current_level(slot.api, original, frame)
              : frame.call(original);
 }
@@ -106,12 +109,36 @@ int pass_graph_launch_on(Slot& slot, void* original, const CallFrame& frame) {
   return result;
 }
 
-// The first call through an export, or any call that claims CUPTI, launches a graph, or begins or ends a
-// capture.
+int pass_on_by_kind(const TracedCall& call, Slot& slot, void* original, const CallFrame& frame) {
+  if (call.call_class == ring::CallClass::GraphLaunch) return pass_graph_launch_on(slot, original, frame);
+  return is_about_capture(call.arguments) ? pass_capture_on(call.arguments, slot, original, frame)
+                                          : pass_on(slot, original, frame);
+}
+
+int pass_rare_call_on(const TracedCall& call, size_t index, void* original, const CallFrame& frame) {
+  Slot& slot = slots[index];
+  if (!plan::watches(call)) {
+    if (Role planned = Role::Planned; slot.role.compare_exchange_strong(planned, Role::DriverCall))
+      coldtrace_shortcuts[index] = original;
+    return pass_on_by_kind(call, slot, original, frame);
+  }
+  auto make_call = [&](void* in_place) {
+    if (in_place == nullptr) return pass_on_by_kind(call, slot, original, frame);
+    // CUPTI does not see a call that never reaches the driver.
+    return slot.role == Role::Planned && recording() ? call_recorded(slot.api, in_place, frame)
+                                                     : frame.call(in_place);
+  };
+  return plan::call_beside_plan(
+      call, frame,
+      {[](void* self, void* in_place) { return (*static_cast<decltype(make_call)*>(self))(in_place); },
+       &make_call});
+}
+
+// The first call through an export, or any whose role is not that of a plain driver call.
 __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame) {
   Slot& slot = slots[index];
-  if (slot.role == Role::Capture) return pass_capture_on(slot.api.call.arguments, slot, slot.original, frame);
-  if (slot.role == Role::GraphLaunch) return pass_graph_launch_on(slot, slot.original, frame);
+  if (const Role role = slot.role; role >= Role::DriverCall && role != Role::CuptiClaim)
+    return pass_rare_call_on(slot.api.call, index, slot.original, frame);
   void* original = slot.original;
   std::optional<TracedCall> call;
   {
@@ -127,9 +154,7 @@ __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame)
       cupti::hand_over(index < kExported.size() ? kExported[index] : slot.api.call.name);
     }
   }
-  if (call && role_of(*call) == Role::GraphLaunch) return pass_graph_launch_on(slot, original, frame);
-  return call && is_about_capture(call->arguments) ? pass_capture_on(call->arguments, slot, original, frame)
-                                                   : pass_on(slot, original, frame);
+  return call ? pass_rare_call_on(*call, index, original, frame) : pass_on(slot, original, frame);
 }
 
 }  // namespace

@@ -218,6 +218,10 @@ inline constexpr double kHostRunNoise = 0.05;
 inline constexpr double kGpuRunNoise = 0.01;
 inline constexpr double kTailRunNoise = 0.25;
 inline constexpr double kStartupRunNoise = 0.15;
+// In bytes a nanosecond. No link to a GPU is faster, so a call that is has only queued its copy.
+inline constexpr double kFastestUpload = 500;
+// No number of runs that anyone would wait for could show a smaller gain in a start-up.
+inline constexpr Nanos kMinStartGain = 10 * kMillisecond;
 
 // The period search
 

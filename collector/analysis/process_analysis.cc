@@ -1,5 +1,6 @@
 #include "collector/analysis/process_analysis.h"
 
+#include "collector/analysis/budget/start_budget.h"
 #include "collector/analysis/budget/wall_time.h"
 #include "collector/analysis/detectors/detectors.h"
 #include "collector/events/demangle.h"
@@ -47,6 +48,7 @@ void ProcessAnalysis::consume(Batch batch) {
   take_spans(batch.spans);
   for (const Reading& reading : batch.readings) {
     summary_.events += is_agent_event(reading) ? 1 : 0;
+    if (start_log_.take(reading)) continue;
     reading.kind == ReadingKind::GpuState ? record_.gpus.add(reading) : record_.host.add(reading);
   }
   for (const Call& call : batch.calls) {
@@ -67,6 +69,7 @@ void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
 void ProcessAnalysis::take_spans(const std::vector<Span>& spans) {
   for (const Span& span : spans) {
     warmup_.observe(span);
+    start_log_.observe(span);
     if (span.kind == SpanKind::Range && ranges_.observe(span, record_.definitions))
       requests_->add({span.start, span.end}, span.thread, label_of(span, record_.definitions));
     record_.spans.add(span);
@@ -126,6 +129,7 @@ void ProcessAnalysis::analyse(Call& call) {
   if (missed_start_ && call.kind == CallKind::Launch && record_.spans.loaded_function_in(call))
     call.flags |= Call::kFirst;
   alignment_.observe(call);
+  start_log_.observe(call);
   if (call.kind == CallKind::Launch && kernels_.size() < kMaxUnmatched) kernels_.insert(call.subject);
   if (call.kind == CallKind::Node) return;
   if (call.kind == CallKind::GraphLaunch && !record_.graph_names.contains(call.graph)) {
@@ -188,7 +192,9 @@ Nanos ProcessAnalysis::warm_since(const Results& results) const {
 }
 
 void ProcessAnalysis::take_odd_units(Results& results) const {
-  results.first_calls.add(results.init.take(), warm_since(results));
+  std::vector<InitStall> stalls = results.init.take();
+  for (const InitStall& stall : stalls) add_start_claims(stall.cost, results.start_claims);
+  results.first_calls.add(std::move(stalls), warm_since(results));
   results.account.take_odd_units(context_of(results));
 }
 
@@ -236,6 +242,13 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   const Wait last_wait = record_.host.wait_in(last_submitter_, {last_work_at, kLatestTime});
   summary.time = wall_time_of(
       summary, {warm, last_work_at, account.idle_since(warm, record_.definitions), last_wait == Wait::Input});
+  const Nanos start = start_of(summary);
+  summary.startup = start_budget(start_log_, results.start_claims, {start, start + summary.time.startup},
+                                 summary, record_.definitions);
+  const Nanos work_end = std::max(start, last_work_at != 0 ? last_work_at : summary.last_at);
+  const Nanos first_step_end = std::clamp(account.first_step_end(), start, work_end);
+  summary.startup.first_step = first_step_end - start;
+  summary.startup.later_stalls = results.init.stalls().covered({first_step_end, work_end});
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) {
     if (&series == main) summary.steps = series.summary(record_.definitions);

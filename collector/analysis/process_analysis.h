@@ -4,6 +4,7 @@
 #include "collector/analysis/attribution/attributor.h"
 #include "collector/analysis/budget/account.h"
 #include "collector/analysis/budget/requests.h"
+#include "collector/analysis/budget/start_log.h"
 #include "collector/analysis/detectors/first_call.h"
 #include "collector/analysis/timeline/unclaimed_ops.h"
 #include "collector/analysis/units/warmup.h"
@@ -29,6 +30,7 @@ class ProcessAnalysis {
     InitLog init;
     FirstCalls first_calls;
     Account account;
+    std::vector<StartClaim> start_claims;  // from the initialisation that has been taken
   };
 
   void note_extent(Nanos start, Nanos end);
@@ -57,6 +59,7 @@ class ProcessAnalysis {
   ThreadId last_submitter_ = 0;
   ProcessRecord record_;
   NamedRanges ranges_;
+  StartLog start_log_{record_.definitions};
   std::optional<Requests> requests_;
   std::vector<size_t> operations_passed_;  // to those, of each lane's log
   std::unordered_set<NameId> kernels_;

@@ -17,6 +17,11 @@ uint32_t gnu_hash(std::string_view name) {
   return hash;
 }
 
+// What is added to a binary's own addresses. A program that is not position-independent has none.
+uint64_t bias_of(const RemoteMemory& memory, uint64_t base) {
+  return memory.read<Elf64_Ehdr>(base).e_type == ET_EXEC ? 0 : base;
+}
+
 // Its entries, as addresses.
 std::map<int64_t, uint64_t> dynamic_section(const RemoteMemory& memory, uint64_t base) {
   std::map<int64_t, uint64_t> entries;
@@ -26,7 +31,8 @@ std::map<int64_t, uint64_t> dynamic_section(const RemoteMemory& memory, uint64_t
     const auto segment = memory.read<Elf64_Phdr>(base + file.e_phoff + index * sizeof(Elf64_Phdr));
     if (segment.p_type != PT_DYNAMIC) continue;
     for (uint64_t number = 0; number < kLongestTable; ++number) {
-      const auto entry = memory.read<Elf64_Dyn>(base + segment.p_vaddr + number * sizeof(Elf64_Dyn));
+      const auto entry =
+          memory.read<Elf64_Dyn>(bias_of(memory, base) + segment.p_vaddr + number * sizeof(Elf64_Dyn));
       if (entry.d_tag == DT_NULL) break;
       entries[entry.d_tag] = entry.d_un.d_ptr + (entry.d_un.d_ptr < base ? base : 0);
     }
@@ -66,9 +72,10 @@ std::optional<uint64_t> RemoteMemory::find_export(uint64_t base, std::string_vie
   const auto first = read<uint32_t>(buckets + uint64_t{4} * (gnu_hash(name) % table.buckets));
   for (uint64_t index = first; index >= table.first_symbol && index < first + kLongestTable; ++index) {
     const auto symbol = read<Elf64_Sym>(tables[DT_SYMTAB] + index * sizeof(Elf64_Sym));
-    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+    if ((ELF64_ST_TYPE(symbol.st_info) == STT_FUNC || ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) &&
+        symbol.st_shndx != SHN_UNDEF &&
         read_text(tables[DT_STRTAB] + symbol.st_name, name.size() + 1) == name)
-      return base + symbol.st_value;
+      return bias_of(*this, base) + symbol.st_value;
     const bool ends_chain = (read<uint32_t>(chains + 4 * (index - table.first_symbol)) & 1) != 0;
     if (ends_chain) break;
   }

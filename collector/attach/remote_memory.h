@@ -26,7 +26,7 @@ class RemoteMemory {
   std::string read_text(uint64_t address, size_t longest) const;
   bool write(uint64_t address, const void* bytes, size_t size) const;
 
-  // The address of a function that the library loaded at `base` exports.
+  // The address of a function or variable that the binary loaded at `base` exports.
   std::optional<uint64_t> find_export(uint64_t base, std::string_view name) const;
 
  private:

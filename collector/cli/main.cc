@@ -145,11 +145,41 @@ void add_export(CLI::App& app, ExportOptions& options) {
   add_units(*verb, options.units);
 }
 
+void add_plan(CLI::App& app, PlanOptions& options) {
+  CLI::App* verb = app.add_subcommand(
+      "plan", "Write the plan with which the agent starts CUDA and loads code in the background");
+  verb->add_option("files", options.paths, "Traces of the program from its start, or folders of them")
+      ->required()
+      ->type_name("FILE|DIR");
+  verb->add_option("-o,--output", options.output, "The new file")->required()->type_name("FILE");
+  verb->add_flag("--force", options.force, "Overwrite it");
+  verb->footer("Use it with: COLDTRACE_PLAN=FILE COLDTRACE_LEVEL=off LD_PRELOAD=libcoldtrace.so ./app");
+}
+
+void add_fix(CLI::App& app, FixOptions& options) {
+  constexpr size_t kMaxRuns = 100;
+  CLI::App* verb = app.add_subcommand(
+      "fix", "Find the settings and caches that shorten a command's start, and measure each");
+  verb->add_option("-o,--output", options.output,
+                   "A new folder for the caches and the plan; by default coldtrace-fix")
+      ->type_name("DIR");
+  verb->add_option("--runs", options.runs, "How many times to run the command with each fix, and with none")
+      ->check(CLI::Range(size_t{1}, kMaxRuns))
+      ->type_name("N")
+      ->capture_default_str();
+  verb->add_option("--until", options.until,
+                   "End a service with SIGTERM after its first step, or at this NVTX mark or range")
+      ->check([](const std::string& value) { return normalised(value).empty() ? "it is empty" : ""; })
+      ->type_name("first-step|MARK");
+  verb->add_flag("--json", options.json, "Print one JSON object");
+  verb->footer("The command comes last: coldtrace fix [OPTIONS] -- CMD...");
+}
+
 // CLI11 would read a word like [a,b] as a list, so the traced command never passes through it.
 int split_off_command(int argc, char** argv, std::vector<std::string>& command) {
   for (int index = 2; index < argc; ++index) {
     const std::string_view word = argv[index];
-    if (word == "-o" || word == "--output" || word == "--level") {
+    if (word == "-o" || word == "--output" || word == "--level" || word == "--runs" || word == "--until") {
       ++index;
     } else if (word == "--" || !word.starts_with('-')) {
       command.assign(argv + index + (word == "--" ? 1 : 0), argv + argc);
@@ -168,6 +198,8 @@ int run(int argc, char** argv, std::string_view verb) {
   app.footer("Or, with no command: LD_PRELOAD=libcoldtrace.so ./app");
   app.require_subcommand(0, 1);
   RecordOptions record;
+  PlanOptions plan;
+  FixOptions fix;
   AttachOptions attach;
   ServeOptions serve;
   ReportOptions report;
@@ -182,13 +214,18 @@ int run(int argc, char** argv, std::string_view verb) {
   add_report(app, report);
   add_check(app, check);
   add_compare(app, compare);
+  add_fix(app, fix);
+  add_plan(app, plan);
   add_view(app, view);
   add_export(app, exported);
   app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest")
       ->add_option("pid", pid, "Also look at this process")
       ->check(CLI::PositiveNumber);
   try {
-    app.parse(verb == "record" ? split_off_command(argc, argv, record.command) : argc, argv);
+    app.parse(verb == "record" || verb == "fix"
+                  ? split_off_command(argc, argv, verb == "fix" ? fix.command : record.command)
+                  : argc,
+              argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -201,6 +238,8 @@ int run(int argc, char** argv, std::string_view verb) {
   if (app.got_subcommand("report")) return run_report(report);
   if (app.got_subcommand("check")) return run_check(check);
   if (app.got_subcommand("compare")) return run_compare(compare);
+  if (app.got_subcommand("fix")) return run_fix(fix);
+  if (app.got_subcommand("plan")) return run_plan(plan);
   if (app.got_subcommand("view")) return run_view(view);
   if (app.got_subcommand("export")) return run_export(exported);
   if (app.got_subcommand("doctor")) return run_doctor(pid != 0 ? std::optional(pid) : std::nullopt);

@@ -11,21 +11,9 @@
 namespace coldtrace {
 namespace {
 
-void append_to_variable(const char* name, const std::string& entry) {
+std::string appended_to_variable(const char* name, const std::string& entry) {
   const std::string before = environment(name);
-  setenv(name, (before.empty() ? entry : before + ":" + entry).c_str(), 1);
-}
-
-void set_preload() {
-  const std::filesystem::path library = agent_library();
-  if (!std::filesystem::exists(library)) {
-    throw std::runtime_error(library.string() +
-                             " is missing; keep the command and the library in their installed layout");
-  }
-  // LD_PRELOAD splits at spaces, and the search path does not.
-  const bool has_space = library.string().find(' ') != std::string::npos;
-  if (has_space) append_to_variable("LD_LIBRARY_PATH", library.parent_path());
-  append_to_variable("LD_PRELOAD", has_space ? library.filename() : library);
+  return before.empty() ? entry : before + ":" + entry;
 }
 
 }  // namespace
@@ -35,8 +23,21 @@ std::filesystem::path agent_library() {
          "libcoldtrace.so";
 }
 
+std::map<std::string, std::string> preload_variables() {
+  const std::filesystem::path library = agent_library();
+  if (!std::filesystem::exists(library)) {
+    throw std::runtime_error(library.string() +
+                             " is missing; keep the command and the library in their installed layout");
+  }
+  // LD_PRELOAD splits at spaces, and the search path does not.
+  if (library.string().find(' ') == std::string::npos)
+    return {{"LD_PRELOAD", appended_to_variable("LD_PRELOAD", library)}};
+  return {{"LD_LIBRARY_PATH", appended_to_variable("LD_LIBRARY_PATH", library.parent_path())},
+          {"LD_PRELOAD", appended_to_variable("LD_PRELOAD", library.filename())}};
+}
+
 int TracedCommand::start(const std::vector<std::string>& command) {
-  set_preload();
+  for (const auto& [name, value] : preload_variables()) setenv(name.c_str(), value.c_str(), 1);
   setenv("COLDTRACE_SOCKET", listener_.name().c_str(), 1);
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -52,6 +53,7 @@ int TracedCommand::start(const std::vector<std::string>& command) {
   // Only now: what the sentinel gets, the command must have got, and it is to inherit what the user set.
   if (error == 0) sentinel_.emplace();
   reset_scheduling();
+  if (error == 0 && options_.watches_start) start_watch_.emplace(child_);
   symbolizer_.emplace();
   return error;
 }
@@ -63,12 +65,33 @@ int TracedCommand::collect_into(Recording& recording) {
     const std::set<pid_t> orphans = status_ ? orphans_.running() : std::set<pid_t>();
     admit_agents();
     poll_agents(recording);
-    if (status_ && is_finished(orphans)) return *status_;
+    stop_if_due();
+    if (status_ && (was_stopped() ? orphans.empty() && agents_.empty() : is_finished(orphans)))
+      return *status_;
     if (const std::optional<siginfo_t> signal = signals_.wait(Recording::kPollInterval)) {
       handle(*signal);
     } else if (sentinel_) {
       sentinel_->forget_old_signals();
     }
+  }
+}
+
+// The command is asked first, since it may want to end its workers itself.
+void TracedCommand::stop_if_due() {
+  constexpr Nanos kGracePeriod = 15 * kSecond;
+  const auto all = [this] {
+    const std::set<pid_t> children = orphans_.running();
+    return with_descendants({children.begin(), children.end()});
+  };
+  if (!was_stopped() && options_.until != nullptr && (!status_ || *status_ == 0) &&
+      options_.until->is_reached(all))
+    stopped_at_ = monotonic_now();
+  if (!was_stopped()) return;
+  const Nanos waited = monotonic_now() - stopped_at_;
+  if (!status_ && told_to_end_.contains(child_) && waited < kGracePeriod / 3) return;
+  for (const pid_t pid : status_ || told_to_end_.contains(child_) ? all() : std::vector{child_}) {
+    if (told_to_end_.insert(pid).second) kill(pid, SIGTERM);
+    if (waited > kGracePeriod) kill(pid, SIGKILL);
   }
 }
 
@@ -84,29 +107,31 @@ void TracedCommand::reap_children() {
 }
 
 void TracedCommand::poll_agents(Recording& recording) {
-  for (TracedProcess& process : processes_) {
-    std::optional<Batch> batch = process.poll();
+  for (Agent& agent : agents_) {
+    std::optional<Batch> batch = agent.process.poll();
     if (!batch) continue;
+    if (start_watch_) start_watch_->add_to(*batch, agent.pid);
+    if (options_.until != nullptr && !was_stopped()) options_.until->observe(*batch);
     saw_launch_ = saw_launch_ || std::ranges::any_of(batch->calls, &Call::runs_kernels);
     recording.consume(std::move(*batch));
   }
-  processes_.remove_if([](const TracedProcess& process) { return process.done(); });
+  agents_.remove_if([](const Agent& agent) { return agent.process.done(); });
 }
 
 bool TracedCommand::is_finished(const std::set<pid_t>& orphans) {
-  if (processes_.empty() && (orphans.empty() || is_interrupted_)) return true;
+  if (agents_.empty() && (orphans.empty() || is_interrupted_)) return true;
   // Many helpers outlive their program by a moment.
   if (monotonic_now() < ended_at_ + kSecond) return false;
   // With the GPU's work done, what is left is more likely a helper that never ends, such as an ssh-agent.
-  if (processes_.empty() && saw_launch_) {
+  if (agents_.empty() && saw_launch_) {
     say("pid " + std::to_string(*orphans.begin()) +
         " outlives the command, and is not traced from here on; to trace it, have the command wait for it");
     return true;
   }
   if (monotonic_now() > ended_at_ + 4 * kSecond && !std::exchange(has_explained_wait_, true)) {
     say("the command has ended, but pid " +
-        (processes_.empty() ? std::to_string(*orphans.begin()) + " still runs, and may yet use the GPU"
-                            : std::to_string(processes_.front().info().pid) + " is still being traced") +
+        (agents_.empty() ? std::to_string(*orphans.begin()) + " still runs, and may yet use the GPU"
+                         : std::to_string(agents_.front().process.info().pid) + " is still being traced") +
         "; Ctrl-C ends the recording");
   }
   return false;
@@ -133,7 +158,7 @@ void TracedCommand::admit_agents() {
       std::optional<AgentLink> link = receive_agent(connection.get());
       if (!link) return false;
       say_in_debug("collecting from pid " + std::to_string(link->pid));
-      processes_.emplace_back(std::move(*link), *symbolizer_, ReadUntil::Death);
+      agents_.emplace_back(std::move(*link), *symbolizer_, peer_of(connection.get()).pid);
       return true;
     });
   });
@@ -143,7 +168,7 @@ void TracedCommand::handle(const siginfo_t& signal) {
   // The user's own signals tell a running command something else than to end.
   if (status_ || (signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2)) is_interrupted_ = true;
   if (status_) {
-    for (TracedProcess& process : processes_) process.let_go();
+    for (Agent& agent : agents_) agent.process.let_go();
     return;
   }
   const bool went_to_group = sentinel_->also_got(signal.si_signo);

@@ -27,6 +27,22 @@ struct RecordOptions {
 };
 int run_record(const RecordOptions& options);
 
+struct PlanOptions {
+  std::vector<std::string> paths;
+  std::string output;
+  bool force = false;
+};
+int run_plan(const PlanOptions& options);
+
+struct FixOptions {
+  std::string output;
+  size_t runs = 5;
+  std::string until;
+  bool json = false;
+  std::vector<std::string> command;
+};
+int run_fix(const FixOptions& options);
+
 struct AttachOptions {
   int pid = 0;
   bool inject = false;

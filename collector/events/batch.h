@@ -52,6 +52,15 @@ inline bool waits_for_every_stream(const std::string& api) {
   return api == "cudaDeviceSynchronize" || api == "cuCtxSynchronize";
 }
 
+enum class CopyDirection : uint8_t { Other, ToHost, ToDevice };
+
+// By the name of the copy's subject, or else of its API.
+inline CopyDirection direction_of_copy(std::string_view name) {
+  if (name.find("DtoH") != name.npos || name.starts_with("clEnqueueRead")) return CopyDirection::ToHost;
+  const bool uploads = name.find("HtoD") != name.npos || name.starts_with("clEnqueueWrite");
+  return uploads ? CopyDirection::ToDevice : CopyDirection::Other;
+}
+
 struct Device {
   uint32_t ordinal = 0;
   std::string name;

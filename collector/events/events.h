@@ -185,7 +185,12 @@ enum class SpanKind : uint8_t {
   Communicator,    // NCCL made or destroyed communicator `id`; `value` is its size << 32 | our rank, or 0
   Fork,            // before cuInit; it takes no time
   VariableChange,  // likewise; the subject is the name of a CUDA_ variable that was set or unset
-  Last = VariableChange,
+  // GPU code that is part of a binary was loaded for the first time. It takes no time. The subject is the
+  // binary's file name, empty for the program; `text` is its build id, `value` the code's offset, and `id`
+  // stands for the code.
+  CodeImage,
+  KernelLookup,  // The program asked for the kernel of that name in code `id`. It takes no time.
+  Last = KernelLookup,
 };
 
 // What went on inside or between a thread's calls.
@@ -193,6 +198,7 @@ struct Span {
   enum Flag : uint8_t {
     kHasId = 1,      // A range or mark has an integer payload, in `id`.
     kAnyThread = 2,  // A range that need not nest. Its RangeBegin and its Range may be on different threads.
+    kIsModule = 4,   // The code of a CodeImage was loaded as a module, and not as a library.
   };
 
   Nanos start = 0;
@@ -211,7 +217,7 @@ struct Span {
   }
   bool has_name() const {
     return is_annotation() || kind == SpanKind::LibraryLoad || kind == SpanKind::Collective ||
-           kind == SpanKind::Communicator || kind == SpanKind::VariableChange;
+           kind == SpanKind::Communicator || kind >= SpanKind::VariableChange;
   }
   bool has_stack() const { return kind == SpanKind::Ran || kind == SpanKind::Slept; }
   bool operator==(const Span&) const = default;

@@ -26,7 +26,9 @@ enum class ReadingKind : uint8_t {
   ProducerLoad,
   SamplerCost,
   NewThread,
-  Last = NewThread,
+  StartActivity,
+  FileRead,
+  Last = FileRead,
 };
 
 struct Reading {
@@ -82,6 +84,19 @@ enum class SampleTrigger : uint8_t {
   Gap,              // by the agent, in a long gap between calls
   CollectorSteady,  // by the collector, of a thread that runs between calls: its native stack
   Last = CollectorSteady,
+};
+
+// What a thread does while its process starts up.
+enum class Activity : uint8_t {
+  Working,
+  Waiting,
+  StartingInterpreter,
+  Importing,
+  Reading,
+  Compiling,
+  Autotuning,
+  JoiningPeers,
+  Last = JoiningPeers,
 };
 
 namespace reading {
@@ -215,6 +230,20 @@ struct GpuState {
   int64_t clock_mhz = 0;
   int64_t top_clock_mhz = 0;
   int64_t slowed_by = 0;  // NVML's mask of clock event reasons
+};
+
+// What the main thread did, as `record` saw it from outside: a run of samples that all said the same.
+struct StartActivity {
+  static constexpr ReadingKind kKind = ReadingKind::StartActivity;
+  int64_t activity = 0;     // an Activity
+  int64_t name = 0;         // of the package that was imported, or of the compiler
+  int64_t is_uncached = 0;  // A cache of bytecode, or the compiler's, would have saved this work.
+};
+
+// Likewise: the process read files in bulk.
+struct FileRead {
+  static constexpr ReadingKind kKind = ReadingKind::FileRead;
+  int64_t bytes = 0;
 };
 
 }  // namespace reading

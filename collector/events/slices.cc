@@ -47,7 +47,7 @@ std::string_view name_of(SpanKind kind) {
                                        "range",           "mark",         "ran",           "slept",
                                        "library-load",    "stack-growth", "python-gc",     "host-compile",
                                        "range-begin",     "collective",   "communicator",  "fork",
-                                       "variable-change"});
+                                       "variable-change", "code-image",   "kernel-lookup"});
   static_assert(kNames.size() == static_cast<size_t>(SpanKind::Last) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
@@ -114,7 +114,7 @@ void for_each_slice(const Batch& batch, const std::function<void(const Slice&)>&
   }
   for (const DeviceOp& op : batch.device_ops) visit(slice_of(op));
   for (const Span& span : batch.spans) {
-    if (span.kind != SpanKind::RangeBegin) visit(slice_of(span));
+    if (span.kind != SpanKind::RangeBegin && span.kind < SpanKind::CodeImage) visit(slice_of(span));
   }
   for (const Reading& reading : batch.readings) {
     if (const std::optional<Slice> slice = slice_of(reading)) visit(*slice);

@@ -26,7 +26,9 @@ Framework cupy_framework() {
                           .for_new_shapes = "stop-specialising",
                           .for_same_shapes = "stop-specialising",
                           .how = "pass what changes as an argument of the kernel, not in its source"}},
+      .cache = CompilerCache{"cupy-cache", "CuPy", "CUPY_CACHE_DIR", "cupy", "{home}/.cupy/kernel_cache"},
       .compilers = {{"cupy/cuda/compiler.py", "CuPy"}},
+      .uncached_work = {"cupy/cuda/compiler.py:_compile_using_nvrtc", "cupy/cuda/compiler.py:compile_using_"},
   };
 }
 

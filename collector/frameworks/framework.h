@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,19 @@ struct CompilerFixes {
   std::string_view how;  // to apply whichever of those needs a phrase
 };
 
+// Where a compiler keeps its work between runs.
+struct CompilerCache {
+  std::string_view id;  // of the fix that keeps it
+  std::string_view compiler;
+  std::string_view variable;
+  std::string_view folder_name;  // for a cache that coldtrace makes
+  std::string_view usual_place;  // with {home}, {tmp} and {user}; empty if there is no one place
+  bool is_off_by_default = false;
+  std::string_view keeps_all;     // a variable that must be 0, or quick compilations are not kept
+  std::string_view uses;          // another compiler
+  std::string_view inner_folder;  // where that one's cache lies by default, inside this one's
+};
+
 // How one framework or library shows in a trace. A path is the start of an entry of Site::via.
 struct Framework {
   using Paths = std::vector<std::string_view>;
@@ -47,6 +61,7 @@ struct Framework {
   Paths shown_by;  // in the stack of a call that the program makes through it
   Dialect dialect;
   std::vector<CompilerFixes> compiler_fixes;
+  std::optional<CompilerCache> cache;
   std::vector<Named> fetches_values;  // its own files that do, each with the way to stop that
   std::vector<Named> compilers;
   Paths not_compilers;       // files among those that compiled code passes through at every step
@@ -66,6 +81,10 @@ struct Framework {
   Paths restarts_workers;  // inside a loader
   Paths prepares_batch;    // likewise, as its workers do if it has any
   Paths waits_for_child;
+  // Work that a cache would have saved. Samples of a start-up also show functions, as "file.py:function".
+  Paths uncached_work;
+  Paths reads_weights;
+  Paths joins_peers;
   std::vector<std::string_view> collective_kernels;  // parts of their names, as are the next
   // Kernels whose arguments point into a library's own workspace, or that it chose to suit their alignment.
   std::vector<std::string_view> library_kernels;

@@ -20,6 +20,12 @@ Framework jax_framework() {
             .how = "JAX compiles for each new function object, such as a lambda or a closure, and "
                    "for each new static argument. Define the function and apply jax.jit once, outside "
                    "the loop, and pass what changes as an argument"}},
+      .cache = CompilerCache{.id = "jax-cache",
+                             .compiler = "XLA",
+                             .variable = "JAX_COMPILATION_CACHE_DIR",
+                             .folder_name = "jax",
+                             .is_off_by_default = true,
+                             .keeps_all = "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"},
       .compilers = {{"jax/_src/compiler.py", "XLA"},
                     {"jax/_src/interpreters/mlir.py", "XLA"},
                     {"jax/_src/interpreters/partial_eval.py", "XLA"}},
@@ -27,6 +33,8 @@ Framework jax_framework() {
       .compiling_libraries = {"xla_cuda_plugin"},
       .opens_library = {"jaxlib/xla_client.py"},
       .compiles_on_workers = {"jax/_src/compiler.py"},
+      .uncached_work = {"jax/_src/compiler.py:backend_compile"},
+      .joins_peers = {"jax/_src/distributed.py"},
   };
 }
 

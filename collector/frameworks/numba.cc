@@ -18,7 +18,10 @@ Framework numba_framework() {
             .for_same_shapes = "compile-once",
             .how = "Numba compiles for each new function object, and each new type of argument. Apply "
                    "cuda.jit once, outside the loop, and keep the arguments' types the same"}},
+      // It holds only functions that ask for it, with cache=True.
+      .cache = CompilerCache{"numba-cache", "Numba", "NUMBA_CACHE_DIR", "numba"},
       .compilers = {{"numba/core/compiler", "Numba"}, {"numba_cuda/numba/cuda/compiler.py", "Numba"}},
+      .uncached_work = {"numba/core/compiler", "numba_cuda/numba/cuda/compiler.py"},
   };
 }
 

@@ -3,7 +3,15 @@
 namespace coldtrace {
 
 Framework python_framework() {
-  return {.opens_library = {"ctypes/", "<frozen importlib"}, .waits_for_child = {"subprocess.py"}};
+  return {.opens_library = {"ctypes/", "<frozen importlib"},
+          .waits_for_child = {"subprocess.py"},
+          .uncached_work = {"<frozen importlib._bootstrap_external>:source_to_code",
+                            "<frozen importlib._bootstrap_external>:_code_to_",
+                            "<frozen importlib._bootstrap_external>:_cache_bytecode"},
+          .reads_weights = {"safetensors/torch.py:load", "safetensors/numpy.py:load",
+                            "safetensors/flax.py:load", "numpy/lib/_npyio_impl.py:load",
+                            "numpy/lib/npyio.py:load", "h5py/_hl/dataset.py:__getitem__"},
+          .joins_peers = {"mpi4py/"}};
 }
 
 const Dialect& python_dialect() {

@@ -31,6 +31,14 @@ Framework pytorch_framework() {
             .for_new_shapes = "mark-dynamic",
             .for_same_shapes = "stop-specialising",
             .how = "pass the Python values that change as tensors (TORCH_LOGS=recompiles names them)"}},
+      // The agent knows generated code by this name in its path.
+      .cache = CompilerCache{.id = "inductor-cache",
+                             .compiler = "torch.compile",
+                             .variable = "TORCHINDUCTOR_CACHE_DIR",
+                             .folder_name = "torchinductor_cache",
+                             .usual_place = "{tmp}/torchinductor_{user}",
+                             .uses = "Triton",
+                             .inner_folder = "triton/0"},
       .fetches_values =
           {{"torch/optim/",
             "the optimiser fetches its step counters: leave the \"step\" entries of its state on the CPU"}},
@@ -52,6 +60,13 @@ Framework pytorch_framework() {
       .loads_data = {"torch/utils/data/dataloader.py", "enumerate(DataLoader)"},
       .restarts_workers = {"multiprocessing/process.py"},
       .prepares_batch = {"torch/utils/data/_utils/fetch.py", "enumerate(DataLoader)#_SingleProcess"},
+      .uncached_work = {"torch/_inductor/graph.py", "torch/_inductor/scheduler.py",
+                        "torch/_inductor/fx_passes/", "torch/_inductor/compile_fx.py:_compile_fx_inner",
+                        "torch/_functorch/_aot_autograd/graph_compile.py",
+                        "torch/_functorch/_aot_autograd/collect_metadata_analysis.py"},
+      .reads_weights = {"torch/serialization.py:load"},
+      .joins_peers = {"torch/distributed/rendezvous.py", "torch/distributed/distributed_c10d.py",
+                      "torch/distributed/utils.py"},
       .library_kernels = {"multi_tensor_apply_kernel", "reduce_kernel", "scatter_gather_elementwise_kernel"},
   };
 }

@@ -93,6 +93,26 @@ StackRole role_of(const Site* site) {
   return role;
 }
 
+StartRole start_role_of(const Site* site) {
+  if (site == nullptr) return {};
+  const StackRole role = role_of(site);
+  // A compiler's files are also in the stack while they are imported, and a module's own work is not
+  // bytecode's.
+  const auto is_uncached = [&](bool by_python) {
+    return std::ranges::any_of(site->via, [&](const std::string& entry) {
+      return entry.starts_with("<frozen") == by_python &&
+             std::ranges::any_of(frameworks(), [&](const Framework& framework) {
+               return starts_with_any(entry, framework.uncached_work);
+             });
+    });
+  };
+  if (!role.imported.empty()) return {Activity::Importing, role.imported, is_uncached(true)};
+  if (role.tuning) return {Activity::Autotuning, std::string(role.compiler)};
+  if (!role.compiler.empty()) return {Activity::Compiling, std::string(role.compiler), is_uncached(false)};
+  if (passes_any(*site, &Framework::reads_weights)) return {Activity::Reading};
+  return {passes_any(*site, &Framework::joins_peers) ? Activity::JoiningPeers : Activity::Working};
+}
+
 bool loads_data(const Site* site) { return site != nullptr && passes_any(*site, &Framework::loads_data); }
 
 bool restarts_workers(const Site* site) {
@@ -133,6 +153,20 @@ const CompilerFixes* fixes_for_compiler(std::string_view compiler) {
     }
   }
   return nullptr;
+}
+
+std::vector<const CompilerCache*> compiler_caches() {
+  std::vector<const CompilerCache*> caches;
+  for (const Framework& framework : frameworks()) {
+    if (framework.cache) caches.push_back(&*framework.cache);
+  }
+  return caches;
+}
+
+const CompilerCache* cache_of_compiler(std::string_view compiler) {
+  const std::vector<const CompilerCache*> caches = compiler_caches();
+  const auto found = std::ranges::find(caches, compiler, &CompilerCache::compiler);
+  return found != caches.end() ? *found : nullptr;
 }
 
 bool waits_for_child(const Site* site) {

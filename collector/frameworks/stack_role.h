@@ -30,6 +30,15 @@ bool restarts_workers(const Site* site);
 bool prepares_batch(const Site* site);
 bool waits_for_child(const Site* site);
 
+struct StartRole {
+  Activity activity = Activity::Working;
+  std::string name;  // of the package or the compiler
+  bool is_uncached = false;
+  bool operator==(const StartRole&) const = default;
+};
+// Working, unless the stack shows something else.
+StartRole start_role_of(const Site* site);
+
 // That of the framework which the program called there; null if the stack shows none.
 const Dialect* dialect_at(const Site* site);
 // That of the framework which most of a process's stacks show; likewise.
@@ -38,6 +47,10 @@ const Dialect* main_dialect(const Definitions& definitions);
 std::string_view fix_for_fetches_in(const Site* site);
 // Null for a compiler of which nothing is known.
 const CompilerFixes* fixes_for_compiler(std::string_view compiler);
+
+std::vector<const CompilerCache*> compiler_caches();
+// Null if it has none.
+const CompilerCache* cache_of_compiler(std::string_view compiler);
 
 // Empty if the stack passes through no Python file.
 std::string_view innermost_python(const Site& site);

@@ -79,20 +79,43 @@ std::vector<int> numbered_entries(const std::string& folder) {
   return numbers;
 }
 
+std::vector<int> with_descendants(std::vector<int> processes) {
+  constexpr size_t kMaxProcesses = 4096;
+  for (size_t next = 0; next < std::min(processes.size(), kMaxProcesses); ++next) {
+    const std::string tasks = "/proc/" + std::to_string(processes[next]) + "/task/";
+    for (const int task : numbered_entries(tasks)) {
+      const std::string children = read_text(tasks + std::to_string(task) + "/children");
+      for (const std::string_view child : split(children))
+        processes.push_back(static_cast<int>(number_in(child)));
+    }
+  }
+  return processes;
+}
+
 std::optional<TaskStat> parse_stat(std::string_view text) {
   // The name may hold anything, brackets too.
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
   if (open == text.npos || close == text.npos || close < open) return std::nullopt;
   const std::vector<std::string_view> fields = split(text.substr(close + 1), " ");
-  enum Field { kState = 0, kMinorFaults = 7, kMajorFaults = 9, kResident = 21, kCpu = 36 };
+  enum Field {
+    kState = 0,
+    kMinorFaults = 7,
+    kMajorFaults = 9,
+    kUser = 11,
+    kSystem = 12,
+    kResident = 21,
+    kCpu = 36
+  };
   if (fields.size() <= kCpu) return std::nullopt;
   return TaskStat{std::string(text.substr(open + 1, close - open - 1)),
                   fields[kState][0],
                   number_in(fields[kMinorFaults]),
                   number_in(fields[kMajorFaults]),
                   static_cast<int>(number_in(fields[kCpu])),
-                  number_in(fields[kResident])};
+                  number_in(fields[kResident]),
+                  number_in(fields[kUser]),
+                  number_in(fields[kSystem])};
 }
 
 }  // namespace coldtrace

@@ -40,6 +40,9 @@ std::string_view labelled(std::string_view text, std::string_view label);
 // The entries of a folder whose names are numbers.
 std::vector<int> numbered_entries(const std::string& folder);
 
+// The children of those processes, theirs, and the processes themselves.
+std::vector<int> with_descendants(std::vector<int> processes);
+
 // What a task's `stat` file says.
 struct TaskStat {
   std::string name;
@@ -48,6 +51,8 @@ struct TaskStat {
   int64_t major_faults = 0;
   int cpu = 0;                 // on which it last ran
   int64_t resident_pages = 0;  // of its process
+  int64_t user_ticks = 0;
+  int64_t system_ticks = 0;
 };
 std::optional<TaskStat> parse_stat(std::string_view text);
 

@@ -18,7 +18,8 @@ static_assert(same_value(ring::CallClass::Last, CallKind::Last));
 static_assert(same_value(ring::StreamKind::Unknown, StreamKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
-static_assert(same_value(ring::SpanKind::VariableChange, SpanKind::Last));
+static_assert(same_value(ring::SpanKind::KernelLookup, SpanKind::Last) &&
+              same_value(ring::kIsModule, Span::kIsModule));
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
               same_value(ring::kArgumentsChecked, Call::kArgumentsChecked) &&

@@ -36,16 +36,6 @@ bool is_foreign_binary(const std::string& path) {
                                            "libnvjpeg", "libtorch", "libc10", "libonnxruntime", "libgomp"});
 }
 
-// "torch/nn/functional.py" for that file in any installation.
-std::string from_package_down(const std::string& path) {
-  for (const std::string_view root : {"-packages/", "/python3.", "/torchinductor_"}) {
-    const size_t at = path.rfind(root);
-    if (at == std::string::npos) continue;
-    return root == "/torchinductor_" ? "torchinductor" : path.substr(path.find('/', at + 1) + 1);
-  }
-  return path;
-}
-
 bool is_typed_in(const std::string& path) { return path == "<string>" || path == "<stdin>"; }
 
 // When a whole program is installed as a package, its own frames are those outside the frameworks.
@@ -97,6 +87,15 @@ bool is_foreign_place(const Site& place) {
 }
 
 }  // namespace
+
+std::string from_package_down(const std::string& path) {
+  for (const std::string_view root : {"-packages/", "/python3.", "/torchinductor_"}) {
+    const size_t at = path.rfind(root);
+    if (at == std::string::npos) continue;
+    return root == "/torchinductor_" ? "torchinductor" : path.substr(path.find('/', at + 1) + 1);
+  }
+  return path;
+}
 
 const DebugInfo& SiteFinder::binary_of(const StackFrame& frame) {
   const std::string path = frame.root + frame.file;

@@ -19,6 +19,9 @@ struct StackFrame {
   std::string root;  // under which a binary is found, if it is in another mount namespace
 };
 
+// "torch/nn/functional.py" for that file in any installation.
+std::string from_package_down(const std::string& path);
+
 // Picks the innermost frame of the user's own code out of a stack, and what lies between it and the call.
 class SiteFinder {
  public:

@@ -8,6 +8,7 @@
 #include "collector/report/json_tree.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/request_text.h"
+#include "collector/report/startup_wording.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/verdict_wording.h"
 #include "collector/report/wording.h"
@@ -131,6 +132,32 @@ Json describe(const WallTime& time, const ProcessSummary& process) {
   return object;
 }
 
+Json describe(const Startup::Item& item, StartPart part) {
+  Json object = {{"name", item.name}, {"ms", ms(item.time)}};
+  if (item.is_jit) object["jit"] = true;
+  if (item.cache == CacheUse::Unknown) return object;
+  if (part != StartPart::Imports) object["cache"] = item.cache == CacheUse::Hit ? "hit" : "miss";
+  object["uncached_ms"] = ms(item.uncached);
+  return object;
+}
+
+Json describe(const Startup& startup, const ProcessSummary& process) {
+  Json object = {{"pid", process.info.pid}};
+  set_rank(object, process);
+  object.update({{"ms", ms(process.time.startup)},
+                 {"first_step_ms", ms(startup.first_step)},
+                 {"watched", startup.was_watched},
+                 {"parts", Json::array()}});
+  for (const StartPart part : largest_parts(startup)) {
+    Json& entry = object["parts"].emplace_back(Json{{"part", kStartPartNames[static_cast<size_t>(part)]},
+                                                    {"ms", ms(startup[part].time)},
+                                                    {"detail", detail_of(startup, part)}});
+    if (startup[part].bytes > 0) entry["bytes"] = startup[part].bytes;
+    for (const Startup::Item& item : startup[part].items) entry["items"].push_back(describe(item, part));
+  }
+  return object;
+}
+
 void add_misses(Json& object, const StepSummary& steps, const Report& report, const ProcessSummary& process) {
   object["missed"] = steps.missed;
   Json& misses = object["deadline_misses"] = Json::array();
@@ -202,22 +229,19 @@ void add_verdict(Json& root, const Verdict& verdict, const std::string& unit) {
                               {"after_ms", ms(after)}});
 }
 
-// ASCII, so that no control character from a traced program reaches a terminal.
-std::string as_text(const Json& root) {
-  return root.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace
 
 Json report_tree(const Report& report) {
   Json root = {{"schema", 1},
                {"trace", describe_trace(report)},
                {"time", Json::array()},
+               {"startup", Json::array()},
                {"steps", Json::array()},
                {"requests", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
     root["time"].push_back(describe(process.time, process));
+    root["startup"].push_back(describe(process.startup, process));
     if (process.requests) root["requests"].push_back(describe(*process.requests, process, report));
     if (!process.steps) continue;
     Json& steps = root["steps"].emplace_back(describe(*process.steps, process));

@@ -1,4 +1,4 @@
-// For the files of this folder only, so that no other has to compile the JSON library.
+// Only for the files that write JSON, so that no other has to compile its library.
 #pragma once
 
 #include <cmath>
@@ -20,6 +20,11 @@ inline void set_text(Json& object, const char* field, const std::string& text) {
 
 inline void set_rank(Json& object, const ProcessSummary& process) {
   if (const std::optional<uint32_t> rank = rank_of(process.info)) object["rank"] = *rank;
+}
+
+// ASCII, so that no control character from a traced program reaches a terminal.
+inline std::string as_text(const Json& root) {
+  return root.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 Json site_tree(const Site& site);

@@ -13,6 +13,7 @@
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
 #include "collector/report/request_text.h"
+#include "collector/report/startup_wording.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
 
@@ -101,17 +102,34 @@ std::vector<const ProcessSummary*> processes_to_list(const Report& report, bool 
   return listed;
 }
 
+// The processes whose start the trace shows, the slowest of those that launch kernels first.
+std::vector<size_t> starters_in(const Report& report) {
+  std::vector<size_t> starters;
+  for (size_t index = 0; index < report.processes.size(); ++index) {
+    const ProcessSummary& one = report.processes[index];
+    const auto is_own_set_up = [index](const Finding& finding) {
+      return finding.process == index && std::holds_alternative<FirstCall>(finding.detail) &&
+             !finding.after_warmup;
+    };
+    if (one.time.startup > 0 &&
+        (one.startup.before_first_call > 0 || std::ranges::any_of(report.findings, is_own_set_up)))
+      starters.push_back(index);
+  }
+  std::ranges::stable_sort(starters, std::greater(), [&](size_t index) {
+    const ProcessSummary& one = report.processes[index];
+    return std::pair(one.launches + one.graph_launches > 0, one.time.startup);
+  });
+  return starters;
+}
+
 // What has no finding of its own, a line for each kind.
 void write_summaries(const Report& report, Page& page) {
   std::vector<std::string> lines;
-  std::vector<const Finding*> startup;
-  for (const Finding& finding : report.findings) {
-    if (is_ordinary_startup(finding, report)) startup.push_back(&finding);
-  }
   if (const auto minor = std::ranges::find_if(report.findings, is_minor_bottleneck);
       minor != report.findings.end())
     lines.push_back(bottleneck_line(*minor, report.processes[minor->process]));
-  if (!startup.empty()) lines.push_back(startup_line(startup));
+  if (const std::vector<size_t> starters = starters_in(report); !starters.empty())
+    lines.push_back(startup_line(report, starters.front()));
   if (const auto noise = std::ranges::find_if(report.findings, is_noise); noise != report.findings.end())
     lines.push_back(noise_line(*noise));
   if (std::string hint = hint_on_ranges(report); !hint.empty()) lines.push_back(std::move(hint));
@@ -315,6 +333,8 @@ std::string text_report(const Report& report, const TextOptions& options) {
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
   write_slowest_requests(report, chosen, options.all, page);
   if (!options.all) write_summaries(report, page);
+  for (const size_t process : options.all ? starters_in(report) : std::vector<size_t>())
+    write_startup_table(report, process, page);
   write_misses(report, false, page);
   write_closing(report, coverage, chosen.size(), options, page);
   return page.text();

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "collector/analysis/model/time_by_cause.h"
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
@@ -28,28 +27,6 @@ std::string why_no_steps(const ProcessSummary& process) {
   return fmt::format(
       "its {} never repeat a sequence three times, and it waits for them only once or not at all",
       counted(launches, "launch", "launches"));
-}
-
-std::string_view startup_word(Cause cause) {
-  switch (cause) {
-    case Cause::DriverInit:
-    case Cause::ContextCreate:
-      return "starting the driver";
-    case Cause::PtxJit:
-    case Cause::HostCompile:
-      return "compiling";
-    case Cause::Autotune:
-      return "autotuning";
-    case Cause::LibraryInit:
-      return "setting up libraries";
-    case Cause::ModuleLoad:
-    case Cause::FunctionLoad:
-      return "loading GPU code";
-    case Cause::Tracer:
-      return "tracing";
-    default:
-      return "other first calls";
-  }
 }
 
 }  // namespace
@@ -117,21 +94,6 @@ std::vector<std::string> other_series_lines(const ProcessSummary& process) {
     lines.push_back(
         fmt::format("Another loop: {} of {}", counted(steps.count, "step", "steps"), pace_of(steps)));
   return lines;
-}
-
-std::string startup_line(const std::vector<const Finding*>& findings) {
-  std::map<std::string_view, Nanos> times;
-  for (const Finding* finding : findings) {
-    for (const CauseShare& share : finding->causes) times[startup_word(share.cause)] += share.time;
-  }
-  std::vector<std::pair<std::string_view, Nanos>> parts(times.begin(), times.end());
-  std::ranges::stable_sort(parts, std::greater(), &std::pair<std::string_view, Nanos>::second);
-  std::string text;
-  for (const auto& [word, time] : parts) {
-    if (ratio(time, parts.front().second) >= kLeastShown)
-      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_time(time), word);
-  }
-  return text.empty() ? text : "Start-up: " + text + ".";
 }
 
 std::string noise_line(const Finding& finding) {

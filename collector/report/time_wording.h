@@ -16,9 +16,6 @@ std::string step_line(const ProcessSummary& process);
 // A line for each loop of another thread or phase.
 std::vector<std::string> other_series_lines(const ProcessSummary& process);
 
-// The first calls that get no finding of their own in the text; empty if there is none.
-std::string startup_line(const std::vector<const Finding*>& findings);
-
 std::string noise_line(const Finding& finding);
 
 // The categories that have any time, the largest first.

@@ -33,6 +33,13 @@ add_library(loader_plugin SHARED loader_plugin.cc)
 set_target_properties(loader_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_libraries(loader_plugin PRIVATE -Wl,--no-as-needed standin_driver)
 
+# Two builds of one library.
+foreach(build first second)
+  add_library(code_plugin_${build} SHARED code_plugin.cc)
+  set_target_properties(code_plugin_${build} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_compile_definitions(code_plugin_${build} PRIVATE BUILD="${build}")
+endforeach()
+
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cc)
 foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
@@ -49,6 +56,10 @@ set_target_properties(frame_pointer_sleep PROPERTIES
 target_compile_options(frame_pointer_sleep PRIVATE -O0)
 target_link_libraries(blocks PRIVATE frame_pointer_sleep)
 set_target_properties(blocks PROPERTIES SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+add_executable(starts_cold_rebuilt programs/starts_cold.cc)
+target_link_libraries(starts_cold_rebuilt PRIVATE cuda_headers)
+target_compile_options(starts_cold_rebuilt PRIVATE -O0)
 
 add_executable(steady_asan programs/steady.cc)
 target_link_libraries(steady_asan PRIVATE cuda_headers)

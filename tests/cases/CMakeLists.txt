@@ -6,7 +6,8 @@ foreach(name busy_device copy_then_graph faulting first_call first_use gather ha
 endforeach()
 
 add_cuda_program(ptx_only ptx_only.cu ARCH -gencode=arch=compute_75,code=compute_75)
-set_target_properties(ptx_only PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+add_cuda_program(device_runtime ptx_only.cu)
+set_target_properties(ptx_only device_runtime PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
 # The same launches through the shared runtime and the per-thread-stream entry points.
 add_cuda_program(launch_forms_shared launch_forms.cu)

@@ -31,6 +31,7 @@ double step(float* state, cudaStream_t stream) {
 }
 
 int main(int argc, char** argv) {
+  start_on_host();
   auto* const kernel = argument(argc, argv, 1, "small") == "small" ? newcomer : deep_newcomer;
   float* state = nullptr;
   CHECK(cudaMalloc(&state, 4096));

@@ -28,6 +28,11 @@ inline void busy_for(double milliseconds) {
   }
 }
 
+// Stands for a program's imports and reading of input, behind which a plan can work.
+inline void start_on_host() {
+  if (const char* milliseconds = std::getenv("HOST_START_MS")) busy_for(std::atof(milliseconds));
+}
+
 inline double median(std::vector<double> values) {
   std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
   return values[values.size() / 2];

@@ -4,6 +4,7 @@
 __global__ void nothing() {}
 
 int main(int argc, char** argv) {
+  start_on_host();
   const std::string mode = argument(argc, argv, 1, "malloc");
   if (mode == "early-free") {
     tell("early_line", __LINE__ + 1);

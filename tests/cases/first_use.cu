@@ -8,6 +8,7 @@ __global__ void complain(int count) {
 }
 
 int main(int argc, char** argv) {
+  start_on_host();
   const bool prints = argument(argc, argv, 1, "printf") == "printf";
   nvtxRangePushA("set-up");
   float* state = nullptr;

@@ -1,4 +1,5 @@
-// Other CUDA work first, then a dynamic-parallelism kernel that uses Thrust. Built as PTX only.
+// Other CUDA work first, then a dynamic-parallelism kernel that uses Thrust. Built as PTX only, and
+// as machine code under the name device_runtime.
 #include <thrust/execution_policy.h>
 #include <thrust/sort.h>
 
@@ -11,6 +12,7 @@ __global__ void sort_slice(float* values, int count) {
 __global__ void sort_slices(float* values, int count) { sort_slice<<<1, 4>>>(values, count); }
 
 int main() {
+  start_on_host();
   std::vector<float> host(256, 1.0F);
   float* values = nullptr;
   CHECK(cudaMalloc(&values, host.size() * sizeof(float)));

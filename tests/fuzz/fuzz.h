@@ -25,6 +25,7 @@ void fuzz_trace(Bytes input);
 void fuzz_rings(Bytes input);
 void fuzz_socket(Bytes input);
 void fuzz_import(Bytes input);
+void fuzz_plan(Bytes input);
 
 // Changes a trace's events and writes it again, since changed bytes seldom get past a checksum.
 // Returns the new size, or 0 if it does not fit.

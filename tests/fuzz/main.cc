@@ -19,11 +19,11 @@ size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   const std::map<std::string_view, void (*)(Bytes)> targets = {
       {"trace", fuzz_trace}, {"rings", fuzz_rings},   {"socket", fuzz_socket},
-      {"json", fuzz_import}, {"sqlite", fuzz_import},
+      {"json", fuzz_import}, {"sqlite", fuzz_import}, {"plan", fuzz_plan},
   };
   const char* name = std::getenv("COLDTRACE_FUZZ_TARGET");
   if (name == nullptr || !targets.contains(name)) {
-    std::fputs("set COLDTRACE_FUZZ_TARGET to trace, rings, socket, json or sqlite\n", stderr);
+    std::fputs("set COLDTRACE_FUZZ_TARGET to trace, rings, socket, json, sqlite or plan\n", stderr);
     std::exit(2);
   }
   target = targets.at(name);

@@ -8,7 +8,7 @@ import struct
 import sys
 from pathlib import Path
 
-from harness import RECORDINGS
+from harness import RECORDINGS, TESTS
 from made_up_trace import write_trace_of_every_kind
 from profiles import loop, waits_and_collectives, with_zstd, write_nsys_export, write_nsys_export_with_streams
 
@@ -61,7 +61,13 @@ def of_sqlite(folder):
     (folder / "export.gz").write_bytes(gzip.compress((folder / "export").read_bytes()))
 
 
-WRITERS = {"trace": trace, "rings": rings, "socket": socket, "json": of_json, "sqlite": of_sqlite}
+def plan(folder):
+    for path in (TESTS / "startup").glob("*.plan"):
+        shutil.copy(path, folder)
+        (folder / f"{path.stem}.body").write_bytes(path.read_bytes()[:-9])  # The target adds a checksum.
+
+
+WRITERS = {"trace": trace, "rings": rings, "socket": socket, "json": of_json, "sqlite": of_sqlite, "plan": plan}
 
 if __name__ == "__main__":
     WRITERS[sys.argv[1]](Path(sys.argv[2]))

@@ -20,7 +20,7 @@ def test_under_its_target(target):
     assert result.returncode == 0 and result.stderr.count("Executed ") == len(inputs), result.stderr
 
 
-@pytest.mark.parametrize("find", [find for find in FINDS if not find.name.startswith(("rings", "socket"))],
+@pytest.mark.parametrize("find", [find for find in FINDS if not find.name.startswith(("rings", "socket", "plan"))],
                          ids=lambda find: find.name)
 def test_as_a_file(find):
     result = run(COLDTRACE, "report", "--all", find)

@@ -8,15 +8,9 @@ constexpr uint64_t kMaxAnchorDepth = 4;
 
 }  // namespace
 
-OperationNames::Direction OperationNames::direction_of(const Call& copy) {
+CopyDirection OperationNames::direction_of(const Call& copy) {
   const auto [entry, is_new] = directions_.try_emplace(copy.subject != 0 ? copy.subject : copy.api);
-  if (is_new) {
-    const std::string name = definitions_.name(entry->first);
-    if (name.find("DtoH") != name.npos || name.starts_with("clEnqueueRead"))
-      entry->second = Direction::ToHost;
-    if (name.find("HtoD") != name.npos || name.starts_with("clEnqueueWrite"))
-      entry->second = Direction::ToDevice;
-  }
+  if (is_new) entry->second = direction_of_copy(definitions_.name(entry->first));
   return entry->second;
 }
 
@@ -38,16 +32,16 @@ void OperationNames::name(const Call& call, Key graph, Operation& operation) {
     operation.anchor = last_anchor_ = make_key(has_context ? last_anchor_ : 0, own);
   }
   last_own_ = own;
-  const Direction direction = call.kind == CallKind::Copy ? direction_of(call) : Direction::Other;
+  const CopyDirection direction = call.kind == CallKind::Copy ? direction_of(call) : CopyDirection::Other;
   const auto mark = [&](Operation::Flag flag, bool holds) { operation.flags |= holds ? flag : 0; };
   mark(Operation::kSubmits, call.submits_work());
   mark(Operation::kRunsKernels, call.runs_kernels());
   mark(Operation::kWaits, call.completes_wait());
   mark(Operation::kUntimed, call.submits_work() && call.correlation == 0);
-  mark(Operation::kReadsBack, direction == Direction::ToHost);
-  mark(Operation::kUploads, direction == Direction::ToDevice);
+  mark(Operation::kReadsBack, direction == CopyDirection::ToHost);
+  mark(Operation::kUploads, direction == CopyDirection::ToDevice);
   mark(Operation::kBoundsStep,
-       direction == Direction::ToDevice || call.completes_wait() || call.kind == CallKind::GraphLaunch);
+       direction == CopyDirection::ToDevice || call.completes_wait() || call.kind == CallKind::GraphLaunch);
 }
 
 }  // namespace coldtrace

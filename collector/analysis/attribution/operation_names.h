@@ -15,12 +15,10 @@ class OperationNames {
   void name(const Call& call, Key graph, Operation& operation);
 
  private:
-  enum class Direction : uint8_t { Other, ToHost, ToDevice };
-
-  Direction direction_of(const Call& copy);
+  CopyDirection direction_of(const Call& copy);
 
   const Definitions& definitions_;
-  std::unordered_map<NameId, Direction> directions_;
+  std::unordered_map<NameId, CopyDirection> directions_;
   Key last_kernel_ = 0;
   std::array<Key, 2> kernel_anchors_{};  // of the last two kernels, in order
   Key last_own_ = 0;

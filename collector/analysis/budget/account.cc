@@ -120,7 +120,7 @@ Nanos Account::last_work_at() const {
 }
 
 // A program may run one loop after another, and is warm from the first that matters.
-Nanos Account::steady_since() const {
+Nanos Account::earliest(Nanos (Series::*moment)() const) const {
   const Series* main = main_series();
   Nanos since = kLatestTime;
   for (const auto& [key, series] : series_) {
@@ -129,7 +129,7 @@ Nanos Account::steady_since() const {
         &series == main ||
         (main != nullptr && series.runs_kernels() &&
          (policy::is_most(series.weight(), main->weight()) || series.steps_alike() >= policy::kManyRepeats));
-    if (matters) since = std::min(since, series.steady_since());
+    if (matters) since = std::min(since, (series.*moment)());
   }
   return since;
 }

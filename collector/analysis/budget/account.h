@@ -30,7 +30,9 @@ class Account {
   const Series* main_series() const;
   const std::map<Key, Series>& series() const { return series_; }
   // When steady stepping began, or kLatestTime.
-  Nanos steady_since() const;
+  Nanos steady_since() const { return earliest(&Series::steady_since); }
+  // Likewise.
+  Nanos first_step_end() const { return earliest(&Series::first_step_end); }
   // The end of the last work, or 0. Copies that follow a loop of kernels, as of a last checkpoint, hold
   // nothing up.
   Nanos last_work_at() const;
@@ -44,6 +46,7 @@ class Account {
 
  private:
   void cut(size_t lane, bool is_final, const Context& context);
+  Nanos earliest(Nanos (Series::*moment)() const) const;
   void add_stretch(Unit stretch);
   void keep(std::vector<Stall> stalls, Key series);
 

@@ -38,6 +38,7 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   if (step.place.stack != 0) place_ = step.place;
   step.place = place_.stack != 0 ? place_ : step.place;
   launches_ += step.launches;
+  first_step_end_ = std::min(first_step_end_, step.interval.end);
   step.has_new_shapes = shapes_.size() < kMaxShapes && shapes_.insert(step.work.shapes).second;
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};

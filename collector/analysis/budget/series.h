@@ -52,6 +52,7 @@ class Series {
   // kLatestTime if it never got there.
   Nanos steady_since() const { return steady_since_; }
   Nanos last_at() const { return span_.end; }
+  Nanos first_step_end() const { return first_step_end_; }
   StepSummary summary(const Definitions& definitions) const;
   // Among those that have been seen with a place in the program.
   std::optional<Site> site_of_costliest_kernel(const Definitions& definitions) const;
@@ -90,6 +91,7 @@ class Series {
   Interval span_{kLatestTime, 0};
   Nanos steady_since_ = kLatestTime;
   Nanos latest_start_ = kLatestTime;
+  Nanos first_step_end_ = kLatestTime;
   std::vector<Unit> waiting_;
   size_t waiting_segments_ = 0;
   std::vector<OddStep> odd_;

@@ -2,12 +2,17 @@
 
 namespace coldtrace {
 
-WallTime wall_time_of(const ProcessSummary& process, const RunMilestones& run) {
+Nanos start_of(const ProcessSummary& process) {
   const ProcessInfo& info = process.info;
   // What a process did before it was attached to is not in the trace.
   const bool has_start =
       info.exec_at != 0 && info.fact("missed-start").empty() && info.fact("saved-for").empty();
-  const Nanos start = has_start ? std::min(info.exec_at, process.first_at) : process.first_at;
+  return has_start ? std::min(info.exec_at, process.first_at) : process.first_at;
+}
+
+WallTime wall_time_of(const ProcessSummary& process, const RunMilestones& run) {
+  const ProcessInfo& info = process.info;
+  const Nanos start = start_of(process);
   const Nanos end = std::max(info.ended_at, process.last_at);
   const Nanos work_end = std::clamp(run.last_work_at != 0 ? run.last_work_at : process.last_at, start, end);
   const Nanos warm = std::clamp(run.warm_since, start, work_end);

@@ -12,6 +12,9 @@ struct RunMilestones {
   bool waits_for_outside = false;  // when the trace ended
 };
 
+// Its exec, if the trace goes back that far; otherwise its first event.
+Nanos start_of(const ProcessSummary& process);
+
 // Divides the time from the process's exec to its end. Where the trace lacks those, its events' extent
 // serves.
 WallTime wall_time_of(const ProcessSummary& process, const RunMilestones& run);

@@ -53,6 +53,11 @@ struct Verdict {
       return counts && one.trend == Trend::Slower && one.slowdown() > 1 + share;
     });
   }
+  bool slows_steps() const {
+    return std::ranges::any_of(differences, [](const Difference& one) {
+      return one.measure == Measure::Mean && one.trend == Trend::Slower;
+    });
+  }
   bool is_comparable() const { return obstacle == Obstacle::None || obstacle == Obstacle::Conflict; }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/model/finding.h"
+#include "collector/analysis/model/startup.h"
 #include "collector/analysis/stats/histogram.h"
 #include "collector/analysis/stats/step_series.h"
 
@@ -127,6 +128,7 @@ struct ProcessSummary {
   std::vector<RangeGroup> ranges;  // the commonest first
   bool has_named_steps = false;    // Some range has the name that the user gave for steps.
   std::set<size_t> kernel_names;   // their hashes
+  Startup startup;
 };
 
 inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {

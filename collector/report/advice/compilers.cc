@@ -28,13 +28,20 @@ Fix warm_up_shapes(const Subject& given) {
 
 Fixes for_first_compilation(const Subject& given, const CompilerFixes& compiler) {
   Fixes fixes = {warm_up(given)};
+  const std::vector<Startup::Item>& compilers = given.process.startup[StartPart::Compile].items;
+  const auto found = std::ranges::find(compilers, compiler.compiler, &Startup::Item::name);
+  const Startup::Item seen =
+      found != compilers.end() && !given.finding.after_warmup ? *found : Startup::Item{};
   const std::string variable(compiler.cache_variable);
-  if (!variable.empty() && given.fact(variable).empty()) {
-    // A trace does not tell compiling from fetching out of a cache, so there is no saving to expect.
-    fixes.push_back(Fix("keep-compiler-cache", std::nullopt,
-                        {{"variable", variable}, {"also", std::string(compiler.keep_cache)}})
-                        .only("if each run starts with an empty cache, as in a container"));
-  }
+  if (variable.empty() || !given.fact(variable).empty() || seen.cache == CacheUse::Hit) return fixes;
+  // Only samples from outside tell compiling from fetching out of a cache.
+  const Nanos saving = given.process.startup.was_watched && seen.time > 0
+                           ? scaled(std::min(given.finding.time_of(Cause::HostCompile), seen.time),
+                                    ratio(seen.uncached, seen.time))
+                           : 0;
+  fixes.push_back(
+      Fix("keep-compiler-cache", saving, {{"variable", variable}, {"also", std::string(compiler.keep_cache)}})
+          .only("if each run starts with an empty cache, as in a container"));
   return fixes;
 }
 

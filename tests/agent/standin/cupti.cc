@@ -45,7 +45,8 @@ constexpr auto kNames = std::to_array<const char*>({"",
                                                     "cuStreamWaitEvent",
                                                     "cuEventSynchronize",
                                                     "cuStreamSynchronize_ptsz",
-                                                    "cuIpcOpenMemHandle_v2"});
+                                                    "cuIpcOpenMemHandle_v2",
+                                                    "cuLibraryLoadData"});
 constexpr size_t kRecordBytes = sizeof(CUpti_ActivityKernel9);
 
 std::atomic<CUpti_CallbackFunc> subscriber;

@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/agent/standin/observer.h"
@@ -23,6 +24,13 @@
 struct CUfunc_st {
   char name[64];
   size_t parameters;  // of 8 bytes each
+  bool is_lazy;       // It is yet to be loaded.
+};
+
+struct CUlib_st {
+  std::string image;
+  std::mutex mutex;
+  std::map<std::string, CUfunc_st> kernels;
 };
 
 // A kernel with one argument.
@@ -45,12 +53,16 @@ std::atomic<CUdeviceptr> next_address{kFirstAddress};
 std::atomic<uintptr_t> next_handle{0x10000};
 std::mutex allocations_mutex;
 auto& allocations = *new std::map<CUdeviceptr, size_t>;  // Threads may still allocate at exit.
+const auto only_context = reinterpret_cast<CUcontext>(0x5000);
 CUfunc_st only_kernel;
 CUfunc_st endless_kernel{"endless", 1};
 CUfunc_st stop_kernel{"stop", 1};
 std::atomic<bool> is_initialised;
+std::atomic<pid_t> initialised_in;
+std::atomic<int> visible_devices;
 std::atomic<bool> has_context;
-std::atomic<bool> has_graphs;
+std::atomic<int> context_references;
+std::atomic<int> live_graphs;
 std::atomic<bool> runs_endless_kernel;
 enum class Capture { None, Open, Ruined };
 std::atomic<Capture> capture;
@@ -91,6 +103,21 @@ CUresult observed(const char* name, const Parameters& parameters, Body body, con
 
 CUresult succeed() { return CUDA_SUCCESS; }
 
+// With STANDIN_LOG, says on standard output what set-up is done, and whether by the main thread. Each piece
+// then takes STANDIN_SET_UP_MS, and the process must not exit under it.
+std::atomic<int> pieces_under_way;
+
+void set_up(const char* what, const char* detail = "") {
+  if (getenv("STANDIN_LOG") == nullptr) return;
+  [[maybe_unused]] static const int at_exit = atexit([] {
+    if (pieces_under_way != 0) abort();
+  });
+  ++pieces_under_way;
+  dprintf(STDOUT_FILENO, "%s: %s %s\n", gettid() == getpid() ? "main" : "background", what, detail);
+  usleep(1000 * number_from("STANDIN_SET_UP_MS", 0));
+  --pieces_under_way;
+}
+
 template <typename Value>
 CUresult answer(Value* out, Value value, const char* caller = __builtin_FUNCTION()) {
   forbid_in_callback(caller);
@@ -104,7 +131,7 @@ extern "C" {
 
 void standin_set_observer(StandinObserver fresh) { observer = fresh; }
 StandinState standin_state() {
-  return {runs_endless_kernel, has_graphs, observer != nullptr,
+  return {runs_endless_kernel, live_graphs > 0, observer != nullptr,
           capture == Capture::Open && is_capture_global && capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL};
 }
 
@@ -112,6 +139,10 @@ CUresult cuInit(unsigned /*flags*/) {
   if (getenv("STANDIN_NO_DEVICE") != nullptr) return CUDA_ERROR_NO_DEVICE;
   static const int injected = [] {
     usleep(20000);
+    initialised_in = getpid();
+    const char* visible = getenv("CUDA_VISIBLE_DEVICES");
+    visible_devices = visible != nullptr && visible[0] == '\0' ? 0 : number_from("STANDIN_DEVICES", 1);
+    set_up("init", visible != nullptr ? visible : "all");
     is_initialised = true;
     std::ignore = mmap(reinterpret_cast<void*>(kFirstAddress), size_t{1} << 30, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
@@ -120,6 +151,7 @@ CUresult cuInit(unsigned /*flags*/) {
                ? reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))()
                : 1;
   }();
+  if (getenv("STANDIN_LOG") != nullptr && initialised_in != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   return injected == 1 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }
 
@@ -127,7 +159,7 @@ CUresult cuDriverGetVersion(int* version) {
   return answer(version, number_from("STANDIN_DRIVER_VERSION", 13000));
 }
 CUresult cuDeviceGetCount(int* count) {
-  return is_initialised ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED;
+  return is_initialised ? answer<int>(count, visible_devices) : CUDA_ERROR_NOT_INITIALIZED;
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*unused*/) {
   if (which == CU_DEVICE_ATTRIBUTE_MPS_ENABLED) return answer(value, number_from("STANDIN_MPS", 0));
@@ -135,6 +167,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*u
 }
 CUresult cuCtxGetLimit(size_t* value, CUlimit /*unused*/) {
   return answer<size_t>(value, strcmp(only_kernel.name, "deep") == 0 ? 32768 : 1024);
+}
+CUresult cuCtxSetLimit(CUlimit /*unused*/, size_t value) {
+  set_up("limit", std::to_string(value).c_str());
+  return CUDA_SUCCESS;
 }
 CUresult cuCtxSetCurrent(CUcontext /*unused*/) { return CUDA_SUCCESS; }
 
@@ -151,13 +187,24 @@ CUresult cuDeviceGetPCIBusId(char* address, int size, CUdevice /*unused*/) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, [] {
+  return observed(__func__, cuDevicePrimaryCtxRetain_params{context, device}, [&] {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    if (context_references++ == 0) set_up("context", std::to_string(device).c_str());
+    if (getenv("STANDIN_LOG") != nullptr) *context = only_context;
     has_context = true;
     return CUDA_SUCCESS;
   });
 }
 
-CUresult cuDevicePrimaryCtxRelease_v2(CUdevice /*device*/) { return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice /*device*/) {
+  if (--context_references == 0) set_up("end of context");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return answer(context, getenv("STANDIN_LOG") != nullptr ? only_context : nullptr);
+}
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice /*device*/) {
   has_context = false;
@@ -283,11 +330,46 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D* copy) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return observed(__func__, cuModuleLoadData_params{module, image}, [&] {
+    set_up("module");
     only_kernel.parameters = 0;
     for (const char* at = static_cast<const char*>(image); (at = strstr(at, ".param")) != nullptr; ++at)
       ++only_kernel.parameters;
     return CUDA_SUCCESS;
   });
+}
+
+// A library's image is one line of text, and each of its kernels loads once.
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*unused*/, void** /*unused*/,
+                           unsigned /*unused*/, CUlibraryOption* /*unused*/, void** /*unused*/,
+                           unsigned /*unused*/) {
+  return observed(__func__, cuLibraryLoadData_params{library, image}, [&] {
+    set_up("library", static_cast<const char*>(image));
+    return answer(library, new CUlib_st{static_cast<const char*>(image)});
+  });
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  const std::lock_guard lock(library->mutex);
+  CUfunc_st& function = library->kernels[name];
+  snprintf(function.name, sizeof function.name, "%s", name);
+  if (std::exchange(function.parameters, 1) == 0) function.is_lazy = true;
+  return answer(kernel, reinterpret_cast<CUkernel>(&function));
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  return answer(function, reinterpret_cast<CUfunction>(kernel));
+}
+
+CUresult cuFuncLoad(CUfunction function) {
+  if (!std::exchange(function->is_lazy, false)) return CUDA_SUCCESS;
+  set_up(runs_endless_kernel ? "kernel beside an endless one" : "kernel", function->name);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph /*graph*/) { return CUDA_SUCCESS; }
+CUresult cuGraphExecDestroy(CUgraphExec /*executable*/) {
+  --live_graphs;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -329,7 +411,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   return observed(
       __func__, parameters,
       [&] {
-        if (function != &only_kernel) runs_endless_kernel = function == &endless_kernel;
+        cuFuncLoad(function);
+        if (function == &endless_kernel || function == &stop_kernel)
+          runs_endless_kernel = function == &endless_kernel;
         return grid_x > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
       },
       function->name);
@@ -348,6 +432,13 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode* node, CUgraph graph, const CUgraph
   });
 }
 
+#undef cuGraphAddKernelNode
+CUresult cuGraphAddKernelNode(CUgraphNode* /*node*/, CUgraph /*graph*/, const CUgraphNode* /*after*/,
+                              size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS_v1* parameters) {
+  set_up("launch set-up", parameters->func->name);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   if (nodes != nullptr) std::ranges::copy(graph->nodes, nodes);
   return answer(count, graph->nodes.size());
@@ -363,7 +454,7 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   return observed(__func__, cuGraphInstantiateWithFlags_params{executable, graph, flags}, [&] {
-    has_graphs = true;
+    ++live_graphs;
     return answer(executable, reinterpret_cast<CUgraphExec>(graph));
   });
 }
@@ -405,6 +496,9 @@ CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, 
   ENTRY("cuMemAlloc", cuMemAlloc_v2);
   ENTRY("cuMemFree", cuMemFree_v2);
   ENTRY("cuModuleLoadData", cuModuleLoadData);
+  ENTRY("cuLibraryLoadData", cuLibraryLoadData);
+  ENTRY("cuLibraryGetKernel", cuLibraryGetKernel);
+  ENTRY("cuDevicePrimaryCtxRelease", cuDevicePrimaryCtxRelease_v2);
   ENTRY("cuModuleUnload", cuModuleUnload);
   ENTRY("cuModuleGetFunction", cuModuleGetFunction);
   ENTRY("cuLaunchKernel", cuLaunchKernel);

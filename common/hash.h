@@ -1,10 +1,11 @@
+// Plans and traces store these hashes, so they must not change.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 
-namespace coldtrace::agent {
+namespace coldtrace {
 
 inline constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
@@ -23,4 +24,4 @@ inline uint64_t hash_bytes(const void* data, size_t size) {
   return mix(hash);
 }
 
-}  // namespace coldtrace::agent
+}  // namespace coldtrace

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-namespace coldtrace::agent::python {
+namespace coldtrace::cpython {
 
 inline constexpr int kNone = -1;
 
@@ -41,4 +41,4 @@ inline constexpr int kObjectLength = 16;
 inline constexpr int kStringState = 32;
 inline constexpr int kBytesData = 32;
 
-}  // namespace coldtrace::agent::python
+}  // namespace coldtrace::cpython

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace coldtrace::agent::python {
+namespace coldtrace::cpython {
 
 inline uint32_t as_line(int64_t line) {
   return line > 0 && line <= INT32_MAX ? static_cast<uint32_t>(line) : 0;
@@ -49,4 +49,4 @@ uint32_t line_since_3_11(auto& table, int64_t line, int64_t instruction) {
   return 0;
 }
 
-}  // namespace coldtrace::agent::python
+}  // namespace coldtrace::cpython

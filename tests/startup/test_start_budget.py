@@ -1,0 +1,58 @@
+"""The start-up budget, against the program's own timings."""
+import sys
+
+import pytest
+
+from harness import COLDTRACE, PRELOAD, TESTS, find_python, measurements, only_trace, report, run
+from startup.fake_packages import install
+
+PROGRAM = TESTS / "startup/slow_start.py"
+
+
+def parts_of(trace):
+    found = report(trace)
+    (budget,) = found["startup"]
+    assert sum(part["ms"] for part in budget["parts"]) == pytest.approx(budget["ms"])
+    assert budget["ms"] == found["time"][0]["parts"][0]["ms"] >= budget["first_step_ms"] > 0
+    return {part["part"]: part for part in budget["parts"]}
+
+
+def record(env, python=sys.executable, launcher=()):
+    result = run(COLDTRACE, "record", "--force", "-o", "trace", "--", *launcher, python, PROGRAM, env=env)
+    assert result.returncode == 0, result.stderr
+    return parts_of("trace"), measurements(result.stdout), " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+def test_record_splits_the_time_before_the_first_call(standin, version):
+    env = {**standin, **install()}
+    with open("weights", "wb") as file:
+        file.truncate(1 << 30)
+    parts, own, text = record(env, find_python(version))
+    for name in "imports", "read", "compile":
+        assert parts[name]["ms"] == pytest.approx(own[name], rel=0.1, abs=50), name
+    assert parts["read"]["bytes"] == pytest.approx(1 << 30, rel=0.1) and "MB/s" in parts["read"]["detail"]
+    heavy = parts["imports"]["items"][0]
+    assert heavy["name"] == "heavy" and heavy["uncached_ms"] > heavy["ms"] / 2
+    assert [(item["name"], item["cache"]) for item in parts["compile"]["items"]] == [("Triton", "miss")]
+    assert "interpreter" in parts and "unknown" not in parts and "coldtrace fix can remove" in text
+
+
+def test_caches_that_hit_are_told_from_those_that_miss(standin, tmp_path):
+    env = {**standin, **install(), "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")}
+    record(env)
+    parts, _, _ = record(env)
+    assert parts["imports"]["detail"].endswith("no bytecode was compiled")
+    assert parts["compile"]["items"][0]["cache"] == "hit"
+
+
+def test_a_launchers_child_is_watched_too(standin):
+    parts, own, _ = record({**standin, **install()}, launcher=["sh", "-c", 'sleep 0.2; env "$@"; true', "sh"])
+    assert parts["imports"]["ms"] == pytest.approx(own["imports"], rel=0.1, abs=50)
+
+
+def test_a_bare_preload_gives_one_part_and_says_what_would_split_it(standin):
+    result = run(sys.executable, PROGRAM, env={**standin, **install(), **PRELOAD})
+    parts = parts_of(only_trace())
+    assert parts["unknown"]["ms"] > measurements(result.stdout)["imports"] and "interpreter" not in parts
+    assert "record would split" in parts["unknown"]["detail"] and "record would split" in " ".join(result.stderr.split())
