@@ -156,7 +156,9 @@ class FixSession {
     for (size_t set = 1; set < sets.size(); ++set) {
       FixResult::Tried& one = result_.tried[set - 1];
       one.gain = Gain::of(sets[set - 1].times, sets[set].times);
-      if (verdict_on(sets[set - 1].all, sets[set].all, 0).slows_steps())
+      // The others end their work with the start-up, so a change in the steps beside them is noise.
+      if (one.fix.kind == StartFix::Kind::ExpandableSegments &&
+          verdict_on(sets[set - 1].all, sets[set].all, 0).slows_steps())
         one.objection = "it makes the steps slower";
     }
   }

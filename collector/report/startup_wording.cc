@@ -44,7 +44,9 @@ std::string gain_sentence(const Report& report, size_t process) {
   Nanos gain = 0;
   for (const StartFix& fix : start_fixes(report, process))
     gain += fix.kind <= StartFix::Kind::LazyLoading ? fix.expected : 0;
-  const Nanos startup = report.processes[process].time.startup;
+  const ProcessSummary& summary = report.processes[process];
+  if (summary.launches + summary.graph_launches == 0) return {};
+  const Nanos startup = summary.time.startup;
   gain = std::min(gain, startup);
   return ratio(gain, startup) >= policy::kLargeShare
              ? " coldtrace fix can remove about " + format_time(gain) + " of it."

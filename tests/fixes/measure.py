@@ -96,6 +96,10 @@ class Runner:
         mode = "fixed" if pair.fixed_env is None else "trouble"
         options: dict[str, Any] = {"program": pair.fixed_program,
                                    "caches": str(self.work / "kept") if pair.keeps_caches else None}
+        if pair.fix == "plan":
+            subprocess.run([self.root / "bin/coldtrace", "plan", trace, "-o", self.work / "plan"], check=True)
+            given = {"COLDTRACE_PLAN": str(self.work / "plan"), "COLDTRACE_LEVEL": "off",
+                     "LD_PRELOAD": str(self.root / "lib/libcoldtrace.so")}
         if pair.keeps_caches:
             self.run(mode, pair.fixed_env or {}, **options)
         figures = {"traced": traced, "trouble": self.untraced("trouble", pair.env),

@@ -35,6 +35,8 @@ PAIRS = {
     "torch-start": Pair("start-cuda-early", "driver-init", "torch_cold.py start", "PyTorch's first tensor"),
     "eager": Pair("lazy-loading", "module-load", "torch_cold.py start", "PyTorch under eager loading", env=EAGER,
                   fixed_env={}),
+    "plan": Pair("plan", "driver-init", "torch_cold.py start", "PyTorch's start, under a plan", is_first=False,
+                 fixed_env={}),
     "ptx": Pair("build-for-gpu", "ptx-jit", PTX_LAUNCH, "A binary with PTX alone", fixed_program="long_kernel"),
     "forced-ptx": Pair("unset-force-ptx-jit", "ptx-jit", LAUNCH, "Machine code is ignored",
                        env={"CUDA_FORCE_PTX_JIT": "1"}, fixed_env={}),

@@ -148,7 +148,8 @@ Startup start_budget(const StartLog& log, const std::vector<StartClaim>& of_stal
   const bool was_watched = !process.info.fact("start-watched").empty();
   const Nanos linking =
       std::clamp<Nanos>(std::atoll(process.info.fact("linking-ns").c_str()), 0, startup.length());
-  if (was_watched && linking > 0 && startup.start == process.info.exec_at)
+  if (was_watched && linking > 0 && process.info.fact("script").empty() &&
+      startup.start == process.info.exec_at)
     claims.push_back(
         {{{startup.start, startup.start + linking}, WatchedRole, StartPart::Interpreter}, "dynamic linking"});
 

@@ -81,12 +81,16 @@ void StartLog::observe_work(const Call& call) {
   if (call.runs_kernels()) {
     const bool waits_for_peers = awaited_ == StartPart::Peers || collectives_.contains(call.subject);
     awaited_ = waits_for_peers ? StartPart::Peers : StartPart::Gpu;
+    last_upload_end_ = 0;
     return;
   }
   const Interval interval{call.start, call.end};
   if (call.kind == CallKind::Copy &&
       direction_of_copy(definitions_.name(call.subject != 0 ? call.subject : call.api)) ==
           CopyDirection::ToDevice) {
+    if (const Interval gap{std::exchange(last_upload_end_, call.end), call.start};
+        gap.start != 0 && gap.length() < policy::kMaxUnsampledGap)
+      keep_claim({gap, ClaimSource::BetweenUploads, StartPart::Upload}, routine_);
     // Only bytes whose transfer the host waited for say anything of the rate.
     const bool has_waited = call.has(Call::kBlocking) ||
                             ratio(static_cast<Nanos>(call.bytes), call.duration()) < policy::kFastestUpload;

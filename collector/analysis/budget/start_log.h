@@ -24,6 +24,7 @@ struct StartClaim {
     Wait,
     AgentSample,  // These are far apart, so they count only where the process was not watched.
     InitStall,
+    BetweenUploads,  // The host allocates for each of a model's tensors, and readies it.
     Watched,
     Jit,  // It has no time of its own, but says that the loads within it compiled PTX.
   };
@@ -68,6 +69,7 @@ class StartLog {
   std::unordered_set<NameId> collectives_;
   std::optional<StartPart> awaited_;  // what the next wait is for
   uint64_t queued_bytes_ = 0;
+  Nanos last_upload_end_ = 0;  // since the last kernel
 };
 
 void add_start_claims(const CostBreakdown& cost, std::vector<StartClaim>& claims);

@@ -17,7 +17,14 @@ const Dialect& dialect_of(const Finding& finding, const ProcessSummary& process)
 
 advice::Fixes choose(const advice::Subject& given) {
   const auto* detail = &given.finding.detail;
-  if (const auto* first = std::get_if<FirstCall>(detail)) return for_first_call(given, *first);
+  if (const auto* first = std::get_if<FirstCall>(detail)) {
+    advice::Fixes fixes = for_first_call(given, *first);
+    if (std::optional<Fix> plan = use_plan(given, *first)) {
+      std::erase_if(fixes, [](const Fix& fix) { return fix.kind->effect == FixKind::Effect::None; });
+      fixes.push_back(std::move(*plan));
+    }
+    return fixes;
+  }
   if (const auto* spike = std::get_if<Spike>(detail)) return for_spike(given, *spike);
   if (const auto* wake = std::get_if<IdleWake>(detail)) return for_idle_wake(given, *wake);
   if (const auto* sync = std::get_if<HiddenSync>(detail)) return for_hidden_sync(given, *sync);

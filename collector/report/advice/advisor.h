@@ -30,6 +30,8 @@ Fixes for_compiler(const Subject& given, const FirstCall& detail);
 Fixes for_repeated_set_up(const Subject& given, const FirstCall& detail);
 Nanos untraced_graph_cost(const Subject& given);
 Fix warm_up(const Subject& given);
+// Empty unless a plan could do most of that work in the time before the program's first call.
+std::optional<Fix> use_plan(const Subject& given, const FirstCall& detail);
 
 Fixes for_spike(const Subject& given, const Spike& detail);
 Fix for_preemption(const Subject& given, const NamedEvidence& evidence);

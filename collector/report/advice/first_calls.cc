@@ -4,6 +4,7 @@
 #include "collector/analysis/policy.h"
 #include "collector/events/base_name.h"
 #include "collector/report/advice/advisor.h"
+#include "collector/report/advice/start_fixes.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
@@ -110,6 +111,19 @@ Fix for_stack(const Subject& given, const FirstCall& detail) {
 Fix warm_up(const Subject& given) {
   const std::string_view own = given.dialect.warm_up;
   return {"warm-up", given.cost(), {{"how", std::string(own.empty() ? "run this work once" : own)}}};
+}
+
+std::optional<Fix> use_plan(const Subject& given, const FirstCall& detail) {
+  const Startup& startup = given.process.startup;
+  const Nanos work =
+      plannable_time(given.finding) + (detail.jit_binary.empty() ? 0 : given.finding.time_of(Cause::PtxJit));
+  if (given.fact("early-start").empty() || !given.fact("plan").empty() || given.process.launches == 0 ||
+      !policy::is_most(work, given.cost()) || startup.before_first_call < startup[StartPart::CudaInit].time)
+    return std::nullopt;
+  Fix fix("plan", given.finding.after_warmup ? work : std::min(work, startup.before_first_call));
+  // Code that a library opens or makes just before its use cannot be loaded ahead.
+  fix.is_upper_bound = !detail.owner.empty();
+  return fix;
 }
 
 Fixes for_start(const Subject& given) {

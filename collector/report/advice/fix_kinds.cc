@@ -41,6 +41,11 @@ std::span<const FixKind> fix_kinds() {
        "anyway."},
       {"warm-up", Moves, "{how} at start-up, on scratch data with the shapes and types that it will meet",
        ""},
+      {"plan", Reduces,
+       "with no edit, make a plan from this trace with coldtrace plan, and run with COLDTRACE_PLAN. The "
+       "agent then "
+       "does this work in the background, while the program starts",
+       "coldtrace fix measures that, and prints the lines to use.", kAutomatic},
       {"load-early", Moves, "{how} at start-up", ""},
 
       // Compiling, tuning and planning

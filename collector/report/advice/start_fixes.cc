@@ -57,14 +57,20 @@ Removable removable_in(const Report& report, size_t process) {
     if (first == nullptr) continue;
     Nanos& set_up = finding.after_warmup ? sums.late_set_up : sums.early_set_up;
     (first->jit_cache == JitCache::Hit ? set_up : sums.jit) += finding.time_of(Cause::PtxJit);
-    for (const Cause cause : {Cause::DriverInit, Cause::ContextCreate, Cause::ModuleLoad, Cause::FunctionLoad,
-                              Cause::StackGrowth, Cause::DeviceRuntime})
-      set_up += finding.time_of(cause);
+    set_up += plannable_time(finding);
   }
   return sums;
 }
 
 }  // namespace
+
+Nanos plannable_time(const Finding& finding) {
+  using enum Cause;
+  Nanos time = 0;
+  for (const Cause cause : {DriverInit, ContextCreate, ModuleLoad, FunctionLoad, StackGrowth, DeviceRuntime})
+    time += finding.time_of(cause);
+  return time;
+}
 
 size_t max_start_fixes() { return compiler_caches().size() + 5; }
 

@@ -26,6 +26,9 @@ struct StartFix {
   bool is_cache() const { return kind <= Kind::JitCache; }
 };
 
+// What a plan could do of a first call's work, but for compiling PTX.
+Nanos plannable_time(const Finding& finding);
+
 // The most that there can be.
 size_t max_start_fixes();
 
