@@ -8,7 +8,7 @@ add_library(coldtrace_agent SHARED
   nvtx/labels.cc nvtx/losses.cc nvtx/pushed_ranges.cc nvtx/ranges.cc nvtx/spans.cc nvtx/started_ranges.cc
   opencl/commands.cc opencl/entry_points.cc opencl/kernels.cc opencl/queues.cc opencl/runtime.cc opencl/source.cc
   plan/binaries.cc plan/contexts.cc plan/identity.cc plan/notes.cc plan/plan.cc plan/plan_driver.cc plan/plan_file.cc
-  plan/planned_code.cc plan/turns.cc plan/worker.cc
+  plan/planned_code.cc plan/turns.cc plan/variables.cc plan/worker.cc
   python/collections.cc python/frames.cc python/gil.cc python/hooks.cc python/shutdown.cc python/threads.cc
   recorder/allocations.cc recorder/argument_scan.cc recorder/copies.cc recorder/definitions.cc recorder/fast_clock.cc
   recorder/graphs.cc recorder/kernels.cc recorder/large_struct.cc recorder/region.cc

@@ -50,7 +50,8 @@ void describe_script() {
 
 // Whether the driver can keep what it compiles from PTX, and has kept anything before.
 void describe_jit_cache() {
-  std::array<char, PATH_MAX> path{};
+  // This runs once, perhaps on a small stack.
+  static std::array<char, PATH_MAX> path;
   const char* given = getenv("CUDA_CACHE_PATH");
   const char* home = getenv("HOME");
   if (given == nullptr && home == nullptr) return define_fact("jit-cache-state", "homeless");
@@ -58,7 +59,7 @@ void describe_jit_cache() {
            given != nullptr ? given : home);
   define_fact("jit-cache", path.data());
 
-  std::array<char, PATH_MAX + 8> index{};
+  static std::array<char, PATH_MAX + 8> index;
   snprintf(index.data(), index.size(), "%s/index", path.data());
   struct stat status {};
   const bool filled = stat(index.data(), &status) == 0 && status.st_size > 0;

@@ -13,12 +13,15 @@
 #include "agent/clock.h"
 #include "agent/plan/identity.h"
 #include "agent/plan/plan.h"
+#include "agent/plan/planned_code.h"
+#include "agent/plan/variables.h"
 #include "agent/plan/worker.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/region.h"
 #include "agent/recorder/this_thread.h"
 #include "agent/task_start.h"
 #include "agent/wrap/loader.h"
+#include "common/cuda_variables.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the C library's names.
 extern "C" int __cxa_thread_atexit_impl(void (*function)(void*), void* argument, void* library);
@@ -38,14 +41,13 @@ struct EarlyEvent {
 constinit std::array<EarlyEvent, 64> early_events{};
 std::atomic<uint32_t> early_count{0};
 std::atomic<uint32_t> early_forks{0};
+std::atomic<uint32_t> tied_changes{0};
+std::atomic<uint32_t> loading_changes{0};
 constinit uint64_t loaded_at = 0;
 uint64_t linked_at = 0;
 std::atomic<pid_t> region_owner{0};
 
-plan::EarlyEvents early_events_so_far() {
-  const uint32_t forks = early_forks;
-  return {forks, early_count - forks};
-}
+plan::EarlyEvents early_events_so_far() { return {early_forks, tied_changes, loading_changes}; }
 
 // Call once it has happened.
 void note_early_event(std::string_view variable) {
@@ -57,22 +59,32 @@ void note_early_event(std::string_view variable) {
   event.variable = {};
   std::copy_n(variable.begin(), std::min(variable.size(), event.variable.size() - 1), event.variable.begin());
   event.time = now();
-  if (variable.empty()) ++early_forks;
+  const VariableRole role = role_of_variable(variable);
+  if (!variable.empty() && role == VariableRole::None) return;
+  ++(variable.empty() ? early_forks : role == VariableRole::Tied ? tied_changes : loading_changes);
   plan::note_early_event(early_events_so_far(), variable);
 }
 
 // It may get the value that it had. Looking would race with other threads, which the C library's lock keeps
 // apart.
-int note_variable(const char* given, int result) {
-  const char* volatile name = given;  // The headers declare that it is never null.
-  if (name != nullptr && std::strncmp(name, "CUDA_", 5) == 0)
-    note_early_event({name, std::strcspn(name, "=")});
+template <typename Change>
+int change_variable(std::string_view name, bool removes, Change change) {
+  const int result = [&] {
+    const plan::VariableChange guard(name, removes);
+    return change(guard.has_added());
+  }();
+  if (name.starts_with("CUDA_")) note_early_event(name);
   return result;
+}
+
+std::string_view text_of(const char* given) {
+  const char* volatile text = given;  // The headers declare that it is never null.
+  return text != nullptr ? text : "";
 }
 
 void start_over_in_child() {
   loaded_at = linked_at = now();
-  early_count = early_forks = 0;
+  early_count = early_forks = tied_changes = loading_changes = 0;
   plan::start_over_in_child();
 }
 
@@ -93,6 +105,8 @@ void watch_process(int count, char** arguments) {
   next<setenv>("setenv");
   next<unsetenv>("unsetenv");
   next<putenv>("putenv");
+  next<dlclose>("dlclose");
+  next<exit>("exit");
   pthread_atfork(
       nullptr, [] { note_early_event({}); }, start_over_in_child);
   // `exit` runs its thread's destructors before any handler.
@@ -159,17 +173,33 @@ void note_exit_began() {
 #pragma GCC visibility push(default)
 extern "C" {
 
+using namespace coldtrace::agent;
+
 int setenv(const char* name, const char* value, int overwrite) noexcept {
-  return coldtrace::agent::note_variable(name,
-                                         coldtrace::agent::next<setenv>("setenv")(name, value, overwrite));
+  return change_variable(text_of(name), false, [&](bool is_new) {
+    return next<setenv>("setenv")(name, value, is_new ? 1 : overwrite);
+  });
 }
 
 int unsetenv(const char* name) noexcept {
-  return coldtrace::agent::note_variable(name, coldtrace::agent::next<unsetenv>("unsetenv")(name));
+  return change_variable(text_of(name), true,
+                         [&](bool /*is_new*/) { return next<unsetenv>("unsetenv")(name); });
 }
 
 int putenv(char* entry) noexcept {
-  return coldtrace::agent::note_variable(entry, coldtrace::agent::next<putenv>("putenv")(entry));
+  const std::string_view text = text_of(entry);
+  const size_t length = std::min(text.find('='), text.size());
+  return change_variable({text.data(), length}, length == text.size(),
+                         [&](bool /*is_new*/) { return next<putenv>("putenv")(entry); });
+}
+
+int dlclose(void* library) noexcept { return plan::close_library(library, next<dlclose>("dlclose")); }
+
+// A return from main does not come this way, but runs that thread's destructors first.
+void exit(int status) noexcept {
+  plan::stop_for_exit();
+  next<exit>("exit")(status);
+  __builtin_unreachable();
 }
 }
 #pragma GCC visibility pop

@@ -81,7 +81,7 @@ std::optional<Binary> first_binary_that(Test test) {
     auto& [test, found] = *static_cast<Search*>(data);
     if (!test(*binary)) return 0;
     Binary& made = found.emplace();
-    snprintf(made.path.data(), made.path.size(), "%s", binary->dlpi_name);
+    base_name(binary->dlpi_name).copy(made.name.data(), made.name.size() - 1);
     made.build_id = build_id_of(*binary);
     made.base = binary->dlpi_addr;
     return 1;
@@ -92,9 +92,12 @@ std::optional<Binary> first_binary_that(Test test) {
 
 }  // namespace
 
-std::optional<Binary> find_binary(std::string_view name) {
-  return first_binary_that(
-      [name](const dl_phdr_info& binary) { return base_name(binary.dlpi_name) == name; });
+std::optional<Binary> find_binary(std::string_view name, Path* path) {
+  return first_binary_that([&](const dl_phdr_info& binary) {
+    if (base_name(binary.dlpi_name) != name) return false;
+    if (path != nullptr) snprintf(path->data(), path->size(), "%s", binary.dlpi_name);
+    return true;
+  });
 }
 
 std::optional<Binary> binary_of_image(uintptr_t image) {

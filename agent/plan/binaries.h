@@ -14,13 +14,13 @@ namespace coldtrace::agent::plan {
 using BuildId = std::array<char, 65>;
 
 struct Binary {
-  Path path{};  // empty for the program itself
+  std::array<char, NAME_MAX + 1> name{};  // of its file; empty for the program itself
   BuildId build_id{};
   uintptr_t base = 0;
 };
 
-// By its file name, which is empty for the program itself.
-std::optional<Binary> find_binary(std::string_view name);
+// By that name. It fills in `path`, if that is given.
+std::optional<Binary> find_binary(std::string_view name, Path* path = nullptr);
 
 // The binary that holds that image. Empty unless the image is constant, since a buffer may hold other code at
 // another time.

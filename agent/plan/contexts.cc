@@ -1,5 +1,6 @@
 #include "agent/plan/contexts.h"
 
+#include <array>
 #include <atomic>
 #include <bit>
 
@@ -14,6 +15,7 @@ namespace {
 std::atomic<uint64_t> held{0};
 std::atomic<uint64_t> releasable{0};
 std::atomic<bool> is_finished{false};
+std::array<std::atomic<int>, plan_format::kMaxGpus> programs_references;
 
 uint64_t bit_of(uint32_t device) { return device < plan_format::kMaxGpus ? 1ULL << device : 0; }
 
@@ -42,8 +44,13 @@ void finish_with_contexts(bool unwanted) {
 }
 
 void note_program_retained(uint32_t device) {
+  if (bit_of(device) != 0) ++programs_references[device];
   releasable |= bit_of(device);
   release_what_is_due();
+}
+
+bool note_program_released(uint32_t device) {
+  return bit_of(device) == 0 || --programs_references[device] <= 0;
 }
 
 bool holds_context(uint32_t device) { return (held & bit_of(device)) != 0; }

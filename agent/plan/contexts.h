@@ -12,6 +12,8 @@ void* retain_context(uint32_t device);
 void finish_with_contexts(bool unwanted);
 
 void note_program_retained(uint32_t device);
+// True if that was the program's last reference.
+bool note_program_released(uint32_t device);
 bool holds_context(uint32_t device);
 
 }  // namespace coldtrace::agent::plan

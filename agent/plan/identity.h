@@ -13,6 +13,10 @@ void note_fork_in_child();
 // True for a process that shares its arguments with others that may never use CUDA.
 bool is_worker();
 
+// True if a supervisor or a reloader has run itself again to make this process. A plan could not tell them
+// apart.
+bool has_ancestor_like_it();
+
 // Five words: the program's build id; digests of its script, its arguments and its variables; and whether it
 // was forked. It is empty if the start was not seen.
 using Identity = std::array<char, 128>;

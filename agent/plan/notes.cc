@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "agent/clock.h"
-#include "agent/paths.h"
 #include "agent/plan/binaries.h"
 #include "agent/plan/code_calls.h"
 #include "agent/plan/identity.h"
@@ -59,7 +58,7 @@ void note_load(ThreadRecorder& thread, const Load& load) {
     ring::AnnotationRecord record{.value = load.image - binary->base};
     record.span.header.flags = load.is_module ? ring::kIsModule : 0;
     record.text_size = std::string_view(binary->build_id.data()).copy(record.text.data(), record.text.size());
-    return write_note(thread, ring::SpanKind::CodeImage, base_name(binary->path.data()), code, record);
+    return write_note(thread, ring::SpanKind::CodeImage, binary->name.data(), code, record);
   }
 }
 
@@ -91,9 +90,10 @@ void describe_process(EarlyEvents before_init) {
   if (own[0] == '\0') return;
   define_fact("identity", own.data());
   // A constructor would wait for the plan's cuInit with the loader's lock held, which that may need.
-  if (is_worker() || is_in_loader()) return;
-  std::array<char, 32> counts{};
-  snprintf(counts.data(), counts.size(), "%u %u", before_init.forks, before_init.variable_changes);
+  if (is_worker() || is_in_loader() || has_ancestor_like_it()) return;
+  std::array<char, 48> counts{};
+  snprintf(counts.data(), counts.size(), "%u %u %u", before_init.forks, before_init.variable_changes,
+           before_init.loading_changes);
   define_fact("early-start", counts.data());
 }
 

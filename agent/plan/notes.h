@@ -8,6 +8,7 @@ namespace coldtrace::agent::plan {
 struct EarlyEvents {
   uint32_t forks = 0;
   uint32_t variable_changes = 0;
+  uint32_t loading_changes = 0;
 };
 
 // Call inside the program's cuInit, once there is a region.

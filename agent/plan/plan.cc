@@ -15,6 +15,7 @@
 #include "agent/plan/identity.h"
 #include "agent/plan/planned_code.h"
 #include "agent/plan/turns.h"
+
 #include "agent/plan/worker.h"
 #include "agent/process_guards.h"
 #include "agent/recorder/definitions.h"
@@ -60,7 +61,8 @@ void choose() {
 
 void start_early_if_due(EarlyEvents so_far) {
   if (stage != Stage::Chosen || !early_start || so_far.forks < early_start->integer(field::kForks) ||
-      so_far.variable_changes < early_start->integer(field::kVariableChanges))
+      so_far.variable_changes < early_start->integer(field::kVariableChanges) ||
+      so_far.loading_changes < early_start->integer(field::kLoadingChanges))
     return;
   has_started_early = true;
   start_worker(choice.process, std::nullopt);
@@ -94,18 +96,24 @@ void after_context(const TracedCall& call, uint32_t device) {
 
 void before_unload(const TracedCall& call, uint64_t handle) {
   if (unloads_code(call)) return note_unload(handle);
-  if (call.name == "cuDevicePrimaryCtxRelease" && holds_context(static_cast<uint32_t>(handle))) return;
+  if (call.name != "cuDevicePrimaryCtxRelease") {
+    forget_modules();
+    return stop_worker();
+  }
+  if (!note_program_released(static_cast<uint32_t>(handle))) return;
+  // The context ends now, or as soon as the plan is done with it.
   forget_modules();
-  stop_worker();
+  if (!holds_context(static_cast<uint32_t>(handle))) stop_worker();
 }
 
 int succeed() { return kSuccess; }
 
 int call_about_code(const TracedCall& call, const CallFrame& frame, Wrapped wrapped) {
   const std::optional<Load> load = plain_load(call, frame);
-  if (!load && call.arguments != Arguments::Unload) return wrapped.call(wrapped.self, nullptr);
+  if (!load && call.arguments != Arguments::Unload && call.arguments != Arguments::Limit)
+    return wrapped.call(wrapped.self, nullptr);
   const Hold hold;
-  if (!load) before_unload(call, frame.in_registers[0]);
+  if (call.arguments == Arguments::Unload) before_unload(call, frame.in_registers[0]);
   if (load && hold.is_held() && take_over(*load))
     return wrapped.call(wrapped.self, reinterpret_cast<void*>(succeed));
   const int result = wrapped.call(wrapped.self, nullptr);
@@ -154,6 +162,7 @@ void note_early_event(EarlyEvents so_far, std::string_view variable) {
 void start_over_in_child() {
   note_fork_in_child();
   forget_turns_after_fork();
+
   if (has_worker_started()) {
     stage = Stage::Unused;
   } else if (!file.empty()) {

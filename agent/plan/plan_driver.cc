@@ -15,6 +15,7 @@ bool PlanDriver::open() {
     return function != nullptr;
   };
   find(load_library, "cuLibraryLoadData");
+  find(unload_library, "cuLibraryUnload");
   find(library_kernel, "cuLibraryGetKernel");
   find(kernel_function, "cuKernelGetFunction");
   find(load_function, "cuFuncLoad");

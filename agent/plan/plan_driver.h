@@ -39,6 +39,7 @@ struct PlanDriver {
   // A driver that lacks these is never asked for a library by a program, either.
   int (*load_library)(void** library, const void* image, void* jit_options, void* jit_values,
                       unsigned jit_count, const int* options, void* const* values, unsigned count);
+  int (*unload_library)(void* library);
   int (*library_kernel)(void** kernel, void* library, const char* name);
   int (*kernel_function)(void** function, void* kernel);
   int (*load_function)(void* function);  // since CUDA 12.4

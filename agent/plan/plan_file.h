@@ -37,7 +37,7 @@ class Message {
 namespace field {
 inline constexpr uint64_t kVersion = 1, kProcesses = 2;
 inline constexpr uint64_t kIdentity = 1, kProgram = 2, kEarlyStart = 3, kGpus = 4, kStackBytes = 5, kCode = 6;
-inline constexpr uint64_t kForks = 1, kVariableChanges = 2;
+inline constexpr uint64_t kForks = 1, kVariableChanges = 2, kLoadingChanges = 3;
 inline constexpr uint64_t kOrdinal = 1, kGpuName = 2;
 inline constexpr uint64_t kBinary = 1, kBuildId = 2, kOffset = 3, kIsModule = 4, kKernels = 5;
 inline constexpr uint64_t kKernelName = 1, kPrepareLaunch = 2;

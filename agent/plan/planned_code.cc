@@ -10,6 +10,9 @@
 #include "agent/driver.h"
 #include "agent/plan/binaries.h"
 #include "agent/plan/plan_driver.h"
+#include "agent/plan/turns.h"
+#include "agent/plan/worker.h"
+#include "agent/process_guards.h"
 #include "agent/recorder/stacks.h"
 #include "proto/plan_format.h"
 
@@ -33,6 +36,7 @@ struct Code {
   std::atomic<void*> handle;
   Message kernels;  // that are still to be loaded
   bool has_kernels;
+  std::atomic<void*> pin;  // a handle that keeps its library loaded; only the library's first code has it
 };
 using State = Code::State;
 
@@ -49,11 +53,6 @@ bool is_due(const Code& code) {
   return state == State::Found || (code.has_kernels && (state == State::Loaded || state == State::Owned));
 }
 
-// Opening it again waits until its constructors have run, and keeps its code from being unloaded.
-bool is_ready(const Binary& binary) {
-  return binary.path[0] == '\0' || real_dlopen(binary.path.data(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
-}
-
 void place(Code& code, const Binary& binary) {
   const uintptr_t image = binary.base + code.listed.integer(field::kOffset);
   const bool is_same_build = code.listed.bytes(field::kBuildId) == binary.build_id.data();
@@ -63,7 +62,7 @@ void place(Code& code, const Binary& binary) {
     move_on(code, State::AwaitsBinary, State::Found);
   } else if (move_on(code, State::AwaitsBinary, State::Dropped)) {
     ++counts.stale;
-    counts.stale_binary = binary.path[0] != '\0' ? code.listed.bytes(field::kBinary) : "the program";
+    counts.stale_binary = binary.name[0] != '\0' ? code.listed.bytes(field::kBinary) : "the program";
   }
 }
 
@@ -161,12 +160,17 @@ void find_new_binaries() {
   const uint64_t before = seen;
   if (const BinaryWalk walk; BinaryWalk::allowed()) seen = binaries_ever_loaded();
   if (seen == before) return;
-  for (const Code& first : listed) {
+  for (Code& first : listed) {
     if (first.state != State::AwaitsBinary) continue;
     const std::string_view name = first.listed.bytes(field::kBinary);
-    std::optional<Binary> binary = find_binary(name);
-    // It may have been closed and opened at another address before it was held.
-    if (!binary || !is_ready(*binary) || !(binary = find_binary(name))) continue;
+    Path path{};
+    if (!find_binary(name, &path)) continue;
+    // Opening it again waits until its constructors have run, and keeps its code from being unloaded.
+    if (!name.empty() && first.pin == nullptr &&
+        (first.pin = real_dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD)) == nullptr)
+      continue;
+    const std::optional<Binary> binary = find_binary(name);
+    if (!binary) continue;
     for (Code& code : listed) {
       if (code.state == State::AwaitsBinary && code.listed.bytes(field::kBinary) == name)
         place(code, *binary);
@@ -214,6 +218,26 @@ void note_unload(uint64_t handle) {
   for (Code& code : listed) {
     if (reinterpret_cast<uint64_t>(code.handle.load()) == handle) move_on(code, State::Owned, State::Dropped);
   }
+}
+
+int close_library(void* library, int (*close)(void*)) {
+  const auto pinned =
+      std::ranges::find_if(listed, [library](const Code& code) { return code.pin == library; });
+  if (library == nullptr || pinned == listed.end() || !is_worker_in_this_process()) return close(library);
+  const Hold hold;
+  if (pinned->pin.exchange(nullptr) == library) close(library);
+  const int result = close(library);
+  const KeepErrno keep;
+  const std::string_view name = pinned->listed.bytes(field::kBinary);
+  // Others may still hold it.
+  if (Path path{}; find_binary(name, &path)) pinned->pin = real_dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD);
+  for (Code& code : listed) {
+    if (pinned->pin != nullptr || code.listed.bytes(field::kBinary) != name) continue;
+    // The driver still reads a library from its image.
+    if (code.state.exchange(State::Dropped) == State::Loaded && !code.is_module)
+      cuda.unload_library(code.handle);
+  }
+  return result;
 }
 
 void forget_modules() {

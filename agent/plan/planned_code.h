@@ -30,6 +30,8 @@ void take_step(void* context);
 bool take_over(const Load& load);
 void note_own_load(const Load& load);
 void note_unload(uint64_t handle);
+// For the program's dlclose, outside a Hold. The plan's own handle must not keep a library loaded.
+int close_library(void* library, int (*close)(void*));
 // Modules end with their context.
 void forget_modules();
 

@@ -58,10 +58,16 @@ bool try_to_begin_step() {
 
 void end_step() { in_step = false; }
 
-Hold::Hold() {
-  const KeepErrno keep;
+bool keep_next_step_back() {
   ++holds;
-  if (!in_step || is_plans_thread) return;
+  return in_step && !is_plans_thread;
+}
+
+void let_next_step_go() { --holds; }
+
+Hold::Hold() {
+  if (!keep_next_step_back()) return;
+  const KeepErrno keep;
   const uint64_t start = now();
   for (uint64_t check_at = start + kTimeoutInLoader; in_step && is_held_; nap(20 * kMicrosecond)) {
     if (now() < check_at) continue;
@@ -72,7 +78,7 @@ Hold::Hold() {
     thread->record_span(ring::SpanKind::ModuleLoad, start, now(), thread->thread());
 }
 
-Hold::~Hold() { --holds; }
+Hold::~Hold() { let_next_step_go(); }
 
 bool submits_work(const TracedCall& call) {
   using enum ring::CallClass;

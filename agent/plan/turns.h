@@ -11,6 +11,10 @@ namespace coldtrace::agent::plan {
 bool try_to_begin_step();
 void end_step();
 
+// No new step begins between these two. The first is true if one is under way.
+bool keep_next_step_back();
+void let_next_step_go();
+
 // For as long as it lasts, no step is under way.
 class Hold {
  public:

@@ -26,6 +26,7 @@ constexpr uint64_t kMaxWait = 300 * kSecond;
 
 constinit Message planned;
 std::optional<uint32_t> programs_device;
+bool logs_counts = false;
 std::atomic<pid_t> worker_pid{0};
 std::atomic<bool> is_stopped{false};
 std::atomic<bool> is_abandoned{false};
@@ -115,7 +116,7 @@ void report_counts() {
              counts.stale_binary.data());
     complain("is stale: %.*s has changed; make it again", text.data());
   }
-  if (is_word(setting("COLDTRACE_LOG"), "debug"))
+  if (logs_counts)
     warn("the plan loaded %u of its %u pieces of code, and %u kernels", counts.loaded, counts.listed,
          counts.kernels);
 }
@@ -139,6 +140,7 @@ void start_worker(Message process, std::optional<uint32_t> device) {
   const SignalBlocker blocker;
   planned = process;
   programs_device = device;
+  logs_counts = is_word(setting("COLDTRACE_LOG"), "debug");
   if (pthread_t thread{}; pthread_create(&thread, nullptr, run_worker, nullptr) == 0) {
     pthread_detach(thread);
     atexit(stop_for_exit);
@@ -151,6 +153,8 @@ bool has_worker_started() { return worker_pid != 0; }
 
 bool has_worker_ended() { return has_ended; }
 
+bool is_worker_in_this_process() { return worker_pid != 0 && worker_pid == getpid(); }
+
 void stop_worker() { is_stopped = true; }
 
 void abandon_plan() {
@@ -159,7 +163,7 @@ void abandon_plan() {
 }
 
 void stop_for_exit() {
-  if (worker_pid != getpid()) return;
+  if (!is_worker_in_this_process()) return;
   stop_worker();
   const Hold hold;
   // It may still be giving its contexts back.

@@ -11,6 +11,8 @@ namespace coldtrace::agent::plan {
 void start_worker(Message process, std::optional<uint32_t> device);
 bool has_worker_started();
 bool has_worker_ended();
+// False in a forked child.
+bool is_worker_in_this_process();
 
 // It takes no step after the one that is under way.
 void stop_worker();

@@ -61,7 +61,7 @@ uint64_t RemotePython::find_main_state() const {
   return 0;
 }
 
-bool RemotePython::walk(std::vector<StackFrame>& stack) const {
+bool RemotePython::walk(std::vector<StackFrame>& stack) {
   constexpr size_t kMaxFrames = 2000;
   const cpython::Layout& layout = *interpreter_.layout;
   // Deep stacks repeat a few functions. A name is trusted for one walk only, since its address may be reused.
@@ -70,6 +70,11 @@ bool RemotePython::walk(std::vector<StackFrame>& stack) const {
     const auto [entry, is_new] = texts.try_emplace(address);
     if (is_new) entry->second = cpython::Text(interpreter_, address).view();
     return entry->second;
+  };
+  // Since 3.12 a frame of the interpreter's own lies under the script's.
+  const auto is_last = [&](uintptr_t next) {
+    return next == 0 ||
+           (layout.minor >= 12 && cpython::Frame(interpreter_, next).at(layout.frame_previous) == 0);
   };
   uintptr_t address = cpython::innermost_frame(interpreter_, main_state_);
   for (size_t depth = 0; address != 0 && depth < kMaxFrames; ++depth) {
@@ -84,22 +89,22 @@ bool RemotePython::walk(std::vector<StackFrame>& stack) const {
     stack.push_back({.kind = is_installed ? ring::FrameKind::InstalledPython : ring::FrameKind::Python,
                      .file = std::move(file),
                      .function = text_at(code.at(layout.code_name))});
-    if (!is_installed) return true;
+    if (is_installed) continue;
+    runs_users_script_ = runs_users_script_ || is_last(address);
+    return true;
   }
   // With no frame of the user's, the outermost is one that the interpreter itself calls.
-  return address == 0 &&
+  return address == 0 && !runs_users_script_ &&
          (stack.empty() || stack.back().file.starts_with('<') || stack.back().function == "<module>");
 }
 
-std::vector<StackFrame> RemotePython::main_stack() {
-  constexpr int kMaxWalks = 4;
+std::optional<std::vector<StackFrame>> RemotePython::main_stack() {
+  constexpr int kMaxWalks = 6;
   if (main_state_ == 0) main_state_ = find_main_state();
-  std::vector<StackFrame> stack;
-  for (int count = 0; main_state_ != 0 && count < kMaxWalks; ++count) {
-    stack.clear();
-    if (walk(stack)) break;
+  for (int count = 0; count < kMaxWalks; ++count) {
+    if (std::vector<StackFrame> stack; main_state_ == 0 || walk(stack)) return stack;
   }
-  return stack;
+  return std::nullopt;
 }
 
 }  // namespace coldtrace

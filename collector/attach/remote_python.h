@@ -17,7 +17,8 @@ class RemotePython {
   // False once the process has ended, or called exec.
   bool is_there() const { return !memory_.read(runtime_, 1).empty(); }
   // The innermost frame first, as far out as the user's own, and without lines. Empty if no Python code runs.
-  std::vector<StackFrame> main_stack();
+  // There is no answer if it kept changing under the walk.
+  std::optional<std::vector<StackFrame>> main_stack();
 
  private:
   RemotePython(RemoteMemory memory, cpython::Interpreter interpreter, uint64_t runtime, uint64_t main_thread)
@@ -25,13 +26,14 @@ class RemotePython {
 
   uint64_t find_main_state() const;
   // False if a frame returned meanwhile, and so cut the walk short.
-  bool walk(std::vector<StackFrame>& stack) const;
+  bool walk(std::vector<StackFrame>& stack);
 
   RemoteMemory memory_;
   cpython::Interpreter interpreter_;
   uint64_t runtime_;
   uint64_t main_thread_;  // its id, as the process sees it
   uint64_t main_state_ = 0;
+  bool runs_users_script_ = false;  // Then every whole stack has a frame of the user's.
 };
 
 }  // namespace coldtrace

@@ -58,10 +58,11 @@ class FixSession {
     say(
         fmt::format("this runs the command once to record it, once to fill caches, and {} with no fix and "
                     "with each fix that applies: "
-                    "at most {} times. Its output goes to {}",
-                    counted(options_.runs, "time", "times"), 2 + options_.runs * (1 + max_start_fixes()),
+                    "at most {} times. It gets no input, and its output goes to {}",
+                    counted(options_.runs, "time", "times"), 2 + options_.runs * (3 + max_start_fixes()),
                     result_.folder.runs().string()));
     if (diagnose() && !result_.tried.empty() && fill_caches()) measure();
+    if (result_.failure.empty()) confirm();
     keep_what_gains();
     return result_;
   }
@@ -82,8 +83,11 @@ class FixSession {
     say(fmt::format("run {}{}: {}", result_.runs,
                     planned_runs_ != 0 ? fmt::format(" of {}", planned_runs_) : "", purpose));
     const Variables variables = found_.fresh_copy(result_.folder, std::move(applied));
-    return run_trial({options_.command, until_, variables, last_stem(), is_for_diagnosis}, signals_,
-                     [this] { remove_scratch(); });
+    return run_trial({options_.command, until_, variables, last_stem(), is_for_diagnosis}, signals_, [this] {
+      for (FixResult::Tried& one : result_.tried) one.gain.reset();
+      keep_what_gains();
+      say("stopped, so no fix is kept; the runs so far are in " + result_.folder.runs().string());
+    });
   }
 
   bool fail(const Trial& trial, const std::string& when) {
@@ -163,25 +167,49 @@ class FixSession {
     }
   }
 
-  void remove_scratch() const {
-    std::error_code ignored;
-    fs::remove_all(result_.folder.scratch(), ignored);
+  // A fix that is not kept may have been what a later one made up for. Then the kept ones are measured alone.
+  void confirm() {
+    if (std::ranges::is_partitioned(result_.tried, &FixResult::Tried::is_kept)) return;
+    planned_runs_ = result_.runs + 2 * options_.runs;
+    std::array<std::vector<Nanos>, 2> times;
+    for (size_t turn = 0; turn < 2 * options_.runs; ++turn) {
+      const bool with_fixes = (turn + 1) / 2 % 2 != 0;
+      const Trial trial = run_once(with_fixes ? "only the fixes that gained" : "no fix",
+                                   with_fixes ? kept_variables() : Variables());
+      if (!trial.failure.empty()) return void(fail(trial, " in the last runs"));
+      times[with_fixes ? 1 : 0].push_back(trial.cold_time);
+    }
+    result_.together = Gain::of(times[0], times[1]);
+    result_.before = result_.together->before;
+    for (FixResult::Tried& one : result_.tried) {
+      if (one.is_kept() && result_.together->trend() != Trend::Faster)
+        one.objection = "it gains only on top of a fix that is not kept";
+    }
+  }
+
+  Variables kept_variables() const {
+    Variables all;
+    for (const FixResult::Tried& one : result_.tried) {
+      if (one.is_kept()) all.merge(variables_of(one.fix, result_.folder));
+    }
+    return all;
   }
 
   void keep_what_gains() {
-    remove_scratch();
-    for (const FixResult::Tried& one : result_.tried) {
-      if (one.is_kept()) {
-        result_.variables.merge(variables_of(one.fix, result_.folder));
-      } else {
-        for (const fs::path& file : files_of(one.fix, result_.folder)) fs::remove_all(file);
-      }
+    std::error_code ignored;
+    fs::remove_all(result_.folder.scratch(), ignored);
+    for (FixResult::Tried& one : result_.tried) {
+      if (!result_.failure.empty()) one.gain.reset();
+      for (const fs::path& file : one.is_kept() ? std::vector<fs::path>() : files_of(one.fix, result_.folder))
+        fs::remove_all(file, ignored);
     }
+    result_.variables = kept_variables();
     if (!result_.variables.contains("COLDTRACE_PLAN")) return;
     result_.agent = agent_library();
     fs::copy_file(result_.agent, result_.folder.root / result_.agent.filename());
     result_.variables.merge(preload_variables());
     result_.variables["COLDTRACE_LEVEL"] = "off";
+    result_.variables.merge(tied_variables());
   }
 
   const FixOptions& options_;

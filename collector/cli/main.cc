@@ -172,7 +172,9 @@ void add_fix(CLI::App& app, FixOptions& options) {
       ->check([](const std::string& value) { return normalised(value).empty() ? "it is empty" : ""; })
       ->type_name("first-step|MARK");
   verb->add_flag("--json", options.json, "Print one JSON object");
-  verb->footer("The command comes last: coldtrace fix [OPTIONS] -- CMD...");
+  verb->footer(
+      "The command comes last: coldtrace fix [OPTIONS] -- CMD...\nIt runs many times, with no input; to give "
+      "it some, use sh -c 'CMD < FILE'.");
 }
 
 // CLI11 would read a word like [a,b] as a list, so the traced command never passes through it.

@@ -7,6 +7,7 @@
 #include "collector/cli/verbs.h"
 #include "collector/events/base_name.h"
 #include "collector/report/plain_text.h"
+#include "common/settings.h"
 
 namespace coldtrace {
 namespace {
@@ -25,6 +26,8 @@ int run_record(const RecordOptions& options) {
   if (options.command.empty())
     throw std::runtime_error("no command to trace; use coldtrace record -- CMD...");
   check_trace_destination(options.output, options.force);
+  // A shell that is set up for a plan or for `attach` has this, and nobody means to record nothing.
+  if (is_word(setting("COLDTRACE_LEVEL"), "off")) unsetenv("COLDTRACE_LEVEL");
   if (!options.level.empty()) setenv("COLDTRACE_LEVEL", options.level.c_str(), 1);
   if (options.graph_nodes) setenv("COLDTRACE_GRAPH_NODES", "1", 1);
 

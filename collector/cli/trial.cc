@@ -11,9 +11,21 @@
 #include "collector/cli/verbs.h"
 #include "collector/fix/until.h"
 #include "collector/host/system.h"
+#include "collector/report/plain_text.h"
 
 namespace coldtrace {
 namespace {
+
+constexpr Nanos kLongRun = 30 * kSecond;
+
+std::string hint_for_long_run(const std::string& until) {
+  if (until.empty())
+    return "still waiting for the command to end; for a service or a long run, press Ctrl-C and give --until "
+           "first-step";
+  return until == kFirstStep ? "still waiting for a first step; a service that launches no kernel before its "
+                               "first request must be sent one"
+                             : "still waiting for an NVTX mark or range named exactly " + until;
+}
 
 Descriptor open_for_trial(const std::string& path, int flags) {
   Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0600));
@@ -30,7 +42,8 @@ std::string record_trial(const TrialRequest& request, OutputFile output) {
   if (!request.until.empty()) until.emplace(request.until);
   TracedCommand command({.watches_start = request.is_for_diagnosis, .until = until ? &*until : nullptr});
   if (const int error = command.start(request.command))
-    return std::string("cannot be run (") + std::strerror(error) + ")";
+    return "cannot be run, as " + shell_word(request.command[0]) + " is no program (" + std::strerror(error) +
+           "; for variables or a pipe, use env or sh -c)";
   Recording recording(std::move(output));
   const int status = command.collect_into(recording);
   recording.finish();
@@ -64,7 +77,12 @@ std::string record_in_child(const TrialRequest& request, const std::string& trac
   }
   int status = 0;
   int ending_signal = 0;
+  Nanos hint_at = request.is_for_diagnosis ? monotonic_now() + kLongRun : kLatestTime;
   while (waitpid(child, &status, WNOHANG) == 0) {
+    if (monotonic_now() > hint_at) {
+      say(hint_for_long_run(request.until));
+      hint_at = kLatestTime;
+    }
     const std::optional<siginfo_t> signal = signals.wait(20 * kMillisecond);
     if (!signal) continue;
     ending_signal = signal->si_signo;
@@ -113,7 +131,7 @@ Trial run_trial(const TrialRequest& request, const Signals& signals,
   trial.report = analysis.finish();
   trial.cold_time = cold_time_of(trial.report, started_at, request.until.empty());
   if (trial.cold_time == 0) {
-    trial.failure = "did not use the GPU";
+    trial.failure = "did not use the GPU, or cleared LD_PRELOAD before it did";
   } else if (!request.until.empty() && request.until != kFirstStep) {
     if (!mark.time()) trial.failure = "ended without an NVTX mark or range named " + request.until;
     trial.cold_time = mark.time().value_or(started_at) - started_at;

@@ -10,8 +10,8 @@ struct TrialRequest {
   const std::vector<std::string>& command;
   const std::string& until;  // empty to let the command end by itself
   Variables variables;
-  std::filesystem::path stem;  // of its trace and its log
-  bool is_for_diagnosis = false;
+  std::filesystem::path stem;     // of its trace and its log
+  bool is_for_diagnosis = false;  // The first run is, and the user is told if it goes on for long.
 };
 
 struct Trial {

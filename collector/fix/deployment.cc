@@ -32,6 +32,10 @@ std::vector<std::string> copy_lines(const FixResult& result) {
     return fmt::format(R"(COPY ["{}", "{}"])", for_copy(root.filename() / from), for_copy(to));
   };
   std::vector<std::string> lines;
+  // Bytecode is found by its source's path, and trusted by its date.
+  if (result.variables.contains("PYTHONPYCACHEPREFIX"))
+    lines.emplace_back(
+        "# The bytecode fits only the Python that it was made with, so run coldtrace fix in this image.");
   for (const FixResult::Tried& one : result.tried) {
     for (const std::filesystem::path& file :
          one.is_kept() ? files_of(one.fix, result.folder) : std::vector<std::filesystem::path>())

@@ -68,7 +68,7 @@ void write_tried(const FixResult& result, Page& page) {
 Nanos FixResult::after() const {
   Nanos time = before;
   for (const Tried& one : tried) time -= one.gain && one.is_kept() ? one.gain->time : 0;
-  return std::max<Nanos>(time, 1);
+  return std::max<Nanos>(together && time != before ? before - together->time : time, 1);
 }
 
 Trend FixResult::verdict() const {

@@ -29,8 +29,9 @@ struct FixResult {
   std::vector<Tried> tried;
   std::vector<LeftToUser> left;
   Nanos before = 0;
-  Variables variables;          // that apply the fixes which are kept
-  std::filesystem::path agent;  // if those need it
+  std::optional<Gain> together;  // of the kept fixes, if that is not the sum of their own
+  Variables variables;           // that apply the fixes which are kept
+  std::filesystem::path agent;   // if those need it
 
   Nanos after() const;
   Trend verdict() const;

@@ -4,8 +4,11 @@
 #include <spdlog/fmt/fmt.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "collector/frameworks/stack_role.h"
 #include "collector/report/plain_text.h"
+#include "common/cuda_variables.h"
 
 namespace coldtrace {
 namespace {
@@ -92,6 +95,15 @@ Variables variables_of(const StartFix& fix, const FixFolder& folder) {
     variables[name] = inherited(name) + (inherited(name).empty() ? "" : ",") + "expandable_segments:True";
   }
   return variables;
+}
+
+Variables tied_variables() {
+  Variables tied;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (role_of_variable(name) == VariableRole::Tied) tied[name] = inherited(name);
+  }
+  return tied;
 }
 
 std::vector<fs::path> files_of(const StartFix& fix, const FixFolder& folder) {

@@ -21,6 +21,8 @@ struct FixFolder {
 
 // What applying it sets.
 Variables variables_of(const StartFix& fix, const FixFolder& folder);
+// Those of our own that a plan is tied to, and so needs wherever it is used.
+Variables tied_variables();
 // What it keeps in the folder.
 std::vector<std::filesystem::path> files_of(const StartFix& fix, const FixFolder& folder);
 

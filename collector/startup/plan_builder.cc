@@ -29,9 +29,10 @@ void describe_start(const ProcessInfo& info, planned::Process& process) {
   process.set_program(info.fact("program"));
   const std::string counts = info.fact("early-start");
   if (const std::vector<std::string_view> words = split(counts);
-      words.size() == 2 && info.fact("missed-start").empty()) {
+      words.size() == 3 && info.fact("missed-start").empty()) {
     process.mutable_early_start()->set_forks(static_cast<uint32_t>(number_in(words[0])));
     process.mutable_early_start()->set_variable_changes(static_cast<uint32_t>(number_in(words[1])));
+    process.mutable_early_start()->set_loading_changes(static_cast<uint32_t>(number_in(words[2])));
   }
   for (const uint32_t ordinal : planned_gpus(info)) {
     const auto device = std::ranges::find(info.devices, ordinal, &Device::ordinal);

@@ -39,7 +39,9 @@ void StartSampler::follow_exec(const TaskStat& stat) {
 
 StartRole StartSampler::role_now() {
   if (!python_) return {is_python_ && searches_left_ > 0 ? Activity::StartingInterpreter : Activity::Working};
-  const std::vector<StackFrame> stack = python_->main_stack();
+  const std::optional<std::vector<StackFrame>> seen = python_->main_stack();
+  if (!seen) return last_role_.value_or(StartRole{});
+  const std::vector<StackFrame>& stack = *seen;
   const auto is_own_start = [](const std::string& file) {
     return file.starts_with("<frozen") && !file.starts_with("<frozen runpy");
   };

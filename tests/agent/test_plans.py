@@ -50,6 +50,16 @@ def done_by(who, result):
             if line.startswith(f"{who}: ")]
 
 
+def take_steps_during(plans, piece, steps, before=""):
+    """The program takes them while the plan is at that piece of set-up."""
+    plans.make(USUAL)
+    env = plans.environment(f"{before} pause {steps}", STANDIN_SET_UP_MS="1000")
+    with open("log", "w") as log, started(PROGRAM, stdout=log, env=env) as process:
+        wait_until(lambda: f"background: {piece}" in Path("log").read_text())
+        _, errors = process.communicate("\n")
+    return process.returncode, errors
+
+
 @on_standin
 @pytest.mark.parametrize("level", ["full", "light"])
 def test_does_all_the_set_up_and_no_more(plans, level):
@@ -228,13 +238,40 @@ def test_an_edited_script_is_not_planned_for(plans):
 
 
 @on_standin
-def test_an_exit_waits_for_the_step_under_way(plans):
-    plans.make(USUAL)
-    with open("log", "w") as log, started(PROGRAM, stdout=log,
-                                          env=plans.environment("pause exit", STANDIN_SET_UP_MS="300")) as process:
-        wait_until(lambda: "background: context" in Path("log").read_text())
-        _, errors = process.communicate("\n")
-    assert (process.returncode, errors) == (7, "")
+@pytest.mark.parametrize("piece, steps", [("context", "exit"), ("init", "exit-on-thread")])
+def test_an_exit_waits_for_the_step_under_way(plans, piece, steps):
+    assert take_steps_during(plans, piece, steps) == (7, "")
+
+
+@on_standin
+def test_the_list_of_variables_is_not_freed_under_the_driver(plans):
+    assert take_steps_during(plans, "init", "many-variables", before="one-variable") == (0, "")
+    assert "old variables: whole" in Path("log").read_text()
+
+
+@on_standin
+def test_a_module_does_not_outlive_the_programs_context(plans):
+    plans.make("start module")
+    result = plans.use("start release wait start module", STANDIN_SET_UP_MS="50")
+    assert done_by("main", result)[-2:] == ["context 0", "module"]
+
+
+def test_a_library_that_the_program_closes_is_unloaded(plans):
+    plans.make("start plugin")
+    assert "plugin: gone" in plans.use("reload start plugin").stdout
+
+
+@on_standin
+def test_a_change_of_loading_mode_does_not_pass_for_the_choice_of_gpu(plans):
+    plans.make(f"choose {USUAL}")
+    result = plans.use(f"loading-mode sleep choose {USUAL}", CUDA_HOME="/elsewhere")
+    assert (done_by("background", result)[0], result.stderr) == ("init 0", "")
+
+
+@on_standin
+def test_a_supervisor_that_runs_itself_again_starts_no_cuda(plans):
+    plans.make("again start load early")
+    assert "init all" not in done_by("background", plans.use("sleep again start load early"))
 
 
 @pytest.mark.parametrize("steps", ["exit", "sleep exit", "start exit", "start load exit"])

@@ -153,14 +153,14 @@ def check_real_program(program, shared, keep):
     before, after = (sorted(re.findall("^result: .*", one.stdout, re.MULTILINE)) for one in (recorded, planned))
     notes = "; ".join(sorted({line.partition("the plan ")[2] for line in complaints(planned) if "the plan " in line}))
     return (f"| `{program.name}` | {parts.get('imports', 0):.0f}, {imports:.0f} | "
-            f"{budget['first_step_ms'] - parts.get('imports', 0):.0f}, {first_step - imports:.0f} | "
+            f"{budget['first_step_ms']:.0f}, {first_step:.0f} | "
             f"{'same' if before and before == after else 'DIFFERENT'} | {notes} |")
 
 
 def print_budgets(jobs=4):
     sys.path.append(str(TESTS / "real"))
     from catalog import PROGRAMS as REAL
-    print("\n| ms: the budget's, the program's own | Imports | The rest of the first step | Result under its plan | Plan |")
+    print("\n| ms: the budget's, the program's own | Imports | Until the first step ends | Result under its plan | Plan |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as bytecode, ThreadPoolExecutor(jobs) as pool:
         shared = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLDTRACE, HAZARDS, TESTS, complaints, measurements, run, started, wait_until
+from harness import COLDTRACE, HAZARDS, TESTS, complaints, measurements, report, run, started, wait_until
 from startup.fake_packages import install
 
 SCRIPT = TESTS / "startup/slow_start.py"
@@ -65,10 +65,12 @@ def test_a_cache_that_is_warm_already_is_copied_and_no_gain(standin):
 
 def test_keeps_a_plan(standin):
     env = {**standin, **SLOW_SET_UP, "STEPS": f"{HOST_START} start load loop"}
-    found, _ = fix("--", PROGRAM, env=env)
+    found, _ = fix("--", PROGRAM, env={**env, "CUDA_VISIBLE_DEVICES": "0", "CUDA_HOME": "/toolkit"})
     assert kept(found) == ["plan"] and found["after_ms"] < found["before_ms"]
     applied = run(PROGRAM, env={**env, **found["environment"], "STEPS": "wait start load loop"})
     assert "main:" not in applied.stdout and applied.stderr == ""
+    again = run(COLDTRACE, "record", "-o", "again", "--", PROGRAM, env={**env, **found["environment"]})
+    assert report("again")["trace"]["processes"][0]["launches"] == 50 and complaints(again) == []
     for line in found["dockerfile"]:
         assert not line.startswith("COPY") or Path(json.loads(line[5:])[0]).exists()
     text = Path("coldtrace-fix/result.txt").read_text()
@@ -99,6 +101,14 @@ def test_a_fix_that_breaks_the_command_is_not_kept(standin):
     found, _ = fix("--runs", 1, "--", "sh", "-c", 'test -z "$COLDTRACE_PLAN" && "$0"', PROGRAM, env=env)
     (plan,) = found["fixes"]
     assert not plan["kept"] and "ended with status 1" in plan["reason"] and not Path("coldtrace-fix/plan").exists()
+
+
+def test_a_fix_that_only_makes_up_for_a_harmful_one_is_not_kept(standin):
+    """Here the bytecode's variable costs 6 s, unless the compiler's cache is kept too, which then stays empty."""
+    wrapper = ('case "$PYTHONPYCACHEPREFIX:$TRITON_CACHE_DIR" in /*:*/scratch/*) sleep 6;; esac; '
+               'TRITON_CACHE_DIR=$(mktemp -d) exec "$@"')
+    found, _ = fix("--runs", 1, "--", "sh", "-c", wrapper, "sh", sys.executable, SCRIPT, env={**standin, **install()})
+    assert kept(found) == [] and "only on top of" in found["fixes"][1]["reason"]
 
 
 def test_says_when_there_is_nothing_to_gain(standin):

@@ -120,18 +120,28 @@ Nanos Account::last_work_at() const {
 }
 
 // A program may run one loop after another, and is warm from the first that matters.
-Nanos Account::earliest(Nanos (Series::*moment)() const) const {
+const Series* Account::first_steady_series() const {
   const Series* main = main_series();
-  Nanos since = kLatestTime;
+  const Series* first = main;
   for (const auto& [key, series] : series_) {
     // Loading weights and filling them repeat too, but briefly, and with sizes that change.
     const bool matters =
         &series == main ||
         (main != nullptr && series.runs_kernels() &&
          (policy::is_most(series.weight(), main->weight()) || series.steps_alike() >= policy::kManyRepeats));
-    if (matters) since = std::min(since, (series.*moment)());
+    if (matters && series.steady_since() < first->steady_since()) first = &series;
   }
-  return since;
+  return first;
+}
+
+Nanos Account::steady_since() const {
+  const Series* first = first_steady_series();
+  return first != nullptr ? first->steady_since() : kLatestTime;
+}
+
+Nanos Account::first_step_end() const {
+  const Series* first = first_steady_series();
+  return first != nullptr && first->runs_kernels() ? first->first_step_end() : kLatestTime;
 }
 
 Nanos Account::idle_since(Nanos warm_since, const Definitions& definitions) const {

@@ -30,9 +30,9 @@ class Account {
   const Series* main_series() const;
   const std::map<Key, Series>& series() const { return series_; }
   // When steady stepping began, or kLatestTime.
-  Nanos steady_since() const { return earliest(&Series::steady_since); }
-  // Likewise.
-  Nanos first_step_end() const { return earliest(&Series::first_step_end); }
+  Nanos steady_since() const;
+  // Of the loop that did so; likewise.
+  Nanos first_step_end() const;
   // The end of the last work, or 0. Copies that follow a loop of kernels, as of a last checkpoint, hold
   // nothing up.
   Nanos last_work_at() const;
@@ -46,7 +46,7 @@ class Account {
 
  private:
   void cut(size_t lane, bool is_final, const Context& context);
-  Nanos earliest(Nanos (Series::*moment)() const) const;
+  const Series* first_steady_series() const;
   void add_stretch(Unit stretch);
   void keep(std::vector<Stall> stalls, Key series);
 

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <thread>
 
 #include "gpu.h"
 
@@ -23,6 +24,8 @@ CUcontext context = nullptr;
 CUlibrary library = nullptr;
 
 int device() { return getenv("DEVICE") != nullptr ? atoi(getenv("DEVICE")) : 0; }
+
+void take(const std::string& step);
 
 bool has_plan_thread() {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -88,7 +91,39 @@ void fork_worker() {
   std::printf("worker: %s\n", exits_cleanly(child) ? "done" : "failed");
 }
 
+void reload_plugin() {
+  void* plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+  take("wait");
+  REQUIRE(plugin != nullptr && dlclose(plugin) == 0);
+  std::printf("plugin: %s\n", dlopen(getenv("PLUGIN"), RTLD_NOW | RTLD_NOLOAD) != nullptr ? "held" : "gone");
+}
+
+void change_many_variables() {
+  char** const before = environ;
+  const std::string first = before[0];
+  for (int index = 0; index < 500; ++index)
+    REQUIRE(setenv(("MANY_" + std::to_string(index)).c_str(), "1", 0) == 0);
+  REQUIRE(unsetenv("MANY_7") == 0 && getenv("MANY_7") == nullptr &&
+          std::strcmp(getenv("MANY_499"), "1") == 0);
+  std::printf("old variables: %s\n", before[0] != nullptr && first == before[0] ? "whole" : "freed");
+}
+
+void run_again() {
+  if (getenv("IS_CHILD") != nullptr) return;
+  setenv("IS_CHILD", "1", 1);
+  const pid_t child =
+      vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions): as Python does
+  if (child == 0) _exit(execl("/proc/self/exe", "starts_cold", nullptr));
+  exit(exits_cleanly(child) ? 0 : 1);
+}
+
 void take(const std::string& step) {
+  if (step == "reload") reload_plugin();
+  if (step == "one-variable") setenv("ONE", "1", 1);
+  if (step == "many-variables") change_many_variables();
+  if (step == "loading-mode") setenv("CUDA_MODULE_LOADING", "LAZY", 1);
+  if (step == "again") run_again();
+  if (step == "exit-on-thread") std::thread(take, "exit").join();
   if (step == "wait") {
     while (has_plan_thread()) usleep(1000);
   }

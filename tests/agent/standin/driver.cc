@@ -348,6 +348,11 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
   });
 }
 
+CUresult cuLibraryUnload(CUlibrary /*library*/) {
+  set_up("unloading");
+  return CUDA_SUCCESS;
+}
+
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
   const std::lock_guard lock(library->mutex);
   CUfunc_st& function = library->kernels[name];
