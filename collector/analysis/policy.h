@@ -222,6 +222,7 @@ inline constexpr double kStartupRunNoise = 0.15;
 inline constexpr double kFastestUpload = 500;
 // No number of runs that anyone would wait for could show a smaller gain in a start-up.
 inline constexpr Nanos kMinStartGain = 10 * kMillisecond;
+inline constexpr double kMinStartShare = 0.01;
 
 // The period search
 

@@ -91,12 +91,14 @@ def print_stalls(rounds=5):
         print(f"| {title} |", " | ".join(spread([figure(own) for own in each]) for each in runs.values()), "|")
 
 
-def fix_and_apply(name, rounds):
+def fix_and_apply(title, rounds):
     """The fixes are then applied with no tracing, and timed by the program itself."""
+    name, _, variant = title.partition(", ")
     command = [sys.executable, PROGRAMS / f"{name}.py"]
-    bare = {"PYTHONDONTWRITEBYTECODE": "1"}
+    # The program turns XLA's autotuning off, unless it is given flags.
+    bare = {"PYTHONDONTWRITEBYTECODE": "1", **({"XLA_FLAGS": ""} if variant else {})}
     with tempfile.TemporaryDirectory() as folder, empty_caches() as caches:
-        found = json.loads(checked(COLDTRACE, "fix", "--json", "--runs", rounds, "-o", f"{folder}/fix", "--", *command,
+        found = json.loads(checked(COLDTRACE, "fix", "--json", "-o", f"{folder}/fix", "--", *command,
                                    env={**bare, **caches}).stdout)
         runs = in_turns(command, {"plain": bare, "eager": {**bare, **EAGER}, "fixed": {**bare, **found["environment"]}},
                         rounds)
@@ -104,17 +106,20 @@ def fix_and_apply(name, rounds):
     results = {own["result"] for each in runs.values() for own in each}
     fixes = "; ".join(f"{fix['id']} {fix['expected_ms'] / 1000:.2g}, {fix.get('measured_ms', 0) / 1000:.2g}"
                       + ("" if fix["kept"] else " (not kept)") for fix in found["fixes"])
-    return (f"| `{name}` | {' | '.join(spread(each) for each in seconds.values())} | "
+    return (f"| {title} | {' | '.join(spread(each) for each in seconds.values())} | "
             f"{statistics.median(seconds['plain']) / statistics.median(seconds['fixed']):.1f}× | {fixes} | "
             f"{'same' if len(results) == 1 else 'DIFFERENT'} |")
 
 
-def print_starts(names=("first_answer", "compiled_model", "jax_model", "cupy_kernels"), rounds=3):
+STARTS = "first_answer", "compiled_model", "jax_model", "jax_model, with XLA's defaults", "cupy_kernels"
+
+
+def print_starts(names=STARTS, rounds=3):
+    """One after another, since their noise would hide the smaller gains."""
     print("\n| First answer, s | As it is | With `EAGER` | Fixed | Sooner | Fixes: expected, measured | Results |")
     print("|---" * 7 + "|")
-    with ThreadPoolExecutor() as pool:
-        for row in pool.map(lambda name: fix_and_apply(name, rounds), names):
-            print(row)
+    for name in names:
+        print(fix_and_apply(name, rounds))
 
 
 # These add floats in an order that varies, with or without a plan, unless PyTorch is told not to.

@@ -38,7 +38,8 @@ def test_keeps_caches_in_its_folder_and_its_lines_apply_them(standin):
     found, result = fix("-o", folder, "--", sys.executable, SCRIPT, env=env)
     assert found["verdict"] == "faster" and "triton-cache" in kept(found) and "new container" in found["note"]
     (triton,) = [one for one in found["fixes"] if one["id"] == "triton-cache"]
-    assert triton["low"] < triton["measured_ms"] < triton["high"] and "bytecode-cache" == found["fixes"][0]["id"]
+    assert triton["low"] < triton["measured_ms"] < triton["high"]
+    assert "bytecode-cache" in [one["id"] for one in found["fixes"]]
     assert {path: time for path, time in files_in(".").items() if folder not in (path, *path.parents)} == before
     assert not (folder / "scratch").exists()
 
@@ -104,9 +105,9 @@ def test_a_fix_that_breaks_the_command_is_not_kept(standin):
 
 
 def test_a_fix_that_only_makes_up_for_a_harmful_one_is_not_kept(standin):
-    """Here the bytecode's variable costs 6 s, unless the compiler's cache is kept too, which then stays empty."""
-    wrapper = ('case "$PYTHONPYCACHEPREFIX:$TRITON_CACHE_DIR" in /*:*/scratch/*) sleep 6;; esac; '
-               'TRITON_CACHE_DIR=$(mktemp -d) exec "$@"')
+    """The wrapper makes the first of the two caches cost 8 s, which the second takes back. Neither is used."""
+    wrapper = ('case "${PYTHONPYCACHEPREFIX:+set}:$TRITON_CACHE_DIR" in set:*/scratch/* | :*/caches/*) sleep 8;; esac; '
+               'PYTHONPYCACHEPREFIX= PYTHONDONTWRITEBYTECODE=1 TRITON_CACHE_DIR=$(mktemp -d) exec "$@"')
     found, _ = fix("--runs", 1, "--", "sh", "-c", wrapper, "sh", sys.executable, SCRIPT, env={**standin, **install()})
     assert kept(found) == [] and "only on top of" in found["fixes"][1]["reason"]
 

@@ -1,6 +1,7 @@
 #include "collector/report/advice/start_fixes.h"
 
 #include "collector/analysis/policy.h"
+#include "collector/analysis/stats/quantiles.h"
 #include "collector/frameworks/stack_role.h"
 #include "collector/report/advice/advice.h"
 
@@ -82,10 +83,14 @@ std::vector<StartFix> start_fixes(const Report& report, size_t process) {
   std::vector<StartFix> fixes = {{StartKind::Bytecode, "bytecode-cache", "keep Python's bytecode", bytecode}};
   add_compiler_caches(startup, fixes);
   fixes.push_back({StartKind::JitCache, "jit-cache", "keep the CUDA JIT's cache", removable.jit});
+  // The largest first, since what it removes would be noise in the measurement of the others.
+  std::ranges::stable_sort(fixes, std::greater(), &StartFix::expected);
   // A plan only gains where there is other work to hide its own behind.
   const ProcessInfo& info = summary.info;
   const Nanos head_start =
-      info.fact("early-start").empty() ? 0 : std::max<Nanos>(startup.before_first_call - bytecode, 0);
+      info.fact("early-start").empty()
+          ? 0
+          : scaled(startup.before_first_call, 1 - ratio(bytecode, startup[StartPart::Imports].time + 1));
   if (!info.fact("identity").empty() && info.fact("plan").empty() && !info.devices_with_context().empty()) {
     fixes.push_back({StartKind::Plan, "plan", "start CUDA and load its code in the background",
                      std::min(removable.early_set_up, head_start) + removable.late_set_up});
@@ -96,7 +101,9 @@ std::vector<StartFix> start_fixes(const Report& report, size_t process) {
                    removable.by_setting["eager-loading"]});
   fixes.push_back({StartKind::ExpandableSegments, "expandable-segments",
                    "let PyTorch's allocator grow its segments", removable.by_setting["expandable-segments"]});
-  std::erase_if(fixes, [](const StartFix& fix) { return fix.expected < policy::kMinStartGain; });
+  std::erase_if(fixes, [&](const StartFix& fix) {
+    return fix.expected < std::max(policy::kMinStartGain, scaled(startup.first_step, policy::kMinStartShare));
+  });
   return fixes;
 }
 
