@@ -103,12 +103,14 @@ def fix_and_apply(title, rounds):
         runs = in_turns(command, {"plain": bare, "eager": {**bare, **EAGER}, "fixed": {**bare, **found["environment"]}},
                         rounds)
     seconds = {way: [own["answer_ms"] / 1000 for own in each] for way, each in runs.items()}
-    results = {own["result"] for each in runs.values() for own in each}
+    results = {way: {own["result"] for own in each} for way, each in runs.items()}
+    sameness = ("vary with no fix too" if len(results["plain"]) > 1
+                else "same" if results["fixed"] == results["plain"] else "DIFFERENT")
     fixes = "; ".join(f"{fix['id']} {fix['expected_ms'] / 1000:.2g}, {fix.get('measured_ms', 0) / 1000:.2g}"
                       + ("" if fix["kept"] else " (not kept)") for fix in found["fixes"])
     return (f"| {title} | {' | '.join(spread(each) for each in seconds.values())} | "
             f"{statistics.median(seconds['plain']) / statistics.median(seconds['fixed']):.1f}× | {fixes} | "
-            f"{'same' if len(results) == 1 else 'DIFFERENT'} |")
+            f"{sameness} |")
 
 
 STARTS = "first_answer", "compiled_model", "jax_model", "jax_model, with XLA's defaults", "cupy_kernels"

@@ -15,6 +15,9 @@ def assert_adds_up(found):
     for time in found["time"]:
         assert min(part["ms"] for part in time["parts"]) >= 0
         assert sum(part["ms"] for part in time["parts"]) == pytest.approx(time["wall_ms"], abs=1e-4)
+    for time, start in zip(found["time"], found["startup"], strict=True):
+        assert sum(part["ms"] for part in start["parts"]) == pytest.approx(time["parts"][0]["ms"], abs=1e-4)
+        assert start["ms"] == time["parts"][0]["ms"] and 0 <= start["first_step_ms"] <= time["wall_ms"]
     for main in found["steps"]:
         for steps in main, *main["other_series"]:
             assert sum(part["ms"] for part in steps["budget"]) == pytest.approx(steps["mean_ms"], abs=1e-4)

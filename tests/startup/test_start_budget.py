@@ -56,3 +56,17 @@ def test_a_bare_preload_gives_one_part_and_says_what_would_split_it(standin):
     parts = parts_of(only_trace())
     assert parts["unknown"]["ms"] > measurements(result.stdout)["imports"] and "interpreter" not in parts
     assert "record would split" in parts["unknown"]["detail"] and "record would split" in " ".join(result.stderr.split())
+
+
+def test_f15_a_start_that_is_mostly_imports_and_weights():
+    """programs/big_weights.py on an H200, with no bytecode. The text file holds its own timings."""
+    trace = TESTS / "startup/recordings/F15.ctrace"
+    parts, own = parts_of(trace), measurements(trace.with_suffix(".txt").read_text())
+    for name in "imports", "read", "cuda-init", "upload":
+        assert parts[name]["ms"] == pytest.approx(own[f"{name.replace('-', '_')}_ms"], rel=0.1), name
+    weights = 48 * 2048 * 2049 * 4
+    assert [parts["read"]["bytes"], parts["upload"]["bytes"]] == pytest.approx([weights, weights], rel=0.05)
+    assert [item["name"] for item in parts["code-load"]["items"]] == ["cuBLAS", "libtorch_cuda.so"]
+    assert not any(finding["after_warmup"] for finding in report(trace)["findings"] if finding["kind"] == "first-call")
+    table = run(COLDTRACE, "report", "--all", trace).stdout.partition("Start-up took")[2].partition("\n\n")[0]
+    assert table and table in (TESTS.parent / "docs/startup.md").read_text()
