@@ -115,9 +115,8 @@ uint64_t digest_of_image(uintptr_t image) {
   uint64_t digest = hash_bytes(&wrapper, sizeof wrapper);
   if (wrapper.magic != FatBinaryWrapper::kMagic || wrapper.version != FatBinaryWrapper::kWithLinkedObjects)
     return digest;
-  for (uintptr_t entry = wrapper.linked_objects; const auto object = read_value<uintptr_t>(entry);
-       entry += sizeof entry)
-    digest = mix(digest + object);
+  for (uintptr_t entry = wrapper.linked_objects; read_value<uintptr_t>(entry) != 0; entry += sizeof entry)
+    digest = mix(digest + read_value<uintptr_t>(entry));
   return digest;
 }
 

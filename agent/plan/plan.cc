@@ -139,8 +139,9 @@ int call_about_work(const TracedCall& call, const CallFrame& frame, Wrapped wrap
 }  // namespace
 
 void read_plan(const char* path, EarlyEvents so_far) {
-  if (path == nullptr || path[0] == '\0' || devices_retained != 0 ||
-      (choice.obstacle = read_whole(path)) != nullptr) {
+  const bool is_wanted = path != nullptr && path[0] != '\0' && devices_retained == 0;
+  if (is_wanted) choice.obstacle = read_whole(path);
+  if (!is_wanted || choice.obstacle != nullptr) {
     stage = Stage::Unused;
     return;
   }

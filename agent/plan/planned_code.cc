@@ -166,9 +166,8 @@ void find_new_binaries() {
     Path path{};
     if (!find_binary(name, &path)) continue;
     // Opening it again waits until its constructors have run, and keeps its code from being unloaded.
-    if (!name.empty() && first.pin == nullptr &&
-        (first.pin = real_dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD)) == nullptr)
-      continue;
+    if (!name.empty() && first.pin == nullptr) first.pin = real_dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD);
+    if (!name.empty() && first.pin == nullptr) continue;
     const std::optional<Binary> binary = find_binary(name);
     if (!binary) continue;
     for (Code& code : listed) {

@@ -12,7 +12,7 @@ namespace coldtrace {
 namespace {
 
 std::string appended_to_variable(const char* name, const std::string& entry) {
-  const std::string before = environment(name);
+  std::string before = environment(name);
   if (std::ranges::count(split(before, ":"), entry) > 0) return before;
   return before.empty() ? entry : before + ":" + entry;
 }

@@ -131,7 +131,8 @@ FoundCaches::FoundCaches() {
     for_each_cached_file(place, [&](const fs::directory_entry& file) {
       std::error_code error;
       const uint64_t size = file.file_size(error);
-      if (error || (bytes += size) <= kMaxCacheBytes) return;
+      bytes += error ? 0 : size;
+      if (bytes <= kMaxCacheBytes) return;
       throw std::runtime_error(
           fmt::format("the cache in {} is over {}, which is too much to copy for each run; set {} to a "
                       "smaller or empty folder",

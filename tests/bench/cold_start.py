@@ -133,7 +133,8 @@ STEADILY = ("import runpy, sys, torch; torch.use_deterministic_algorithms(True);
 def import_ms(errors):
     """By CPython's own -X importtime: the outermost imports, from the script's first on."""
     outermost = re.findall(r"^import time: +\d+ \| +(\d+) \| (\S+)$", errors, re.MULTILINE)
-    of_interpreter = {"_frozen_importlib_external", "zipimport", "encodings", "encodings.utf_8", "_signal", "io", "site"}
+    of_interpreter = {"_frozen_importlib_external", "zipimport", "encodings", "encodings.utf_8", "_signal", "io",
+                      "site"}
     return sum(int(time) for time, name in outermost if name not in of_interpreter) / 1000
 
 
@@ -167,7 +168,7 @@ def check_real_program(program, shared, keep):
 def print_budgets(jobs=4):
     sys.path.append(str(TESTS / "real"))
     from catalog import PROGRAMS as REAL
-    print("\n| ms: the budget's, the program's own | Imports | Until the first step ends | Result under its plan | Plan |")
+    print("\n| ms: the budget's, the program's own | Imports | The first step's end | Result under its plan | Plan |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as bytecode, ThreadPoolExecutor(jobs) as pool:
         shared = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}

@@ -19,7 +19,8 @@ def install(folder=Path()):
     """Returns the variables with which the program finds them, with no bytecode and a home of its own."""
     packages = folder.resolve() / "site-packages"
     files = {
-        "heavy/__init__.py": "from . import functions\nfrom triton.compiler.compiler import compile as compile_kernel\n",
+        "heavy/__init__.py": "from . import functions\n"
+                             "from triton.compiler.compiler import compile as compile_kernel\n",
         "heavy/functions.py": "".join(f"def f{n}(a, b):\n    return [a * {n} + b for _ in range(a)]\n"
                                       for n in range(15000)),
         "triton/__init__.py": "", "triton/compiler/__init__.py": "", "triton/compiler/compiler.py": COMPILER,

@@ -56,5 +56,6 @@ def test_a_planned_program_that_makes_graphs_can_be_traced_in_full():
         "with torch.cuda.graph(graph):\n    x += 1\nfor _ in range(50):\n    graph.replay()\n"
         "print(f'result={x.sum().item()}')\n")
     expected = record_and_plan(sys.executable, "graphs.py")
-    planned = checked(COLDTRACE, "record", "-o", "again", "--", sys.executable, "graphs.py", env={"COLDTRACE_PLAN": "plan"})
+    planned = checked(COLDTRACE, "record", "-o", "again", "--", sys.executable, "graphs.py",
+                      env={"COLDTRACE_PLAN": "plan"})
     assert results(planned) == expected == {"result": "3264.0"} and complaints(planned) == []

@@ -55,7 +55,8 @@ def test_a_bare_preload_gives_one_part_and_says_what_would_split_it(standin):
     result = run(sys.executable, PROGRAM, env={**standin, **install(), **PRELOAD})
     parts = parts_of(only_trace())
     assert parts["unknown"]["ms"] > measurements(result.stdout)["imports"] and "interpreter" not in parts
-    assert "record would split" in parts["unknown"]["detail"] and "record would split" in " ".join(result.stderr.split())
+    assert "record would split" in parts["unknown"]["detail"]
+    assert "record would split" in " ".join(result.stderr.split())
 
 
 def test_f15_a_start_that_is_mostly_imports_and_weights():
