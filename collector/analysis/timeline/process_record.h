@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/analysis/stats/key.h"
 #include "collector/analysis/timeline/delegated_work.h"
 #include "collector/analysis/timeline/gpu_record.h"
 #include "collector/analysis/timeline/host_record.h"
