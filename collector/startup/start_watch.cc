@@ -14,7 +14,7 @@ constexpr Nanos kSearchInterval = 20 * kMillisecond;
 constexpr Nanos kSamplesPerAge = 1000;
 constexpr Nanos kMaxAge = 1800 * kSecond;
 constexpr size_t kMaxWatched = 128;
-// The thread rests for this many times its work.
+// The thread rests for this many times its processor time.
 constexpr Nanos kRestPerWork = 10;
 // A process that has launched for this many batches, with no first call, has started.
 constexpr int kWarmBatches = 10;
@@ -69,12 +69,14 @@ void StartWatch::run() {
   for (Nanos search_at = 0;;) {
     const Nanos start = monotonic_now();
     if (start >= search_at) {
+      const Nanos searching_since = own_processor_time();
       find_processes();
-      search_at = start + std::max(kSearchInterval, 10 * kRestPerWork * (monotonic_now() - start));
+      search_at =
+          start + std::max(kSearchInterval, 10 * kRestPerWork * (own_processor_time() - searching_since));
     }
-    const Nanos sampling_since = monotonic_now();
+    const Nanos sampling_since = own_processor_time();
     sample_those_due();
-    const Nanos work = monotonic_now() - sampling_since;
+    const Nanos work = own_processor_time() - sampling_since;
     std::unique_lock lock(mutex_);
     const bool is_starting = std::ranges::any_of(watched_, [](const auto& entry) {
       return entry.second.sampler && entry.second.is_alive && entry.second.warm_batches == 0;

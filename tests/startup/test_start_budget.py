@@ -40,6 +40,9 @@ def test_record_splits_the_time_before_the_first_call(standin, version):
 
 def test_caches_that_hit_are_told_from_those_that_miss(standin, tmp_path):
     env = {**standin, **install(), "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")}
+    # With bytecode the import would be over between two samples of a busy machine.
+    with open("site-packages/heavy/__init__.py", "a") as package:
+        package.write("import time\ntime.sleep(1)\n")
     record(env)
     parts, _, _ = record(env)
     assert parts["imports"]["detail"].endswith("no bytecode was compiled")
