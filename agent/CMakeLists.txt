@@ -15,7 +15,7 @@ add_library(coldtrace_agent SHARED
   recorder/stack_budget.cc recorder/stack_limit.cc
   recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
   sampler/children.cc sampler/descriptors.cc sampler/frame_rule.cc sampler/newest_thread.cc sampler/sampler.cc
-  sampler/thread_sampler.cc sampler/thread_state.cc sampler/unwinder.cc
+  sampler/sampled_stack.cc sampler/thread_dumps.cc sampler/thread_sampler.cc sampler/thread_state.cc sampler/unwinder.cc
   wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
   wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -23,7 +23,7 @@ target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(COLDTRACE_HAS_CUDA)
   target_sources(coldtrace_agent PRIVATE
     cupti/activity.cc cupti/callbacks.cc cupti/imports.cc cupti/library.cc cupti/records.cc cupti/removal.cc
-    cupti/source.cc cupti/spared_memory.cc nvtx/injection.cc nvtx/nccl.cc)
+    cupti/source.cc cupti/spared_memory.cc nvtx/collectives.cc nvtx/injection.cc nvtx/nccl.cc)
   target_link_libraries(coldtrace_agent PRIVATE cuda_headers)
 else()
   target_sources(coldtrace_agent PRIVATE cupti/absent.cc)

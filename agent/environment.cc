@@ -16,25 +16,18 @@
 #include "agent/paths.h"
 #include "agent/recorder/definitions.h"
 #include "agent/recorder/stacks.h"
+#include "common/job_variables.h"
 
 namespace coldtrace::agent {
 namespace {
 
 // Traces get passed around, and any other variable may hold a secret.
-constexpr std::array<std::string_view, 14> kRecordedVariables = {"CUDA_MODULE_",
-                                                                 "CUDA_CACHE_",
-                                                                 "CUDA_FORCE_PTX_JIT=",
-                                                                 "CUDA_DISABLE_PTX_JIT=",
-                                                                 "CUDA_VISIBLE_DEVICES=",
-                                                                 "CUDA_LAUNCH_BLOCKING=",
-                                                                 "RANK=",
-                                                                 "TRITON_CACHE_DIR=",
-                                                                 "TORCHINDUCTOR_CACHE_DIR=",
-                                                                 "CUPY_CACHE_DIR=",
-                                                                 "JAX_COMPILATION_CACHE_DIR=",
-                                                                 "PYTORCH_CUDA_ALLOC_CONF=",
-                                                                 "PYTORCH_ALLOC_CONF=",
-                                                                 "LOCAL_RANK="};
+constexpr auto kRecordedVariables = std::to_array<std::string_view>(
+    {"CUDA_MODULE_", "CUDA_CACHE_",
+     "CUDA_FORCE_PTX_JIT=", "CUDA_DISABLE_PTX_JIT=", "CUDA_VISIBLE_DEVICES=", "CUDA_LAUNCH_BLOCKING=",
+
+     "TRITON_CACHE_DIR=", "TORCHINDUCTOR_CACHE_DIR=", "CUPY_CACHE_DIR=", "JAX_COMPILATION_CACHE_DIR=",
+     "PYTORCH_CUDA_ALLOC_CONF=", "PYTORCH_ALLOC_CONF=", "LOCAL_RANK="});
 
 // Every other argument stays out of the trace.
 void describe_script() {
@@ -118,7 +111,8 @@ void describe_environment() {
 
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    if (std::ranges::any_of(kRecordedVariables, [&](auto prefix) { return variable.starts_with(prefix); })) {
+    if (is_job_variable(variable) ||
+        std::ranges::any_of(kRecordedVariables, [&](auto prefix) { return variable.starts_with(prefix); })) {
       define(ring::DefinitionKind::Fact, variable.data(), variable.size());
     }
   }

@@ -146,6 +146,12 @@ void describe_start(bool was_preloaded) {
     plan::describe_process(early_events_so_far());
   }
   region_owner = getpid();
+  // A program that gives up on a wait, as at a timeout or at Ctrl-C, has not come out of it by itself.
+  on_exit(
+      [](int status, void* /*unused*/) {
+        if (status != 0 && region_owner == getpid()) define_fact("exit", "failure");
+      },
+      nullptr);
 }
 
 void record_early_events() {

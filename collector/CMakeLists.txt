@@ -35,9 +35,10 @@ add_analysis_stage(units model)
 add_analysis_stage(budget attribution units)
 add_analysis_stage(detectors budget)
 add_analysis_stage(alignment timeline)
-add_analysis_stage(job model)
+add_analysis_stage(progress units frameworks)
+add_analysis_stage(job model frameworks)
 add_library(coldtrace_analysis STATIC analysis/analysis.cc analysis/process_analysis.cc)
-target_link_libraries(coldtrace_analysis PUBLIC coldtrace_detectors coldtrace_alignment coldtrace_job)
+target_link_libraries(coldtrace_analysis PUBLIC coldtrace_detectors coldtrace_alignment coldtrace_progress coldtrace_job)
 add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
   coldtrace_viewer nlohmann_json::nlohmann_json header_only_spdlog header_only_utfcpp)
 # Each time is bounded, but a damaged trace can hold any number of calls that last for years. Their sum

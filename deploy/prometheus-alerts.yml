@@ -2,6 +2,28 @@
 groups:
   - name: coldtrace
     rules:
+      - alert: GpuHang
+        expr: coldtrace_hung{role="culprit"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.program }} hangs on {{ $labels.instance }}{{ with $labels.rank }}, in rank {{ . }}{{ end }}"
+          description: The service's /findings page has the thread, its stack and those who wait for it.
+
+      # The rank that waits least in collectives is the one that the others wait for. A rate of 0.05 is 5% of the time.
+      - alert: GpuLateRank
+        expr: >
+          quantile by (job_id) (0.5, rate(coldtrace_rank_step_seconds_total{category="collective", job_id!=""}[10m]))
+          - on (job_id) group_right ()
+          rate(coldtrace_rank_step_seconds_total{category="collective", job_id!=""}[10m]) > 0.05
+          and on (job_id, rank) rate(coldtrace_rank_steps_total[10m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Rank {{ $labels.rank }} on {{ $labels.instance }} holds up job {{ $labels.job_id }}"
+          description: Compare its coldtrace_rank_step_seconds_total with the other ranks', category by category.
+
       - alert: GpuLatencySpike
         expr: time() - coldtrace_finding_last_seen_timestamp_seconds{kind="spike", after_warmup="true"} < 600
         labels:

@@ -22,7 +22,7 @@
 namespace coldtrace::ring {
 
 inline constexpr uint64_t kMagic = 0x474e4952444c4f43;  // "COLDRING"
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 
 inline constexpr uint32_t kWriters = 1024;
 inline constexpr uint32_t kChunks = 2048;
@@ -72,6 +72,7 @@ enum class FrameKind : uint32_t {
   InstalledPython,  // `place` is the function's name << 32 | the line
   Python,           // likewise, outside any installed package
   Phase,            // `file` is the name of an NVTX range
+  Whole,            // no frame: it ends a stack of which the trace is to keep every frame
 };
 
 struct Frame {
@@ -90,7 +91,18 @@ struct Device {
 
 // ---- Records: multiples of 8 bytes that never span chunks.
 
-enum class RecordType : uint8_t { Call = 1, Launch, DeviceOp, Span, Usage, Annotation, Sample };
+enum class RecordType : uint8_t {
+  Call = 1,
+  Launch,
+  DeviceOp,
+  Span,
+  Usage,
+  Annotation,
+  Sample,
+  Collective,
+  DumpedThread,
+  ThreadDump
+};
 
 enum class CallClass : uint8_t {
   Other,
@@ -123,6 +135,12 @@ inline constexpr uint32_t kStreamKindMask = 7;
 inline bool is_set_up(CallClass call_class) {
   return (call_class >= CallClass::Init && call_class <= CallClass::FunctionLoad) ||
          call_class == CallClass::GraphSetup;
+}
+
+// A call that succeeds shows progress, unless a thread that is only waiting would make it too.
+inline bool is_work(CallClass call_class) {
+  return call_class != CallClass::Other && call_class != CallClass::Poll &&
+         call_class <= CallClass::GraphSetup;
 }
 
 enum CallFlag : uint8_t {
@@ -224,6 +242,7 @@ enum class SpanKind : uint32_t {
   VariableChange,  // subject: its name
   CodeImage,
   KernelLookup,
+  CollectiveBegin,
 };
 
 inline constexpr uint8_t kIsModule = 4;  // a flag of CodeImage
@@ -247,6 +266,15 @@ struct AnnotationRecord {
   uint64_t value;
   uint64_t text_size;
   std::array<char, kLongestAnnotation> text;
+};
+
+// A span of the kind Collective or CollectiveBegin.
+struct CollectiveRecord {
+  SpanRecord span;
+  uint64_t communicator;
+  uint64_t bytes;
+  uint64_t sequence;
+  DefinitionId stack;
 };
 
 // How the writing thread fared on its CPU since its last such record.
@@ -308,6 +336,31 @@ struct SampleRecord {
   } cost;
 };
 
+// These two are the readings of the same names. The flags are those of common/thread_dump.h.
+struct DumpedThreadRecord {
+  RecordHeader header;
+  uint32_t thread;
+  uint64_t since;
+  uint64_t time;
+  DefinitionId stack;
+  DefinitionId api;
+  DefinitionId target_name;
+  uint32_t holder;
+  Wait wait;
+  WaitTarget target;
+  uint8_t flags;
+};
+
+struct ThreadDumpRecord {
+  RecordHeader header;
+  uint32_t threads;
+  uint64_t since;
+  uint64_t time;
+  uint64_t valid_for;
+  uint32_t children;
+  uint8_t flags;
+};
+
 // ---- Rings.
 
 struct Chunk {
@@ -332,6 +385,7 @@ struct Writer {
   std::atomic<uint64_t> in_flight_since;
   std::atomic<DefinitionId> in_flight_api;  // 0 between calls
   std::atomic<DefinitionId> last_call;      // its kernel, or else its API
+  std::atomic<uint64_t> worked_at;          // the end of its latest call that showed progress
 };
 
 // A hash table by base address. A freed entry stays until its place is needed, because launches that

@@ -2,6 +2,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testing)
 
 add_executable(dump_trace tools/dump_trace.cc)
 target_link_libraries(dump_trace PRIVATE coldtrace_trace nlohmann_json::nlohmann_json)
+foreach(tool construct_job split_hosts)
+  add_executable(${tool} tools/${tool}.cc)
+  target_link_libraries(${tool} PRIVATE coldtrace_trace)
+endforeach()
 
 add_subdirectory(bench)
 add_subdirectory(unit)

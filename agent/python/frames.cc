@@ -95,14 +95,15 @@ uintptr_t place_of(uintptr_t thread_state) {
   return frame.at(layout.frame_code) ^ (uintptr_t{frame.at<uint32_t>(layout.frame_instruction)} << 32);
 }
 
-size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
+size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, bool is_whole) {
   if (thread_state == 0) return 0;
   const Layout& layout = *interpreter.layout;
   uintptr_t address = innermost_frame(interpreter, thread_state);
 
   std::array<uintptr_t, ring::kMaxPythonFrames> files{};
-  const size_t room = std::min(frames.size(), files.size());
+  const size_t room = is_whole ? frames.size() : std::min(frames.size(), files.size());
   size_t count = 0;
+  bool has_own = false;
   for (int depth = 0; address != 0 && depth < kDeepest && count < room; ++depth) {
     const Frame frame(interpreter, address);
     address = frame.at(layout.frame_previous);
@@ -114,16 +115,17 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames) {
       continue;
     const Text file(interpreter, file_address);
     const bool installed = is_installed(file.view());
-    const bool last_place = count + 1 == room;  // It is kept for the user's own frame.
+    const bool last_place = count + 1 == room && !has_own;  // It is kept for the user's own frame.
     if (file.view().empty() || file.view() == "<shim>" || (installed && last_place)) continue;
 
     const uint64_t function = installed ? define_name(Text(interpreter, code.at(layout.code_name)).view())
                                         : own_function(code_address, address);
-    files[count] = file_address;
+    if (!is_whole) files[count] = file_address;
     frames[count++] = {define_name(file.view()),
                        installed ? ring::FrameKind::InstalledPython : ring::FrameKind::Python,
                        function << 32 | line_of(interpreter, frame, code)};
-    if (!installed) break;
+    has_own = has_own || !installed;
+    if (has_own && !is_whole) break;
   }
   return count;
 }

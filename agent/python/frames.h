@@ -22,7 +22,8 @@ std::span<const std::byte> runtime_state();  // _PyRuntime
 // Equal for the same instruction of the same code, and far cheaper than its frames.
 uintptr_t place_of(uintptr_t thread_state);
 
-// Fills in the innermost frame of each file, as far out as the user's own. Returns how many.
-size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames);
+// Fills in the innermost frame of each file, as far out as the user's own. With `is_whole`, fills in
+// every frame that there is room for. Returns how many.
+size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, bool is_whole = false);
 
 }  // namespace coldtrace::agent::python

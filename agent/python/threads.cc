@@ -7,14 +7,12 @@ namespace coldtrace::agent::python {
 
 uint32_t thread_of(uintptr_t thread_state) {
   const auto id = read_value<uint64_t>(thread_state + current_layout().thread_id);
-  // 3.10 keeps only the pthread_t, which points at the C library's record of the thread.
-  constexpr uintptr_t kIdInPthread = 720;
-  return current_layout().minor == 10 ? read_value<uint32_t>(id + kIdInPthread) : static_cast<uint32_t>(id);
+
+  return current_layout().minor == 10 ? read_value<uint32_t>(id + cpython::kIdInPthread)
+                                      : static_cast<uint32_t>(id);
 }
 
 uintptr_t find_thread_state(uint32_t thread, uintptr_t older_state) {
-  // The list changes meanwhile, so a walk may stray into freed memory, or go round.
-  constexpr int kMaxThreads = 256;
   uintptr_t state = older_state;
   for (int count = 0; state != 0 && count < kMaxThreads; ++count) {
     state = read_value<uintptr_t>(state + cpython::kThreadYounger);

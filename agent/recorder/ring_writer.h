@@ -37,6 +37,7 @@ class RingWriter {
       writer.dropped = 0;
       writer.in_flight_api = 0;
       writer.in_flight_since = 0;
+      writer.worked_at = 0;
       writer.state = ring::WriterState::Active;
       return static_cast<int>(index);
     }
@@ -83,6 +84,8 @@ class RingWriter {
     writer_->last_call.store(kernel_or_api, std::memory_order_relaxed);
     writer_->in_flight_api.store(0, std::memory_order_relaxed);
   }
+
+  void note_work(uint64_t time) { writer_->worked_at.store(time, std::memory_order_relaxed); }
 
   void retire() { writer_->state.store(ring::WriterState::Retired, std::memory_order_release); }
 

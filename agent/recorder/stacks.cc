@@ -97,16 +97,17 @@ ring::DefinitionId define_current_stack(uintptr_t python_state) {
   return define_stack(trace);
 }
 
-Backtrace read_python_stack(uintptr_t python_state) {
+Backtrace read_python_stack(uintptr_t python_state, bool is_whole) {
   // The interpreter runs on, and a frame that returns meanwhile cuts the walk short of the user's own.
   constexpr int kMaxWalks = 12;
-  constexpr int kStandsStill = 3;  // walks alike, when the stack has no such frame
+  constexpr size_t kMaxWholeFrames = 44;  // The rest are left for native ones.
+  constexpr int kStandsStill = 3;         // walks alike, when the stack has no such frame
   Backtrace longest;
   if (python_state == 0) return longest;
   for (int walk = 0, alike = 0; walk < kMaxWalks && alike < kStandsStill; ++walk) {
     Backtrace trace;
-    trace.count = python::read_frames(python_state, trace.frames);
-    if (trace.count > 0 && trace.frames[trace.count - 1].kind == ring::FrameKind::Python) return trace;
+    trace.count = python::read_frames(python_state, {trace.frames.data(), kMaxWholeFrames}, is_whole);
+    if (std::ranges::count(trace.frames, ring::FrameKind::Python, &ring::Frame::kind) > 0) return trace;
     alike = trace == longest ? alike + 1 : 1;
     if (trace.count >= longest.count) longest = trace;
   }

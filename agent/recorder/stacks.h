@@ -29,7 +29,7 @@ void prepare_stacks();
 
 [[gnu::cold, gnu::noinline]] ring::DefinitionId define_current_stack(uintptr_t python_state);
 // Of any thread, while it runs.
-Backtrace read_python_stack(uintptr_t python_state);
+Backtrace read_python_stack(uintptr_t python_state, bool is_whole = false);
 ring::DefinitionId define_python_stack(uintptr_t python_state);
 
 // Turns each frame's address into a binary and an offset. Call inside a BinaryWalk.

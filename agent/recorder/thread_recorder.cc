@@ -131,7 +131,7 @@ bool ThreadRecorder::leave_routine_launch(const Api& api, const AcceptedLaunch& 
   const ring::DefinitionId subject = record->call.subject;
   ring_.commit(record->call.header.size);
   ring_.end_call(subject);
-
+  ring_.note_work(end);
   depth_ = 0;
   return true;
 }
@@ -241,6 +241,7 @@ void ThreadRecorder::finish_outermost(Api& api) {
   ring::CallRecord& call = outermost_.call;
   if (!api.used.load(std::memory_order_relaxed) && !api.used.exchange(true) && resumed_at == 0)
     call.header.flags |= ring::kFirst;
+  if (call.result == kSuccess && ring::is_work(call.call_class)) ring_.note_work(call.end);
   const uint64_t gap_start = stacks_.previous_end();
   const bool with_stack = stacks_.deserves_stack(call) || owes_stack_;
   owes_stack_ = false;

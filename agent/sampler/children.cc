@@ -1,12 +1,11 @@
 #include "agent/sampler/children.h"
 
-#include <dirent.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "agent/recorder/definitions.h"
 #include "agent/sampler/tasks.h"
+#include "common/thread_dump.h"
 
 namespace coldtrace::agent::sampler {
 namespace {
@@ -61,18 +60,9 @@ void add_children_of(uint32_t pid, uint32_t thread) {
   }
 }
 
-// The kernel lists children by the thread that started them. Not opendir, which takes the allocator's locks.
+// The kernel lists children by the thread that started them.
 void search_for_descendants() {
-  const int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY);
-  alignas(dirent64) std::array<char, 4096> entries{};
-  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
-    for (ssize_t at = 0; at < size;) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(&entries[at]);
-      if (const uint32_t thread = strtoul(entry.d_name, nullptr, 10)) add_children_of(getpid(), thread);
-      at += entry.d_reclen;
-    }
-  }
-  if (folder >= 0) close(folder);
+  for_each_thread([](uint32_t thread) { add_children_of(getpid(), thread); });
   for (size_t index = 0; index < usage.count; ++index) add_children_of(known[index].pid, known[index].pid);
 }
 
@@ -119,6 +109,15 @@ ChildrenUsage read_children_usage(uint32_t thread) {
     search_for_descendants();
   }
   return usage;
+}
+
+uint64_t read_children_io() {
+  uint64_t bytes = 0;
+  for (const Child& child : std::span(known).first(usage.count)) {
+    std::array<char, 256> text{};
+    bytes += dump::bytes_moved(ProcPath("/proc/%u/io", child.pid).read(text));
+  }
+  return bytes;
 }
 
 }  // namespace coldtrace::agent::sampler

@@ -19,5 +19,7 @@ struct ChildrenUsage {
 
 // Of all descendants. Those of `thread` are found at once, and the rest within a second.
 ChildrenUsage read_children_usage(uint32_t thread);
+// The bytes that those have read and written so far.
+uint64_t read_children_io();
 
 }  // namespace coldtrace::agent::sampler

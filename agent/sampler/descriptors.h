@@ -1,7 +1,7 @@
 // What lies behind the descriptors that a thread is blocked on.
 #pragma once
 
-#include "agent/sampler/wait_kind.h"
+#include "common/wait_kind.h"
 
 namespace coldtrace::agent::sampler {
 

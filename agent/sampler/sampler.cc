@@ -10,6 +10,7 @@
 #include "agent/recorder/this_thread.h"
 #include "agent/sampler/newest_thread.h"
 #include "agent/sampler/schedule.h"
+#include "agent/sampler/thread_dumps.h"
 #include "agent/sampler/thread_sampler.h"
 #include "common/hash.h"
 
@@ -71,6 +72,7 @@ class Sampler {
     ++first_;
     for (size_t step = 0; step < count; ++step) active += look_at((first_ + step) % count, recorder) ? 1 : 0;
     look_at_newest(recorder);
+    dump_threads_if_due(std::exchange(waits_for_mutex_, false), recorder);
     steady_interval_ = kSteadyInterval * std::max(active, kThreadsAtFullRate) / kThreadsAtFullRate;
     return jittered(time > active_at_ + kIdleAfter ? kIdleLookInterval : kLookInterval);
   }
@@ -92,6 +94,7 @@ class Sampler {
     }
     if (schedule.observe(last_call, writer.last_call, in_call, time)) active_at_ = time;
     const bool is_quiet = schedule.is_quiet(time);
+    waits_for_mutex_ = waits_for_mutex_ || (is_quiet && sampler.waits_for_mutex());
     const uintptr_t python_state = recorder_at(index).python_state();
     if (!in_call && !is_quiet && python_state != 0) {
       const uintptr_t holder = python::gil_holder_state(python_state);
@@ -137,6 +140,7 @@ class Sampler {
   Budget budget_;
   NewestThread newest_;
   bool has_python_ = false;
+  bool waits_for_mutex_ = false;
   size_t first_ = 0;
   uint64_t steady_interval_ = kSteadyInterval;
   uint64_t active_at_ = 0;

@@ -1,8 +1,11 @@
 // What the kernel tells of the process's own threads and children. It takes no right to ptrace.
 #pragma once
 
+#include <dirent.h>
+
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "agent/clock.h"
 #include "agent/paths.h"
@@ -34,6 +37,20 @@ class ProcPath {
 
 inline ProcPath task_file(uint32_t thread, const char* name) {
   return ProcPath("/proc/self/task/%u/%s", thread, name);
+}
+
+// Not opendir, which takes the allocator's locks.
+void for_each_thread(auto visit) {
+  const int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 4096> entries{};
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(&entries[at]);
+      if (const uint32_t thread = strtoul(entry.d_name, nullptr, 10)) visit(thread);
+      at += entry.d_reclen;
+    }
+  }
+  if (folder >= 0) close(folder);
 }
 
 }  // namespace coldtrace::agent::sampler

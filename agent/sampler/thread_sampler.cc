@@ -1,41 +1,13 @@
 #include "agent/sampler/thread_sampler.h"
 
 #include "agent/python/gil.h"
-#include "agent/recorder/region.h"
-#include "agent/recorder/stacks.h"
+#include "agent/sampler/sampled_stack.h"
 #include "agent/sampler/tasks.h"
-#include "agent/sampler/unwinder.h"
 
 namespace coldtrace::agent::sampler {
 namespace {
 
 using ring::WaitTarget;
-
-// Samples find new stacks for as long as a program runs, and must leave room in the log for those of calls.
-// Past this many bytes, a new sample keeps only a few frames.
-constexpr uint64_t kStackAllowance = 2U << 20;
-uint64_t stack_bytes = 0;
-
-ring::DefinitionId define_stack_of(uintptr_t python_state, const std::optional<SystemCall>& call) {
-  constexpr size_t kFewFrames = 6;
-  const bool is_brief = stack_bytes > kStackAllowance;
-  Backtrace trace = read_python_stack(python_state);
-  if (is_brief && trace.count > 0) {
-    trace = {{trace.frames[trace.count - 1]}, 1};
-  } else if (const BinaryWalk walk; call && BinaryWalk::allowed()) {
-    Backtrace native;
-    native.count = unwind(call->stack_pointer, call->instruction,
-                          {native.frames.data(), is_brief ? kFewFrames : ring::kMaxNativeFrames});
-    place_frames({native.frames.data(), native.count});
-    std::copy_n(trace.frames.begin(), trace.count, &native.frames[native.count]);
-    native.count += trace.count;
-    trace = native;
-  }
-  const uint32_t used = shared_region->header.definitions_used;
-  const ring::DefinitionId stack = define_stack(trace);
-  if (stack >= used / ring::kDefinitionUnit) stack_bytes += trace.count * sizeof(ring::Frame);
-  return stack;
-}
 
 void add_gil_holder(ring::SampleRecord& sample, uintptr_t python_state, const SystemCall& call) {
   if (call.number != SYS_futex) return;
@@ -43,7 +15,8 @@ void add_gil_holder(ring::SampleRecord& sample, uintptr_t python_state, const Sy
   if (!holder) return;
   sample.wait = ring::Wait::Signal;
   sample.target = WaitTarget::Gil;
-  if (holder->thread != 0) sample.gil_holder = {holder->thread, define_stack_of(holder->state, std::nullopt)};
+  if (holder->thread != 0)
+    sample.gil_holder = {holder->thread, define_sampled_stack(holder->state, std::nullopt)};
 }
 
 bool may_wait_for_producers(const ring::SampleRecord& sample) {
@@ -72,7 +45,7 @@ std::optional<ring::SampleRecord> ThreadSampler::take(uint32_t thread, uintptr_t
   sample.target = state.kind.target;
   sample.target_name = state.target_name;
   if (state.call) add_gil_holder(sample, python_state, *state.call);
-  sample.stack = is_where_it_was ? previous_.stack : define_stack_of(python_state, state.call);
+  sample.stack = is_where_it_was ? previous_.stack : define_sampled_stack(python_state, state.call);
 
   if (state.is_blocked() && thread_cpu_time(thread) != cpu_time) return std::nullopt;
   add_producers(sample, cpu_time);

@@ -13,6 +13,7 @@ class ThreadSampler {
                                          uint64_t last_call);
   // Whether the latest sample is worth recording, of a thread that has long made no call.
   bool shows_change() const { return shows_change_; }
+  bool waits_for_mutex() const { return previous_.wait == ring::Wait::Lock; }
 
  private:
   struct Usage {

@@ -56,7 +56,7 @@ void prepare_to_read_states() {
   std::array<char, 64> buffer{};
   has_proc = leave_descriptor_table() && ProcPath("%s", "/proc/thread-self").read_link(buffer) ==
                                              ProcPath("%d/task/%d", getpid(), gettid()).c_str();
-  if (has_proc) return;
+  if (has_proc) return define_fact("thread-dumps", "on");
   define_unavailable(kSourceName, reason("no-proc"));
 }
 

@@ -1,7 +1,7 @@
 // Whether another thread of this process is running, and if not, what it waits for.
 #pragma once
 
-#include "agent/sampler/wait_kind.h"
+#include "common/wait_kind.h"
 
 namespace coldtrace::agent::sampler {
 

@@ -1,35 +1,11 @@
 #include "collector/analysis/analysis.h"
 
-#include <algorithm>
-#include <numeric>
-
-#include "collector/analysis/job/peers.h"
+#include "collector/analysis/job/judge_jobs.h"
 #include "collector/analysis/process_analysis.h"
 
 namespace coldtrace {
-namespace {
 
-// Puts the processes in the order in which they began, whatever the order in which they ended.
-void order_processes(Report& report) {
-  std::vector<size_t> order(report.processes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t index) {
-    return std::pair(report.processes[index].info.started_at_realtime, report.processes[index].first_at);
-  });
-  std::vector<size_t> new_index(order.size());
-  std::vector<ProcessSummary> ordered;
-  for (const size_t index : order) {
-    new_index[index] = ordered.size();
-    ordered.push_back(std::move(report.processes[index]));
-  }
-  report.processes = std::move(ordered);
-  for (Finding& finding : report.findings) finding.process = new_index[finding.process];
-}
-
-}  // namespace
-
-Analysis::Analysis(WarmupRule warmup, std::optional<Nanos> deadline, UnitNames names)
-    : report_{.warmup = std::move(warmup), .deadline = deadline, .unit_names = std::move(names)} {}
+Analysis::Analysis(Report rules) : report_(std::move(rules)) {}
 Analysis::~Analysis() = default;
 
 void Analysis::consume(Batch batch) {
@@ -60,18 +36,36 @@ void Analysis::conclude(ProcessAnalysis& process) {
   }
 }
 
-Report Analysis::finish() {
+std::vector<ProcessSummary> Analysis::standings(Nanos now) {
+  std::vector<ProcessSummary> all;
+  for (const ProcessSummary& ended : report_.processes) {
+    if (ended.launches + ended.graph_launches > 0 &&
+        (!ended.communicators->empty() || !ended.info.rank().empty()))
+      all.push_back(ended);
+  }
+  for (auto& [id, process] : processes_) {
+    if (process != nullptr) all.push_back(process->standing(now));
+  }
+  return all;
+}
+
+bool Analysis::may_hang(Nanos now) const {
+  return std::ranges::any_of(
+      processes_, [now](const auto& one) { return one.second != nullptr && one.second->may_hang(now); });
+}
+
+Report Analysis::finish_processes() {
   for (auto& [id, process] : processes_) {
     if (process != nullptr) conclude(*process);
+    process.reset();
   }
-  order_processes(report_);
-  find_late_peers(report_);
-  std::ranges::stable_sort(report_.findings, std::greater(), [](const Finding& finding) {
-    const auto* misaligned = std::get_if<Misaligned>(&finding.detail);
-    return std::tuple(finding.severity == Severity::Error, finding.lost,
-                      misaligned != nullptr ? misaligned->share : 0, -finding.first_at);
-  });
   return std::move(report_);
+}
+
+Report Analysis::finish() {
+  Report report = finish_processes();
+  judge_jobs(report);
+  return report;
 }
 
 }  // namespace coldtrace

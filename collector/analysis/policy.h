@@ -205,6 +205,29 @@ inline constexpr double kUnlikeRank = 0.25;
 // One rank stands out if it loses this many times as much as the others.
 inline constexpr Nanos kFarWorseRank = 3;
 
+// Hangs
+
+// A step or request hangs once it has made no progress for this long, and for this many times its usual p99.
+inline constexpr Nanos kHangAfter = 2 * kSecond;
+inline constexpr double kHangFactor = 10;
+// A rank that a collector does not see may be writing a checkpoint, so a live wait for it gets this long.
+inline constexpr Nanos kUnseenPeerWait = 30 * kSecond;
+// The agent's first thread dump comes this soon after the last progress, unless the process is stopped.
+inline constexpr Nanos kFirstDumpBy = 1700 * kMillisecond;
+// A thread that polls the GPU does so again within this time.
+inline constexpr Nanos kPollingPause = 500 * kMillisecond;
+// A process takes no longer to end after a signal or a timeout.
+inline constexpr Nanos kTimeToDie = 5 * kSecond;
+
+// Jobs
+
+// Processes that name the same host, and whose clocks are this close, have one clock.
+inline constexpr Nanos kSameClock = 100 * kMillisecond;
+// NTP slews a clock by at most 500 parts in a million, and a broken one drifts by a few times that.
+inline constexpr double kWorstDrift = 0.01;
+// No host's clock is further off, so ranks that ran this far apart are of different runs.
+inline constexpr Nanos kWorstClock = 300 * kSecond;
+
 // Comparisons
 
 // An interval spans this many standard errors on each side, which is 95% of a normal distribution.

@@ -21,7 +21,10 @@ bool has_tf32(const ProcessInfo& info) {
 }  // namespace
 
 ProcessAnalysis::ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names)
-    : warmup_(std::move(warmup)), deadline_(deadline.value_or(kLatestTime)), ranges_(names) {
+    : warmup_(std::move(warmup)),
+      deadline_(deadline.value_or(kLatestTime)),
+      progress_(names),
+      ranges_(names) {
   if (!names.request.empty()) requests_.emplace(std::exchange(deadline_, kLatestTime));
 }
 
@@ -42,13 +45,14 @@ void ProcessAnalysis::consume(Batch batch) {
   summary_.dropped = batch.status.dropped;
   summary_.events += batch.size();
   summary_.calls += batch.calls.size();
-  in_flight_ = std::move(batch.status.in_flight);
+  note_end_of_standstill(batch);
+  progress_.consume(batch, record_.definitions);
 
   take_device_ops(batch.device_ops);
   take_spans(batch.spans);
   for (const Reading& reading : batch.readings) {
     summary_.events += is_agent_event(reading) ? 1 : 0;
-    if (start_log_.take(reading)) continue;
+    if (start_log_.take(reading) || reading.kind >= ReadingKind::DumpedThread) continue;
     reading.kind == ReadingKind::GpuState ? record_.gpus.add(reading) : record_.host.add(reading);
   }
   for (const Call& call : batch.calls) {
@@ -61,6 +65,17 @@ void ProcessAnalysis::consume(Batch batch) {
   release(false);
 }
 
+// Without what is known of the loop, which a live analysis has at other times than one of a file.
+void ProcessAnalysis::note_end_of_standstill(const Batch& batch) {
+  const auto call = std::ranges::find_if(batch.calls, &Call::shows_progress);
+  if (call == batch.calls.end() || progress_.dumps().empty() ||
+      call->start < progress_.worked_at() + policy::kHangAfter)
+    return;
+  const OpenUnit unit = find_open_unit({progress_, record_.definitions, {}, 0, call->start, true});
+  if (unit.is_stuck() && !unit.has_paused_there && unit.interval.length() >= unit.threshold)
+    record_.host.add_standstill(unit.interval);
+}
+
 void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
   summary_.first_at = std::min(summary_.first_at, start);
   summary_.last_at = std::max(summary_.last_at, end);
@@ -70,6 +85,7 @@ void ProcessAnalysis::take_spans(const std::vector<Span>& spans) {
   for (const Span& span : spans) {
     warmup_.observe(span);
     start_log_.observe(span);
+    collectives_.observe(span, record_.definitions);
     if (span.kind == SpanKind::Range && ranges_.observe(span, record_.definitions))
       requests_->add({span.start, span.end}, span.thread, label_of(span, record_.definitions));
     record_.spans.add(span);
@@ -114,6 +130,7 @@ void ProcessAnalysis::release(bool at_end) {
       requests_->judge_until(until - policy::kReorderWindow / 4, {attributor_.lanes(), results_.init});
     ranges_.forget_steps_before(results_.account.uncut_from(until - kMaxLookBack));
     alignment_.forget_before(until);
+    collectives_.settle_before(until - policy::kReorderWindow);
     record_.host.forget_before(until - kMaxLookBack);
   }
 }
@@ -130,7 +147,7 @@ void ProcessAnalysis::analyse(Call& call) {
     call.flags |= Call::kFirst;
   alignment_.observe(call);
   start_log_.observe(call);
-  if (call.kind == CallKind::Launch && kernels_.size() < kMaxUnmatched) kernels_.insert(call.subject);
+
   if (call.kind == CallKind::Node) return;
   if (call.kind == CallKind::GraphLaunch && !record_.graph_names.contains(call.graph)) {
     if (record_.graph_names.size() >= kMaxUnmatched) record_.graph_names.clear();
@@ -142,9 +159,15 @@ void ProcessAnalysis::analyse(Call& call) {
     summary_.launches += call.kind == CallKind::Launch ? 1 : 0;
     summary_.graph_launches += call.kind == CallKind::GraphLaunch ? 1 : 0;
     is_untimed_ = call.correlation == 0;
-    last_submitter_ = call.thread;
+
     if (!is_untimed_) work = match_with_device(call);
   }
+  if (call.kind == CallKind::Launch && (kernels_.size() < kMaxUnmatched || kernels_.contains(call.subject))) {
+    const auto [entry, is_new] = kernels_.try_emplace(call.subject);
+    if (is_new) entry->second = is_collective(record_.definitions.name(call.subject));
+    if (entry->second && !call.has(Call::kNested)) collectives_.note_kernel(call, work ? &*work : nullptr);
+  }
+  if (is_untimed_ && call.completes_wait()) collectives_.note_wait(call);
   if (is_untimed_) alignment_.time_on_host(call);
   Account& account = results_.account;
   const std::optional<size_t> lane = attributor_.observe(call, work ? &*work : nullptr, account.logs());
@@ -203,7 +226,7 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   attributor_.finish();
   if (requests_) requests_->judge_until(kLatestTime, {attributor_.lanes(), results_.init});
   if (summary_.state != ProcessState::Exited) {
-    for (const CallInFlight& call : in_flight_) {
+    for (const CallInFlight& call : progress_.in_flight()) {
       summary_.in_flight.push_back({call.thread, record_.definitions.name(call.api), call.since});
       note_extent(call.since, std::max(call.since, record_.window.complete_until()));
     }
@@ -221,14 +244,75 @@ ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
   return conclude(copy, findings);
 }
 
-ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) const {
+bool ProcessAnalysis::may_hang(Nanos now) const {
+  return summary_.state == ProcessState::Running && progress_.may_stand_still(now);
+}
+
+ProcessSummary ProcessAnalysis::standing(Nanos now) {
+  const uint64_t launches = summary_.launches + summary_.graph_launches;
+  // A loop that goes on beside a thread that waits tells nothing new.
+  const bool is_stale = now > progress_.worked_at() + policy::kPollingPause
+                            ? launches_in_loop_facts_ != launches
+                            : !loop_.is_warm;
+  if (may_hang(now) && is_stale) {
+    std::vector<Finding> ignored;
+    so_far(ignored);
+  }
+  ProcessSummary summary = summary_;
+  summary.last_at =
+      std::max(summary.last_at, summary.state == ProcessState::Running ? now : summary.info.ended_at);
+  summary.first_at = std::min(summary.first_at, summary.last_at);
+  add_standing(summary, summary.state == ProcessState::Running ? now : summary.last_at);
+  return summary;
+}
+
+void ProcessAnalysis::note_loop(const Account& account, const ProcessSummary& summary) {
+  launches_in_loop_facts_ = summary.launches + summary.graph_launches;
+  // Of a process that already stood still when it was attached to, nothing is usual.
+  const bool was_attached =
+      summary.info.facts.contains("attached") || summary.info.facts.contains("seen-from-outside");
+  loop_ = {.is_warm = summary.warm_since || (was_attached && progress_.worked_at() == 0)};
+  if (summary.requests) loop_.p99 = summary.requests->p99;
+  const Series* main = account.main_series();
+  if (main == nullptr || !summary.steps) return;
+  for (const auto& [thread, progress] : progress_.threads()) {
+    if (const std::optional<size_t> lane = attributor_.lanes().lane_of(thread);
+        lane && main->lanes().contains(*lane))
+      loop_.threads.insert(thread);
+  }
+  const StepSummary& steps = *summary.steps;
+  loop_.p99 = std::max(loop_.p99, steps.p99);
+  loop_.launches =
+      ratio(static_cast<Nanos>(main->usual_steps().launches), static_cast<Nanos>(main->usual_steps().count));
+  loop_.has_device_times = steps.gpu_busy.has_value();
+  loop_.idle_share = steps.share_of_span(steps.idle);
+}
+
+void ProcessAnalysis::add_standing(ProcessSummary& summary, Nanos now) const {
+  ProcessInfo& info = summary.info;
+  summary.worked_at = progress_.worked_at();
+  summary.communicators =
+      std::make_shared<const Communicators>(collectives_.communicators(record_.definitions));
+  const auto largest =
+      std::ranges::max_element(*summary.communicators, {}, [](const auto& one) { return one.second.size; });
+  if (largest != summary.communicators->end() && largest->second.size > 1 && largest->second.is_numbered)
+    info.facts[std::string(kCommunicatorRank)] = std::to_string(largest->second.rank);
+  const bool has_ended = summary.state == ProcessState::Exited || summary.state == ProcessState::Vanished;
+  if ((summary.state == ProcessState::Exited && info.fact("exit").empty()) || info.is_imported()) return;
+  // Exit handlers may make calls of their own.
+  const Nanos end = has_ended && info.exit_began_at != 0 ? std::min(info.exit_began_at, now) : now;
+  summary.open_unit = find_open_unit({progress_, record_.definitions, loop_, std::min(info.started_at, end),
+                                      end, !info.fact("thread-dumps").empty(), has_ended});
+}
+
+ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) {
   ProcessSummary summary = summary_;
   if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
   summary.dialect = main_dialect(record_.definitions);
   summary.ranges = ranges_.groups();
   summary.has_named_steps = ranges_.has_steps();
   if (requests_) summary.requests = requests_->summary(record_.definitions);
-  for (const NameId kernel : kernels_)
+  for (const auto& [kernel, is_collective] : kernels_)
     summary.kernel_names.insert(std::hash<std::string>()(demangle(record_.definitions.name(kernel))));
   Account& account = results.account;
   account.close(context_of(results));
@@ -239,16 +323,6 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   if (summary.state == ProcessState::Vanished)
     summary.last_at = std::max(summary.last_at, summary.info.ended_at);
   const Nanos last_work_at = account.last_work_at();
-  const Wait last_wait = record_.host.wait_in(last_submitter_, {last_work_at, kLatestTime});
-  summary.time = wall_time_of(
-      summary, {warm, last_work_at, account.idle_since(warm, record_.definitions), last_wait == Wait::Input});
-  const Nanos start = start_of(summary);
-  summary.startup = start_budget(start_log_, results.start_claims, {start, start + summary.time.startup},
-                                 summary, record_.definitions);
-  const Nanos work_end = std::max(start, last_work_at != 0 ? last_work_at : summary.last_at);
-  const Nanos first_step_end = std::clamp(account.first_step_end(), start, work_end);
-  summary.startup.first_step = first_step_end - start;
-  summary.startup.later_stalls = results.init.stalls().covered({first_step_end, work_end});
   const Series* main = account.main_series();
   for (const auto& [key, series] : account.series()) {
     if (&series == main) summary.steps = series.summary(record_.definitions);
@@ -257,6 +331,19 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
       summary.other_series.push_back(series.summary(record_.definitions));
   }
   std::ranges::stable_sort(summary.other_series, std::greater(), &StepSummary::total);
+  note_loop(account, summary);
+  add_standing(summary, std::max({summary.last_at, summary.info.ended_at, record_.window.complete_until()}));
+  if (summary.state != ProcessState::Exited && summary.open_unit.state != OpenUnit::State::Progress &&
+      !summary.open_unit.chain.empty())
+    summary.last_at = std::max(summary.last_at, summary.open_unit.interval.end);
+  summary.time = wall_time_of(summary, {warm, last_work_at, account.idle_since(warm, record_.definitions)});
+  const Nanos start = start_of(summary);
+  summary.startup = start_budget(start_log_, results.start_claims, {start, start + summary.time.startup},
+                                 summary, record_.definitions);
+  const Nanos work_end = std::max(start, last_work_at != 0 ? last_work_at : summary.last_at);
+  const Nanos first_step_end = std::clamp(account.first_step_end(), start, work_end);
+  summary.startup.first_step = first_step_end - start;
+  summary.startup.later_stalls = results.init.stalls().covered({first_step_end, work_end});
 
   const size_t first = findings.size();
   const auto add = [&findings](std::vector<Finding> more) {

@@ -6,6 +6,8 @@
 #include "collector/analysis/budget/requests.h"
 #include "collector/analysis/budget/start_log.h"
 #include "collector/analysis/detectors/first_call.h"
+#include "collector/analysis/progress/open_unit_search.h"
+#include "collector/analysis/timeline/collective_record.h"
 #include "collector/analysis/timeline/unclaimed_ops.h"
 #include "collector/analysis/units/warmup.h"
 
@@ -21,6 +23,11 @@ class ProcessAnalysis {
   ProcessSummary finish(std::vector<Finding>& findings);
   // The same for the calls that have left the reorder window. More may be consumed afterwards.
   ProcessSummary so_far(std::vector<Finding>& findings);
+  // Only what a job needs to judge a hang, as of `now`. It is cheap while the process works, and when it has
+  // done nothing since the last time.
+  ProcessSummary standing(Nanos now);
+  // False while it is plainly at work.
+  bool may_hang(Nanos now) const;
   // Every call that ended before this has left it.
   Nanos judged_until() const { return record_.window.released_until(); }
 
@@ -33,6 +40,7 @@ class ProcessAnalysis {
     std::vector<StartClaim> start_claims;  // from the initialisation that has been taken
   };
 
+  void note_end_of_standstill(const Batch& batch);
   void note_extent(Nanos start, Nanos end);
   void take_spans(const std::vector<Span>& spans);
   void take_device_ops(const std::vector<DeviceOp>& ops);
@@ -43,7 +51,9 @@ class ProcessAnalysis {
   Account::Context context_of(const Results& results) const;
   Nanos warm_since(const Results& results) const;
   void take_odd_units(Results& results) const;
-  ProcessSummary conclude(Results& results, std::vector<Finding>& findings) const;
+  ProcessSummary conclude(Results& results, std::vector<Finding>& findings);
+  void note_loop(const Account& account, const ProcessSummary& summary);
+  void add_standing(ProcessSummary& summary, Nanos now) const;
 
   WarmupEnd warmup_;
   Nanos deadline_;  // of a step
@@ -51,18 +61,20 @@ class ProcessAnalysis {
   bool missed_start_ = false;
   bool is_python_ = false;
   bool is_untimed_ = false;  // the latest submission
-  std::vector<CallInFlight> in_flight_;
+  ProgressRecord progress_;
+  CollectiveRecord collectives_;
+  LoopFacts loop_;
+  std::optional<uint64_t> launches_in_loop_facts_;
 
   // Whichever of a submission and its device record comes first waits here for the other.
   UnclaimedOps unclaimed_ops_;
   std::unordered_map<uint32_t, Call> unanswered_launches_;
-  ThreadId last_submitter_ = 0;
   ProcessRecord record_;
   NamedRanges ranges_;
   StartLog start_log_{record_.definitions};
   std::optional<Requests> requests_;
-  std::vector<size_t> operations_passed_;  // to those, of each lane's log
-  std::unordered_set<NameId> kernels_;
+  std::vector<size_t> operations_passed_;     // to those, of each lane's log
+  std::unordered_map<NameId, bool> kernels_;  // whether each is a collective
   Results results_{.first_calls = FirstCalls(record_.definitions)};
   Attributor attributor_{record_, results_.init};
   Alignment alignment_{record_.definitions};

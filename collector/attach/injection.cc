@@ -23,19 +23,6 @@ constexpr uint64_t kHelperSeconds = 5;
 
 constexpr const char* kOtherWay = "restart the program with the agent";
 
-std::string explain_refusal(const LiveProcess& process) {
-  if (geteuid() != 0 && process.user() != geteuid())
-    return "it belongs to user " + std::to_string(process.user()) +
-           "; run coldtrace as that user, or as root";
-  const int64_t scope = number_in(read_text("/proc/sys/kernel/yama/ptrace_scope"));
-  if (scope >= 3) return std::string("Yama forbids ptrace until the next boot; ") + kOtherWay;
-  if (scope > 0) {
-    return "Yama restricts ptrace; run coldtrace as root with CAP_SYS_PTRACE, or set "
-           "kernel.yama.ptrace_scope to 0";
-  }
-  return "we may not trace it; run coldtrace as root with CAP_SYS_PTRACE (Docker: --cap-add SYS_PTRACE)";
-}
-
 class Injection {
  public:
   Injection(const LiveProcess& process, const RemoteMemory& memory, const RemoteLibc& libc)
@@ -117,10 +104,23 @@ class Injection {
 
 }  // namespace
 
+std::string explain_ptrace_refusal(const LiveProcess& process) {
+  if (geteuid() != 0 && process.user() != geteuid())
+    return "it belongs to user " + std::to_string(process.user()) +
+           "; run coldtrace as that user, or as root";
+  const int64_t scope = number_in(read_text("/proc/sys/kernel/yama/ptrace_scope"));
+  if (scope >= 3) return std::string("Yama forbids ptrace until the next boot; ") + kOtherWay;
+  if (scope > 0) {
+    return "Yama restricts ptrace; run coldtrace as root with CAP_SYS_PTRACE, or set "
+           "kernel.yama.ptrace_scope to 0";
+  }
+  return "we may not trace it; run coldtrace as root with CAP_SYS_PTRACE (Docker: --cap-add SYS_PTRACE)";
+}
+
 std::string obstacle_to_injection(const LiveProcess& process) {
   if (process.status("State:").at(0) == "Z") return std::string("its main thread has ended; ") + kOtherWay;
   const RemoteMemory memory(process);
-  if (!memory) return explain_refusal(process);
+  if (!memory) return explain_ptrace_refusal(process);
   if (const int64_t tracer = process.status_number("TracerPid:"); tracer != 0)
     return "pid " + std::to_string(tracer) + " is tracing it already; detach that debugger first";
   if (process.status("State:").at(0) == "T") return "it is stopped; let it go on with kill -CONT";

@@ -98,6 +98,40 @@ bool RemotePython::walk(std::vector<StackFrame>& stack) {
          (stack.empty() || stack.back().file.starts_with('<') || stack.back().function == "<module>");
 }
 
+std::vector<StackFrame> RemotePython::whole_stack(uint64_t state) const {
+  constexpr size_t kMaxDepth = 200;
+  const cpython::Layout& layout = *interpreter_.layout;
+  std::vector<StackFrame> stack;
+  uintptr_t address = cpython::innermost_frame(interpreter_, state);
+  for (size_t depth = 0; address != 0 && depth < kMaxDepth; ++depth) {
+    const cpython::Frame frame(interpreter_, address);
+    address = frame.at(layout.frame_previous);
+    const cpython::Code code(interpreter_, cpython::code_of(interpreter_, frame));
+    const std::string file(cpython::Text(interpreter_, code.at(layout.code_file)).view());
+    if (code.at(cpython::kObjectType) != interpreter_.code_type || file.empty() || file == "<shim>") continue;
+    stack.push_back(
+        {.kind = cpython::is_installed(file) ? ring::FrameKind::InstalledPython : ring::FrameKind::Python,
+         .file = file,
+         .function = std::string(cpython::Text(interpreter_, code.at(layout.code_name)).view()),
+         .line = cpython::line_of(interpreter_, frame, code)});
+  }
+  return stack;
+}
+
+std::map<ThreadId, std::vector<StackFrame>> RemotePython::whole_stacks() {
+  constexpr int kMaxStates = 1024;
+  if (main_state_ == 0) main_state_ = find_main_state();
+  std::map<ThreadId, std::vector<StackFrame>> stacks;
+  uint64_t state = main_state_;
+  for (int count = 0; state != 0 && count < kMaxStates; ++count) {
+    const auto id = memory_.read<uint64_t>(state + interpreter_.layout->thread_id);
+    stacks[interpreter_.layout->minor == 10 ? memory_.read<uint32_t>(id + cpython::kIdInPthread)
+                                            : static_cast<ThreadId>(id)] = whole_stack(state);
+    state = memory_.read<uint64_t>(state + cpython::kThreadYounger);
+  }
+  return stacks;
+}
+
 std::optional<std::vector<StackFrame>> RemotePython::main_stack() {
   constexpr int kMaxWalks = 6;
   if (main_state_ == 0) main_state_ = find_main_state();

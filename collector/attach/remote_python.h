@@ -8,7 +8,7 @@
 
 namespace coldtrace {
 
-// The Python stack of another process's main thread, read while it runs.
+// The Python stacks of another process, read while it runs.
 class RemotePython {
  public:
   // Empty if the process holds no interpreter that is known, or its memory may not be read.
@@ -19,12 +19,15 @@ class RemotePython {
   // The innermost frame first, as far out as the user's own, and without lines. Empty if no Python code runs.
   // There is no answer if it kept changing under the walk.
   std::optional<std::vector<StackFrame>> main_stack();
+  // Every frame of every thread, with lines, by the thread's id as the process sees it.
+  std::map<ThreadId, std::vector<StackFrame>> whole_stacks();
 
  private:
   RemotePython(RemoteMemory memory, cpython::Interpreter interpreter, uint64_t runtime, uint64_t main_thread)
       : memory_(std::move(memory)), interpreter_(interpreter), runtime_(runtime), main_thread_(main_thread) {}
 
   uint64_t find_main_state() const;
+  std::vector<StackFrame> whole_stack(uint64_t state) const;
   // False if a frame returned meanwhile, and so cut the walk short.
   bool walk(std::vector<StackFrame>& stack);
 

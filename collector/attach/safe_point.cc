@@ -69,8 +69,7 @@ class Judge {
     if (!was_asleep_in_wait(at) && !code->is_library("libcuda.so")) return false;
 
     // A constructor may sleep under the loader's lock, and a signal handler under any.
-    Snapshot snapshot{.registers = {at.rax, at.rdx, at.rcx, at.rbx, at.rsi, at.rdi, at.rbp, at.rsp, at.r8,
-                                    at.r9, at.r10, at.r11, at.r12, at.r13, at.r14, at.r15, at.rip}};
+    Snapshot snapshot = snapshot_of(at);
     const std::string bytes = memory_.read(at.rsp, std::min<size_t>(stack->end - at.rsp, kDeepestStack));
     snapshot.stack.resize(bytes.size() / sizeof(uint64_t));
     std::memcpy(snapshot.stack.data(), bytes.data(), snapshot.stack.size() * sizeof(uint64_t));

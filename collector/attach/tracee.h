@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "collector/events/events.h"
+#include "collector/host/stall_probe.h"
 
 namespace coldtrace {
 
@@ -15,6 +15,12 @@ namespace coldtrace {
 inline bool asks_for_restart(const user_regs_struct& registers) {
   const auto result = static_cast<int64_t>(registers.rax);
   return result <= -512 && result >= -516;
+}
+
+// Without its stack.
+inline Snapshot snapshot_of(const user_regs_struct& at) {
+  return {.registers = {at.rax, at.rdx, at.rcx, at.rbx, at.rsi, at.rdi, at.rbp, at.rsp, at.r8, at.r9, at.r10,
+                        at.r11, at.r12, at.r13, at.r14, at.r15, at.rip}};
 }
 
 // One thread of another process, under ptrace. All of it must be used from one thread.

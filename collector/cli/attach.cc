@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <list>
 
 #include "collector/attach/agent_connection.h"
 #include "collector/attach/injection.h"
 #include "collector/cli/analyse.h"
+#include "collector/cli/hung_processes.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
@@ -37,8 +39,9 @@ constexpr const char* kLightNeedsPreload =
   throw std::runtime_error("injection carries a small risk of crashing the process");
 }
 
-AgentConnection reach_agent(const LiveProcess& process, const AttachOptions& options) {
-  if (std::optional<AgentConnection> agent = AgentConnection::find(process)) return std::move(*agent);
+AgentConnection reach_agent(Attachee& attachee, const AttachOptions& options) {
+  const LiveProcess& process = attachee.process;
+  if (attachee.agent) return std::move(*attachee.agent);
   if (!options.inject) explain_both_ways(process);
   if (options.level == "light") throw std::runtime_error(kLightNeedsPreload);
   inject(process, agent_library());
@@ -74,24 +77,19 @@ class Attachment {
                                explain_unavailable(read_info(region).unavailable["device-times"]));
   }
 
-  void record_into(Recording& recording, std::optional<Nanos> duration) {
-    Symbolizer symbolizer;
-    Stretch stretch(agent_.link(), symbolizer, ReadUntil::Death);
-    const auto poll = [&] {
-      if (std::optional<Batch> batch = stretch.poll()) recording.consume(std::move(*batch));
-      return signals_.wait(Recording::kPollInterval).has_value();
-    };
-    const Nanos end = duration ? monotonic_now() + *duration : kLatestTime;
-    for (bool interrupted = false; !interrupted && stretch.is_reading() && monotonic_now() < end;)
-      interrupted = poll();
+  void begin(Symbolizer& symbolizer) {
+    stretch_ = std::make_unique<Stretch>(agent_.link(), symbolizer, ReadUntil::Death);
+  }
+  Stretch& stretch() { return *stretch_; }
+  void ask_to_lower() { agent_.ask({Verb::Lower}); }
+  bool has_answered() {
+    if (!answer_) answer_ = agent_.await_answer(0);
+    return answer_.has_value();
+  }
 
-    agent_.ask({Verb::Lower});
-    std::optional<control::Answer> answer;
-    const Nanos give_up_at = monotonic_now() + kAnswerTimeout;
-    for (bool interrupted = false; !answer && !interrupted && monotonic_now() < give_up_at;) {
-      interrupted = poll();
-      answer = agent_.await_answer(0);
-    }
+  // The next poll is the last that reads the rings. Call `close` after it.
+  void let_go() {
+    const std::optional<control::Answer>& answer = answer_;
     if (!answer) say(label_ + " has not answered; it will detach by itself as soon as it can");
     if (answer && answer->outcome == Outcome::CuptiLeavesLater) {
       say("recording has stopped, but the GPU is still running long work of " + label_ +
@@ -101,11 +99,12 @@ class Attachment {
       say("recording has stopped, but CUPTI stays in " + label_ +
           ", which began a kernel that does not end; its graphs stay slower until it restarts");
     }
-    stretch.let_go(answer ? ProcessState::Detached : ProcessState::Running);
-    poll();
+    stretch_->let_go(answer ? ProcessState::Detached : ProcessState::Running);
+  }
+
+  void close() {
     agent_.link().give_up_rings();
     agent_.close();
-    while (!stretch.done()) poll();
   }
 
   const AgentLink& link() const { return agent_.link(); }
@@ -147,28 +146,92 @@ class Attachment {
   std::string label_;
   AgentConnection agent_;
   const Signals& signals_;
+  std::unique_ptr<Stretch> stretch_;
+  std::optional<control::Answer> answer_;
 };
+
+void record(std::list<Attachment>& attachments, Recording& recording, std::optional<Nanos> duration,
+            const Signals& signals) {
+  const auto poll = [&] {
+    for (Attachment& attachment : attachments) {
+      std::optional<Batch> batch = attachment.stretch().done() ? std::nullopt : attachment.stretch().poll();
+      if (batch && batch->info) batch->info->facts["attached"] = "yes";
+      if (batch) recording.consume(std::move(*batch));
+    }
+    return signals.wait(Recording::kPollInterval).has_value();
+  };
+  const auto is_reading = [](Attachment& one) { return one.stretch().is_reading(); };
+  const Nanos end = duration ? monotonic_now() + *duration : kLatestTime;
+  for (bool interrupted = false;
+       !interrupted && std::ranges::any_of(attachments, is_reading) && monotonic_now() < end;) {
+    interrupted = poll();
+    recording.watch_for_hangs();
+  }
+
+  std::ranges::for_each(attachments, &Attachment::ask_to_lower);
+  const Nanos give_up_at = monotonic_now() + kAnswerTimeout;
+  while (!poll() && !std::ranges::all_of(attachments, &Attachment::has_answered) &&
+         monotonic_now() < give_up_at) {
+  }
+  std::ranges::for_each(attachments, &Attachment::has_answered);
+  std::ranges::for_each(attachments, &Attachment::let_go);
+  poll();
+  std::ranges::for_each(attachments, &Attachment::close);
+  while (!std::ranges::all_of(attachments, [](Attachment& one) { return one.stretch().done(); })) poll();
+}
+
+std::vector<Attachee> find_attachees(const std::vector<int>& pids) {
+  std::vector<Attachee> attachees;
+  for (const int pid : pids) {
+    const LiveProcess process(pid);
+    if (geteuid() != 0 && process.user() != geteuid()) {
+      throw std::runtime_error(process.label() + " belongs to user " + std::to_string(process.user()) +
+                               "; run coldtrace as that user, or as root");
+    }
+    if (std::ranges::none_of(attachees,
+                             [&](const Attachee& one) { return one.process.pid() == process.pid(); }))
+      attachees.push_back({process, AgentConnection::find(process)});
+  }
+  return attachees;
+}
 
 }  // namespace
 
 int run_attach(const AttachOptions& options) {
   const std::optional<Nanos> duration = time_option("--duration", options.duration);
   check_trace_destination(options.output, options.force);
-  const LiveProcess process(options.pid);
-  if (geteuid() != 0 && process.user() != geteuid()) {
-    throw std::runtime_error(process.label() + " belongs to user " + std::to_string(process.user()) +
-                             "; run coldtrace as that user, or as root");
-  }
+  const std::optional<Nanos> hang_after = hang_option("--hang-after", options.hang_after);
+  std::vector<Attachee> attachees = find_attachees(options.pids);
   const Signals signals;
-  reset_scheduling(process.pid());
-  Attachment attachment(process, reach_agent(process, options), signals);
-  attachment.raise(options.level == "light" ? ring::Level::Light : ring::Level::Full,
-                   options.assume_no_capture);
-  Recording recording(create_output({options.output, read_info(*attachment.link().region).fact("program"),
-                                     static_cast<uint32_t>(process.pid()), options.force}));
-  say("attached to " + process.label() + (duration ? " for " + format_time(*duration) : "") +
-      "; Ctrl-C detaches");
-  attachment.record_into(recording, duration);
+  const LiveProcess& first = attachees.front().process;
+  reset_scheduling(first.pid());
+  if (report_if_hung(attachees, hang_after, signals)) {
+    const bool can_record = options.inject || std::ranges::all_of(attachees, [](const Attachee& one) {
+                              return one.agent.has_value();
+                            });
+    if (!can_record || (!duration && options.output.empty())) {
+      say(std::string("if steps take that long anyway, raise --hang-after") +
+          (can_record ? ", or give --duration to record regardless" : ""));
+      return 0;
+    }
+  }
+  Symbolizer symbolizer;
+  std::list<Attachment> attachments;
+  for (Attachee& attachee : attachees)
+    attachments.emplace_back(attachee.process, reach_agent(attachee, options), signals);
+  for (Attachment& attachment : attachments) {
+    attachment.raise(options.level == "light" ? ring::Level::Light : ring::Level::Full,
+                     options.assume_no_capture);
+    attachment.begin(symbolizer);
+  }
+  Recording recording(
+      create_output({options.output, read_info(*attachments.front().link().region).fact("program"),
+                     static_cast<uint32_t>(first.pid()), options.force}),
+      hang_after);
+  say("attached to " + first.label() +
+      (attachees.size() > 1 ? " and " + std::to_string(attachees.size() - 1) + " more" : "") +
+      (duration ? " for " + format_time(*duration) : "") + "; Ctrl-C detaches");
+  record(attachments, recording, duration, signals);
   recording.finish_and_print();
   return 0;
 }

@@ -23,7 +23,7 @@ int run_collect() {
   TracedProcess process(receive_own_agent(), symbolizer, ReadUntil::Goodbye);
   const ProcessInfo& info = process.info();
   say_in_debug("collecting from pid " + std::to_string(info.pid) + " as pid " + std::to_string(getpid()));
-  Recording recording(create_output({"", info.fact("program"), info.pid}),
+  Recording recording(create_output({"", info.fact("program"), info.pid}), hang_after_from_environment(),
                       [&] { return process.stand_by(); });
 
   // A service manager sends SIGTERM to the whole group, and the program may take a while to obey.
@@ -39,6 +39,7 @@ int run_collect() {
       }
     }
     if (process.done()) break;
+    recording.watch_for_hangs();
     if (signals.wait(Recording::kPollInterval))
       give_up_at = std::min(give_up_at, monotonic_now() + kGraceAfterSignal);
     if (monotonic_now() > give_up_at) process.let_go();

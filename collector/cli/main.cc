@@ -21,6 +21,12 @@ void add_unit_names(CLI::App& verb, UnitOptions& units) {
       ->type_name("NAME");
 }
 
+void add_hang_after(CLI::App& verb, std::string& time) {
+  verb.add_option("--hang-after", time,
+                  "Call it a hang after this long with no progress; by default 2s, and ten times the p99")
+      ->type_name("TIME");
+}
+
 void add_units(CLI::App& verb, UnitOptions& units) {
   verb.add_option("--warmup-until", units.warmup_until,
                   "End warm-up this long after the first GPU call, or at this NVTX mark or range")
@@ -34,20 +40,25 @@ void add_record(CLI::App& app, RecordOptions& options) {
   verb->add_option("-o,--output", options.output, "The trace file; %p is the pid and %h the host")
       ->type_name("FILE");
   verb->add_option("--level", options.level, "How much to record")->transform(one_of({"full", "light"}));
+  add_hang_after(*verb, options.hang_after);
   verb->add_flag("--graph-nodes", options.graph_nodes, "Time each node of a graph, which slows graphs down");
   verb->add_flag("--force", options.force, "Overwrite the trace file");
   verb->footer("The command comes last: coldtrace record [OPTIONS] -- CMD...");
 }
 
 void add_attach(CLI::App& app, AttachOptions& options) {
-  CLI::App* verb = app.add_subcommand("attach", "Trace a running process for a time, and report");
-  verb->add_option("pid", options.pid, "The process")->required()->check(CLI::PositiveNumber);
+  CLI::App* verb = app.add_subcommand(
+      "attach", "Say where a running process hangs, or else trace it for a time and report");
+  verb->add_option("pid", options.pids, "The process, or each rank of a job")
+      ->required()
+      ->check(CLI::PositiveNumber);
   verb->add_flag("--inject", options.inject, "If it has no agent, load one with ptrace, at a small risk");
   verb->add_flag("--assume-no-capture", options.assume_no_capture,
                  "Attach to an injected process whose GPU is never idle; this ruins an open stream capture");
   verb->add_option("--duration", options.duration,
                    "Detach after this long, such as 30s, and not only at Ctrl-C")
       ->type_name("TIME");
+  add_hang_after(*verb, options.hang_after);
   verb->add_option("-o,--output", options.output, "The trace file; %p is the pid and %h the host")
       ->type_name("FILE");
   verb->add_option("--level", options.level, "How much to record")->transform(one_of({"full", "light"}));
@@ -75,6 +86,7 @@ void add_serve(CLI::App& app, ServeOptions& options) {
       ->type_name("TIME")
       ->capture_default_str();
   add_unit_names(*verb, options.units);
+  add_hang_after(*verb, options.units.hang_after);
 }
 
 void add_traces(CLI::App& verb, std::vector<std::string>& paths) {
@@ -92,6 +104,7 @@ void add_report(CLI::App& app, ReportOptions& options) {
   verb->add_flag("--all", options.all, "Show the minor findings too");
   verb->add_option("--deadline", options.deadline, "List every step or request that took longer, such as 1ms")
       ->type_name("TIME");
+  add_hang_after(*verb, options.units.hang_after);
   add_units(*verb, options.units);
 }
 
@@ -107,6 +120,7 @@ void add_check(CLI::App& app, CheckOptions& options) {
       ->type_name("TIME");
   verb->add_option("--deadline", options.deadline, "Also fail if a step or request took longer, such as 1ms")
       ->type_name("TIME");
+  add_hang_after(*verb, options.units.hang_after);
   add_units(*verb, options.units);
 }
 
@@ -130,6 +144,7 @@ void add_view(CLI::App& app, ViewOptions& options) {
       ->type_name("FILE");
   verb->add_flag("--no-open", options.no_open, "Do not start a browser");
   verb->add_flag("--force", options.force, "Overwrite the page");
+  add_hang_after(*verb, options.units.hang_after);
   add_units(*verb, options.units);
 }
 
@@ -181,7 +196,8 @@ void add_fix(CLI::App& app, FixOptions& options) {
 int split_off_command(int argc, char** argv, std::vector<std::string>& command) {
   for (int index = 2; index < argc; ++index) {
     const std::string_view word = argv[index];
-    if (word == "-o" || word == "--output" || word == "--level" || word == "--runs" || word == "--until") {
+    if (word == "-o" || word == "--output" || word == "--level" || word == "--runs" || word == "--until" ||
+        word == "--hang-after") {
       ++index;
     } else if (word == "--" || !word.starts_with('-')) {
       command.assign(argv + index + (word == "--" ? 1 : 0), argv + argc);

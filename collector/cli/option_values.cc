@@ -59,6 +59,15 @@ std::optional<Nanos> time_option(const std::string& name, const std::string& tex
                            " is not a time; give a number and one of ns, us, ms, s, min and h, such as 5ms");
 }
 
+std::optional<Nanos> hang_option(const std::string& name, const std::string& text) {
+  const std::optional<Nanos> time = time_option(name, text);
+  if (time && *time < kSecond)
+    throw std::runtime_error(name + " " + text +
+                             " is too short, since threads are first examined after a second; give 1s or "
+                             "more, or use --deadline for slow steps");
+  return time;
+}
+
 std::optional<double> percent_option(const std::string& name, const std::string& text) {
   if (text.empty()) return std::nullopt;
   const std::string percent = normalised(text);

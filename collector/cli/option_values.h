@@ -19,6 +19,8 @@ std::optional<Nanos> parse_time(std::string_view text);
 
 // Empty if the option was not given.
 std::optional<Nanos> time_option(const std::string& name, const std::string& text);
+// The same, for the time from which a pause is a hang.
+std::optional<Nanos> hang_option(const std::string& name, const std::string& text);
 // As a share, so 0.05 for "5%"; likewise.
 std::optional<double> percent_option(const std::string& name, const std::string& text);
 uint64_t size_option(const std::string& name, const std::string& text);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "collector/cli/option_values.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
@@ -31,11 +32,16 @@ int run_record(const RecordOptions& options) {
   if (!options.level.empty()) setenv("COLDTRACE_LEVEL", options.level.c_str(), 1);
   if (options.graph_nodes) setenv("COLDTRACE_GRAPH_NODES", "1", 1);
 
+  const std::optional<Nanos> hang_after = options.hang_after.empty()
+                                              ? hang_after_from_environment()
+                                              : hang_option("--hang-after", options.hang_after);
+
   TracedCommand command;
   if (const int error = command.start(options.command)) return refuse_command(options.command[0], error);
   // Only now, so that a mistyped command costs no earlier trace.
-  Recording recording(create_output(
-      {options.output, base_name(options.command[0]), static_cast<uint32_t>(command.pid()), options.force}));
+  Recording recording(create_output({options.output, base_name(options.command[0]),
+                                     static_cast<uint32_t>(command.pid()), options.force}),
+                      hang_after);
   const int status = command.collect_into(recording);
   recording.finish_and_print();
   if (WIFSIGNALED(status)) die_by(WTERMSIG(status));

@@ -1,15 +1,31 @@
 #include "collector/cli/recording.h"
 
 #include "collector/analysis/job/ranks.h"
+#include "collector/cli/option_values.h"
 #include "collector/cli/terminal.h"
 #include "collector/host/nvml.h"
 #include "collector/host/random_id.h"
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+#include "collector/report/rank_wording.h"
 #include "collector/report/text_report.h"
 
 namespace coldtrace {
 
-Recording::Recording(OutputFile output, std::function<bool()> may_wait)
-    : output_(std::move(output)), may_wait_(std::move(may_wait)) {
+std::optional<Nanos> hang_after_from_environment() {
+  try {
+    return hang_option("COLDTRACE_HANG_AFTER", environment("COLDTRACE_HANG_AFTER"));
+  } catch (const std::runtime_error& error) {
+    say(error.what());
+    return std::nullopt;
+  }
+}
+
+Recording::Recording(OutputFile output, std::optional<Nanos> hang_after, std::function<bool()> may_wait)
+    : output_(std::move(output)),
+      may_wait_(std::move(may_wait)),
+      analysis_({.hang_after = hang_after}),
+      hangs_(hang_after) {
   try {
     if (output_.file) writer_.emplace(output_.file.get(), size_limit_);
   } catch (const std::system_error& error) {
@@ -101,8 +117,33 @@ void Recording::analyse(Batch batch) {
   });
 }
 
+void Recording::watch_for_hangs() {
+  constexpr Nanos kInterval = 250 * kMillisecond;
+  const Nanos now = monotonic_now();
+  if (now < hangs_due_at_) return;
+  hangs_due_at_ = now + kInterval;
+  backlog_.add(0, [this, now] { tell_of_hangs(now); });
+}
+
+void Recording::tell_of_hangs(Nanos now) {
+  if (hangs_.current().empty() && !analysis_.may_hang(now)) return;
+  const LiveHangs::News news = hangs_.review(analysis_.standings(now), now);
+  for (const LiveHangs::Told& told : news.resumed)
+    say(name_peers({told.culprit}) + " went on after about " + format_time(now - told.since) +
+        ", so that counts as a spike");
+  for (const auto& [index, number] : news.begun) {
+    const Finding& finding = news.report.findings[index];
+    Page page(wants_colour(STDERR_FILENO));
+    page.put("coldtrace: " + process_label(news.report.processes[finding.process]) +
+             " seems to hang, and is left running.");
+    write_finding("", finding, news.report, page);
+    write_all(STDERR_FILENO, page.text());
+  }
+}
+
 Report Recording::finish() {
   if (!is_whole_) make_whole();
+  if (hangs_due_at_ != 0) backlog_.add(0, [this, now = monotonic_now()] { tell_of_hangs(now); });
   backlog_.finish();
   Report report = analysis_.finish();
   fold_ranks(report);

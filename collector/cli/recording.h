@@ -3,6 +3,7 @@
 #include <list>
 
 #include "collector/analysis/analysis.h"
+#include "collector/analysis/job/live_hangs.h"
 #include "collector/cli/output_file.h"
 #include "collector/cli/overflow.h"
 #include "collector/host/backlog.h"
@@ -10,6 +11,9 @@
 #include "collector/trace/trace_writer.h"
 
 namespace coldtrace {
+
+// From COLDTRACE_HANG_AFTER. A value that is no time is reported, and leaves the default.
+std::optional<Nanos> hang_after_from_environment();
 
 // A batch's way from the agents to the file and the live analysis, which has a thread of its own.
 class Recording {
@@ -20,11 +24,14 @@ class Recording {
   // With an empty file, only analyses. While the analysis is far behind, `consume` waits for it, but only for
   // as long as `may_wait` holds.
   explicit Recording(
-      OutputFile output, std::function<bool()> may_wait = [] { return true; });
+      OutputFile output, std::optional<Nanos> hang_after = std::nullopt,
+      std::function<bool()> may_wait = [] { return true; });
 
   void consume(Batch batch);
   // Leaves the file whole, without waiting for the analysis. One more batch may follow, without events.
   void consume_last_events(Batch batch);
+  // Call after each poll. It tells of a hang on stderr, and of its end.
+  void watch_for_hangs();
   // Ends the file, and the recording.
   Report finish();
   // The same, with the report printed on stderr.
@@ -36,6 +43,7 @@ class Recording {
   void store(const Batch& batch);
   uint64_t save(const Window& window);
   void analyse(Batch batch);
+  void tell_of_hangs(Nanos now);
   void make_whole();
   void add_persistence_mode(Batch& batch);
   // Does nothing once the file has failed.
@@ -48,6 +56,7 @@ class Recording {
   std::map<ProcessId, ProcessInfo> running_;
   std::optional<std::string> persistence_;
   bool is_past_limit_ = false;
+  Nanos hangs_due_at_ = 0;
 
   std::mutex file_mutex_;  // Past the size limit, both threads write.
   std::optional<trace::TraceWriter> writer_;
@@ -55,6 +64,7 @@ class Recording {
 
   // Only the backlog's jobs touch these, until it has finished.
   Analysis analysis_;
+  LiveHangs hangs_;
   std::optional<Overflow> overflow_;
   Backlog backlog_{kMostEventsBehind};
 };

@@ -16,6 +16,7 @@ namespace {
 
 // Findings are known a few seconds after their cause.
 constexpr Nanos kShortestWindow = 5 * kSecond;
+constexpr Nanos kHangReviewInterval = 250 * kMillisecond;
 constexpr Nanos kLongestSilence = 10 * kSecond;
 
 using WebPage = HttpServer::Page;
@@ -65,6 +66,7 @@ void warn_if_token_is_exposed(const std::string& path) {
 int run_serve(const ServeOptions& options) {
   const uint64_t budget = size_option("--disk-budget", options.disk_budget);
   const Nanos keep = time_option("--keep", options.keep).value_or(0);
+  const std::optional<Nanos> hang_after = hang_option("--hang-after", options.units.hang_after);
   if (keep < kShortestWindow)
     throw std::runtime_error("--keep " + options.keep + " would miss the findings; give 5s or more");
   AccessPolicy access(options.token_file.empty() ? std::nullopt : std::optional(Token(options.token_file)));
@@ -80,13 +82,17 @@ int run_serve(const ServeOptions& options) {
   make_window_folder(options.folder);
   ServiceSocket socket(options.socket.empty() ? options.folder + "/coldtrace.sock" : options.socket);
   WindowStore store(options.folder, budget, board);
-  Clients clients(board, store, keep, {options.units.step, options.units.request});
+  HangWatch hangs(board, hang_after);
+  Clients clients(board, store, hangs, keep, {options.units.step, options.units.request});
   say("serving http://" + http.address() +
       "/ and its /metrics; start programs with COLDTRACE_SOCKET=" + shell_word(socket.path()));
   warn_if_token_is_exposed(options.token_file);
-  while (!signals.wait(20 * kMillisecond)) {
+  for (Nanos review_at = 0; !signals.wait(20 * kMillisecond);) {
     clients.admit(socket);
     admitted_at = monotonic_now();
+    if (admitted_at < review_at) continue;
+    hangs.review(admitted_at);
+    review_at = admitted_at + kHangReviewInterval;
   }
   return 0;
 }

@@ -1,10 +1,13 @@
 #include "collector/cli/trace_files.h"
 
+#include <sched.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
+#include <thread>
 
 #include "collector/cli/folder_listing.h"
 #include "collector/cli/terminal.h"
@@ -20,7 +23,8 @@ namespace fs = std::filesystem;
 
 class ProgressLine {
  public:
-  explicit ProgressLine(const std::string& path) : name_(printable(base_name(path))) {}
+  ProgressLine(const std::string& path, bool is_shown)
+      : name_(printable(base_name(path))), on_terminal_(is_shown && isatty(STDERR_FILENO) == 1) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() {
@@ -37,7 +41,7 @@ class ProgressLine {
 
  private:
   std::string name_;
-  bool on_terminal_ = isatty(STDERR_FILENO) == 1;
+  bool on_terminal_;
   int shown_ = -1;
 };
 
@@ -72,40 +76,97 @@ bool is_own_trace(const std::string& path) {
   }
 }
 
+struct FileOutcome {
+  std::vector<std::string> flaws;
+  std::exception_ptr failure;
+};
+
+std::vector<std::string> read_file(const std::string& path, bool shows_progress,
+                                   const std::function<void(Batch)>& consume) {
+  ProgressLine progress(path, shows_progress);
+  if (foreign::may_be_trace(path)) {
+    // An import holds all its records in memory.
+    static std::mutex one_at_a_time;
+    const std::lock_guard turn(one_at_a_time);
+    return foreign::read(path, {consume, [&](uint64_t done, uint64_t total) { progress.show(done, total); }});
+  }
+  trace::TraceReader reader(path);
+  while (std::optional<Batch> batch = reader.next()) {
+    consume(std::move(*batch));
+    progress.show(reader.position(), reader.size());
+  }
+  return reader.flaws();
+}
+
 class TraceFiles {
  public:
-  explicit TraceFiles(const std::function<void(Batch)>& consume) : consume_(consume) {}
+  using ReadOne = std::function<void(size_t, const ReadFile&)>;
 
-  void read_file(const std::string& path) {
-    ProgressLine progress(path);
-    // A process is read from the first file that has it, so that a copy does not count twice.
-    const auto take = [&](Batch batch) {
-      if (homes_.try_emplace(batch.process, files_read_).first->second == files_read_)
-        consume_(std::move(batch));
-    };
-    std::vector<std::string> flaws;
-    if (foreign::may_be_trace(path)) {
-      flaws = foreign::read(path, {take, [&](uint64_t done, uint64_t total) { progress.show(done, total); }});
-    } else {
-      trace::TraceReader reader(path);
-      while (std::optional<Batch> batch = reader.next()) {
-        take(std::move(*batch));
-        progress.show(reader.position(), reader.size());
+  TraceFiles(const ReadOne& read_one, size_t threads) : read_one_(read_one), threads_(threads) {}
+
+  ReadOutcome read(const std::vector<std::string>& paths) && {
+    std::vector<std::optional<FolderListing>> listings;
+    std::vector<std::string> files;
+    for (const std::string& path : paths) {
+      std::error_code ignored;
+      listings.push_back(fs::is_directory(path, ignored) ? std::optional(list_folder(path)) : std::nullopt);
+      if (const auto& listing = listings.back()) {
+        files.insert(files.end(), listing->files.begin(), listing->files.end());
+      } else {
+        files.push_back(path);
       }
-      flaws = reader.flaws();
     }
-    ++files_read_;
-    for (std::string& flaw : flaws) flaws_.emplace_back(path, std::move(flaw));
+    read_all(files);
+    try {
+      for (size_t index = 0; index < paths.size(); ++index) {
+        const auto& listing = listings[index];
+        listing ? take_folder(paths[index], *listing) : take_file(paths[index]);
+      }
+    } catch (const foreign::NeedsExport& report) {
+      throw std::runtime_error(how_to_export(report.what()));
+    }
+    std::vector<std::string> lines;
+    lines.reserve(flaws_.size());
+    for (const auto& [file, flaw] : flaws_)
+      lines.push_back((files_read_ > 1 && !file.empty() ? file + ": " : std::string()).append(flaw));
+    return {lines, skipped_};
   }
 
-  void read_folder(const std::string& path) {
-    const FolderListing listing = list_folder(path);
+ private:
+  void read_all(const std::vector<std::string>& files) {
+    outcomes_.resize(files.size());
+    std::atomic<size_t> next{0};
+    const auto work = [&](bool shows_progress) {
+      for (size_t index = next++; index < files.size(); index = next++) {
+        try {
+          read_one_(index, [&](const auto& consume) {
+            outcomes_[index].flaws = read_file(files[index], shows_progress, consume);
+          });
+        } catch (...) {
+          outcomes_[index].failure = std::current_exception();
+        }
+      }
+    };
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min(threads_, files.size())) helpers.emplace_back(work, false);
+    work(true);
+  }
+
+  // These two take the outcomes in the order of the files.
+  void take_file(const std::string& path) {
+    FileOutcome& outcome = outcomes_[taken_++];
+    if (outcome.failure) std::rethrow_exception(outcome.failure);
+    ++files_read_;
+    for (std::string& flaw : outcome.flaws) flaws_.emplace_back(path, std::move(flaw));
+  }
+
+  void take_folder(const std::string& path, const FolderListing& listing) {
     const size_t before = files_read_;
     std::vector<std::string> problems = listing.problems;
     std::string unpack_advice;
     for (const fs::path& file : listing.files) {
       try {
-        read_file(file);
+        take_file(file);
       } catch (const foreign::NeedsExport&) {
         if (!listing.files.contains(fs::path(file).replace_extension(".sqlite")))
           problems.push_back(how_to_export(file));
@@ -132,35 +193,36 @@ class TraceFiles {
         path + " holds no .ctrace file, nor a trace of another profiler; name a trace, or a folder of them");
   }
 
-  ReadOutcome outcome() const {
-    std::vector<std::string> lines;
-    lines.reserve(flaws_.size());
-    for (const auto& [file, flaw] : flaws_)
-      lines.push_back((files_read_ > 1 && !file.empty() ? file + ": " : std::string()).append(flaw));
-    return {lines, skipped_};
-  }
-
- private:
-  const std::function<void(Batch)>& consume_;
-  std::map<ProcessId, size_t> homes_;
+  const ReadOne& read_one_;
+  size_t threads_;
+  std::vector<FileOutcome> outcomes_;
+  size_t taken_ = 0;
   size_t files_read_ = 0;
   std::vector<std::pair<std::string, std::string>> flaws_;
   std::vector<SkippedFile> skipped_;
 };
 
+size_t usable_cores() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
 }  // namespace
 
 ReadOutcome read_traces(const std::vector<std::string>& paths, const std::function<void(Batch)>& consume) {
-  TraceFiles files(consume);
-  try {
-    for (const std::string& path : paths) {
-      std::error_code ignored;
-      fs::is_directory(path, ignored) ? files.read_folder(path) : files.read_file(path);
-    }
-  } catch (const foreign::NeedsExport& report) {
-    throw std::runtime_error(how_to_export(report.what()));
-  }
-  return files.outcome();
+  // A process is read from the first file that has it, so that a copy does not count twice.
+  std::map<ProcessId, size_t> homes;
+  const TraceFiles::ReadOne read_one = [&](size_t file, const ReadFile& read) {
+    read([&](Batch batch) {
+      if (homes.try_emplace(batch.process, file).first->second == file) consume(std::move(batch));
+    });
+  };
+  return TraceFiles(read_one, 1).read(paths);
+}
+
+ReadOutcome read_traces_in_parallel(const std::vector<std::string>& paths,
+                                    const std::function<void(size_t file, const ReadFile& read)>& read_one) {
+  return TraceFiles(read_one, usable_cores()).read(paths);
 }
 
 bool looks_like_trace(const std::string& path) {

@@ -66,6 +66,7 @@ int TracedCommand::collect_into(Recording& recording) {
     const std::set<pid_t> orphans = status_ ? orphans_.running() : std::set<pid_t>();
     admit_agents();
     poll_agents(recording);
+    if (options_.until == nullptr) recording.watch_for_hangs();
     stop_if_due();
     if (status_ && (was_stopped() ? orphans.empty() && agents_.empty() : is_finished(orphans)))
       return *status_;

@@ -16,11 +16,13 @@ struct UnitOptions {
   std::string warmup_until;  // a time, an NVTX name, or empty
   std::string step;
   std::string request;
+  std::string hang_after;
 };
 
 struct RecordOptions {
   std::string output;
   std::string level;
+  std::string hang_after;
   bool graph_nodes = false;
   bool force = false;
   std::vector<std::string> command;
@@ -44,10 +46,11 @@ struct FixOptions {
 int run_fix(const FixOptions& options);
 
 struct AttachOptions {
-  int pid = 0;
+  std::vector<int> pids;
   bool inject = false;
   bool assume_no_capture = false;
   std::string duration;
+  std::string hang_after;
   std::string output;
   std::string level;
   bool force = false;

@@ -1,8 +1,20 @@
 #include "collector/events/batch.h"
 
 #include <algorithm>
+#include <charconv>
+
+#include "common/job_variables.h"
 
 namespace coldtrace {
+namespace {
+
+std::optional<uint32_t> whole_number(const std::string& text) {
+  uint32_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
 
 void Definitions::add(const Definitions& more) {
   names.insert(more.names.begin(), more.names.end());
@@ -61,6 +73,26 @@ Nanos ProcessInfo::time_of_day(Nanos time) const {
 
 void ProcessStatus::keep_only_long_calls(Nanos now) {
   std::erase_if(in_flight, [now](const CallInFlight& call) { return call.since + kSecond > now; });
+}
+
+const Launcher* ProcessInfo::launcher() const {
+  // A batch script has Slurm's rank 0, though it is no task of a step.
+  const auto* found = std::ranges::find_if(kLaunchers, [this](const Launcher& one) {
+    return facts.contains(std::string(one.rank)) &&
+           (&one == kLaunchers.data() || facts.contains(std::string(one.size)));
+  });
+  return found != kLaunchers.end() ? found : nullptr;
+}
+
+std::string ProcessInfo::rank() const {
+  return fact(std::string(launcher() != nullptr ? launcher()->rank : kCommunicatorRank));
+}
+
+std::optional<uint32_t> rank_of(const ProcessInfo& info) { return whole_number(info.rank()); }
+
+std::optional<uint32_t> job_size_of(const ProcessInfo& info) {
+  return info.launcher() != nullptr ? whole_number(info.fact(std::string(info.launcher()->size)))
+                                    : std::nullopt;
 }
 
 std::string ProcessInfo::fact(const std::string& key) const {

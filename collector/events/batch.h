@@ -12,6 +12,15 @@ namespace coldtrace {
 
 using ProcessId = uint64_t;  // not a pid: those repeat, and differ between namespaces
 
+struct Frame {
+  std::string function;
+  std::string file;  // or the binary, if `line` is 0
+  uint32_t line = 0;
+  uint64_t offset = 0;
+  bool is_python = false;
+  bool operator==(const Frame&) const = default;
+};
+
 // What a stack tells: the innermost place in the user's own code, if `file` is not empty.
 struct Site {
   std::string function;
@@ -20,9 +29,11 @@ struct Site {
   std::string runtime_call;  // the runtime call that a driver call served, if known
   uint64_t offset = 0;       // into that binary, if `line` is 0
   // What lies between the call and that place, innermost first and each once: libraries by file name
-  // ("libcublas.so.13"), then Python files from their package down ("triton/runtime/jit.py").
+  // ("libcublas.so.13"), then Python files from their package down ("triton/runtime/jit.py"). For a
+  // thread that waits inside PyTorch's process groups, their innermost function follows the libraries.
   std::vector<std::string> via;
-  std::string phase;  // the NVTX range that the thread was in
+  std::string phase;          // the NVTX range that the thread was in
+  std::vector<Frame> frames;  // only in a thread dump: the native ones, innermost first, and then Python's
   bool operator==(const Site&) const = default;
 };
 
@@ -71,6 +82,11 @@ struct Device {
 
 inline std::string context_fact(uint32_t device) { return "context." + std::to_string(device); }
 
+struct Launcher;
+
+// A fact that the analysis adds.
+inline constexpr std::string_view kCommunicatorRank = "communicator-rank";
+
 struct ProcessInfo {
   uint32_t pid = 0;
   Nanos started_at = 0;
@@ -89,6 +105,10 @@ struct ProcessInfo {
 
   // Empty if unknown.
   std::string fact(const std::string& key) const;
+  // Null if its variables show none.
+  const Launcher* launcher() const;
+  // By its launcher's variables, or else by its largest communicator. Empty if it has none.
+  std::string rank() const;
   bool is_imported() const { return level == "imported"; }
   bool runs_python() const {
     return !fact("python-gc").empty() || !fact("script").empty() || fact("program").starts_with("python") ||
@@ -103,6 +123,11 @@ struct ProcessInfo {
   Nanos time_of_day(Nanos time) const;
   bool operator==(const ProcessInfo&) const = default;
 };
+
+// Empty if it has none, or that is no number.
+std::optional<uint32_t> rank_of(const ProcessInfo& info);
+// Likewise, by its launcher's variables alone.
+std::optional<uint32_t> job_size_of(const ProcessInfo& info);
 
 struct CallInFlight {
   ThreadId thread = 0;

@@ -137,6 +137,10 @@ struct Call {
   bool submits_work() const {
     return result == 0 && (runs_kernels() || kind == CallKind::Copy || kind == CallKind::Fill);
   }
+  // A thread that is only waiting makes the others too.
+  bool shows_progress() const {
+    return result == 0 && kind != CallKind::Other && kind != CallKind::Poll && kind <= CallKind::GraphSetup;
+  }
   bool only_orders_work() const { return kind >= CallKind::EventRecord && kind <= CallKind::HostFunction; }
   bool completes_wait() const {
     return result == 0 && (kind == CallKind::Sync || kind == CallKind::Poll || has(kBlocking));
@@ -190,7 +194,9 @@ enum class SpanKind : uint8_t {
   // stands for the code.
   CodeImage,
   KernelLookup,  // The program asked for the kernel of that name in code `id`. It takes no time.
-  Last = KernelLookup,
+  // Takes no time. It comes before a Collective that is unlike those before it, in case that never returns.
+  CollectiveBegin,
+  Last = CollectiveBegin,
 };
 
 // What went on inside or between a thread's calls.
@@ -210,6 +216,10 @@ struct Span {
   uint64_t id = 0;
   uint64_t value = 0;
   std::string text;  // a range's or mark's own name, if the subject is only its pattern, such as "request #"
+  // Of a collective: its number among its communicator's, from 1, or 0 if it has none. The stack is that of
+  // the first time that the thread made this call after the same two others.
+  uint64_t sequence = 0;
+  StackId stack = 0;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool is_annotation() const {
@@ -219,6 +229,7 @@ struct Span {
     return is_annotation() || kind == SpanKind::LibraryLoad || kind == SpanKind::Collective ||
            kind == SpanKind::Communicator || kind >= SpanKind::VariableChange;
   }
+  bool is_collective() const { return kind == SpanKind::Collective || kind == SpanKind::CollectiveBegin; }
   bool has_stack() const { return kind == SpanKind::Ran || kind == SpanKind::Slept; }
   bool operator==(const Span&) const = default;
 };

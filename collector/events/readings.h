@@ -28,7 +28,9 @@ enum class ReadingKind : uint8_t {
   NewThread,
   StartActivity,
   FileRead,
-  Last = FileRead,
+  DumpedThread,
+  ThreadDump,
+  Last = ThreadDump,
 };
 
 struct Reading {
@@ -246,11 +248,35 @@ struct FileRead {
   int64_t bytes = 0;
 };
 
+// One thread of the ThreadDump that follows. With an `api`, it starts when that call did.
+struct DumpedThread {
+  static constexpr ReadingKind kKind = ReadingKind::DumpedThread;
+  int64_t stack = 0;
+  int64_t api = 0;          // the GPU call that it is in
+  int64_t target_name = 0;  // as in StackSample
+  int64_t holder = 0;       // the thread that has the mutex or the GIL, or that it joins
+  uint8_t wait = 0;         // a Wait
+  uint8_t target = 0;       // a WaitTarget
+  uint16_t flags = 0;       // of common/thread_dump.h, as are those below
+  uint32_t unused = 0;
+};
+
+// What the whole process did, while its GPU work stood still. Dumps come ever more rarely while nothing
+// changes, so each holds until the next one starts.
+struct ThreadDump {
+  static constexpr ReadingKind kKind = ReadingKind::ThreadDump;
+  int64_t threads = 0;
+  Nanos valid_for = 0;  // If no other has come by then, the process was stopped.
+  int64_t children = 0;
+  int64_t flags = 0;
+};
+
 }  // namespace reading
 
 // True if it stands for one of the agent's records, and so counts among the events that were emitted.
 inline bool is_agent_event(const Reading& one) {
-  if (one.kind != ReadingKind::StackSample) return one.kind == ReadingKind::Usage;
+  if (one.kind != ReadingKind::StackSample)
+    return one.kind == ReadingKind::Usage || one.kind >= ReadingKind::DumpedThread;
   const int64_t trigger = one.as<reading::StackSample>().trigger;
   return trigger == static_cast<int64_t>(SampleTrigger::Steady) ||
          trigger == static_cast<int64_t>(SampleTrigger::Gap);

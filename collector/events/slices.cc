@@ -41,13 +41,13 @@ std::string_view name_of(DeviceOpKind kind) {
 }
 
 std::string_view name_of(SpanKind kind) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"tracer",          "tracer-flush", "jit-compile",   "jit-cache-load",
-                                       "jit-cache-store", "module-load",  "function-load", "queue-full",
-                                       "range",           "mark",         "ran",           "slept",
-                                       "library-load",    "stack-growth", "python-gc",     "host-compile",
-                                       "range-begin",     "collective",   "communicator",  "fork",
-                                       "variable-change", "code-image",   "kernel-lookup"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"tracer",          "tracer-flush", "jit-compile",   "jit-cache-load",
+       "jit-cache-store", "module-load",  "function-load", "queue-full",
+       "range",           "mark",         "ran",           "slept",
+       "library-load",    "stack-growth", "python-gc",     "host-compile",
+       "range-begin",     "collective",   "communicator",  "fork",
+       "variable-change", "code-image",   "kernel-lookup", "collective-begin"});
   static_assert(kNames.size() == static_cast<size_t>(SpanKind::Last) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }
@@ -90,7 +90,7 @@ Slice slice_of(const Span& span) {
           name_of(span.kind),
           span.has_name() ? span.subject : 0,
           0,
-          span.has_stack() ? span.subject : 0,
+          span.has_stack() ? span.subject : span.stack,
           0,
           span.kind == SpanKind::Collective ? span.value : 0,
           span.text.substr(0, kMaxText)};

@@ -79,7 +79,7 @@ class SqliteExporter : public Exporter {
         return time != 0 ? Value(time + shift) : Value();
       };
       insert("processes",
-             {number(process.number), number(info.pid), info.fact("RANK"), info.fact("program"),
+             {number(process.number), number(info.pid), info.rank(), info.fact("program"),
               info.fact("script"), info.fact("host"), info.level, outline.started_at, moment(info.exec_at),
               moment(info.exit_began_at), moment(info.ended_at), name_of(process.state)});
       for (const auto& [stack, site] : process.definitions.sites)

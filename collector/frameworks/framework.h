@@ -85,6 +85,12 @@ struct Framework {
   Paths uncached_work;
   Paths reads_weights;
   Paths joins_peers;
+  Paths calls_peers;       // A thread of the program's that waits in there waits for other ranks.
+  Paths in_collective;     // likewise, any thread
+  Paths own_threads;       // libraries that run threads for their own needs
+  Paths waits_for_work;    // queues
+  Paths waits_for_result;  // futures
+  Paths compiles_for_driver;
   std::vector<std::string_view> collective_kernels;  // parts of their names, as are the next
   // Kernels whose arguments point into a library's own workspace, or that it chose to suit their alignment.
   std::vector<std::string_view> library_kernels;
@@ -99,6 +105,7 @@ Framework triton_framework();
 Framework cupy_framework();
 Framework numba_framework();
 Framework nccl_framework();
+Framework mpi_framework();
 Framework nvidia_libraries_framework();
 Framework thrust_framework();
 Framework python_framework();

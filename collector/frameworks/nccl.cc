@@ -6,6 +6,8 @@ namespace coldtrace {
 Framework nccl_framework() {
   return {
       .gpu_libraries = {{"libnccl", "NCCL"}},
+      .calls_peers = {"libnccl"},
+      .own_threads = {"libnccl"},
       .collective_kernels = {"ncclDevKernel", "ncclKernel", "ncclSymk", "nvshmem", "cross_device_reduce",
                              "all_reduce_kernel", "AllReduceKernel"},
   };

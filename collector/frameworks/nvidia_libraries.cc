@@ -17,6 +17,9 @@ Framework nvidia_libraries_framework() {
                         {"libcurand", "cuRAND"},
                         {"libcublas", "cuBLAS"}},
       .compiling_libraries = {"libcudnn_engines_runtime_compiled"},
+      .own_threads = {"libnvidia-"},
+      .compiles_for_driver = {"libnvidia-ptxjitcompiler", "libnvidia-nvvm", "libnvidia-gpucomp", "libnvrtc",
+                              "libnvJitLink", "libnvvm", "libLLVM", "libclang"},
       .library_kernels = {"_xmma_", "nvjet_", "gemm_largek", "cublas", "cudnn"},
   };
 }

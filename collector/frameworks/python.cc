@@ -11,7 +11,9 @@ Framework python_framework() {
           .reads_weights = {"safetensors/torch.py:load", "safetensors/numpy.py:load",
                             "safetensors/flax.py:load", "numpy/lib/_npyio_impl.py:load",
                             "numpy/lib/npyio.py:load", "h5py/_hl/dataset.py:__getitem__"},
-          .joins_peers = {"mpi4py/"}};
+          .joins_peers = {"mpi4py/"},
+          .waits_for_work = {"queue.py"},
+          .waits_for_result = {"concurrent/futures/_base.py"}};
 }
 
 const Dialect& python_dialect() {

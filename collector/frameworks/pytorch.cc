@@ -67,6 +67,10 @@ Framework pytorch_framework() {
       .reads_weights = {"torch/serialization.py:load"},
       .joins_peers = {"torch/distributed/rendezvous.py", "torch/distributed/distributed_c10d.py",
                       "torch/distributed/utils.py"},
+      .calls_peers = {"torch/distributed/distributed_c10d.py"},
+      .in_collective = {"c10d::Work::wait", "c10d::Reducer::", "gloo::transport::tcp::UnboundBuffer::wait",
+                        "gloo::transport::tcp::Buffer::wait"},
+      .own_threads = {"libtorch", "libc10", "libgomp"},
       .library_kernels = {"multi_tensor_apply_kernel", "reduce_kernel", "scatter_gather_elementwise_kernel"},
   };
 }

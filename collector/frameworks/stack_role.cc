@@ -3,22 +3,13 @@
 #include <algorithm>
 
 #include "collector/events/base_name.h"
+#include "collector/frameworks/paths.h"
 
 namespace coldtrace {
 namespace {
 
 bool starts_with_any(std::string_view entry, const Framework::Paths& paths) {
   return std::ranges::any_of(paths, [entry](std::string_view path) { return entry.starts_with(path); });
-}
-
-bool passes(const Site& site, std::string_view path) {
-  return std::ranges::any_of(site.via, [path](const std::string& entry) { return entry.starts_with(path); });
-}
-
-bool passes_any(const Site& site, Framework::Paths Framework::*paths) {
-  return std::ranges::any_of(frameworks(), [&](const Framework& framework) {
-    return std::ranges::any_of(framework.*paths, [&](std::string_view path) { return passes(site, path); });
-  });
 }
 
 std::string_view first_name(std::span<const std::string> via,
@@ -171,6 +162,10 @@ const CompilerCache* cache_of_compiler(std::string_view compiler) {
 
 bool waits_for_child(const Site* site) {
   return site != nullptr && passes_any(*site, &Framework::waits_for_child);
+}
+
+bool is_driver_compiler(const Site* site) {
+  return site != nullptr && passes_any(*site, &Framework::compiles_for_driver);
 }
 
 std::string_view library_of(const std::string& path) {

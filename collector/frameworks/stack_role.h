@@ -29,6 +29,8 @@ bool loads_data(const Site* site);
 bool restarts_workers(const Site* site);
 bool prepares_batch(const Site* site);
 bool waits_for_child(const Site* site);
+// True inside a native compiler of GPU code.
+bool is_driver_compiler(const Site* site);
 
 struct StartRole {
   Activity activity = Activity::Working;

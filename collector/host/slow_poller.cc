@@ -73,7 +73,8 @@ void SlowPoller::work(const std::stop_token& stop) {
 
 void SlowPoller::add_sample(const Snapshot& snapshot) {
   const bool is_steady = snapshot.trigger == SampleTrigger::CollectorSteady;
-  const std::vector<NativeFrame> frames = unwinder_.unwind(snapshot);
+  std::vector<NativeFrame> frames = unwinder_.unwind(snapshot);
+  if (snapshot.is_of_long_gap && !frames.empty()) frames.push_back(kKeepWholeStack);
   const reading::StackSample sample{.stack = is_steady ? desk_.define_if_room(frames) : desk_.define(frames),
                                     .trigger = static_cast<int64_t>(snapshot.trigger)};
   if (sample.stack != 0 || !is_steady)

@@ -58,6 +58,8 @@ Snapshot StallProbe::take_sample(const PerfRecord& record) {
 
   const std::span<const uint64_t> words = record.words;
   Snapshot snapshot{thread_, static_cast<Nanos>(words[kTime]), trigger_};
+  snapshot.is_of_long_gap =
+      trigger_ == SampleTrigger::CollectorGap && snapshot.time > gap_start_ + kSecond / 2;
   // It is taken only outside the kernel, so a late one is of whatever came after a long system call.
   const bool is_late = snapshot.time > std::exchange(asked_at_, 0) + kMillisecond;
   if (is_late || words.size() <= kData || words[kAbi] != PERF_SAMPLE_REGS_ABI_64) return snapshot;

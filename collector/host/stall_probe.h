@@ -16,6 +16,7 @@ struct Snapshot {
   ThreadId thread = 0;
   Nanos time = 0;
   SampleTrigger trigger = SampleTrigger::CollectorGap;
+  bool is_of_long_gap = false;
   std::array<std::optional<uint64_t>, 17> registers;
   std::vector<uint64_t> stack;  // from the stack pointer up
 };

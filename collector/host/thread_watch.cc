@@ -73,7 +73,8 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
   if (read_counters(now, news.readings) || whole) looked_at_ = std::max(looked_at_, std::min(now, ended_at_));
 
   const bool is_steady = probe_.is_steady_sample_due(glance.last_call_at, now);
-  if (glance.in_call) return;
+  // A call that does not come back gets no stack from the agent.
+  if (glance.in_call && now < glance.last_call_at + kSecond / 2) return;
   const bool is_long_gap = probe_.is_due(glance.last_call_at, now);
   if ((is_steady || is_long_gap) && parse_stat(stat_.read()).value_or(TaskStat{}).state == 'R')
     probe_.ask_for_sample(ring_, is_steady ? SampleTrigger::CollectorSteady : SampleTrigger::CollectorGap);

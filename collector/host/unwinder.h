@@ -12,6 +12,9 @@ struct NativeFrame {
   auto operator<=>(const NativeFrame&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+// As a stack's last frame, it asks for all the others to be kept in the trace.
+inline const NativeFrame kKeepWholeStack{"", 1};
+
 // Turns snapshots of one process into stacks, innermost first.
 class Unwinder {
  public:

@@ -39,8 +39,8 @@ class Feed {
       : records_(records), has_device_times_(has_device_times) {
     // The same for a copy of the file, so that it does not count twice.
     batch_.process = std::hash<std::string>()(
-        std::to_string(info.pid) + "|" + std::to_string(info.started_at_realtime) + "|" + info.fact("RANK") +
-        "|" + info.fact("host") + "|" + std::to_string(records.all.size()) + "|" +
+        std::to_string(info.pid) + "|" + std::to_string(info.started_at_realtime) + "|" + info.rank() + "|" +
+        info.fact("host") + "|" + std::to_string(records.all.size()) + "|" +
         std::to_string(records.all.empty() ? 0 : records.all.back().end));
     batch_.info = std::move(info);
   }

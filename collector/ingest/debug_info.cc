@@ -119,22 +119,44 @@ bool DebugInfo::has_section(std::string_view name) const {
   return false;
 }
 
-std::string DebugInfo::symbol(uint64_t address) const {
+// Not through libelf, which would keep a framework's tables of a hundred megabytes in memory.
+std::vector<DebugInfo::Symbol> DebugInfo::read_symbols() const {
+  std::vector<Symbol> symbols;
+  std::vector<Elf64_Sym> entries(4096);
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
     GElf_Shdr header{};
+    GElf_Shdr names{};
     if (gelf_getshdr(section, &header) == nullptr ||
-        (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)) {
+        (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+        gelf_getshdr(elf_getscn(elf_.get(), header.sh_link), &names) == nullptr) {
       continue;
     }
-    Elf_Data* table = elf_getdata(section, nullptr);
-    GElf_Sym entry{};
-    for (int index = 0; gelf_getsym(table, index, &entry) != nullptr; ++index) {
-      if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && address - entry.st_value < entry.st_size) {
-        return demangle(text_or_empty(elf_strptr(elf_.get(), header.sh_link, entry.st_name)));
+    const size_t piece = entries.size() * sizeof(Elf64_Sym);
+    for (uint64_t done = 0; done < header.sh_size; done += piece) {
+      const ssize_t size = pread(file_.get(), entries.data(), std::min(piece, header.sh_size - done),
+                                 static_cast<off_t>(header.sh_offset + done));
+      if (size <= 0) break;
+      for (const Elf64_Sym& entry : std::span(entries).first(size / sizeof(Elf64_Sym))) {
+        if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_size != 0)
+          symbols.push_back(
+              {entry.st_value, static_cast<uint32_t>(entry.st_size), names.sh_offset + entry.st_name});
       }
     }
   }
-  return {};
+  std::ranges::stable_sort(symbols, {}, &Symbol::address);
+  const auto aliases = std::ranges::unique(symbols, {}, &Symbol::address);
+  symbols.erase(aliases.begin(), aliases.end());
+  return symbols;
+}
+
+std::string DebugInfo::symbol(uint64_t address) const {
+  if (!symbols_) symbols_ = read_symbols();
+  const auto next = std::ranges::upper_bound(*symbols_, address, {}, &Symbol::address);
+  if (next == symbols_->begin() || address - std::prev(next)->address >= std::prev(next)->size) return {};
+  std::array<char, 8192> name{};
+  if (pread(file_.get(), name.data(), name.size() - 1, static_cast<off_t>(std::prev(next)->name_at)) <= 0)
+    return {};
+  return demangle(name.data());
 }
 
 }  // namespace coldtrace

@@ -24,9 +24,18 @@ class DebugInfo {
   bool has_section(std::string_view name) const;
 
  private:
+  struct Symbol {
+    uint64_t address;
+    uint32_t size;
+    uint64_t name_at;  // in the file
+  };
+
+  std::vector<Symbol> read_symbols() const;
+
   Descriptor file_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+  mutable std::optional<std::vector<Symbol>> symbols_;  // by address
 };
 
 }  // namespace coldtrace

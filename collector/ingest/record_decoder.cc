@@ -18,7 +18,7 @@ static_assert(same_value(ring::CallClass::Last, CallKind::Last));
 static_assert(same_value(ring::StreamKind::Unknown, StreamKind::Last));
 static_assert(same_value(ring::CallClass::Launch, CallKind::Launch));
 static_assert(same_value(ring::DeviceOpKind::Graph, DeviceOpKind::Last));
-static_assert(same_value(ring::SpanKind::KernelLookup, SpanKind::Last) &&
+static_assert(same_value(ring::SpanKind::CollectiveBegin, SpanKind::Last) &&
               same_value(ring::kIsModule, Span::kIsModule));
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
@@ -125,6 +125,12 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
       return decode_usage(thread, record, clock_offset_, batch);
     case ring::RecordType::Sample:
       return decode_sample(record, batch);
+    case ring::RecordType::Collective:
+      return decode_collective(record, batch);
+    case ring::RecordType::DumpedThread:
+      return decode_dumped_thread(record, batch);
+    case ring::RecordType::ThreadDump:
+      return decode_thread_dump(record, batch);
   }
   return false;
 }
@@ -175,6 +181,50 @@ bool RecordDecoder::decode_annotation(std::span<const std::byte> record, Batch& 
   span.text.assign(given.text.data(), given.text_size);
   definitions_.share_name(span.subject, batch.definitions);
   add_span(std::move(span), batch);
+  return true;
+}
+
+bool RecordDecoder::decode_collective(std::span<const std::byte> record, Batch& batch) {
+  const auto given = copy_of<ring::CollectiveRecord>(record);
+  Span span{.thread = given.span.thread,
+            .subject = given.span.subject,
+            .id = given.communicator,
+            .value = given.bytes,
+            .sequence = given.sequence,
+            .stack = given.stack};
+  if (record.size() != sizeof given ||
+      !read_basics<SpanKind>(on_host_clock(given.span, clock_offset_), given.span.kind, span) ||
+      !span.is_collective())
+    return false;
+  definitions_.share_name(span.subject, batch.definitions);
+  share_stack(span.stack, batch);
+  batch.spans.push_back(std::move(span));
+  return true;
+}
+
+bool RecordDecoder::decode_dumped_thread(std::span<const std::byte> record, Batch& batch) {
+  const auto given = copy_of<ring::DumpedThreadRecord>(record);
+  if (record.size() != sizeof given) return false;
+  share_stack(given.stack, batch);
+  definitions_.share_name(given.api, batch.definitions);
+  definitions_.share_name(given.target_name, batch.definitions);
+  const Nanos time = host_time(given.time);
+  batch.readings.push_back(
+      Reading::of(given.api != 0 ? std::min(host_time(given.since), time) : time, time, given.thread,
+                  reading::DumpedThread{given.stack, given.api, given.target_name, given.holder,
+                                        static_cast<uint8_t>(given.wait), static_cast<uint8_t>(given.target),
+                                        given.flags}));
+  return true;
+}
+
+bool RecordDecoder::decode_thread_dump(std::span<const std::byte> record, Batch& batch) const {
+  const auto given = copy_of<ring::ThreadDumpRecord>(record);
+  if (record.size() != sizeof given || given.since > given.time || given.valid_for > kLatestTime)
+    return false;
+  const Nanos time = host_time(given.time);
+  batch.readings.push_back(Reading::of(
+      std::min(host_time(given.since), time), time, 0,
+      reading::ThreadDump{given.threads, static_cast<Nanos>(given.valid_for), given.children, given.flags}));
   return true;
 }
 

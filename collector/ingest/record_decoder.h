@@ -37,6 +37,9 @@ class RecordDecoder {
   void add_span(Span span, Batch& batch);
   bool decode_annotation(std::span<const std::byte> record, Batch& batch);
   bool decode_sample(std::span<const std::byte> record, Batch& batch);
+  bool decode_collective(std::span<const std::byte> record, Batch& batch);
+  bool decode_dumped_thread(std::span<const std::byte> record, Batch& batch);
+  bool decode_thread_dump(std::span<const std::byte> record, Batch& batch) const;
   bool decode_call(ThreadId thread, std::span<const std::byte> record, Batch& batch);
 
   const ring::Region& region_;

@@ -31,9 +31,12 @@ bool is_plumbing(const std::string& path) {
 
 bool is_foreign_binary(const std::string& path) {
   return is_plumbing(path) || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
-         starts_with_any(base_name(path), {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
-                                           "libcusparse", "libcutensor", "libnccl", "libnpp", "libnvinfer",
-                                           "libnvjpeg", "libtorch", "libc10", "libonnxruntime", "libgomp"});
+         starts_with_any(
+             base_name(path),
+             {"libcublas",   "libcudnn",       "libcufft",  "libcurand",  "libcusolver", "libcusparse",
+              "libcutensor", "libnccl",        "libnpp",    "libnvinfer", "libnvjpeg",   "libtorch",
+              "libc10",      "libonnxruntime", "libgomp",   "libmpi",     "libopen-",    "libpmix",
+              "libevent_",   "libuc",          "libfabric", "mca_",       "libnvidia-"});
 }
 
 bool is_typed_in(const std::string& path) { return path == "<string>" || path == "<stdin>"; }
@@ -169,6 +172,35 @@ size_t SiteFinder::find_native(std::span<const StackFrame> stack, bool needs_lin
   return stack.size();
 }
 
+// PyTorch's waits for other ranks are in the same library as all its operators. Looking up its symbols takes
+// time, so that is done only for a thread that is blocked there.
+std::string SiteFinder::process_group_function(std::span<const StackFrame> stack) {
+  constexpr size_t kMaxDepth = 12;
+  if (stack.empty() || !starts_with_any(base_name(stack[0].file), {"libc.", "libpthread"})) return {};
+  for (const StackFrame& frame : stack.first(std::min(stack.size(), kMaxDepth))) {
+    if (!is_native(frame) || !base_name(frame.file).starts_with("libtorch")) continue;
+    const std::string& function = places(frame).front().function;
+    if (starts_with_any(function, {"c10d::", "gloo::"}))
+      return function.substr(0, function.find_first_of("(<"));
+  }
+  return {};
+}
+
+std::vector<Frame> SiteFinder::frames_of(std::span<const StackFrame> stack) {
+  constexpr size_t kLongestName = 400;
+  std::vector<Frame> frames;
+  for (const StackFrame& frame : stack) {
+    if (frame.kind > FrameKind::Python || frame.file.empty()) continue;
+    if (!is_native(frame)) {
+      frames.push_back({frame.function, frame.file, frame.line, 0, true});
+      continue;
+    }
+    for (const Site& place : places(frame))
+      frames.push_back({place.function.substr(0, kLongestName), place.file, place.line, place.offset});
+  }
+  return frames;
+}
+
 Site SiteFinder::find(const std::vector<StackFrame>& stack) {
   constexpr size_t kMaxOpen = 64;
   if (binaries_.size() > kMaxOpen) close_binaries();
@@ -189,6 +221,11 @@ Site SiteFinder::find(const std::vector<StackFrame>& stack) {
     std::string step = is_native(frame) ? base_name(frame.file) : from_package_down(frame.file);
     if (std::ranges::find(site.via, step) == site.via.end()) site.via.push_back(std::move(step));
   }
+  if (std::string function = process_group_function(stack); !function.empty())
+    site.via.insert(
+        std::ranges::find_if(site.via, [](const std::string& step) { return step.ends_with(".py"); }),
+        std::move(function));
+  if (!stack.empty() && stack.back().kind == FrameKind::Whole) site.frames = frames_of(stack);
   return site;
 }
 

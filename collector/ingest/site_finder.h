@@ -34,6 +34,8 @@ class SiteFinder {
   const std::vector<Site>& places(const StackFrame& frame);
   // Each of these returns the index of the frame that it took, or the size of the stack.
   size_t find_native(std::span<const StackFrame> stack, bool needs_line, Site& site);
+  std::string process_group_function(std::span<const StackFrame> stack);
+  std::vector<Frame> frames_of(std::span<const StackFrame> stack);
   size_t skip_stripped_runtime(std::span<const StackFrame> stack, size_t innermost);
 
   std::map<std::string, DebugInfo> binaries_;

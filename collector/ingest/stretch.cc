@@ -65,7 +65,7 @@ std::optional<Batch> Stretch::poll() {
   symbolizer_.collect(batch_.process, batch_.definitions);
   // While the process idles, the host's readings wait too, so that the trace does not grow.
   constexpr Nanos kLongestSilence = 10 * kSecond;
-  if (batch_.size() > 0 || now > host_news_at_ + kLongestSilence) take_host_news();
+  if (batch_.size() + batch_.readings.size() > 0 || now > host_news_at_ + kLongestSilence) take_host_news();
   const bool has_news = batch_.size() + batch_.readings.size() > 0 || batch_.info ||
                         !batch_.definitions.empty() || batch_.status != last_status_;
   return has_news ? std::optional(take_batch()) : std::nullopt;
@@ -165,7 +165,8 @@ void Stretch::take_host_news() {
     std::vector<StackFrame> stack;
     stack.reserve(frames.size());
     for (const NativeFrame& frame : frames)
-      stack.push_back({ring::FrameKind::Library, frame.binary, frame.return_address});
+      stack.push_back({frame == kKeepWholeStack ? ring::FrameKind::Whole : ring::FrameKind::Library,
+                       frame.binary, frame.return_address});
     symbolizer_.submit(batch_.process, id, std::move(stack));
   }
   const size_t known = info_.unavailable.size();

@@ -6,6 +6,7 @@
 
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/frameworks/stack_role.h"
+#include "collector/report/job_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/wording.h"
@@ -70,6 +71,7 @@ std::string kernel_text(const StepSummary::Kernel& kernel) {
 }  // namespace
 
 std::string title(const Finding& finding, const Bottleneck& detail) {
+  if (detail.late) return late_rank_title(detail, *detail.late);
   const std::string lead = "Bottleneck: ";
   const std::string gain = format_time(detail.gain);
   switch (finding.leading_cause()) {
@@ -92,6 +94,7 @@ std::string title(const Finding& finding, const Bottleneck& detail) {
 }
 
 std::string evidence(const Finding& finding, const Bottleneck& detail) {
+  if (detail.late) return late_rank_evidence(*detail.late);
   switch (finding.leading_cause()) {
     case Cause::InputWait:
       return input_evidence(detail);
@@ -116,6 +119,7 @@ std::string evidence(const Finding& finding, const Bottleneck& detail) {
 
 std::vector<std::string> notes(const Finding& finding, const Bottleneck& detail,
                                const ProcessSummary& process) {
+  if (detail.late) return late_rank_notes(*detail.late);
   std::vector<std::string> lines;
   const Cause cause = finding.leading_cause();
   for (const auto& [site, share] : detail.lines) {

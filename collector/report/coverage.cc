@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "collector/analysis/job/ranks.h"
 #include "collector/report/plain_text.h"
+#include "collector/report/rank_wording.h"
 #include "proto/reasons.h"
 
 namespace coldtrace {
@@ -38,6 +38,7 @@ Coverage coverage_of(const Report& report) {
   Coverage coverage{.gaps = report.file_flaws};
   uint64_t spikes_left_out = 0;
   uint64_t launches_left_out = 0;
+  std::map<std::string, std::vector<const ProcessSummary*>> ends;
   for (const ProcessSummary& process : report.processes) {
     coverage.events += process.events;
     if (!is_window_of_another(process, report)) coverage.dropped += process.dropped;
@@ -46,14 +47,24 @@ Coverage coverage_of(const Report& report) {
     launches_left_out += process.launches_left_out;
     coverage.duration = std::max(coverage.duration, since_start(report, process, process.last_at));
     coverage.unavailable.insert(process.info.unavailable.begin(), process.info.unavailable.end());
-    if (const std::string end = describe_end(process); !end.empty())
-      coverage.gaps.push_back(process_label(process) + " " + end);
+    if (const std::string end = describe_end(process); !end.empty()) ends[end].push_back(&process);
     if (process.graph_launches > 0 && process.info.level == "full" &&
         !process.info.fact("late-cupti").empty()) {
       coverage.unavailable["whole-graph-times"] =
           "after attaching, graphs can only be timed node by node, which adds about 1.5 µs a node to each "
           "launch; to avoid that, start the program at level full";
     }
+  }
+  for (const auto& [end, processes] : ends) {
+    constexpr size_t kMaxNamed = 3;
+    if (processes.size() > kMaxNamed) {
+      std::vector<Peer> peers(processes.size());
+      std::ranges::transform(processes, peers.begin(), &ProcessSummary::as_peer);
+      coverage.gaps.push_back(fmt::format("each of {} {}", name_peers(peers), end));
+      continue;
+    }
+    for (const ProcessSummary* process : processes)
+      coverage.gaps.push_back(process_label(*process) + " " + end);
   }
   if (coverage.late > 0) {
     coverage.unavailable["late-records"] =
@@ -78,10 +89,8 @@ Coverage coverage_of(const Report& report) {
 }
 
 Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time) {
-  Nanos start = process.info.time_of_day(process.first_at);
-  for (const ProcessSummary& other : report.processes)
-    start = std::min(start, other.info.time_of_day(other.first_at));
-  return process.info.time_of_day(time) - start;
+  const Nanos start = report.started_at != 0 ? report.started_at : process.job_time(process.first_at);
+  return process.job_time(time) - start;
 }
 
 bool saw_no_call(const Report& report) {
@@ -111,13 +120,6 @@ std::string why_never_warm(const Report& report) {
       "warm-up never ended, since no GPU call follows an NVTX mark or range \"{}\"; give --warmup-until "
       "another, or a time such as 20s",
       report.warmup.mark);
-}
-
-std::optional<uint32_t> rank_of(const ProcessInfo& info) {
-  const std::string text = info.fact("RANK");
-  uint32_t rank = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), rank).ec != std::errc()) return std::nullopt;
-  return rank;
 }
 
 std::string program_name(const ProcessInfo& info) {

@@ -1,7 +1,7 @@
 // How far a trace can be trusted, which every form of the report says before any finding.
 #pragma once
 
-#include "collector/analysis/model/report.h"
+#include "collector/analysis/job/jobs.h"
 
 namespace coldtrace {
 
@@ -32,7 +32,6 @@ bool is_never_warm(const Report& report);
 // Why one did not, and what to do.
 std::string why_never_warm(const Report& report);
 
-std::optional<uint32_t> rank_of(const ProcessInfo& info);
 // Its script, if it runs one.
 std::string program_name(const ProcessInfo& info);
 // "app (pid 4121)", or "app (rank 3, pid 4121)"

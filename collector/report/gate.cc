@@ -73,8 +73,10 @@ GateResult apply_gate(const Report& report, const GateRule& rule) {
 std::string gate_text(const Report& report, const GateRule& rule, const GateResult& result, bool colour) {
   Page page(colour);
   write_caveats(report, page);
+  constexpr size_t kMaxWarmupsTold = 8;
+  size_t told = 0;
   for (const ProcessSummary& process : report.processes) {
-    if (!rule.after_warmup_only || !process.warm_since) continue;
+    if (!rule.after_warmup_only || !process.warm_since || ++told > kMaxWarmupsTold) continue;
     page.line(fmt::format("{} warmed up for {}, and then ran for {}.", process_label(process),
                           format_time(std::max<Nanos>(*process.warm_since - process.first_at, 0)),
                           format_time(process.last_at - *process.warm_since)));

@@ -77,6 +77,7 @@ void add_detail(Json& object, const Bottleneck& detail) {
                  {"upper_bound", detail.is_upper_bound},
                  {"launches", rounded(detail.launches)},
                  {"waits", rounded(detail.waits)}});
+  if (detail.late) object["late"] = late_rank_tree(*detail.late);
   if (detail.gpu_busy) object["gpu_busy_ms"] = ms(*detail.gpu_busy);
   for (const Bottleneck::Line& line : detail.lines)
     object["lines"].push_back({{"site", site_tree(line.site)}, {"share", rounded(line.share)}});
@@ -85,6 +86,8 @@ void add_detail(Json& object, const Bottleneck& detail) {
   if (detail.next)
     object["next"] = {{"cause", cause_name(detail.next->cause)}, {"ms", ms(detail.next->time)}};
 }
+
+void add_detail(Json& object, const Hang& detail) { add_hang(object, detail); }
 
 Json describe(const Fallback& fallback) {
   Json object = {{"forced_by", Json::array()}};

@@ -238,6 +238,7 @@ Json report_tree(const Report& report) {
                {"startup", Json::array()},
                {"steps", Json::array()},
                {"requests", Json::array()},
+               {"jobs", Json::array()},
                {"findings", Json::array()}};
   for (const ProcessSummary& process : report.processes) {
     root["time"].push_back(describe(process.time, process));
@@ -252,6 +253,9 @@ Json report_tree(const Report& report) {
       steps["other_series"].push_back(describe(other, process));
     if (report.deadline && report.unit_names.request.empty())
       add_misses(steps, *process.steps, report, process);
+  }
+  for (const Job& job : report.jobs) {
+    if (job.size > 1) root["jobs"].push_back(job_tree(job, report));
   }
   for (const Finding& finding : report.findings) root["findings"].push_back(finding_tree(finding, report));
   return root;

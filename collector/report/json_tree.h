@@ -29,6 +29,9 @@ inline std::string as_text(const Json& root) {
 
 Json site_tree(const Site& site);
 Json finding_tree(const Finding& finding, const Report& report);
+void add_hang(Json& object, const Hang& detail);
+Json late_rank_tree(const Bottleneck::Late& late);
+Json job_tree(const Job& job, const Report& report);
 Json report_tree(const Report& report);
 
 }  // namespace coldtrace

@@ -12,6 +12,7 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kMaxPrograms = 32;
+constexpr size_t kMaxRanks = 256;
 constexpr size_t kLongestName = 64;
 
 double seconds(double nanoseconds) { return nanoseconds / kSecond; }
@@ -22,6 +23,10 @@ std::string without_paths(std::string_view program) {
   if (slash == std::string_view::npos) return std::string(program);
   const size_t space = program.find(' ');
   return space < slash ? std::string(program.substr(0, space)) : base_name(program.substr(0, space));
+}
+
+std::string label_value(const std::string& name) {
+  return printable(without_paths(name).substr(0, kLongestName));
 }
 
 // The value must be printable.
@@ -54,6 +59,17 @@ class Exposition {
     for (const auto& [program, metrics] : metrics_.programs) {
       program_ = label("program", program);
       write(metrics);
+    }
+  }
+
+  // The same for each rank, with whether it is just one.
+  template <typename Write>
+  void by_rank(std::string_view name, std::string_view type, std::string_view help, Write write) {
+    begin(name, type, help);
+    for (const auto& [labels, metrics] : metrics_.ranks.entries) {
+      const auto& [program, job, rank] = labels;
+      program_ = label("program", program) + "," + label("job_id", job) + "," + label("rank", rank);
+      write(metrics, !rank.empty());
     }
   }
 
@@ -110,7 +126,32 @@ void add_loop_times(Exposition& out) {
                  [&](Program one) { share(one.latest_loop.gpu_busy, one); });
 }
 
+void add_ranks(Exposition& out) {
+  using Rank = const RankMetrics&;
+  out.by_rank("seconds_since_progress", "gauge",
+              "How long a step or request has stood still. It is 0 while the process is idle.",
+              [&](Rank one, bool /*is_one*/) { out.sample(seconds(one.since_progress)); });
+  out.by_rank("hung", "gauge", "Whether the process is in a hang now.", [&](Rank one, bool /*is_one*/) {
+    out.sample(one.is_culprit ? 1 : 0, "," + label("role", "culprit"));
+    out.sample(one.is_victim ? 1 : 0, "," + label("role", "victim"));
+  });
+  out.by_rank("rank_steps_total", "counter", "The steps of one rank.", [&](Rank one, bool is_one) {
+    if (is_one) out.sample(one.totals.steps);
+  });
+  out.by_rank(
+      "rank_step_seconds_total", "counter", "Their time, by what it went to.", [&](Rank one, bool is_one) {
+        for (size_t category = 0; is_one && one.totals.steps > 0 && category < kCategoryNames.size();
+             ++category)
+          out.sample(seconds(one.totals.budget[category]), "," + label("category", kCategoryNames[category]));
+      });
+}
+
 }  // namespace
+
+RankMetrics& Ranks::of(const std::string& program, const std::string& job, std::optional<uint32_t> rank) {
+  const Labels own(label_value(program), label_value(job), rank ? std::to_string(*rank) : "");
+  return entries[entries.size() < kMaxRanks || entries.contains(own) ? own : Labels("other", "", "")];
+}
 
 void ProgramMetrics::add(const ProgramMetrics& news) {
   processes += news.processes;
@@ -129,7 +170,7 @@ void ProgramMetrics::add(const ProgramMetrics& news) {
 }
 
 ProgramMetrics& Metrics::of(const std::string& program) {
-  std::string name = printable(without_paths(program).substr(0, kLongestName));
+  std::string name = label_value(program);
   if (name.empty()) name = "unknown";
   return programs[programs.size() < kMaxPrograms || programs.contains(name) ? name : "other"];
 }
@@ -164,6 +205,7 @@ std::string metrics_text(const Metrics& metrics) {
                      out.sample(time / kSecond, labels_of(key.first) + "," +
                                                     label("after_warmup", key.second ? "true" : "false"));
                  });
+  add_ranks(out);
   out.single("refused_connections_total", "counter", "Connections that were no agent's, or one too many.",
              metrics.refused);
   out.single("saved_windows_total", "counter", "Traces saved around findings.", metrics.windows_saved);

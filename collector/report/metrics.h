@@ -31,11 +31,35 @@ struct ProgramMetrics {
   void add(const ProgramMetrics& news);
 };
 
+// The steps of one process, since it connected.
+struct RankTotals {
+  uint64_t steps = 0;
+  Budget budget{};
+};
+
+struct RankMetrics {
+  Nanos since_progress = 0;
+  bool is_culprit = false;
+  bool is_victim = false;
+  RankTotals totals;
+};
+
+// Of the processes that are connected. Those with no rank share one entry for each program, as do the ranks
+// beyond a limit.
+struct Ranks {
+  using Labels = std::tuple<std::string, std::string, std::string>;  // program, job and rank
+
+  RankMetrics& of(const std::string& program, const std::string& job, std::optional<uint32_t> rank);
+
+  std::map<Labels, RankMetrics> entries;
+};
+
 struct Metrics {
   // A label comes from a traced program, so there is a limit to how many there are, and how long.
   ProgramMetrics& of(const std::string& program);
 
   std::map<std::string, ProgramMetrics> programs;
+  Ranks ranks;
   uint64_t refused = 0;
   uint64_t windows_saved = 0;
   uint64_t windows_lost = 0;

@@ -28,6 +28,24 @@ std::string in_runs(const std::set<uint32_t>& numbers) {
 
 }  // namespace
 
+std::string name_ranks(const std::set<uint32_t>& ranks) {
+  constexpr size_t kLongestText = 60;
+  const std::string runs = in_runs(ranks);
+  if (runs.size() <= kLongestText) return (ranks.size() == 1 ? "rank " : "ranks ") + runs;
+  return fmt::format("{} ranks ({}, …)", format_count(ranks.size()),
+                     runs.substr(0, runs.rfind(',', kLongestText)));
+}
+
+std::string name_peers(const std::vector<Peer>& peers) {
+  std::set<uint32_t> ranks;
+  for (const Peer& peer : peers) {
+    if (peer.rank) ranks.insert(*peer.rank);
+  }
+  if (ranks.size() == peers.size()) return name_ranks(ranks);
+  return peers.size() == 1 ? fmt::format("pid {}", peers[0].pid)
+                           : counted(peers.size(), "process", "processes");
+}
+
 std::string who_has(const Finding& finding, const Report& report) {
   if (report.processes.size() < 2) return {};
   if (!finding.spread || finding.spread->members.size() < 2)
@@ -66,9 +84,10 @@ std::string spread_note(const Finding& finding, const Report& report) {
 }
 
 std::vector<std::string> odd_steps(const Report& report) {
+  constexpr size_t kMaxOddSteps = 4;
   std::vector<std::string> lines;
   for (const ProcessSummary& process : report.processes) {
-    if (!process.steps || !process.steps->others_p50) continue;
+    if (!process.steps || !process.steps->others_p50 || lines.size() == kMaxOddSteps) continue;
     lines.push_back(fmt::format("Stands out: the typical step of {} takes {}, against {} for the others.",
                                 short_label(process), format_time(process.steps->p50),
                                 format_time(*process.steps->others_p50)));

@@ -12,4 +12,9 @@ std::string spread_note(const Finding& finding, const Report& report);
 // A line for each process whose steps are unlike the others'.
 std::vector<std::string> odd_steps(const Report& report);
 
+// "rank 3", "ranks 0-2, 5", or for very many "40 ranks (0, 7, 9, …)"
+std::string name_ranks(const std::set<uint32_t>& ranks);
+// The same, or by pid where they have no ranks.
+std::string name_peers(const std::vector<Peer>& peers);
+
 }  // namespace coldtrace

@@ -90,9 +90,8 @@ std::string rival_of(const NamedEvidence& evidence) {
                                      : fmt::format("{} (pid {})", evidence.rival_name, rival->pid);
 }
 
-std::string peer_name(const Spike::Peer& peer) {
-  return peer.rank.empty() ? fmt::format("pid {}", peer.pid)
-                           : fmt::format("rank {} (pid {})", peer.rank, peer.pid);
+std::string peer_name(const Peer& peer) {
+  return peer.rank ? fmt::format("rank {} (pid {})", *peer.rank, peer.pid) : fmt::format("pid {}", peer.pid);
 }
 
 std::string title(const Finding& finding, const Spike& detail) {
@@ -206,8 +205,8 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
     case Cause::ManagedMemory:
       return "managed memory moving between the host and the GPU, a fault at a time";
     case Cause::PeerWait:
-      return (leads ? short_kernel_name(finding.kernel) : "a collective") + " waited for " +
-             (detail.late_peer ? peer_name(*detail.late_peer) : "a rank that was late");
+      return (leads && !detail.between_calls ? short_kernel_name(finding.kernel) : "a collective") +
+             " waited for " + (detail.late_peer ? peer_name(*detail.late_peer) : "a rank that was late");
     case Cause::DeviceSlow:
       return device_delay(finding, detail) + ", with no sign of why";
     default:

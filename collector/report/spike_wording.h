@@ -18,6 +18,6 @@ std::vector<std::string> notes(const IdleWake& detail);
 
 // "logrotate (pid 377)"; empty if none is known.
 std::string rival_of(const NamedEvidence& evidence);
-std::string peer_name(const Spike::Peer& peer);
+std::string peer_name(const Peer& peer);
 
 }  // namespace coldtrace

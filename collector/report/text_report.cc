@@ -10,6 +10,7 @@
 #include "collector/report/advice/advice.h"
 #include "collector/report/bottleneck_wording.h"
 #include "collector/report/coverage.h"
+#include "collector/report/job_wording.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
 #include "collector/report/request_text.h"
@@ -25,6 +26,8 @@ using Style = Page::Style;
 constexpr size_t kSiteColumn = 80;
 constexpr size_t kMaxShown = 6;
 constexpr size_t kMaxProcessesShown = 8;
+constexpr size_t kMaxRanksShown = 2;
+constexpr size_t kMaxCallsInFlight = 4;
 
 bool is_noise(const Finding& finding) {
   const auto* spike = std::get_if<Spike>(&finding.detail);
@@ -33,7 +36,8 @@ bool is_noise(const Finding& finding) {
 
 // Every loop has a bottleneck. One that leaves little to gain gets a line.
 bool is_minor_bottleneck(const Finding& finding) {
-  return std::holds_alternative<Bottleneck>(finding.detail) && finding.severity == Severity::Info;
+  return std::holds_alternative<Bottleneck>(finding.detail) && finding.severity == Severity::Info &&
+         !finding.has(Cause::LateRank);
 }
 
 // Every program pays for its start. That is worth a finding if the run is short, or a fix would remove much
@@ -60,7 +64,8 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
         chosen.insert(&finding);
     }
   };
-  fill(1, [](const Finding& one) { return one.severity == Severity::Error; });
+  fill(2, [](const Finding& one) { return one.severity == Severity::Error; });
+  fill(chosen.size() + 1, [](const Finding& one) { return one.has(Cause::LateRank); });
   fill(2, [](const Finding& one) { return one.spread && one.spread->stands_out; });
   fill(kMaxShown - 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
   // A cost that was not measured puts these last, however large it is.
@@ -83,8 +88,10 @@ std::vector<const Finding*> choose(const Report& report, bool all) {
            (one.worst >= 2 * kMillisecond && !ours);
   });
   std::vector<const Finding*> ordered(chosen.begin(), chosen.end());
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const Finding* one) { return std::tuple(one->severity, one->after_warmup); });
+  std::ranges::stable_sort(ordered, std::greater(), [](const Finding* one) {
+    return std::tuple(one->severity == Severity::Error, one->has(Cause::LateRank), one->severity,
+                      one->after_warmup);
+  });
   return ordered;
 }
 
@@ -94,8 +101,20 @@ std::vector<const ProcessSummary*> processes_to_list(const Report& report, bool 
     return one.launches + one.graph_launches == 0 && one.state == ProcessState::Exited;
   };
   const bool has_only_helpers = std::ranges::all_of(report.processes, is_helper);
+  // The ranks of a large job are alike, so its first stands for all but those that a finding singles out.
+  std::set<const ProcessSummary*> like_first;
+  for (const Job& job : report.jobs) {
+    for (size_t index = 1;
+         index < job.processes.size() && job.processes.size() > kMaxRanksShown && job.size > 1; ++index)
+      like_first.insert(&report.processes[job.processes[index]]);
+  }
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == Severity::Error || finding.has(Cause::LateRank))
+      like_first.erase(&report.processes[finding.process]);
+  }
   std::vector<const ProcessSummary*> listed;
   for (const ProcessSummary& process : report.processes) {
+    if (!all && like_first.contains(&process)) continue;
     if (all || (listed.size() < kMaxProcessesShown && (has_only_helpers || !is_helper(process))))
       listed.push_back(&process);
   }
@@ -199,8 +218,11 @@ void write_caveats(const Report& report, Page& page) {
               Style::Alarm);
   }
   for (const std::string& gap : coverage.gaps) page.line("Incomplete: " + gap + ".", Style::Alarm);
+  size_t in_flight = 0;
   for (const ProcessSummary& process : report.processes) {
     for (const OpenCall& call : process.in_flight) {
+      // A hang's finding tells of these.
+      if (process.time.hung > 0 || ++in_flight > kMaxCallsInFlight) continue;
       page.line(fmt::format("In flight: {} on thread {}, for {} when the trace ended.", call.api, call.thread,
                             format_time(process.last_at - call.since)),
                 Style::Alarm);
@@ -246,7 +268,7 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
                   title_of(finding),
               whereabouts(finding, report), minor ? Style::Plain : Style::Strong, page);
   for (const CauseShare& share : finding.causes) {
-    if (std::holds_alternative<Misaligned>(finding.detail)) {
+    if (std::holds_alternative<Misaligned>(finding.detail) || std::holds_alternative<Hang>(finding.detail)) {
       page.paragraph("     ", evidence_for(finding, share, process.info));
     } else if (share.time >= finding.lost / 100) {
       const std::string time = format_time(share.time);
@@ -312,6 +334,12 @@ std::string text_report(const Report& report, const TextOptions& options) {
       !reason.empty() && report.processes.size() == 1)
     page.line("These seconds were saved by coldtrace serve for: " + reason);
 
+  for (const Job& job :
+       std::span(report.jobs)
+           .first(options.all ? report.jobs.size() : std::min(report.jobs.size(), kMaxRanksShown))) {
+    for (const std::string& line : job_lines(job, report))
+      page.line(line, job.missing.empty() ? Style::Plain : Style::Strong);
+  }
   const std::vector<const ProcessSummary*> listed = processes_to_list(report, options.all);
   for (const ProcessSummary* one : listed) {
     const ProcessSummary& process = *one;

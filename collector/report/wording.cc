@@ -7,6 +7,7 @@
 #include "collector/events/base_name.h"
 #include "collector/report/bottleneck_wording.h"
 #include "collector/report/first_call_wording.h"
+#include "collector/report/hang_wording.h"
 #include "collector/report/kernel_name.h"
 #include "collector/report/misaligned_wording.h"
 #include "collector/report/plain_text.h"
@@ -52,6 +53,7 @@ std::string evidence_for(const Finding& finding, const CauseShare& share, const 
     return evidence(finding, *misaligned);
   if (const auto* bottleneck = std::get_if<Bottleneck>(&finding.detail))
     return evidence(finding, *bottleneck);
+  if (const auto* hang = std::get_if<Hang>(&finding.detail)) return evidence(finding, *hang);
   return first_call_evidence(finding, std::get<FirstCall>(finding.detail), share.cause, info);
 }
 
@@ -61,6 +63,7 @@ std::vector<std::string> notes_on(const Finding& finding, const ProcessSummary& 
   if (const auto* misaligned = std::get_if<Misaligned>(&finding.detail)) return notes(*misaligned);
   if (const auto* bottleneck = std::get_if<Bottleneck>(&finding.detail))
     return notes(finding, *bottleneck, process);
+  if (const auto* hang = std::get_if<Hang>(&finding.detail)) return notes(finding, *hang);
   const auto* detail = std::get_if<FirstCall>(&finding.detail);
   return detail != nullptr ? first_call_notes(*detail) : std::vector<std::string>();
 }

@@ -19,6 +19,10 @@ std::string log_line(const LiveFinding& live) {
   const auto leading = std::ranges::find(finding.causes, finding.leading_cause(), &CauseShare::cause);
   if (leading != finding.causes.end())
     line += ". Cause: " + evidence_for(finding, *leading, live.process().info);
+  for (const std::string& note : std::holds_alternative<Hang>(finding.detail)
+                                     ? notes_on(finding, live.process())
+                                     : std::vector<std::string>())
+    line += ". " + note.substr(0, note.find_last_not_of('.') + 1);
   return line + ". Fix: " + remedy_for(finding, live.process());
 }
 
@@ -57,6 +61,11 @@ void Board::refresh(uint64_t id, Report report, Nanos seen_at) {
   if (found == findings_.end()) return;
   found->report = std::move(report);
   found->last_seen_at = seen_at;
+}
+
+void Board::withdraw(uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(findings_, [id](const LiveFinding& finding) { return finding.id == id; });
 }
 
 void Board::note_saved(const std::vector<uint64_t>& ids, const std::string& trace) {

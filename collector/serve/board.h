@@ -25,6 +25,8 @@ class Board {
   uint64_t post(LiveFinding finding);
   // For one that has recurred.
   void refresh(uint64_t id, Report report, Nanos seen_at);
+  // For one that has turned out to be something else.
+  void withdraw(uint64_t id);
   void note_saved(const std::vector<uint64_t>& ids, const std::string& trace);
   void note_removed(const std::string& trace);
 

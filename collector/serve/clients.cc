@@ -85,12 +85,12 @@ void Clients::watch(AgentLink link, const Client& client, const std::stop_token&
   try {
     Symbolizer symbolizer;
     TracedProcess process(std::move(link), symbolizer, ReadUntil::Death);
-    LiveAnalysis analysis(board_, store_, keep_, names_, program, client.owner);
+    LiveAnalysis analysis(board_, store_, hangs_, keep_, names_, program, client.owner);
     for (Nanos renewed_at = monotonic_now(); !process.done();) {
       std::this_thread::sleep_for((analysis.is_idle(monotonic_now()) ? 4 : 1) * kPollInterval);
       if (stop.stop_requested() || (death_may_go_unseen && has_hung_up(client.connection.get())))
         process.let_go();
-      if (monotonic_now() > renewed_at + kLongestStretch) {
+      if (monotonic_now() > renewed_at + kLongestStretch && !analysis.may_hang(monotonic_now())) {
         process.renew();
         renewed_at = monotonic_now();
       }

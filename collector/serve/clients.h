@@ -3,6 +3,7 @@
 #include <list>
 
 #include "collector/ingest/handshake.h"
+#include "collector/serve/hang_watch.h"
 #include "collector/serve/service_socket.h"
 #include "collector/serve/window_store.h"
 
@@ -12,8 +13,8 @@ namespace coldtrace {
 class Clients {
  public:
   // `keep` is the length of each one's window.
-  Clients(Board& board, WindowStore& store, Nanos keep, UnitNames names)
-      : board_(board), store_(store), keep_(keep), names_(std::move(names)) {}
+  Clients(Board& board, WindowStore& store, HangWatch& hangs, Nanos keep, UnitNames names)
+      : board_(board), store_(store), hangs_(hangs), keep_(keep), names_(std::move(names)) {}
   Clients(const Clients&) = delete;
   Clients& operator=(const Clients&) = delete;
   // Reviews what each has sent, and lets it go.
@@ -37,6 +38,7 @@ class Clients {
 
   Board& board_;
   WindowStore& store_;
+  HangWatch& hangs_;
   Nanos keep_;
   UnitNames names_;
   std::list<Client> clients_;

@@ -91,6 +91,9 @@ void FindingWatch::count_costs(const ProcessSummary& process, const std::vector<
   if (!process.steps) return;
   const StepSummary& steps = *process.steps;
   news.steps = raise_to(counted_.steps, steps.histogram);
+  totals_.steps += raise_to(counted_steps_.steps, steps.timed);
+  for (size_t category = 0; category < steps.budget.size(); ++category)
+    totals_.budget[category] += raise_to(counted_steps_.budget[category], steps.budget[category]);
   news.loop = {raise_to(counted_.loop.span, steps.span), raise_to(counted_.loop.idle, steps.idle)};
   if (!steps.gpu_busy) return;
   counted_.loop.gpu_busy = counted_.loop.gpu_busy.value_or(0);
@@ -99,6 +102,7 @@ void FindingWatch::count_costs(const ProcessSummary& process, const std::vector<
 
 void FindingWatch::start_over() {
   counted_ = {};
+  counted_steps_ = {};
   for (auto& [identity, known] : known_) known.count = 0;
 }
 

@@ -16,6 +16,8 @@ class FindingWatch {
   };
   News take_in(const ProcessSummary& process, std::vector<Finding> findings);
 
+  const RankTotals& totals() const { return totals_; }
+
   // For when the next report starts from nothing. What has been logged stays logged.
   void start_over();
 
@@ -34,7 +36,9 @@ class FindingWatch {
   std::string program_;
   Owner owner_;
   std::map<std::string, Known> known_;
-  ProgramMetrics counted_;  // the most that the current reports have shown
+  ProgramMetrics counted_;    // the most that the current reports have shown
+  RankTotals counted_steps_;  // likewise
+  RankTotals totals_;
 };
 
 }  // namespace coldtrace

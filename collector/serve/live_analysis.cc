@@ -6,6 +6,7 @@ namespace coldtrace {
 namespace {
 
 constexpr Nanos kReviewInterval = kSecond;
+constexpr Nanos kStandingInterval = 500 * kMillisecond;
 // Reviews take one part in this many of the time, as long as they come while the window still holds the
 // cause.
 constexpr Nanos kReviewRarity = 50;
@@ -13,6 +14,10 @@ constexpr Nanos kReviewRarity = 50;
 constexpr uint64_t kBacklog = 16384;
 
 }  // namespace
+
+LiveAnalysis::~LiveAnalysis() {
+  if (recorder_ != nullptr) hangs_.remove(recorder_->standing().process);
+}
 
 void LiveAnalysis::consume(Batch batch) {
   const Nanos now = batch.complete_until;
@@ -61,7 +66,19 @@ void LiveAnalysis::start_over(Nanos now) {
   review_at_ = now + kReviewInterval;
 }
 
+void LiveAnalysis::share_standing(Nanos now) {
+  share_at_ = now + kStandingInterval;
+  hangs_.update({analysis_->standing(now), owner_, watch_.totals()});
+  if (std::optional<HangWatch::WindowOrder> order = hangs_.take_order(recorder_->standing().process)) {
+    // The window must reach to now, though a process that hangs sends little.
+    const Batch& standing = recorder_->standing();
+    recorder_->consume({standing.process, now, standing.status});
+    save_window(order->title, std::move(order->findings));
+  }
+}
+
 void LiveAnalysis::tick(Nanos now) {
+  if (analysis_ != nullptr && now >= share_at_) share_standing(now);
   if (analysis_ == nullptr || now < review_at_) return;
   // Calls leave the reorder window only as batches come, and an idle process sends none.
   if (const Batch& standing = recorder_->standing(); standing.complete_until + kSecond < now)
@@ -84,10 +101,19 @@ void LiveAnalysis::review(bool is_last) {
   review_cost_ = is_last ? 0 : std::min(own_processor_time() - start, keep_ / (2 * kReviewRarity));
   is_warm_ = is_warm_ || process.warm_since;
   FindingWatch::News news = watch_.take_in(process, std::move(findings));
-  if (news.ids.empty()) return;
+  if (!news.ids.empty()) save_window(news.title, std::move(news.ids));
+  // The other ranks may yet wait for one that has ended.
+  if (process.state == ProcessState::Exited || process.state == ProcessState::Vanished) {
+    hangs_.update({process, owner_});
+  } else if (is_last) {
+    hangs_.remove(process.id);
+  }
+}
+
+void LiveAnalysis::save_window(const std::string& title, std::vector<uint64_t> findings) {
   Window window = recorder_->window();
-  if (window.standing.info) window.standing.info->facts["saved-for"] = news.title;
-  store_.save(std::move(window), std::move(news.ids));
+  if (window.standing.info) window.standing.info->facts["saved-for"] = title;
+  store_.save(std::move(window), std::move(findings));
 }
 
 void LiveAnalysis::finish() {

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/process_analysis.h"
 #include "collector/serve/finding_watch.h"
+#include "collector/serve/hang_watch.h"
 #include "collector/serve/window_store.h"
 
 namespace coldtrace {
@@ -10,14 +11,19 @@ namespace coldtrace {
 // the window around each new one.
 class LiveAnalysis {
  public:
-  LiveAnalysis(Board& board, WindowStore& store, Nanos keep, const UnitNames& names,
+  LiveAnalysis(Board& board, WindowStore& store, HangWatch& hangs, Nanos keep, const UnitNames& names,
                const std::string& program, Owner owner)
       : board_(board),
         store_(store),
+        hangs_(hangs),
         keep_(keep),
         names_(names),
         program_(program),
+        owner_(owner),
         watch_(board, program, owner) {}
+  LiveAnalysis(const LiveAnalysis&) = delete;
+  LiveAnalysis& operator=(const LiveAnalysis&) = delete;
+  ~LiveAnalysis();
 
   void consume(Batch batch);
   // Call often, whether or not batches come.
@@ -26,6 +32,8 @@ class LiveAnalysis {
   void finish();
 
   bool is_idle(Nanos now) const { return last_call_at_ + 2 * kSecond < now; }
+  // If so, the stretch must go on, since a new one would know nothing of the open step.
+  bool may_hang(Nanos now) const { return analysis_ != nullptr && analysis_->may_hang(now); }
   // How many of the current stretch's events have been reviewed.
   uint64_t events_judged() const { return events_judged_; }
 
@@ -33,12 +41,16 @@ class LiveAnalysis {
   void count(const Batch& batch);
   void start_over(Nanos now);
   void review(bool is_last);
+  void share_standing(Nanos now);
+  void save_window(const std::string& title, std::vector<uint64_t> findings);
 
   Board& board_;
   WindowStore& store_;
+  HangWatch& hangs_;
   Nanos keep_;
   const UnitNames& names_;
   std::string program_;
+  Owner owner_;
   FindingWatch watch_;
 
   // These are for one stretch.
@@ -49,6 +61,7 @@ class LiveAnalysis {
   bool has_unreviewed_calls_ = false;
   Nanos last_call_at_ = 0;
   Nanos review_at_ = 0;
+  Nanos share_at_ = 0;
   Nanos review_cost_ = 0;
 
   bool is_warm_ = false;

@@ -93,6 +93,14 @@ void encode_definitions(const Definitions& definitions, stored::Block& block) {
     entry.set_offset(site.offset);
     for (const std::string& step : site.via) entry.add_via(step);
     entry.set_phase(site.phase);
+    for (const Frame& frame : site.frames) {
+      stored::Frame& kept = *entry.add_frames();
+      kept.set_function(frame.function);
+      kept.set_file(frame.file);
+      kept.set_line(frame.line);
+      kept.set_offset(frame.offset);
+      kept.set_is_python(frame.is_python);
+    }
   }
 }
 
@@ -116,6 +124,9 @@ std::optional<Batch> decode_batch(const stored::Block& block) {
                                              site.line(),     site.runtime_call(),
                                              site.offset(),   {site.via().begin(), site.via().end()},
                                              site.phase()};
+    for (const stored::Frame& frame : site.frames())
+      batch.definitions.sites[site.stack()].frames.push_back(
+          {frame.function(), frame.file(), frame.line(), frame.offset(), frame.is_python()});
   }
   if (!decode_events(block, batch)) return std::nullopt;
   return batch;

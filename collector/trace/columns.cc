@@ -62,6 +62,8 @@ void for_each_column(const stored::Spans& /*tag*/, auto code) {
   COLUMN(flags, flags, kPlain);
   COLUMN(id, id, kPlain);
   COLUMN(value, value, kPlain);
+  COLUMN(sequence_delta, sequence, kDelta);
+  COLUMN(stack, stack, kPlain);
 }
 
 void for_each_column(const stored::Readings& /*tag*/, auto code) {

@@ -35,10 +35,14 @@ inline constexpr auto kLayouts = std::to_array<Layout>({
 
 // The same in all of them.
 inline constexpr int kThreadYounger = 0;  // the state before it in the interpreter's list
+inline constexpr int kThreadOlder = 8;
 inline constexpr int kThreadInterpreter = 16;
 inline constexpr int kObjectType = 8;
 inline constexpr int kObjectLength = 16;
 inline constexpr int kStringState = 32;
 inline constexpr int kBytesData = 32;
+
+// 3.10 keeps only the pthread_t, which points at the C library's record of the thread.
+inline constexpr int kIdInPthread = 720;
 
 }  // namespace coldtrace::cpython

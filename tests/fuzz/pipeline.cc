@@ -41,7 +41,7 @@ size_t write_trace(const ScratchFile& file, const std::vector<Batch>& batches) {
 }
 
 void report_on(const std::vector<Batch>& batches) {
-  Analysis analysis({}, kMillisecond);
+  Analysis analysis({.deadline = kMillisecond});
   std::map<ProcessId, Definitions> definitions;
   for (const Batch& batch : batches) {
     definitions[batch.process].add(batch.definitions);

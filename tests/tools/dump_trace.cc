@@ -45,6 +45,21 @@ void dump_sample(const Reading& one, const Definitions& known) {
   } else if (one.kind == ReadingKind::ProducerLoad) {
     const auto load = one.as<reading::ProducerLoad>();
     print_as("producer-load", 0, {{"children_us", load.children_us}, {"threads_us", load.threads_us}});
+  } else if (one.kind == ReadingKind::DumpedThread) {
+    const auto thread = one.as<reading::DumpedThread>();
+    json frames = json::array();
+    for (const Frame& frame : site_of(static_cast<StackId>(thread.stack), known).frames)
+      frames.push_back({frame.function, frame.file, frame.line});
+    print_as("dumped-thread", thread.stack,
+             {{"state", state_name({.wait = thread.wait, .target = thread.target})},
+              {"api", known.name(static_cast<NameId>(thread.api))},
+              {"holder", thread.holder},
+              {"flags", thread.flags},
+              {"frames", frames}});
+  } else if (one.kind == ReadingKind::ThreadDump) {
+    const auto dump = one.as<reading::ThreadDump>();
+    print_as("thread-dump", 0,
+             {{"threads", dump.threads}, {"flags", dump.flags}, {"valid_for", dump.valid_for}});
   } else if (one.kind == ReadingKind::SamplerCost) {
     print_as("sampler-cost", 0, {{"time_us", one.as<reading::SamplerCost>().time_us}});
   }
@@ -99,7 +114,7 @@ void dump(const Batch& batch, const Definitions& known) {
            {"correlation", op.correlation}});
   }
   for (const Span& span : batch.spans) {
-    const Site site = site_of(span.has_stack() ? span.subject : 0, known);
+    const Site site = site_of(span.has_stack() ? span.subject : span.stack, known);
     print({{"type", "span"},
            {"start", span.start},
            {"ns", span.end - span.start},
@@ -111,6 +126,7 @@ void dump(const Batch& batch, const Definitions& known) {
            {"id", span.id},
            {"value", span.value},
            {"text", span.text},
+           {"sequence", span.sequence},
            {"file", site.file},
            {"line", site.line},
            {"via", site.via}});

@@ -261,7 +261,7 @@ TEST_CASE("S11: one rank pauses, and the others wait for it in their collectives
     CHECK(finding.leading_cause() == (late ? Cause::HostBlocked : Cause::PeerWait));
     CHECK(finding.severity == (late ? Severity::Warning : Severity::Info));
     CHECK(in_ms(finding.lost) == Approx(120).epsilon(0.01));
-    CHECK((late ? spike_of(finding).peers_held == 2 : spike_of(finding).late_peer.value().rank == "1"));
+    CHECK((late ? spike_of(finding).peers_held == 2 : spike_of(finding).late_peer.value().rank == 1U));
   }
 }
 

@@ -1,5 +1,5 @@
 #include "agent/sampler/schedule.h"
-#include "agent/sampler/wait_kind.h"
+#include "common/wait_kind.h"
 #include "tests/unit/catch.h"
 
 namespace coldtrace::agent::sampler {

@@ -120,7 +120,7 @@ class Script {
 
   // In batches of `block`, with device records and spans late by `lag`, and backwards.
   Report whole_report(Nanos lag = ms(300)) const {
-    Analysis analysis({}, deadline, unit_names);
+    Analysis analysis({.deadline = deadline, .unit_names = unit_names});
     feed(analysis, lag);
     return analysis.finish();
   }

@@ -60,7 +60,7 @@ export interface StepSeries {
 }
 
 export interface Finding {
-  kind: "first-call" | "spike" | "misaligned" | "idle-wake" | "hidden-sync" | "bottleneck";
+  kind: "first-call" | "spike" | "misaligned" | "idle-wake" | "hidden-sync" | "bottleneck" | "hang";
   severity: "error" | "warning" | "info";
   title: string;
   remedy: string;

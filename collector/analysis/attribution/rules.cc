@@ -40,6 +40,7 @@ Segment attribute(AttributionInput input) {
           .bytes = input.call.bytes,
           .shares = std::move(input.shares),
           .evidence = input.evidence,
+          .peers = input.is_gap ? count_peer_samples(input) : PeerSamples(),
           .pause = input.pause,
           .outside = input.outside,
           .is_drained = input.is_drained,

@@ -1,5 +1,6 @@
 #include "collector/analysis/attribution/stack_samples.h"
 
+#include "collector/frameworks/collectives.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace {
@@ -57,6 +58,19 @@ void note_running_place(AttributionInput& input) {
     best = merit;
     input.evidence.where = sample.stack();
   }
+}
+
+PeerSamples count_peer_samples(const AttributionInput& input) {
+  PeerSamples counts;
+  input.host.each<reading::StackSample>(
+      input.thread, input.tail, [&](const Reading& one, reading::StackSample sample) {
+        if (sample.stack == 0 || (sample.wait == 0 && is_agent_event(one))) return;
+        PeerSamples::Count& count = sample.wait != 0 ? counts.blocked : counts.running;
+        ++count.all;
+        count.for_peers +=
+            waits_for_peers(input.definitions.find_site(static_cast<StackId>(sample.stack))) ? 1 : 0;
+      });
+  return counts;
 }
 
 }  // namespace coldtrace

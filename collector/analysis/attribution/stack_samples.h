@@ -23,4 +23,6 @@ void infer_state_from_samples(AttributionInput& input);
 
 void note_running_place(AttributionInput& input);
 
+PeerSamples count_peer_samples(const AttributionInput& input);
+
 }  // namespace coldtrace

@@ -14,6 +14,7 @@ constexpr size_t kMaxSegmentsOfFewSteps = 200'000;
 constexpr size_t kMaxKernels = 100'000;
 constexpr size_t kMaxShapes = 4096;
 constexpr size_t kMaxKernelsListed = 10;
+constexpr size_t kMaxEnds = 128;
 constexpr size_t kMaxMisses = 100'000;
 
 // What took most of the time by which the step was late, if anything did.
@@ -96,13 +97,22 @@ void Series::find_warmup_end(std::span<const Unit> steps) {
   if (count_ >= policy::kMaxWarmupSteps || is_always_cold) steady_since_ = steps.front().interval.end;
 }
 
+void Series::note_end(const Unit& step) {
+  if (step.index % end_stride_ == 0) ends_[step.index] = step.interval.end;
+  if (ends_.size() <= kMaxEnds) return;
+  end_stride_ *= 2;
+  std::erase_if(ends_, [this](const auto& entry) { return entry.first % end_stride_ != 0; });
+}
+
 void Series::judge(std::span<Unit> steps, const Context& context) {
   if (lanes_.size() > 1)
     std::ranges::stable_sort(steps, {}, [](const Unit& step) { return step.interval.end; });
   for (Unit& step : steps) {
     step.index = count_++;
     step.previous_start = std::exchange(latest_start_, step.interval.start);
+    note_end(step);
   }
+  peer_waits_.take(steps);
   if (steady_since_ == kLatestTime) find_warmup_end(steps);
   keep_usual_waits_from_gil(steps);
   for (Unit& step : steps) {
@@ -192,6 +202,8 @@ StepSummary Series::summary(const Definitions& definitions) const {
   summary.series = std::make_shared<const std::vector<StepSeries::Bucket>>(over_time_.buckets());
   const auto* totals = std::ranges::find_if(totals_, [](const StepTotals& one) { return one.count() > 0; });
   if (totals != totals_.end()) totals->describe(summary, lanes_.size() == 1);
+  usual_steps_.describe(summary, definitions);
+  summary.ends = ends_;
   std::vector<std::pair<NameId, KernelTotal>> kernels(kernels_.begin(), kernels_.end());
   std::ranges::sort(kernels, std::greater(),
                     [](const auto& one) { return std::pair(one.second.time, one.first); });

@@ -14,6 +14,7 @@
 #include "collector/analysis/budget/usual_steps.h"
 #include "collector/analysis/budget/wake_curves.h"
 #include "collector/analysis/units/idle.h"
+#include "collector/analysis/units/peer_waits.h"
 
 namespace coldtrace {
 
@@ -76,6 +77,7 @@ class Series {
   };
 
   void judge(std::span<Unit> steps, const Context& context);
+  void note_end(const Unit& step);
   void find_warmup_end(std::span<const Unit> steps);
   void add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context);
 
@@ -96,7 +98,10 @@ class Series {
   size_t waiting_segments_ = 0;
   std::vector<OddStep> odd_;
   size_t odd_segments_ = 0;
+  PeerWaits peer_waits_;
   IdleRules idle_;
+  std::map<uint64_t, Nanos> ends_;
+  uint64_t end_stride_ = 1;
 
   // After warm-up; before it; and with initialisation before it. The first that has steps gives the figures.
   std::array<StepTotals, 3> totals_;

@@ -36,11 +36,13 @@ void UsualSteps::add(const Unit& step, const Budget& own) {
 void UsualSteps::add_gap(const Segment& gap) {
   const Evidence& evidence = gap.evidence;
   const Nanos asleep = gap.asleep() + gap.time_of(Cause::ChildProcess);
+  const Nanos running = gap.time() - asleep - gap.time_of(Cause::PeerWait);
+  for_peers += gap.time_of(Cause::PeerWait);
   add_to(gap.pause == Pause::Input ? input : host_work, evidence.blocked_in, asleep);
-  add_to(host_work, evidence.where, gap.time() - asleep);
+  add_to(host_work, evidence.where, running);
   if (gap.leads_step || gap.time() >= policy::kSlowDispatch) {
-    own_work_time += gap.time() - asleep;
-    add_to(own_work, evidence.where, gap.time() - asleep);
+    own_work_time += running;
+    add_to(own_work, evidence.where, running);
   }
   if (gap.place.stack != 0 && gap.time() > longest_gap) {
     longest_gap = gap.time();
@@ -50,6 +52,31 @@ void UsualSteps::add_gap(const Segment& gap) {
   workers = evidence.workers;
   workers_watched += asleep;
   workers_busy += scaled(asleep, *evidence.workers_busy);
+}
+
+void UsualSteps::describe(StepSummary& summary, const Definitions& definitions) const {
+  constexpr size_t kMaxLines = 8;
+  const auto steps = static_cast<Nanos>(std::max<uint64_t>(count, 1));
+  std::ranges::transform(budget, summary.usual.begin(), [steps](Nanos time) { return time / steps; });
+  const Nanos on_host = time_in(Category::Host) + time_in(Category::Blocked);
+  for (const auto& [places, category, total] : {std::tuple(&host_work, Category::Host, on_host),
+                                                {&input, Category::Input, time_in(Category::Input)}}) {
+    std::map<std::pair<std::string, uint32_t>, StepSummary::Line> lines;
+    Nanos sampled = 0;
+    for (const auto& [stack, time] : *places) {
+      const std::optional<Site> site = definitions.site(stack);
+      if (!site) continue;
+      lines.try_emplace({site->file, site->line}, StepSummary::Line{*site, category}).first->second.time +=
+          time;
+      sampled += time;
+    }
+    for (auto& [place, line] : lines) {
+      line.time = scaled(total / steps, ratio(line.time, sampled));
+      summary.lines.push_back(std::move(line));
+    }
+  }
+  std::ranges::stable_sort(summary.lines, std::greater(), &StepSummary::Line::time);
+  summary.lines.resize(std::min(summary.lines.size(), kMaxLines));
 }
 
 void StepWaits::add(std::span<const Operation> operations) {

@@ -17,6 +17,7 @@ struct UsualSteps {
   uint64_t launches = 0;
   Nanos gpu_busy = 0;
   Nanos working = 0;
+  Nanos for_peers = 0;  // on the host
 
   uint16_t flags = 0;  // of the latest
 
@@ -32,6 +33,7 @@ struct UsualSteps {
   Nanos workers_busy = 0;
 
   void add(const Unit& step, const Budget& own);
+  void describe(StepSummary& summary, const Definitions& definitions) const;
   Nanos time() const;
   Nanos time_in(Category category) const { return budget[static_cast<size_t>(category)]; }
 

@@ -23,9 +23,11 @@ WallTime wall_time_of(const ProcessSummary& process, const RunMilestones& run) {
   if (process.state == ProcessState::Exited) open_until = work_end;
   if (process.state != ProcessState::Exited && info.exit_began_at != 0) open_until = work_end;
   time.shutdown = end - open_until;
-  const bool is_stuck =
-      process.state == ProcessState::Vanished ? !run.waits_for_outside : !process.in_flight.empty();
-  (is_stuck ? time.hung : time.idle) += open_until - work_end;
+  // Only the job can tell whether any of this was a hang.
+  const bool was_at_work = process.state == ProcessState::Vanished &&
+                           process.open_unit.state > OpenUnit::State::Undecided &&
+                           process.open_unit.state != OpenUnit::State::Stopped;
+  (was_at_work ? time.shutdown : time.idle) += open_until - work_end;
   return time;
 }
 

@@ -8,8 +8,7 @@ namespace coldtrace {
 struct RunMilestones {
   Nanos warm_since = kLatestTime;
   Nanos last_work_at = 0;
-  Nanos idle = 0;                  // between those two
-  bool waits_for_outside = false;  // when the trace ended
+  Nanos idle = 0;  // between those two
 };
 
 // Its exec, if the trace goes back that far; otherwise its first event.

@@ -68,7 +68,7 @@ class Gains {
         policy::is_nearly_all(usual_.working - usual_.time_in(Category::Host), usual_.gpu_busy);
     add_host_gains();
     gains_[Cause::LaunchBound] = gain(Scenario::Graph);
-    gains_[Cause::CollectiveBound] = gain(Scenario::NoCollectives);
+    gains_[Cause::CollectiveBound] = gain(Scenario::NoCollectives) + per_step(usual_.for_peers);
     gains_[Cause::GpuBound] = std::max(detail_.tf32_gain, detail_.overlap_gain);
     if (std::round(detail_.waits) >= policy::kMinRepeats)
       gains_[Cause::FrequentSync] = gain(Scenario::NoWaits);
@@ -145,10 +145,13 @@ class Gains {
   // A loader that has no workers does its work on the loop's own thread.
   void add_host_gains() {
     const Nanos input = usual_.time_in(Category::Input);
-    const Nanos asleep = std::max<Nanos>(gain(Scenario::NoSleeps), 0);
+    // A wait for other ranks on the host sleeps or spins, and is neither the loop's input nor its work.
+    const Nanos all_asleep = std::max<Nanos>(gain(Scenario::NoSleeps), 0);
+    const Nanos for_peers = per_step(usual_.for_peers);
+    const Nanos asleep = std::max<Nanos>(all_asleep - for_peers, 0);
     const Nanos waiting = scaled(
         asleep, ratio(input, input + usual_.time_in(Category::Blocked) + usual_.time_in(Category::Unknown)));
-    const Nanos on_host = gain(Scenario::NoHostWork) + asleep - waiting;
+    const Nanos on_host = gain(Scenario::NoHostWork) + all_asleep - for_peers - waiting;
     Nanos loading = std::min(scaled(per_step(usual_.own_work_time),
                                     share_of(prepares_batch, usual_.own_work, context_.definitions)),
                              on_host);

@@ -75,10 +75,8 @@ Change change_of(const Finding& before, const Finding& after) {
 // By rank, and otherwise the busiest with the busiest.
 std::vector<Comparison::Processes> pair_processes(const Report& before, const Report& after) {
   std::map<std::string, std::array<std::vector<const ProcessSummary*>, 2>> by_rank;
-  for (const ProcessSummary& process : before.processes)
-    by_rank[process.info.fact("RANK")][0].push_back(&process);
-  for (const ProcessSummary& process : after.processes)
-    by_rank[process.info.fact("RANK")][1].push_back(&process);
+  for (const ProcessSummary& process : before.processes) by_rank[process.info.rank()][0].push_back(&process);
+  for (const ProcessSummary& process : after.processes) by_rank[process.info.rank()][1].push_back(&process);
   std::vector<Comparison::Processes> pairs;
   for (auto& [rank, sides] : by_rank) {
     const size_t count = std::max(sides[0].size(), sides[1].size());
@@ -119,7 +117,7 @@ std::vector<const Finding*> findings_to_pair(const Report& report) {
 bool is_time_left(const Finding& finding, const Report& before, const Report& after) {
   const ProcessSummary& process = before.processes[finding.process];
   const std::map<std::string, Runs> runs = main_runs(after);
-  const auto same = runs.find(process.info.fact("RANK"));
+  const auto same = runs.find(process.info.rank());
   if (!finding.after_warmup || !process.steps || same == runs.end() || !same->second.front()->steps ||
       ratio(finding.lost, process.steps->span) < policy::kLargeShare)
     return false;
@@ -178,8 +176,8 @@ std::vector<Comparison::Findings> pair_findings(const Report& before, const Repo
   for (const Finding* one : earlier) {
     for (const Finding* other : later) {
       const int score = likeness(*one, *other);
-      if (score > 0 && before.processes[one->process].info.fact("RANK") ==
-                           after.processes[other->process].info.fact("RANK"))
+      if (score > 0 &&
+          before.processes[one->process].info.rank() == after.processes[other->process].info.rank())
         candidates.push_back({score, one, other});
     }
   }

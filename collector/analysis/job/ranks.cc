@@ -6,29 +6,6 @@
 namespace coldtrace {
 namespace {
 
-// Processes, as indices into the report's.
-using Job = std::set<size_t>;
-
-std::vector<Job> jobs_of(const Report& report) {
-  std::map<std::vector<std::string>, Job> by_program;
-  for (size_t index = 0; index < report.processes.size(); ++index) {
-    const ProcessInfo& info = report.processes[index].info;
-    if (report.processes[index].calls > 0 && !is_window_of_another(report.processes[index], report))
-      by_program[{info.fact("program"), info.fact("script"), info.level}].insert(index);
-  }
-  std::vector<Job> jobs;
-  for (auto& [program, job] : by_program) {
-    // Stretches of one process are no ranks.
-    std::set<std::tuple<std::string, std::string, uint32_t>> identities;
-    for (const size_t index : job) {
-      const ProcessInfo& info = report.processes[index].info;
-      identities.emplace(info.fact("RANK"), info.fact("host"), info.pid);
-    }
-    if (job.size() > 1 && identities.size() == job.size()) jobs.push_back(std::move(job));
-  }
-  return jobs;
-}
-
 Spread::Member member_of(const Finding& finding) {
   return {finding.process, finding.count, finding.lost, finding.worst};
 }
@@ -58,13 +35,13 @@ void fold_alike(std::vector<Finding*> alike, size_t job_size, std::set<const Fin
 
 void compare_steps(Report& report, const Job& job) {
   std::vector<Nanos> medians;
-  for (const size_t index : job) {
+  for (const size_t index : job.processes) {
     if (const std::optional<StepSummary>& steps = report.processes[index].steps)
       medians.push_back(steps->p50);
   }
   if (medians.size() < 2) return;
   const Nanos usual = lower_median(medians);
-  for (const size_t index : job) {
+  for (const size_t index : job.processes) {
     std::optional<StepSummary>& steps = report.processes[index].steps;
     if (steps && std::abs(steps->p50 - usual) > scaled(usual, policy::kUnlikeRank)) steps->others_p50 = usual;
   }
@@ -80,18 +57,40 @@ bool is_window_of_another(const ProcessSummary& process, const Report& report) {
          });
 }
 
+std::set<size_t> superseded_windows(const Report& report) {
+  const auto merit = [&](size_t index) {
+    const ProcessSummary& process = report.processes[index];
+    return std::pair(!process.info.facts.contains("saved-for"), process.last_at);
+  };
+  std::map<std::pair<uint32_t, Nanos>, size_t> latest;
+  std::set<size_t> superseded;
+  for (size_t index = 0; index < report.processes.size(); ++index) {
+    const ProcessInfo& info = report.processes[index].info;
+    size_t& best = latest.try_emplace({info.pid, info.started_at}, index).first->second;
+    if (best == index) continue;
+    const size_t other = merit(index) > merit(best) ? std::exchange(best, index) : index;
+    if (!merit(other).first) superseded.insert(other);
+  }
+  return superseded;
+}
+
 void fold_ranks(Report& report) {
   std::set<const Finding*> folded;
-  for (const Job& job : jobs_of(report)) {
+  for (const Job& job : report.jobs) {
+    if (job.processes.size() < 2) continue;
+    const std::set<size_t> members(job.processes.begin(), job.processes.end());
     // Where each rank has several of one trouble, the largest go together, and so on.
     std::map<std::pair<std::string, size_t>, size_t> seen;
     std::map<std::pair<std::string, size_t>, std::vector<Finding*>> groups;
     for (Finding& finding : report.findings) {
-      if (!job.contains(finding.process)) continue;
+      // These name their ranks themselves.
+      if (!members.contains(finding.process) || std::holds_alternative<Hang>(finding.detail) ||
+          finding.has(Cause::LateRank))
+        continue;
       const std::string trouble = key_of(finding);
       groups[{trouble, seen[{trouble, finding.process}]++}].push_back(&finding);
     }
-    for (auto& [trouble, alike] : groups) fold_alike(std::move(alike), job.size(), folded);
+    for (auto& [trouble, alike] : groups) fold_alike(std::move(alike), job.processes.size(), folded);
     compare_steps(report, job);
   }
   std::vector<Finding> kept;

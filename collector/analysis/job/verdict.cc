@@ -216,7 +216,7 @@ std::map<std::string, Runs> main_runs(const Report& report) {
     const bool is_helper = (report.units_of(process) == nullptr && report.units_of(busiest) != nullptr) ||
                            (work_of(process).first == 0 && work_of(busiest).first > 0);
     if (program_of(process) == program_of(busiest) && !is_helper)
-      runs[process.info.fact("RANK")].push_back(&process);
+      runs[process.info.rank()].push_back(&process);
   }
   return runs;
 }

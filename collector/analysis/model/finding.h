@@ -8,6 +8,7 @@
 
 #include "collector/analysis/model/cause.h"
 #include "collector/analysis/model/evidence.h"
+#include "collector/analysis/model/hang.h"
 #include "collector/analysis/stats/intervals.h"
 #include "collector/events/batch.h"
 
@@ -80,10 +81,7 @@ struct Spike {
     uint64_t times = 0;
     bool to_the_end = false;
   };
-  struct Peer {
-    uint32_t pid = 0;
-    std::string rank;
-  };
+
   struct Occurrence {
     Interval stall;
     Nanos time = 0;  // of the whole step
@@ -144,6 +142,17 @@ struct Bottleneck {
     Nanos time = 0;
   };
 
+  // Of the rank that the others wait for.
+  struct Late {
+    Category category = Category::Unknown;  // in which its step differs most from theirs
+    Nanos own = 0;
+    Nanos others = 0;
+    size_t waiting_ranks = 0;
+    std::vector<Peer> also_late;
+    std::optional<Nanos> arrives_after;  // the others at a collective, where calls could be matched
+    Nanos clock_error = 0;
+  };
+
   Nanos step = 0;  // without the tracer's overhead
   Nanos gain = 0;  // from the best fix
   bool is_upper_bound = false;
@@ -167,6 +176,8 @@ struct Bottleneck {
   Nanos tf32_gain = 0;
   Nanos overlap_gain = 0;  // if copies ran beside the kernels
   uint64_t uploaded = 0;   // bytes, if the step waits for other threads to stage them
+
+  std::optional<Late> late;
 
   double share() const { return static_cast<double>(gain) / static_cast<double>(std::max<Nanos>(step, 1)); }
 };
@@ -240,7 +251,7 @@ struct Spread {
 };
 
 struct Finding {
-  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync, Bottleneck> detail;
+  std::variant<FirstCall, Spike, Misaligned, IdleWake, HiddenSync, Bottleneck, Hang> detail;
   Severity severity = Severity::Info;
   size_t process = 0;  // an index into Report::processes
   std::optional<uint32_t> device;
@@ -273,7 +284,7 @@ struct Finding {
 };
 
 inline constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"first-call", "spike", "misaligned", "idle-wake", "hidden-sync", "bottleneck"});
+    {"first-call", "spike", "misaligned", "idle-wake", "hidden-sync", "bottleneck", "hang"});
 static_assert(kKindNames.size() == std::variant_size_v<decltype(Finding::detail)>);
 
 inline std::string_view kind_name(const Finding& finding) { return kKindNames[finding.detail.index()]; }

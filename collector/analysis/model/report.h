@@ -2,8 +2,10 @@
 #pragma once
 
 #include "collector/analysis/model/finding.h"
+#include "collector/analysis/model/job.h"
 #include "collector/analysis/model/startup.h"
 #include "collector/analysis/stats/histogram.h"
+#include "collector/analysis/stats/quantiles.h"
 #include "collector/analysis/stats/step_series.h"
 
 namespace coldtrace {
@@ -28,6 +30,12 @@ struct StepSummary {
     Nanos time = 0;
   };
 
+  struct Line {
+    Site site;
+    Category category = Category::Host;
+    Nanos time = 0;
+  };
+
   StepSource source = StepSource::Sequence;
   uint64_t count = 0;
   uint64_t timed = 0;  // the steps behind the figures
@@ -38,7 +46,10 @@ struct StepSummary {
   Interval p99_range;  // within which the sample leaves it
   Nanos total = 0;     // without idle time; the budget sums to this
   Budget budget{};
-  Nanos span = 0;  // the wall time from the first of them to the last
+  Budget usual{};                  // of one step that has no stall
+  std::vector<Line> lines;         // at which such a step's host time goes, by its samples
+  std::map<uint64_t, Nanos> ends;  // of a sample of the steps, by their index
+  Nanos span = 0;                  // the wall time from the first of them to the last
   Nanos idle = 0;
   std::optional<Nanos> gpu_busy;
   std::vector<Kernel> kernels;                   // the costliest first
@@ -100,6 +111,13 @@ struct OpenCall {
 
 struct Dialect;
 
+// What to add to a process's time of day, to get that of its job's first host.
+struct ClockCorrection {
+  Nanos offset = 0;
+  double drift = 0;  // from the process's start on
+  Nanos error = 0;
+};
+
 struct ProcessSummary {
   ProcessInfo info;
   const Dialect* dialect = nullptr;  // of its main framework, if it has one
@@ -129,6 +147,16 @@ struct ProcessSummary {
   bool has_named_steps = false;    // Some range has the name that the user gave for steps.
   std::set<size_t> kernel_names;   // their hashes
   Startup startup;
+  Nanos worked_at = 0;  // the end of its last GPU call or operation that showed progress
+  OpenUnit open_unit;   // at its end
+  std::shared_ptr<const Communicators> communicators = std::make_shared<const Communicators>();
+  ClockCorrection clock;
+
+  // On the clock that all processes of its job share.
+  Nanos job_time(Nanos time) const {
+    return info.time_of_day(time) + clock.offset + scaled(time - info.started_at, clock.drift);
+  }
+  Peer as_peer() const { return {info.pid, rank_of(info), info.fact("host"), id}; }
 };
 
 inline bool is_after_warmup(const DeadlineMiss& miss, const ProcessSummary& process) {
@@ -163,6 +191,9 @@ struct Report {
   std::vector<std::string> file_flaws;     // set by whoever read the file
   std::vector<SkippedFile> skipped_files;  // likewise
   UnitNames unit_names;
+  std::optional<Nanos> hang_after;  // in place of the default thresholds
+  std::vector<Job> jobs;
+  Nanos started_at = 0;  // the first process's first event, on its job's clock
 
   // What a deadline or a comparison is about: the requests, if the user has named them. Null if there are
   // none.

@@ -12,8 +12,19 @@ enum class Pause : uint8_t {
   Outside,    // a socket, a terminal, a poll, or threads that were idle themselves
   Input,      // the program's own busy producers
   Sleep,      // a timer
-  Held,       // a lock, a child, the disk or a write
+  Held,       // a lock, a child, the disk, a write or other ranks
   NewThread,  // The work went on in a thread that did not exist before, as for a new request.
+};
+
+// A gap's stack samples, and those among them that show a wait for other ranks.
+struct PeerSamples {
+  struct Count {
+    uint32_t all = 0;
+    uint32_t for_peers = 0;
+  };
+
+  Count blocked;
+  Count running;  // only the native ones, since MPI has no Python frames
 };
 
 // A call, a gap or a piece of device work that was long enough to be given causes. Only the time that held up
@@ -32,6 +43,7 @@ struct Segment {
   uint64_t bytes = 0;
   std::vector<Share> shares;  // in the order of the rules
   Evidence evidence;
+  PeerSamples peers;
   Pause pause = Pause::None;
   Nanos outside = 0;           // of its time blocked, what samples show to be a wait for the outside world
   Nanos waited = 0;            // for earlier work, in a call that is no wait

@@ -25,6 +25,9 @@ class HostRecord {
  public:
   void add(const Reading& reading);
   void add_collection(const Span& span);
+  // A pause in which the process would have been called hung, had it not gone on. That is never idle time.
+  void add_standstill(Interval pause) { standstills_.add({pause}); }
+  bool stood_still(Interval interval) const { return standstills_.covered(interval) > interval.length() / 2; }
   void forget_before(Nanos time);
 
   // 0 until some thread is.
@@ -70,6 +73,7 @@ class HostRecord {
 
   std::unordered_map<ThreadId, Thread> threads_;
   std::deque<Span> collections_;
+  IntervalSet standstills_;
   Nanos watched_since_ = 0;
 };
 

@@ -29,6 +29,7 @@ advice::Fixes choose(const advice::Subject& given) {
   if (const auto* wake = std::get_if<IdleWake>(detail)) return for_idle_wake(given, *wake);
   if (const auto* sync = std::get_if<HiddenSync>(detail)) return for_hidden_sync(given, *sync);
   if (const auto* bottleneck = std::get_if<Bottleneck>(detail)) return for_bottleneck(given, *bottleneck);
+  if (const auto* hang = std::get_if<Hang>(detail)) return {for_hang(given, *hang)};
   return for_misaligned(given, std::get<Misaligned>(*detail));
 }
 

@@ -48,6 +48,9 @@ Fix for_pageable_copy(const Subject& given, uint64_t bytes);
 Fix for_checkpoint(const Subject& given, const ReadBack& read_back);
 Fix for_call(const Subject& given, const std::string& api);
 
+Fix for_hang(const Subject& given, const Hang& detail);
+Fix for_late_rank(const Bottleneck::Late& late);
+
 Fixes for_misaligned(const Subject& given, const Misaligned& detail);
 
 }  // namespace coldtrace::advice

@@ -81,6 +81,7 @@ Fixes for_cause(const Subject& given, const Bottleneck& detail) {
 }  // namespace
 
 Fixes for_bottleneck(const Subject& given, const Bottleneck& detail) {
+  if (detail.late) return {for_late_rank(*detail.late)};
   Fixes fixes = for_cause(given, detail);
   for (Fix& fix : fixes) fix.is_upper_bound = detail.is_upper_bound;
   // A setting is easier to change than a loop, so it is worth knowing of even if it is not the bottleneck's

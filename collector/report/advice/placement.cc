@@ -12,7 +12,7 @@ namespace {
 
 // All the ranks of a job run the same code, so a number in a fix would send them all to one place.
 bool is_rank(const Finding& finding, const ProcessInfo& info) {
-  return finding.spread || !info.fact("RANK").empty() || !info.fact("LOCAL_RANK").empty();
+  return finding.spread || !info.rank().empty() || !info.fact("LOCAL_RANK").empty();
 }
 
 // What CUDA_VISIBLE_DEVICES calls each of the process's GPUs; empty if the trace does not tell.

@@ -7,6 +7,7 @@ import { StepChart } from "./StepChart";
 function Proof({ entry: { finding, exhibit, process, warmAtMs } }: { entry: Entry }) {
   switch (finding.kind) {
     case "first-call":
+    case "hang":
       return <Waterfall finding={finding} />;
     case "misaligned":
       return <Alignment finding={finding} />;

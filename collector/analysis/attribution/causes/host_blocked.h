@@ -3,6 +3,7 @@
 
 #include "collector/analysis/attribution/stack_samples.h"
 #include "collector/analysis/stats/quantiles.h"
+#include "collector/frameworks/collectives.h"
 #include "collector/frameworks/stack_role.h"
 
 namespace coldtrace::causes {
@@ -38,10 +39,12 @@ inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const At
     return sample.content.target == static_cast<int64_t>(target);
   };
   if (loads_data(site)) return {Cause::HostBlocked, Pause::Input};
+  if (waits_for_peers(site)) return {Cause::HostBlocked, Pause::Held};
   if (waits(Wait::Child) || is_for(WaitTarget::Child) || waits_for_child(site))
     return {Cause::ChildProcess, Pause::Held};
   if (waits(Wait::Timer)) return {Cause::HostBlocked, Pause::Sleep};
   if (waits(Wait::Output) || waits(Wait::Disk) || waits(Wait::Lock)) return {Cause::HostBlocked, Pause::Held};
+  if (input.host.stood_still(input.tail)) return {Cause::HostBlocked, Pause::Held};
   if (is_for(WaitTarget::Condition) || is_for(WaitTarget::Pipe)) {
     const std::optional<bool> busy = were_producers_busy(input);
     if (is_for(WaitTarget::Pipe) && sample.content.target_name != 0 && busy != false)

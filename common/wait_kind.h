@@ -10,7 +10,7 @@
 
 #include "proto/ring.h"
 
-namespace coldtrace::agent::sampler {
+namespace coldtrace {
 
 struct WaitKind {
   ring::Wait wait = ring::Wait::None;
@@ -90,4 +90,4 @@ inline WaitKind wait_in_kernel_function(std::string_view function, char state) {
   return {in("poll") || in("select") || in("read") ? Wait::Input : Wait::Unknown};
 }
 
-}  // namespace coldtrace::agent::sampler
+}  // namespace coldtrace

@@ -1,0 +1,81 @@
+#include "collector/attach/driver_traces.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "collector/events/base_name.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr std::string_view kDriver = "libcuda.so";
+// How far a launch's frames lie below the program's, at most.
+constexpr uint64_t kDeepestLaunch = 128U << 10;
+// A wait's own loop calls functions, which write this far below it.
+constexpr uint64_t kReachOfWait = 1024;
+// In words. The driver's frames are mostly smaller.
+constexpr size_t kDriverFrame = 48;
+
+}  // namespace
+
+size_t end_of_driver_frames(const std::vector<StackFrame>& stack) {
+  return stack.rend() - std::find_if(stack.rbegin(), stack.rend(), [](const StackFrame& frame) {
+           return base_name(frame.file).starts_with(kDriver);
+         });
+}
+
+DriverTraces::DriverTraces(const LiveProcess& process) : mappings_(process.mappings()) {
+  std::ranges::copy_if(mappings_, std::back_inserter(driver_code_),
+                       [](const Mapping& one) { return one.executable && one.is_library(kDriver); });
+}
+
+bool DriverTraces::is_driver_code(uint64_t word) const {
+  return std::ranges::any_of(driver_code_, [word](const Mapping& one) { return one.holds(word); });
+}
+
+DriverTraces::Signs DriverTraces::look(const RemoteThread& thread, const RemoteMemory& memory) {
+  const uint64_t pointer = thread.stack_pointer;
+  const auto stack =
+      std::ranges::find_if(mappings_, [pointer](const Mapping& one) { return one.holds(pointer); });
+  if (stack == mappings_.end()) return {};
+  const auto [entry, is_first] = earlier_.try_emplace(thread.task);
+  Earlier& earlier = entry->second;
+  if (is_first)
+    earlier.start = std::max(stack->begin, pointer - std::min(pointer, kDeepestLaunch)) / sizeof(uint64_t) *
+                    sizeof(uint64_t);
+  const std::string bytes = memory.read(earlier.start, std::min(stack->end - earlier.start, kDeepestLaunch));
+  std::vector<uint64_t> words(bytes.size() / sizeof(uint64_t));
+  std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint64_t));
+
+  const size_t in_driver = end_of_driver_frames(thread.stack);
+  std::vector<uint64_t> callers;
+  for (size_t index = in_driver; in_driver != 0 && index < thread.stack.size(); ++index)
+    callers.push_back(thread.stack[index].return_address + thread.stack[index].line);
+  // A deep stack is cut after so many frames, wherever the thread is in the driver.
+  const size_t shared = std::min({callers.size(), earlier.callers.size(), size_t{8}});
+  const bool has_left_call =
+      callers.empty() != earlier.callers.empty() ||
+      !std::equal(callers.begin(), callers.begin() + static_cast<ptrdiff_t>(shared), earlier.callers.begin());
+  if (in_driver != 0) earlier.deepest_wait = std::min(earlier.deepest_wait, pointer - kReachOfWait);
+
+  const auto is_code = [this](uint64_t word) { return is_driver_code(word); };
+  const size_t deepest = std::ranges::mismatch(words, earlier.words).in1 - words.begin();
+  const bool has_changed = deepest < std::min(words.size(), earlier.words.size()) &&
+                           earlier.start + deepest * sizeof(uint64_t) < earlier.deepest_wait;
+  const bool by_driver =
+      has_changed &&
+      std::ranges::any_of(std::span(words).subspan(deepest, std::min(words.size() - deepest, kDriverFrame)),
+                          is_code);
+  const Signs signs{in_driver != 0 || std::ranges::any_of(words, is_code),
+                    !is_first && (has_left_call || by_driver)};
+  if (getenv("TRACES_DEBUG") && signs.has_called_again) {
+    fprintf(stderr, "DBG task %d left=%d by=%d depth=%ld below_wait=%ld in_driver=%zu frames=%zu\n",
+            thread.task, has_left_call, by_driver, (long)(pointer - (earlier.start + deepest * 8)),
+            (long)(earlier.deepest_wait - (earlier.start + deepest * 8)), in_driver, thread.stack.size());
+  }
+  earlier.words = std::move(words);
+  earlier.callers = std::move(callers);
+  return signs;
+}
+
+}  // namespace coldtrace

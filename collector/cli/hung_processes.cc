@@ -1,0 +1,124 @@
+#include "collector/cli/hung_processes.h"
+
+#include <list>
+#include <thread>
+
+#include "collector/analysis/analysis.h"
+#include "collector/analysis/job/judge_jobs.h"
+#include "collector/attach/injection.h"
+#include "collector/attach/outside_dumps.h"
+#include "collector/cli/terminal.h"
+#include "collector/host/system.h"
+#include "collector/report/coverage.h"
+#include "collector/report/hang_wording.h"
+#include "collector/report/text_report.h"
+#include "collector/report/wording.h"
+
+namespace coldtrace {
+namespace {
+
+constexpr Nanos kBetweenLooks = 200 * kMillisecond;
+constexpr size_t kMaxChildrenShown = 16;
+
+// Null unless its agent records.
+const ring::Region* region_of(const Attachee& attachee) {
+  const ring::Region* region = attachee.agent ? &*attachee.agent->link().region : nullptr;
+  return region != nullptr && region->header.level != ring::Level::Off ? region : nullptr;
+}
+
+// 0 if there is no agent to tell.
+uint64_t last_work_of(const Attachee& attachee) {
+  uint64_t last = 0;
+  if (const ring::Region* region = region_of(attachee)) {
+    for (const ring::Writer& writer : region->writers) last = std::max<uint64_t>(last, writer.worked_at);
+  }
+  return last;
+}
+
+// Then no thread of it needs to be looked at.
+bool shows_work(const Attachee& attachee) {
+  constexpr int kMaxTries = 40;
+  const uint64_t before = last_work_of(attachee);
+  for (int tries = 0; before != 0 && tries < kMaxTries && last_work_of(attachee) == before; ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  return last_work_of(attachee) != before;
+}
+
+std::string line_for(const ThreadWait& thread) {
+  return describe_wait(thread) + (thread.place() ? ", at " + place_of(thread.stack) : "");
+}
+
+// A loader's workers have no agent of their own, so only this look shows where they are.
+void write_children(int pid, Page& page) {
+  size_t shown = 0;
+  for (const int child : with_descendants({pid})) {
+    if (child == pid || shown == kMaxChildrenShown) continue;
+    try {
+      RemoteThreads reader((LiveProcess(child)));
+      for (const RemoteThread& thread : reader ? reader.read(false) : std::vector<RemoteThread>()) {
+        if (thread.task != child) continue;
+        page.line("  child " + std::to_string(child) + " " +
+                  line_for({.wait = static_cast<Wait>(thread.kind.wait),
+                            .target = static_cast<WaitTarget>(thread.kind.target),
+                            .stack = SiteFinder().find(thread.stack)}));
+        ++shown;
+      }
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it has just ended.
+    }
+  }
+}
+
+std::string hang_text(const Report& report) {
+  Page page(wants_colour(STDERR_FILENO));
+  for (size_t index = 0; index < report.processes.size(); ++index) {
+    const ProcessSummary& process = report.processes[index];
+    const OpenUnit& unit = process.open_unit;
+    page.line(process_label(process) + (unit.state == OpenUnit::State::Stopped    ? " is stopped"
+                                        : unit.state == OpenUnit::State::Progress ? " is at work"
+                                                                                  : ""));
+    for (const std::vector<ThreadWait>* threads : {&unit.chain, &unit.others}) {
+      for (const ThreadWait& thread : *threads)
+        page.line("  thread " + std::to_string(thread.thread) + " " + line_for(thread));
+    }
+    if (unit.state == OpenUnit::State::Blocked) write_children(static_cast<int>(process.info.pid), page);
+  }
+  for (size_t index = 0; index < report.findings.size(); ++index)
+    write_finding(std::to_string(index + 1) + ". ", report.findings[index], report, page);
+  page.end_line();
+  return page.text();
+}
+
+}  // namespace
+
+bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after,
+                    const Signals& signals) {
+  if (std::ranges::all_of(attachees, shows_work)) return false;
+  std::list<OutsideDumps> sources;
+  for (const Attachee& attachee : attachees) {
+    const LiveProcess& process = attachee.process;
+    if (!sources.emplace_back(process, region_of(attachee))) {
+      say("cannot read " + process.label() + " to see whether it hangs: " + explain_ptrace_refusal(process));
+      sources.pop_back();
+    } else if (!process.has_library("libcuda.so")) {
+      sources.pop_back();
+    }
+  }
+  Analysis analysis;
+  Report report{.hang_after = hang_after.value_or(policy::kHangAfter)};
+  for (Nanos end = 0, last_look = 0; !sources.empty() && last_look <= end;) {
+    for (OutsideDumps& source : sources) analysis.consume(source.look());
+    const bool is_first = end == 0;
+    last_look = monotonic_now();
+    if (is_first) end = last_look + *report.hang_after;
+    report.processes = analysis.standings(last_look);
+    const auto is_stuck = [](const ProcessSummary& one) { return one.open_unit.is_stuck(); };
+    if (!is_first && std::ranges::none_of(report.processes, is_stuck)) return false;
+    if (last_look <= end && signals.wait(kBetweenLooks))
+      throw std::runtime_error("interrupted before anything was recorded");
+  }
+  judge_live_hangs(report);
+  if (!report.findings.empty()) write_all(STDERR_FILENO, hang_text(report));
+  return !report.findings.empty();
+}
+
+}  // namespace coldtrace

@@ -1,0 +1,98 @@
+"""A Python loop around the stand-in driver that hangs, or only pauses: python_hangs.py MODE
+
+It prints a line when its loop has stopped. The modes that only pause go on after some seconds.
+"""
+import ctypes
+import os
+import queue
+import socket
+import sys
+import tempfile
+import threading
+import time
+
+driver = ctypes.CDLL("libcuda.so.1")
+kernel = ctypes.c_void_p()
+
+
+def start_gpu():
+    context, module = ctypes.c_void_p(), ctypes.c_void_p()
+    assert driver.cuInit(0) == 0 and driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0 and driver.cuModuleLoadData(ctypes.byref(module), b"code") == 0
+    assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"work") == 0
+
+
+def step():
+    argument = ctypes.c_void_p()
+    for _ in range(2):
+        assert driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None,
+                                     (ctypes.c_void_p * 1)(ctypes.addressof(argument)), None) == 0
+    assert driver.cuStreamSynchronize(None) == 0
+
+
+def steps(count=300):
+    for _ in range(count):
+        step()
+        sum(range(5000))
+
+
+def in_background(work, *arguments):
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
+def wait_for_event():
+    threading.Event().wait()
+
+
+def spin():
+    while True:
+        pass
+
+
+def take(first, second, both_have_one):
+    with first:
+        both_have_one.wait()
+        with second:
+            pass
+
+
+def two_locks():
+    one, other, barrier = threading.Lock(), threading.Lock(), threading.Barrier(2)
+    in_background(take, other, one, barrier)
+    take(one, other, barrier)
+
+
+def produce():
+    threading.Event().wait()
+
+
+def stuck_producer():
+    in_background(produce)
+    queue.Queue().get()
+
+
+def serve_from_queue():
+    """The loop waits for a thread that waits for a client."""
+    requests, (own, client) = queue.Queue(), socket.socketpair()
+    in_background(lambda: requests.put(own.recv(1)))
+    in_background(lambda: time.sleep(PAUSE_S) or client.send(b"x"))
+    requests.get()
+
+
+def write_checkpoint():
+    with tempfile.TemporaryFile(dir=".") as file:
+        for _ in range(PAUSE_S * 10):
+            os.write(file.fileno(), bytes(100_000))
+            time.sleep(0.1)
+
+
+def wait_for_timer():
+    threading.Event().wait(PAUSE_S)
+
+
+PAUSE_S = 5
+start_gpu()
+steps()
+print("paused", flush=True)
+globals()[sys.argv[1]]()
+steps()
