@@ -3,6 +3,8 @@
 
 #include <linux/futex.h>
 
+#include <utility>
+
 #include "common/wait_kind.h"
 
 namespace coldtrace::dump {
@@ -11,6 +13,8 @@ enum ProcessFlag : uint8_t {
   kDoesIo = 1,
   kHasBusyChild = 2,
   kWasStopped = 4,
+  kIsSustained = 8,  // That activity was there at the look before too, as a monitoring thread's is not.
+
 };
 
 enum ThreadFlag : uint8_t {
@@ -19,7 +23,14 @@ enum ThreadFlag : uint8_t {
   kTransfers = 4,             // It waits on a socket, and keeps being woken.
   kWaitsAcrossProcesses = 8,  // on a futex in shared memory
   kCallsGpu = 16,             // since the last look; only for a look from outside, which sees no calls
+  kWakes = 32,                // It has run since the first look of this pause, however briefly.
 };
+
+// `flags` are those of one look.
+inline uint8_t with_sustained(uint8_t flags, bool& was_active) {
+  const bool is_active = (flags & (kDoesIo | kHasBusyChild)) != 0;
+  return flags | (std::exchange(was_active, is_active) && is_active ? kIsSustained : 0);
+}
 
 // Each of these takes an amount, and the nanoseconds in which it came about.
 

@@ -257,7 +257,9 @@ __attribute__((constructor)) void offer_ourselves() {
 extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
     NvtxGetExportTableFunc_t find) {
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(find(NVTX_ETID_CALLBACKS));
-  if (callbacks == nullptr) return 0;
+  // An empty path makes NVTX look in the program itself, where it finds a preloaded agent too.
+  const char* path = getenv("NVTX_INJECTION64_PATH");
+  if (callbacks == nullptr || (path != nullptr && *path == '\0')) return 0;
   coldtrace::agent::nvtx::fill_tables(*callbacks);
   return 1;
 }

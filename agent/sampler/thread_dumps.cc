@@ -25,6 +25,8 @@ constexpr uint64_t kSlowAfter = 10 * kSecond;
 constexpr uint64_t kBackOff = 4;
 // The sampler wakes every few milliseconds, unless the whole process is stopped.
 constexpr uint64_t kLongestNap = 400 * kMillisecond;
+// After so many changes around GPU threads that stay as they are, those changes are taken for routine.
+constexpr uint32_t kMaxChanges = 12;
 constexpr size_t kMaxThreads = 1024;
 
 struct Thread {
@@ -34,6 +36,7 @@ struct Thread {
   ThreadState state;
   bool has_stack;  // `record` has that of `state`
   bool is_at_work;
+  bool has_woken;
   ring::DumpedThreadRecord record;
 };
 
@@ -80,18 +83,39 @@ class Dumps {
     ring::ThreadDumpRecord dump{.header = {sizeof dump, ring::RecordType::ThreadDump, 0},
                                 .since = std::exchange(looked_at_, time),
                                 .time = time};
-    read_threads(time - dump.since);
+    const bool is_first = dump.since == 0;
+    read_threads(time - dump.since, is_first);
     read_process(dump);
-    uint64_t digest = is_quiet_ ? dump.flags : 0;
-    for (const Thread& thread : threads_) digest = mix(digest + digest_of(thread));
-    if (dump.since == 0 || std::exchange(digest_, digest) != digest) changed_at_ = dump_due_at_ = time;
+    if (is_first) was_active_ = true;
+    if (has_changed(dump) || is_first) changed_at_ = dump_due_at_ = time;
+    if (is_first) recorded_flags_ = routine_flags_ = 0;
+    // Activity that resumes must show at once, or the pause would pass for a hang meanwhile.
+    if (is_quiet_ && (routine_flags_ & ~recorded_flags_) != 0) dump_due_at_ = time;
     const uint64_t interval = time < changed_at_ + kSlowAfter ? kLookInterval : kSlowLookInterval;
     due_at_ = time + interval;
-    if (dump.since == 0 || time < dump_due_at_) return;
+    if (is_first || time < dump_due_at_) return;
     dump_due_at_ = time + (time - changed_at_) / kBackOff;
     dump.valid_for =
         (dump_due_at_ > due_at_ ? dump_due_at_ - time + kSlowLookInterval : interval) + kLongestNap;
+    recorded_flags_ = dump.flags |= std::exchange(routine_flags_, 0);
     record(dump, recorder);
+  }
+
+  // Routine changes bring no dump of their own, but the next one has their flags.
+  bool has_changed(const ring::ThreadDumpRecord& dump) {
+    uint64_t of_gpu_threads = 0;
+    uint64_t of_rest = is_quiet_ ? dump.flags : 0;
+    for (const Thread& thread : threads_) {
+      uint64_t& digest = (thread.record.flags & dump::kUsesGpu) != 0 ? of_gpu_threads : of_rest;
+      digest += digest_of(thread);
+    }
+    const bool has_own_change = std::exchange(digests_[0], of_gpu_threads) != of_gpu_threads;
+    const bool has_other_change = std::exchange(digests_[1], of_rest) != of_rest;
+    if (has_own_change || dump.since == 0) changes_ = 0;
+    if (changes_ == kMaxChanges) routine_flags_ |= dump.flags;
+    const bool counts = has_other_change && changes_ < kMaxChanges;
+    changes_ += counts ? 1 : 0;
+    return has_own_change || counts;
   }
 
   void read_process(ring::ThreadDumpRecord& dump) {
@@ -109,9 +133,10 @@ class Dumps {
     if (dump::is_busy(more(children.time, children_time_), length) || children_do_io)
       dump.flags |= dump::kHasBusyChild;
     if (was_stopped_) dump.flags |= dump::kWasStopped;
+    dump.flags = dump::with_sustained(dump.flags, was_active_);
   }
 
-  void read_threads(uint64_t length) {
+  void read_threads(uint64_t length, bool is_first) {
     const std::span<const Thread> before = threads_;
     std::array<Thread, kMaxThreads>& list = lists[before.data() == lists[0].data() ? 1 : 0];
     size_t count = 0;
@@ -129,6 +154,7 @@ class Dumps {
       thread.record = {.thread = thread.id, .stack = thread.record.stack};
       thread.python_state = 0;
       thread.is_at_work = false;
+      thread.has_woken = !is_first && (thread.has_woken || ran != 0);
       if (dump::is_busy(ran, length)) thread.record.flags |= dump::kIsBusy;
       if (ran != 0 || !is_known || !thread.state.is_blocked()) {
         const ThreadState state = read_state(thread.id);
@@ -180,6 +206,7 @@ class Dumps {
     record.wait = thread.state.kind.wait;
     record.target = thread.state.kind.target;
     record.target_name = thread.state.target_name;
+    if (thread.has_woken) record.flags |= dump::kWakes;
     if (!thread.state.call || thread.state.call->number != SYS_futex) return;
     const SystemCall& call = *thread.state.call;
     record.holder = dump::holder_of(call, read_value<uint32_t>);
@@ -201,7 +228,9 @@ class Dumps {
       const bool is_programs = !has_python_ || thread.python_state != 0 || is_holder ||
                                (thread.record.flags & dump::kUsesGpu) != 0;
       // A framework keeps dozens of threads parked in its pools.
-      if (!is_programs && thread.record.flags == 0 && thread.record.wait == ring::Wait::Signal) continue;
+      if (!is_programs && (thread.record.flags & ~dump::kWakes) == 0 &&
+          thread.record.wait == ring::Wait::Signal)
+        continue;
       if (!std::exchange(thread.has_stack, true))
         thread.record.stack = define_sampled_stack(thread.python_state, thread.state.call, is_programs);
       thread.record.header = {sizeof thread.record, ring::RecordType::DumpedThread, 0};
@@ -220,7 +249,11 @@ class Dumps {
   uint64_t called_at_ = 0;
   uint64_t due_at_ = 0;
   uint64_t looked_at_ = 0;  // 0 before a pause's first look
-  uint64_t digest_ = 0;
+  std::array<uint64_t, 2> digests_{};
+  uint32_t changes_ = 0;
+  uint8_t routine_flags_ = 0;
+  uint8_t recorded_flags_ = 0;
+  bool was_active_ = false;
   uint64_t changed_at_ = 0;
   uint64_t dump_due_at_ = 0;
   uint64_t bytes_ = 0;

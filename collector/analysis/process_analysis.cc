@@ -72,8 +72,9 @@ void ProcessAnalysis::note_end_of_standstill(const Batch& batch) {
       call->start < progress_.worked_at() + policy::kHangAfter)
     return;
   const OpenUnit unit = find_open_unit({progress_, record_.definitions, {}, 0, call->start, true});
-  if (unit.is_stuck() && !unit.has_paused_there && unit.interval.length() >= unit.threshold)
-    record_.host.add_standstill(unit.interval);
+  if (!unit.is_stuck() || unit.interval.length() < unit.threshold) return;
+  if (!unit.has_paused_there) record_.host.add_standstill(unit.interval);
+  last_standstill_ = {unit, progress_.launches()};
 }
 
 void ProcessAnalysis::note_extent(Nanos start, Nanos end) {
@@ -297,12 +298,33 @@ void ProcessAnalysis::add_standing(ProcessSummary& summary, Nanos now) const {
       std::ranges::max_element(*summary.communicators, {}, [](const auto& one) { return one.second.size; });
   if (largest != summary.communicators->end() && largest->second.size > 1 && largest->second.is_numbered)
     info.facts[std::string(kCommunicatorRank)] = std::to_string(largest->second.rank);
+  if (!info.is_imported()) summary.open_unit = open_unit_of(summary, now);
+}
+
+OpenUnit ProcessAnalysis::open_unit_of(const ProcessSummary& summary, Nanos now) const {
+  const ProcessInfo& info = summary.info;
   const bool has_ended = summary.state == ProcessState::Exited || summary.state == ProcessState::Vanished;
-  if ((summary.state == ProcessState::Exited && info.fact("exit").empty()) || info.is_imported()) return;
   // Exit handlers may make calls of their own.
   const Nanos end = has_ended && info.exit_began_at != 0 ? std::min(info.exit_began_at, now) : now;
-  summary.open_unit = find_open_unit({progress_, record_.definitions, loop_, std::min(info.started_at, end),
-                                      end, !info.fact("thread-dumps").empty(), has_ended});
+  OpenUnit unit = find_open_unit({progress_, record_.definitions, loop_, std::min(info.started_at, end), end,
+                                  !info.fact("thread-dumps").empty(), has_ended});
+  // Work that fails has still come to an end by itself, unlike a wait that fails.
+  const auto was_cut_short = [&](const OpenUnit& open) {
+    return summary.state == ProcessState::Vanished || info.fact("exit") == "interrupted" ||
+           (info.fact("exit") == "failure" && open.state != OpenUnit::State::Busy);
+  };
+  if (has_ended && last_standstill_ && unit.interval.length() < policy::kHangAfter) {
+    // The program's own clean-up may use the GPU once more.
+    auto [last, launches] = *last_standstill_;
+    const bool only_cleaned_up =
+        last.interval.end + policy::kTimeToDie > end &&
+        static_cast<double>(progress_.launches() - launches) <= policy::kRanLong * loop_.launches;
+    last.is_warm = loop_.is_warm;
+    if (summary.steps)
+      last.threshold = std::max(last.threshold, scaled(summary.steps->p50, policy::kHangFactor));
+    if (only_cleaned_up && was_cut_short(last)) return last;
+  }
+  return has_ended && unit.state > OpenUnit::State::Undecided && !was_cut_short(unit) ? OpenUnit() : unit;
 }
 
 ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) {

@@ -53,6 +53,7 @@ class ProcessAnalysis {
   void take_odd_units(Results& results) const;
   ProcessSummary conclude(Results& results, std::vector<Finding>& findings);
   void note_loop(const Account& account, const ProcessSummary& summary);
+  OpenUnit open_unit_of(const ProcessSummary& summary, Nanos now) const;
   void add_standing(ProcessSummary& summary, Nanos now) const;
 
   WarmupEnd warmup_;
@@ -64,6 +65,8 @@ class ProcessAnalysis {
   ProgressRecord progress_;
   CollectiveRecord collectives_;
   LoopFacts loop_;
+  // The latest that ended, and how many launches there had been by then.
+  std::optional<std::pair<OpenUnit, uint64_t>> last_standstill_;
   std::optional<uint64_t> launches_in_loop_facts_;
 
   // Whichever of a submission and its device record comes first waits here for the other.

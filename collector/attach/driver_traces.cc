@@ -34,10 +34,14 @@ bool DriverTraces::is_driver_code(uint64_t word) const {
 }
 
 DriverTraces::Signs DriverTraces::look(const RemoteThread& thread, const RemoteMemory& memory) {
-  const uint64_t pointer = thread.stack_pointer;
+  // A thread that runs and sleeps by turns was not stopped, so an earlier look must say where its stack is.
+  const auto known = earlier_.find(thread.task);
+  const bool was_unwound = thread.stack_pointer != 0;
+  const uint64_t pointer =
+      was_unwound || known == earlier_.end() ? thread.stack_pointer : known->second.start;
   const auto stack =
       std::ranges::find_if(mappings_, [pointer](const Mapping& one) { return one.holds(pointer); });
-  if (stack == mappings_.end()) return {};
+  if (stack == mappings_.end()) return {false, thread.state == 'R'};
   const auto [entry, is_first] = earlier_.try_emplace(thread.task);
   Earlier& earlier = entry->second;
   if (is_first)
@@ -52,6 +56,7 @@ DriverTraces::Signs DriverTraces::look(const RemoteThread& thread, const RemoteM
   for (size_t index = in_driver; in_driver != 0 && index < thread.stack.size(); ++index)
     callers.push_back(thread.stack[index].return_address + thread.stack[index].line);
   // A deep stack is cut after so many frames, wherever the thread is in the driver.
+  if (!was_unwound) callers = earlier.callers;
   const size_t shared = std::min({callers.size(), earlier.callers.size(), size_t{8}});
   const bool has_left_call =
       callers.empty() != earlier.callers.empty() ||

@@ -8,9 +8,6 @@
 namespace coldtrace {
 namespace {
 
-// By then a process that is at work has mostly shown it, and is left alone.
-constexpr size_t kLooksBeforeStopping = 2;
-
 template <typename Key, typename Amount>
 Amount rise(std::map<Key, Amount>& totals, Key key, Amount total) {
   Amount& before = totals.try_emplace(key, total).first->second;
@@ -103,6 +100,8 @@ reading::DumpedThread OutsideDumps::describe(const RemoteThread& thread, const s
   if (region_ != nullptr) add_agents_view(thread, dumped, batch);
   const Nanos ran = rise(cpu_times_, thread.task, thread.cpu_time);
   if (dump::is_busy(ran, length)) dumped.flags |= dump::kIsBusy;
+  if (first_sleeps_.try_emplace(thread.task, thread.sleeps).first->second != thread.sleeps)
+    dumped.flags |= dump::kWakes;
   if (!thread.call) return dumped;
   const uint32_t holder = dump::holder_of(
       *thread.call, [this](uint64_t address) { return threads_.memory().read<uint32_t>(address); });
@@ -119,10 +118,11 @@ Batch OutsideDumps::look() {
   const Nanos since = std::exchange(looked_at_, now);
   Batch batch{id_, now};
   if (looks_ == 0) batch.info = describe_process(now);
-  const std::vector<RemoteThread> threads = threads_.read(looks_ >= kLooksBeforeStopping);
+  const std::vector<RemoteThread> threads = threads_.read();
   if (threads.empty()) batch.status.state = ProcessState::Vanished;
   reading::ThreadDump whole{std::ssize(threads), 10 * kSecond};
-  whole.flags = read_activity(now - since, whole.children);
+  whole.flags = dump::with_sustained(read_activity(now - since, whole.children), was_active_);
+  was_active_ = was_active_ || looks_ == 0;
   for (const RemoteThread& thread : threads)
     batch.readings.push_back(
         Reading::of(since, now, thread.task, describe(thread, threads, now - since, batch)));

@@ -37,6 +37,8 @@ class OutsideDumps {
   std::map<int, Nanos> cpu_times_;       // of its threads and its descendants
   std::map<int, uint64_t> bytes_moved_;  // by it and its descendants
   std::map<ThreadId, uint64_t> worked_at_;
+  std::map<int, int64_t> first_sleeps_;
+  bool was_active_ = false;
 };
 
 }  // namespace coldtrace

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <thread>
 
 #include "collector/attach/tracee.h"
 #include "collector/host/system.h"
@@ -11,6 +12,8 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kStackCopyBytes = 128U << 10;
+// A thread that has not slept for this long is in no call that blocks.
+constexpr Nanos kShortestSpin = 20 * kMillisecond;
 constexpr Nanos kHaltTimeout = 200 * kMillisecond;
 
 ring::WaitTarget target_of_file(const std::string& link) {
@@ -43,40 +46,66 @@ void RemoteThreads::read_wait(RemoteThread& thread) const {
   }
 }
 
-void RemoteThreads::read_native_stack(RemoteThread& thread, bool stops_blocked) {
-  const auto copy_stack = [this](Snapshot& snapshot, uint64_t from) {
-    const std::string bytes = memory_.read(from, kStackCopyBytes);
-    snapshot.stack.resize(bytes.size() / sizeof(uint64_t));
-    std::memcpy(snapshot.stack.data(), bytes.data(), snapshot.stack.size() * sizeof(uint64_t));
-  };
-  const SystemCall call = thread.call.value_or(SystemCall());
-  const std::tuple key(thread.task, call.stack_pointer, call.instruction);
-  thread.stack_pointer = call.stack_pointer;
-  std::vector<NativeFrame> frames;
+int64_t RemoteThreads::sleeps_of(int task) const {
+  const std::string status = read_text(process_.path("task/" + std::to_string(task) + "/status"));
+  const std::vector<std::string_view> words = split(labelled(status, "voluntary_ctxt_switches:"));
+  return words.empty() ? 0 : number_in(words[0]);
+}
+
+void RemoteThreads::copy_stack(Snapshot& snapshot) const {
+  const std::string bytes =
+      memory_.read(snapshot.registers[Snapshot::kStackPointer].value_or(0), kStackCopyBytes);
+  snapshot.stack.resize(bytes.size() / sizeof(uint64_t));
+  std::memcpy(snapshot.stack.data(), bytes.data(), snapshot.stack.size() * sizeof(uint64_t));
+}
+
+Snapshot RemoteThreads::stop_for_snapshot(int task) const {
+  if (Tracee::seize(task) != 0) return {};
+  Tracee tracee(task);
+  if (!tracee.halt(monotonic_now() + kHaltTimeout)) return {};
+  Snapshot snapshot = snapshot_of(tracee.registers());
+  copy_stack(snapshot);
+  return snapshot;
+}
+
+// The kernel does not show the frame pointer, which some code needs. It points at a word that holds a higher
+// address in the stack, so the first few such words are tried.
+std::vector<NativeFrame> RemoteThreads::unwind_blocked(const SystemCall& call) {
+  constexpr size_t kWholeEnough = 5;
+  constexpr int kMaxGuesses = 24;
   Snapshot snapshot;
-  if (known_.contains(key)) {
-    frames = known_[key];
-  } else if ((thread.state == 'R' || (thread.state == 'S' && (stops_blocked || !thread.call))) &&
-             Tracee::seize(thread.task) == 0) {
-    if (Tracee tracee(thread.task); tracee.halt(monotonic_now() + kHaltTimeout)) {
-      const user_regs_struct registers = tracee.registers();
-      snapshot = snapshot_of(registers);
-      thread.stack_pointer = registers.rsp;
-      copy_stack(snapshot, registers.rsp);
-    }
-    frames = unwinder_.unwind(snapshot);
-    if (thread.call && thread.stack_pointer == call.stack_pointer) known_[key] = frames;
-  } else if (thread.call) {
-    snapshot.registers[Snapshot::kStackPointer] = call.stack_pointer;
-    snapshot.registers[Snapshot::kInstruction] = call.instruction;
-    copy_stack(snapshot, call.stack_pointer);
+  snapshot.registers[Snapshot::kStackPointer] = call.stack_pointer;
+  snapshot.registers[Snapshot::kInstruction] = call.instruction;
+  copy_stack(snapshot);
+  std::vector<NativeFrame> frames = unwinder_.unwind(snapshot);
+  int guesses = 0;
+  for (size_t index = 0;
+       index < snapshot.stack.size() && frames.size() < kWholeEnough && guesses < kMaxGuesses; ++index) {
+    const uint64_t address = call.stack_pointer + index * sizeof(uint64_t);
+    if (snapshot.stack[index] <= address || snapshot.stack[index] > address + kStackCopyBytes) continue;
+    ++guesses;
+    snapshot.registers[Snapshot::kFramePointer] = address;
+    if (std::vector<NativeFrame> more = unwinder_.unwind(snapshot); more.size() > frames.size())
+      frames = std::move(more);
+  }
+  return frames;
+}
+
+void RemoteThreads::read_native_stack(RemoteThread& thread) {
+  std::vector<NativeFrame> frames;
+  if (thread.call) {
+    thread.stack_pointer = thread.call->stack_pointer;
+    frames = unwind_blocked(*thread.call);
+  } else if (thread.state == 'R' && sleeps_of(thread.task) == thread.sleeps) {
+    const Snapshot snapshot = stop_for_snapshot(thread.task);
+    thread.stack_pointer = snapshot.registers[Snapshot::kStackPointer].value_or(0);
     frames = unwinder_.unwind(snapshot);
   }
   for (const NativeFrame& frame : frames)
     thread.stack.push_back({.file = frame.binary, .return_address = frame.return_address, .root = root_});
 }
 
-std::vector<RemoteThread> RemoteThreads::read(bool stops_blocked) {
+std::vector<RemoteThread> RemoteThreads::read() {
   const std::map<ThreadId, std::vector<StackFrame>> python =
       python_ ? python_->whole_stacks() : std::map<ThreadId, std::vector<StackFrame>>();
   std::vector<RemoteThread> threads;
@@ -87,13 +116,22 @@ std::vector<RemoteThread> RemoteThreads::read(bool stops_blocked) {
     const std::string status = read_text(folder + "/status");
     const std::vector<std::string_view> ids = split(labelled(status, "NSpid:"));
     RemoteThread thread{task, static_cast<ThreadId>(ids.empty() ? task : number_in(ids.back())), stat->state,
-                        (stat->user_ticks + stat->system_ticks) * (kSecond / sysconf(_SC_CLK_TCK))};
+                        (stat->user_ticks + stat->system_ticks) * (kSecond / sysconf(_SC_CLK_TCK)),
+                        sleeps_of(task)};
     read_wait(thread);
-    read_native_stack(thread, stops_blocked);
-    if (const auto own = python.find(thread.own_id); own != python.end())
-      thread.stack.insert(thread.stack.end(), own->second.begin(), own->second.end());
     threads.push_back(std::move(thread));
   }
+  const auto add_stacks = [&](bool of_running) {
+    for (RemoteThread& thread : threads) {
+      if ((thread.state == 'R') != of_running) continue;
+      read_native_stack(thread);
+      if (const auto own = python.find(thread.own_id); own != python.end())
+        thread.stack.insert(thread.stack.end(), own->second.begin(), own->second.end());
+    }
+  };
+  add_stacks(false);
+  std::this_thread::sleep_for(std::chrono::nanoseconds(kShortestSpin));
+  add_stacks(true);
   return threads;
 }
 

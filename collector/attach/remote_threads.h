@@ -12,36 +12,38 @@ struct RemoteThread {
   ThreadId own_id = 0;  // as its process sees it
   char state = '?';
   Nanos cpu_time = 0;
+  int64_t sleeps = 0;  // so far
   WaitKind kind;
   std::optional<SystemCall> call;
   uint64_t stack_pointer = 0;  // 0 if it is not known
   std::vector<StackFrame> stack;
 };
 
-// Reads the threads of a process that has no agent, or one that cannot be asked. A thread that runs shows no
-// registers, so it is stopped for a moment with ptrace.
+// Reads the threads of a process that has no agent, or one that cannot be asked. A thread that spins shows no
+// registers, so it is stopped for a moment with ptrace. No other is, since a stop cuts a blocking write
+// short.
 class RemoteThreads {
  public:
   // It leaves errno set if the process may not be read.
   explicit RemoteThreads(const LiveProcess& process);
   explicit operator bool() const { return static_cast<bool>(memory_); }
 
-  // With `stops_blocked`, each blocked thread is stopped once too, since its stack may need its other
-  // registers.
-  std::vector<RemoteThread> read(bool stops_blocked);
+  std::vector<RemoteThread> read();
   const RemoteMemory& memory() const { return memory_; }
 
  private:
   void read_wait(RemoteThread& thread) const;
-  void read_native_stack(RemoteThread& thread, bool stops_blocked);
+  int64_t sleeps_of(int task) const;
+  Snapshot stop_for_snapshot(int task) const;
+  void copy_stack(Snapshot& snapshot) const;
+  std::vector<NativeFrame> unwind_blocked(const SystemCall& call);
+  void read_native_stack(RemoteThread& thread);
 
   LiveProcess process_;
   RemoteMemory memory_;
   std::optional<RemotePython> python_;
   Unwinder unwinder_;
   std::string root_;
-  // Of blocked threads that have been stopped, by task, stack pointer and instruction.
-  std::map<std::tuple<int, uint64_t, uint64_t>, std::vector<NativeFrame>> known_;
 };
 
 }  // namespace coldtrace

@@ -205,7 +205,7 @@ int run_attach(const AttachOptions& options) {
   const Signals signals;
   const LiveProcess& first = attachees.front().process;
   reset_scheduling(first.pid());
-  if (report_if_hung(attachees, hang_after, signals)) {
+  if (report_if_hung(attachees, hang_after, options.inject, signals)) {
     const bool can_record = options.inject || std::ranges::all_of(attachees, [](const Attachee& one) {
                               return one.agent.has_value();
                             });

@@ -55,7 +55,7 @@ void write_children(int pid, Page& page) {
     if (child == pid || shown == kMaxChildrenShown) continue;
     try {
       RemoteThreads reader((LiveProcess(child)));
-      for (const RemoteThread& thread : reader ? reader.read(false) : std::vector<RemoteThread>()) {
+      for (const RemoteThread& thread : reader ? reader.read() : std::vector<RemoteThread>()) {
         if (thread.task != child) continue;
         page.line("  child " + std::to_string(child) + " " +
                   line_for({.wait = static_cast<Wait>(thread.kind.wait),
@@ -68,14 +68,18 @@ void write_children(int pid, Page& page) {
   }
 }
 
+std::string state_text(OpenUnit::State state) {
+  if (state == OpenUnit::State::Stopped) return " is stopped";
+  if (state == OpenUnit::State::Progress) return " is at work, on the GPU or with I/O, a compiler or a child";
+  return state <= OpenUnit::State::Undecided ? " seems to be idle" : "";
+}
+
 std::string hang_text(const Report& report) {
   Page page(wants_colour(STDERR_FILENO));
   for (size_t index = 0; index < report.processes.size(); ++index) {
     const ProcessSummary& process = report.processes[index];
     const OpenUnit& unit = process.open_unit;
-    page.line(process_label(process) + (unit.state == OpenUnit::State::Stopped    ? " is stopped"
-                                        : unit.state == OpenUnit::State::Progress ? " is at work"
-                                                                                  : ""));
+    page.line(process_label(process) + state_text(unit.state));
     for (const std::vector<ThreadWait>* threads : {&unit.chain, &unit.others}) {
       for (const ThreadWait& thread : *threads)
         page.line("  thread " + std::to_string(thread.thread) + " " + line_for(thread));
@@ -90,7 +94,7 @@ std::string hang_text(const Report& report) {
 
 }  // namespace
 
-bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after,
+bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after, bool will_inject,
                     const Signals& signals) {
   if (std::ranges::all_of(attachees, shows_work)) return false;
   std::list<OutsideDumps> sources;
@@ -112,12 +116,16 @@ bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos>
     if (is_first) end = last_look + *report.hang_after;
     report.processes = analysis.standings(last_look);
     const auto is_stuck = [](const ProcessSummary& one) { return one.open_unit.is_stuck(); };
-    if (!is_first && std::ranges::none_of(report.processes, is_stuck)) return false;
+    if (!is_first && std::ranges::none_of(report.processes, is_stuck)) break;
     if (last_look <= end && signals.wait(kBetweenLooks))
       throw std::runtime_error("interrupted before anything was recorded");
   }
   judge_live_hangs(report);
-  if (!report.findings.empty()) write_all(STDERR_FILENO, hang_text(report));
+  // Without an agent, this look is all that the user gets.
+  const bool is_only_look =
+      std::ranges::any_of(attachees, [](const Attachee& one) { return !one.agent; }) && !will_inject;
+  if (!report.findings.empty() || (is_only_look && !report.processes.empty()))
+    write_all(STDERR_FILENO, hang_text(report));
   return !report.findings.empty();
 }
 

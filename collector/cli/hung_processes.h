@@ -13,7 +13,7 @@ struct Attachee {
 
 // If they hang, prints where, and returns true. It takes a little longer than the threshold then, and a
 // moment otherwise.
-bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after,
+bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after, bool will_inject,
                     const Signals& signals);
 
 }  // namespace coldtrace

@@ -134,8 +134,9 @@ void Recording::tell_of_hangs(Nanos now) {
   for (const auto& [index, number] : news.begun) {
     const Finding& finding = news.report.findings[index];
     Page page(wants_colour(STDERR_FILENO));
-    page.put("coldtrace: " + process_label(news.report.processes[finding.process]) +
-             " seems to hang, and is left running.");
+    const ProcessSummary& culprit = news.report.processes[finding.process];
+    page.put("coldtrace: " + (culprit.state == ProcessState::Running ? "" : std::string("the job of ")) +
+             process_label(culprit) + " seems to hang, and is left running.");
     write_finding("", finding, news.report, page);
     write_all(STDERR_FILENO, page.text());
   }

@@ -112,6 +112,9 @@ void TracedCommand::poll_agents(Recording& recording) {
   for (Agent& agent : agents_) {
     std::optional<Batch> batch = agent.process.poll();
     if (!batch) continue;
+    // A handler may then end the program with status 0, out of a hang.
+    if (is_interrupted_ && batch->info && batch->info->ended_at != 0)
+      batch->info->facts["exit"] = "interrupted";
     if (start_watch_) start_watch_->add_to(*batch, agent.pid);
     if (options_.until != nullptr && !was_stopped()) options_.until->observe(*batch);
     saw_launch_ = saw_launch_ || std::ranges::any_of(batch->calls, &Call::runs_kernels);

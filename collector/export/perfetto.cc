@@ -141,8 +141,8 @@ class ProcessTracks {
     slice.text = span.text;  // whole, since a cut could split a character
     Bar bar = write_slice(slice);
     if (span.is_annotation() && span.has(Span::kHasId)) bar.add_number("payload", span.id);
-    if (span.kind == SpanKind::Collective || span.kind == SpanKind::Communicator)
-      bar.add_number("communicator", span.id);
+    if (span.sequence != 0) bar.add_number("sequence", span.sequence);
+    if (span.is_collective() || span.kind == SpanKind::Communicator) bar.add_number("communicator", span.id);
     if (span.kind == SpanKind::Communicator) {
       bar.add_number("rank", span.value & UINT32_MAX);
       bar.add_number("size", span.value >> 32);

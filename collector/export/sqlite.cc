@@ -35,7 +35,8 @@ CREATE TABLE call_rows (id INTEGER PRIMARY KEY, process INT, thread INT, start_n
 CREATE TABLE device_op_rows (process INT, device INT, stream INT, start_ns INT, duration_ns INT, kind INT, name INT,
   correlation INT, bytes INT, queued_ns INT, submitted_ns INT);
 CREATE TABLE span_rows (process INT, thread INT, start_ns INT, duration_ns INT, kind INT, name INT, site INT,
-  own_name TEXT, payload INT, is_open INT, end_thread INT, communicator INT, collective_bytes INT);
+  own_name TEXT, payload INT, is_open INT, end_thread INT, communicator INT, collective_bytes INT,
+  sequence INT);
 CREATE TABLE samples (process INT, thread INT, start_ns INT, reason TEXT, state TEXT, name TEXT, site INT);
 CREATE TABLE gil_holders (process INT, thread INT, start_ns INT, holder INT, site INT);
 CREATE TABLE producer_loads (process INT, thread INT, start_ns INT, duration_ns INT, children INT, children_ns INT, threads_ns INT);
@@ -49,7 +50,7 @@ CREATE VIEW device_ops AS SELECT process, device, stream, start_ns, duration_ns,
   queued_ns, submitted_ns
   FROM device_op_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
 CREATE VIEW spans AS SELECT process, thread, start_ns, duration_ns, k.text AS kind, coalesce(own_name, n.text) AS name, site,
-  n.text AS pattern, payload, is_open, end_thread, communicator, collective_bytes
+  n.text AS pattern, payload, is_open, end_thread, communicator, collective_bytes, sequence
   FROM span_rows r LEFT JOIN texts k ON k.id = r.kind LEFT JOIN texts n ON n.id = r.name;
 )";
 
@@ -134,6 +135,7 @@ class SqliteExporter : public Exporter {
     Value end_thread;
     Value communicator;
     Value collective_bytes;
+    Value sequence;
   };
 
   void write_finding(int64_t id, const Outline::Finding& finding, const Outline::Process& process) {
@@ -198,7 +200,8 @@ class SqliteExporter : public Exporter {
   void write_span(const Span& span, SpanDetails details, const Outline::Process& process) {
     details.own_name = span.text;
     if (span.is_annotation() && span.has(Span::kHasId)) details.payload = number(span.id);
-    if (span.kind == SpanKind::Collective) {
+    if (span.is_collective()) {
+      details.sequence = unless_zero(span.sequence);
       details.communicator = number(span.id);
       details.collective_bytes = unless_zero(span.value);
     } else if (span.kind == SpanKind::Communicator) {
@@ -216,7 +219,7 @@ class SqliteExporter : public Exporter {
            {number(process.number), number(slice.owner), slice.start + process.shift, slice.end - slice.start,
             text_id(std::string(slice.kind)), text_id(process.definitions.name(slice.name)),
             site_id(process, slice.stack), details.own_name, details.payload, details.is_open,
-            details.end_thread, details.communicator, details.collective_bytes});
+            details.end_thread, details.communicator, details.collective_bytes, details.sequence});
   }
 
   void write_gpu_state(const Reading& reading, const Outline::Process& process) {
@@ -238,6 +241,11 @@ class SqliteExporter : public Exporter {
       insert("samples",
              {owner, thread, start, std::string(trigger_name(sample)), std::string(state_name(sample)),
               name.empty() ? Value() : Value(name), site(sample.stack)});
+    } else if (one.kind == ReadingKind::DumpedThread) {
+      const auto dumped = one.as<reading::DumpedThread>();
+      insert("samples", {owner, thread, one.end + process.shift, "dump",
+                         std::string(state_name({.wait = dumped.wait, .target = dumped.target})), Value(),
+                         site(dumped.stack)});
     } else if (one.kind == ReadingKind::GilHolder) {
       const auto holder = one.as<reading::GilHolder>();
       insert("gil_holders", {owner, thread, start, holder.thread, site(holder.stack)});

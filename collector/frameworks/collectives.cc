@@ -64,6 +64,16 @@ bool waits_for_work(const Site* site) {
                              }));
 }
 
+bool talks_to_processes(const Site* site) {
+  return site != nullptr && passes_any(*site, &Framework::talks_to_processes);
+}
+
+bool runs_as_worker(const Site& site) {
+  return std::ranges::any_of(site.frames, [](const Frame& frame) {
+    return frame.file.ends_with("multiprocessing/process.py") && frame.function == "_bootstrap";
+  });
+}
+
 bool waits_for_python_lock(const Site* site) {
   return has_place(site) && site->file.ends_with(".py") && site->via.empty();
 }

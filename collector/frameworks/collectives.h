@@ -27,6 +27,10 @@ bool is_library_thread(const Site* site);
 bool waits_for_thread(const Site* site);
 // The same, but for a future, whose waiter is in the middle of its own work.
 bool waits_for_work(const Site* site);
+// True inside Python's queues and pools for other processes.
+bool talks_to_processes(const Site* site);
+// True if such a pool or parent has started the thread's process. It needs a whole stack.
+bool runs_as_worker(const Site& site);
 // True if Python code waits for a plain lock.
 bool waits_for_python_lock(const Site* site);
 

@@ -90,6 +90,7 @@ struct Framework {
   Paths own_threads;       // libraries that run threads for their own needs
   Paths waits_for_work;    // queues
   Paths waits_for_result;  // futures
+  Paths talks_to_processes;
   Paths compiles_for_driver;
   std::vector<std::string_view> collective_kernels;  // parts of their names, as are the next
   // Kernels whose arguments point into a library's own workspace, or that it chose to suit their alignment.

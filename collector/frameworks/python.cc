@@ -13,7 +13,8 @@ Framework python_framework() {
                             "numpy/lib/npyio.py:load", "h5py/_hl/dataset.py:__getitem__"},
           .joins_peers = {"mpi4py/"},
           .waits_for_work = {"queue.py"},
-          .waits_for_result = {"concurrent/futures/_base.py"}};
+          .waits_for_result = {"concurrent/futures/_base.py"},
+          .talks_to_processes = {"multiprocessing/", "concurrent/futures/process.py"}};
 }
 
 const Dialect& python_dialect() {

@@ -86,7 +86,7 @@ bool is_foreign_place(const Site& place) {
   }
   return place.file.starts_with("/usr/include/") || starts_with_any(place.function, {"__cuda"}) ||
          contains_any(place.file, {"/include/c++/", "/include/crt/", "/include/cuda", "/include/cccl/",
-                                   "/include/thrust/", "/include/cub/", ".cudafe1."});
+                                   "/include/thrust/", "/include/cub/", "/nvtx3/", ".cudafe1."});
 }
 
 }  // namespace

@@ -139,6 +139,7 @@ def test_nccl_calls(standin):
     assert fields("communicator", "subject", "id", "value") == [
         ("ncclCommInitRankConfig", world, 8 << 32 | 3), ("ncclCommInitAll", 5, 4 << 32), ("ncclCommSplit", child, 0),
         ("ncclCommShrink", 0, 0), ("ncclCommDestroy", child, 2 << 32 | 1)]
+    assert [span["sequence"] for span in spans("collective")] == [1, 2, 3, 0]
     wait, collective = calls(only_trace(), "cuStreamSynchronize")[0], spans("collective")[0]
     assert wait["phase"] == "step" and collective["start"] < wait["start"] < collective["start"] + collective["ns"]
     assert fields("range", "subject", "flags", "id", "value") == [
@@ -150,3 +151,9 @@ def test_older_nccl_gives_only_the_bytes(standin):
     record(standin, "mimics_nccl", "old")
     assert fields("collective", "subject", "id", "value") == [("ncclAllReduce", 0, 4096), ("ncclAllGather", 0, 512)]
     assert fields("communicator", "subject", "id", "value") == [("ncclCommInitRank", 0, 0)]
+
+
+def test_an_empty_injection_path_keeps_nvtx_out(standin):
+    result = run(HAZARDS / "mimics_nccl", env={**standin, **PRELOAD, "NVTX_INJECTION64_PATH": ""})
+    assert result.returncode in (0, 77)
+    assert not [span for span in events(only_trace(), "span") if span["kind_name"] in ("range", "collective")]

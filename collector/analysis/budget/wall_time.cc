@@ -19,15 +19,20 @@ WallTime wall_time_of(const ProcessSummary& process, const RunMilestones& run) {
   WallTime time{.startup = warm - start, .idle = std::clamp<Nanos>(run.idle, 0, work_end - warm)};
   time.steps = work_end - warm - time.idle;
 
-  Nanos open_until = end;
-  if (process.state == ProcessState::Exited) open_until = work_end;
-  if (process.state != ProcessState::Exited && info.exit_began_at != 0) open_until = work_end;
-  time.shutdown = end - open_until;
-  // Only the job can tell whether any of this was a hang.
-  const bool was_at_work = process.state == ProcessState::Vanished &&
-                           process.open_unit.state > OpenUnit::State::Undecided &&
-                           process.open_unit.state != OpenUnit::State::Stopped;
-  (was_at_work ? time.shutdown : time.idle) += open_until - work_end;
+  // What follows the last work. Only the job can tell whether any of it was a hang.
+  const OpenUnit& open = process.open_unit;
+  const bool has_exited = process.state == ProcessState::Exited || info.exit_began_at != 0;
+  const bool was_idle = open.state <= OpenUnit::State::Undecided || open.state == OpenUnit::State::Stopped;
+  const Nanos rest = end - work_end;
+  if (has_exited) {
+    const bool was_waiting = was_idle && !open.chain.empty() && open.interval.length() >= policy::kHangAfter;
+    time.shutdown = rest - (was_waiting ? std::min(open.interval.length(), rest) : 0);
+    time.idle += rest - time.shutdown;
+  } else if (was_idle || process.state != ProcessState::Vanished) {
+    time.idle += rest;
+  } else {
+    (rest >= policy::kHangAfter ? time.steps : time.shutdown) += rest;
+  }
   return time;
 }
 

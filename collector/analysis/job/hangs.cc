@@ -80,12 +80,18 @@ class HangSearch {
   void count_as_hung(size_t index) {
     ProcessSummary& process = report_.processes[index];
     if (!judged_.insert(index).second || process.open_unit.chain.empty()) return;
-    Nanos left = process.open_unit.interval.length();
-    for (Nanos* part : {&process.time.shutdown, &process.time.idle}) {
+    const Nanos left = process.open_unit.interval.length();
+    WallTime& time = process.time;
+    // The account has put that time where it would belong if it were no hang.
+    for (Nanos* part :
+         {&time.shutdown,
+          process.open_unit.is_stuck() && process.state == ProcessState::Vanished ? &time.steps : &time.idle,
+          &time.steps}) {
+      if (*part < left / 2) continue;
       const Nanos moved = std::min(left, *part);
       *part -= moved;
-      left -= moved;
-      process.time.hung += moved;
+      time.hung += moved;
+      return;
     }
   }
 
@@ -106,6 +112,11 @@ class HangSearch {
     if (const ThreadWait* thread = last_with_place(unit)) finding.site = thread->stack;
     if (!unit.chain.empty()) finding.api = unit.chain.back().api;
     finding.phase = unit.request;
+    // A last step on the way out makes the same time look like a stall.
+    std::erase_if(report_.findings, [&](const Finding& other) {
+      return other.process == process && other.count == 1 && std::holds_alternative<Spike>(other.detail) &&
+             policy::is_most(other.time_in(interval), other.lost);
+    });
     return report_.findings.emplace_back(std::move(finding));
   }
 

@@ -40,9 +40,13 @@ std::set<size_t> cut_traces(const Job& job, const Report& report) {
   for (const size_t index : job.processes) {
     const ProcessSummary& process = report.processes[index];
     const bool has_ended = process.state == ProcessState::Exited || process.state == ProcessState::Vanished;
-    if (!has_ended && !job.has_unrelated_clocks &&
-        process.job_time(std::max(process.last_at, process.open_unit.interval.end)) < needed_until)
-      cut.insert(index);
+    // A clock that nothing could correct tells little, but such a trace has also had too few collectives for
+    // that.
+    const bool ends_early =
+        job.has_unrelated_clocks
+            ? process.last_at < process.worked_at + kSecond
+            : process.job_time(std::max(process.last_at, process.open_unit.interval.end)) < needed_until;
+    if (!has_ended && needed_until != 0 && ends_early) cut.insert(index);
   }
   return cut;
 }

@@ -93,7 +93,9 @@ class Search {
       if (!subject_.threads.contains(thread.thread) || is_parked) continue;
       WaitChain chain = follow_waits(thread, {states, record_, query_.definitions, is_inside_unit(thread),
                                               query_.loop.idle_share >= policy::kFrequentPauses,
-                                              !outstanding_.empty() || record_.worked_at() == 0});
+                                              !outstanding_.empty() || record_.worked_at() == 0,
+                                              subject_.range != nullptr && subject_.range->is_request &&
+                                                  record_.finished_request_began_at() > worked_at_});
       if (subject_.only_cycles && chain.state != State::Deadlock) continue;
       if (merit(chain) > merit(best)) best = std::move(chain);
     }

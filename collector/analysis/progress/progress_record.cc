@@ -100,6 +100,7 @@ void ProgressRecord::observe(const Call& call, Thread& thread) {
   worked_at_ = std::max(worked_at_, call.end);
   if (!call.runs_kernels()) return;
   ++thread.outstanding;
+  ++launches_;
   const NameId kernel = call.kind == CallKind::Launch ? call.subject : 0;
   add_to_ring(thread.launches, kMaxLaunchesKept, thread.launched,
               {call.end, kernel, call.correlation, call.has(Call::kFirst)});
@@ -125,7 +126,10 @@ void ProgressRecord::observe(const Span& span, const Definitions& definitions) {
   const auto open = open_ranges_.find(span.thread);
   if (open != open_ranges_.end()) {
     // An outer range's end also stands for one that was dropped.
-    if (span.kind == SpanKind::Range && span.start <= open->second.begin.start) open_ranges_.erase(open);
+    if (span.kind != SpanKind::Range || span.start > open->second.begin.start) return;
+    if (open->second.is_request)
+      finished_request_began_at_ = std::max(finished_request_began_at_, open->second.begin.start);
+    open_ranges_.erase(open);
   } else if (span.kind == SpanKind::RangeBegin && open_ranges_.size() < kMaxThreadsFollowed) {
     const bool is_request = request_.matches(span, definitions);
     if (is_request || step_.matches(span, definitions)) open_ranges_[span.thread] = {span, is_request};

@@ -53,6 +53,9 @@ class ProgressRecord {
   const std::vector<CallInFlight>& in_flight() const { return in_flight_; }
   // Named steps and requests that one thread has begun, by that thread.
   const std::map<ThreadId, OpenRange>& open_ranges() const { return open_ranges_; }
+  // The latest start of any request that has ended.
+  Nanos finished_request_began_at() const { return finished_request_began_at_; }
+  uint64_t launches() const { return launches_; }
   // Of any thread, or of the GPU.
   Nanos worked_at() const { return worked_at_; }
   // False if some thread has just worked, and no other is known to have waited for long.
@@ -86,6 +89,8 @@ class ProgressRecord {
   std::unordered_map<NameId, StackId> kernel_stacks_;
   std::unordered_map<StackId, Nanos> longest_pauses_;
   Nanos worked_at_ = 0;
+  Nanos finished_request_began_at_ = 0;
+  uint64_t launches_ = 0;
   bool has_forgotten_dumps_ = false;
   Nanos forgotten_activity_at_ = 0;
 };

@@ -25,6 +25,10 @@ bool calls_gpu(const ThreadState& thread) {
   return thread.has(dump::kCallsGpu) && !is_library_thread(&thread.stack);
 }
 
+bool wants_lock(const ThreadWait& thread) {
+  return waits_for_python_lock(&thread.stack) && thread.wait == Wait::Signal;
+}
+
 bool compiles(const ThreadState& thread) { return !role_of(&thread.stack).compiler.empty(); }
 
 // The driver may compile PTX in any of these.
@@ -61,6 +65,7 @@ class Follower {
  private:
   WaitChain end_in(State state) {
     chain_.state = state;
+    if (state == State::Busy) chain_.threads.back().wait = Wait::None;
     if (state == State::Peers) chain_.threads.back().awaits_peers = true;
     return std::move(chain_);
   }
@@ -77,6 +82,28 @@ class Follower {
            nullptr;
   }
 
+  // A worker's queue is fed by its parent, which is the outside world. A parent's is fed by its own workers.
+  bool awaits_own_workers(const ThreadWait& thread) const {
+    const ThreadWait& own = chain_.threads.front();
+    const bool has_workers =
+        states_.children > 0 || context_.record.thread(own.thread).children_worked_at != 0;
+    return talks_to_processes(&thread.stack) && !runs_as_worker(own.stack) && !context_.is_often_idle &&
+           (has_workers || own.target == WaitTarget::Pipe);
+  }
+  bool listens(const ThreadState& thread) const {
+    return waits_for_outside(thread) && !awaits_own_workers(thread);
+  }
+
+  // A monitoring thread does a little I/O or runs a child now and then, which ends no wait on an event or a
+  // lock.
+  bool shows(dump::ProcessFlag activity, const ThreadState& thread) const {
+    const bool needs_more = thread.wait == Wait::Signal && thread.stack.file.ends_with(".py") &&
+                            !waits_for_thread(&thread.stack) && !loads_data(&thread.stack) &&
+                            !talks_to_processes(&thread.stack) && !compiles(thread) &&
+                            !thread.has(dump::kWakes);
+    return states_.has(activity) && (!needs_more || states_.has(dump::kIsSustained));
+  }
+
   // Empty if it waits for something that has no owner, and that another thread might bring about.
   std::optional<State> state_of(const ThreadState& thread) {
     if (calls_gpu(thread)) return State::Progress;
@@ -90,7 +117,7 @@ class Follower {
       const auto transfers = [](const ThreadState& one) { return one.has(dump::kTransfers); };
       return std::ranges::any_of(states_.threads, transfers) ? State::Progress : State::Peers;
     }
-    if (states_.has(dump::kDoesIo) || thread.has(dump::kTransfers) || thread.wait == Wait::Disk)
+    if (shows(dump::kDoesIo, thread) || thread.has(dump::kTransfers) || thread.wait == Wait::Disk)
       return State::Progress;
     // A compiler that waits for a stale lock is not at work.
     if ((compiles(thread) || is_driver_compiler(&thread.stack)) &&
@@ -99,12 +126,13 @@ class Follower {
     if (thread.has(dump::kIsBusy)) return busy_or_idle(thread);
     if (thread.is_running()) return State::Progress;  // It has only just woken.
 
-    if (waits_for_outside(thread)) return context_.is_inside_unit ? State::Blocked : State::Idle;
+    if (listens(thread)) return context_.is_inside_unit ? State::Blocked : State::Idle;
     chain_.progress_at =
         std::max(chain_.progress_at, context_.record.thread(thread.thread).children_worked_at);
-    if (states_.has(dump::kHasBusyChild)) return State::Progress;
+    if (shows(dump::kHasBusyChild, thread)) return State::Progress;
     if (waits_for_own_child(thread)) return State::Blocked;
-    chain_.progress_at = std::max(chain_.progress_at, context_.record.worked_at());
+    if (!context_.is_overtaken)
+      chain_.progress_at = std::max(chain_.progress_at, context_.record.worked_at());
     const auto works = [](const ThreadState& one) {
       return calls_gpu(one) || one.wait == Wait::Disk ||
              (!is_library_thread(&one.stack) && one.has(dump::kTransfers)) ||
@@ -116,7 +144,9 @@ class Follower {
   bool has_paused_before(const ThreadWait& thread) const {
     return context_.record.longest_pause_at(&thread.stack, context_.definitions).has_value();
   }
-  bool has_listener() const { return other_that(waits_for_outside) != nullptr; }
+  bool has_listener() const {
+    return other_that([this](const ThreadState& one) { return listens(one); }) != nullptr;
+  }
 
   // A server may poll for its requests.
   State busy_or_idle(const ThreadState& thread) const {
@@ -128,10 +158,14 @@ class Follower {
   // Empty unless the pause may be a server's wait for its next request.
   std::optional<State> idleness() const {
     const ThreadWait& own = chain_.threads.front();
-    if (context_.is_inside_unit || loads_data(&own.stack) || own.wait == Wait::Lock) return std::nullopt;
+    if (context_.is_inside_unit || loads_data(&own.stack) || own.wait == Wait::Lock || wants_lock(own) ||
+        awaits_own_workers(own))
+      return std::nullopt;
     if (has_listener()) return has_paused_before(own) ? State::Idle : State::Undecided;
-    if (own.wait == Wait::Timer) return std::nullopt;
-    if (context_.is_often_idle && has_paused_before(own)) return State::Idle;
+    // A worker may poll for its next job with short sleeps.
+    if (own.wait == Wait::Timer && !states_.find(own.thread)->has(dump::kWakes)) return std::nullopt;
+    const bool awaits_result = waits_for_thread(&own.stack) && !waits_for_work(&own.stack);
+    if (context_.is_often_idle && has_paused_before(own) && !awaits_result) return State::Idle;
     return states_.is_whole ? std::nullopt : std::optional(State::Undecided);
   }
 
@@ -139,9 +173,7 @@ class Follower {
     if (const std::optional<State> idle = idleness()) return *idle;
     // Python's locks have no owner. But if each of the threads wants one, and no other is left to release
     // any, they hold each other's.
-    const auto wants_lock = [](const ThreadWait& one) {
-      return waits_for_python_lock(&one.stack) && one.wait == Wait::Signal;
-    };
+
     return wants_lock(thread) && std::ranges::count_if(chain_.threads, wants_lock) > 1 ? State::Deadlock
                                                                                        : State::Blocked;
   }
@@ -158,20 +190,23 @@ class Follower {
       return worker;
     if (idleness() || !states_.is_whole) return nullptr;
     const auto is_programs = [](const ThreadState& one) { return has_place(&one.stack); };
-    if (const auto* busy =
-            other_that([&](const ThreadState& one) { return is_programs(one) && one.has(dump::kIsBusy); }))
+    if (const auto* busy = other_that([&](const ThreadState& one) {
+          return is_programs(one) && one.has(dump::kIsBusy) && one.is_running();
+        }))
       return busy;
-    const bool wants_lock = waits_for_python_lock(&thread.stack);
-    if (!wants_lock && !waits_for_thread(&thread.stack) && !role_of(&thread.stack).awaits_backward_pass)
+    const bool is_at_lock = wants_lock(thread);
+    if (!is_at_lock && !waits_for_thread(&thread.stack) && !role_of(&thread.stack).awaits_backward_pass)
       return nullptr;
-    // A worker whose queue is empty, or a thread that only joins others, holds nothing back.
+    // A worker whose queue is empty, or a thread that only joins others, holds nothing back. Nor does one on
+    // a timer.
     const auto may_wake = [&](const ThreadState& one) {
-      return is_programs(one) && (wants_lock ? waits_for_python_lock(&one.stack) && one.wait == Wait::Signal
-                                             : !waits_for_work(&one.stack));
+      return is_programs(one) &&
+             (is_at_lock ? wants_lock(one)
+                         : !waits_for_work(&one.stack) && one.wait != Wait::Timer && !one.has(dump::kWakes));
     };
     const ThreadState* first = other_that(may_wake);
     const bool is_only =
-        first != nullptr && (wants_lock || other_that([&](const ThreadState& one) {
+        first != nullptr && (is_at_lock || other_that([&](const ThreadState& one) {
                                              return may_wake(one) &&
                                                     !may_be_same_statement(&one.stack, &first->stack);
                                            }) == nullptr);

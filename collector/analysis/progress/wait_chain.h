@@ -18,6 +18,7 @@ struct ChainContext {
   bool is_inside_unit = false;  // Only a pause between two units can be idle.
   bool is_often_idle = false;   // the loop
   bool has_queued_work = false;
+  bool is_overtaken = false;  // a request, by later ones, so it is not waiting for its turn
 };
 
 WaitChain follow_waits(const ThreadState& from, const ChainContext& context);

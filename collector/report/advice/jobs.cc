@@ -31,6 +31,9 @@ std::string for_wait(const Subject& given, const OpenUnit& unit) {
   if (!unit.chain.empty() && loads_data(&unit.chain.back().stack) && unit.children > 0)
     return "find what its workers wait for, with coldtrace attach " + std::to_string(given.process.info.pid) +
            "; and give the DataLoader a timeout";
+  if (!unit.chain.empty() && unit.chain.back().wait == Wait::Timer)
+    return "find what that sleep waits for, and why it does not come. If the program has only finished its "
+           "work, let it exit";
   return "find what should have ended that wait, such as a thread that has died; and give the wait a timeout";
 }
 
