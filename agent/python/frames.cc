@@ -51,6 +51,22 @@ uint32_t own_function(uintptr_t code_address, uintptr_t caller) {
   return define_name(name.view());
 }
 
+// Only its file, so that it does not multiply the stacks.
+ring::Frame calling_library(uintptr_t address, uintptr_t own_file) {
+  constexpr int kMaxCallers = 8;
+  const Layout& layout = *interpreter.layout;
+  for (int depth = 0; address != 0 && depth < kMaxCallers; ++depth) {
+    const Frame frame(interpreter, address);
+    address = frame.at(layout.frame_previous);
+    const Code code(interpreter, code_of(interpreter, frame));
+    if (code.at(kObjectType) != interpreter.code_type || code.at(layout.code_file) == own_file) continue;
+    own_file = code.at(layout.code_file);
+    if (const Text file(interpreter, own_file); file.view() != "<shim>" && is_installed(file.view()))
+      return {define_name(file.view()), ring::FrameKind::InstalledPython, 0};
+  }
+  return {};
+}
+
 std::span<const std::byte> find_object(const char* name) {
   void* address = real_dlsym(RTLD_DEFAULT, name);
   Dl_info info{};
@@ -95,8 +111,9 @@ uintptr_t place_of(uintptr_t thread_state) {
   return frame.at(layout.frame_code) ^ (uintptr_t{frame.at<uint32_t>(layout.frame_instruction)} << 32);
 }
 
-size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, bool is_whole) {
+size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, Depth reach) {
   if (thread_state == 0) return 0;
+  const bool is_whole = reach == Depth::Whole;
   const Layout& layout = *interpreter.layout;
   uintptr_t address = innermost_frame(interpreter, thread_state);
 
@@ -126,6 +143,10 @@ size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, bool i
                        function << 32 | line_of(interpreter, frame, code)};
     has_own = has_own || !installed;
     if (has_own && !is_whole) break;
+  }
+  if (reach == Depth::ToCaller && has_own && count < room) {
+    frames[count] = calling_library(address, files[count - 1]);
+    count += frames[count].kind == ring::FrameKind::InstalledPython ? 1 : 0;
   }
   return count;
 }

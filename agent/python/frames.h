@@ -22,8 +22,13 @@ std::span<const std::byte> runtime_state();  // _PyRuntime
 // Equal for the same instruction of the same code, and far cheaper than its frames.
 uintptr_t place_of(uintptr_t thread_state);
 
-// Fills in the innermost frame of each file, as far out as the user's own. With `is_whole`, fills in
-// every frame that there is room for. Returns how many.
-size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, bool is_whole = false);
+enum class Depth : uint8_t {
+  ToOwnFrame,  // the innermost frame of each file, as far out as the user's own
+  ToCaller,    // and then the library's frame that called the user's code, if any
+  Whole,       // every frame that there is room for
+};
+
+// Returns how many it has filled in.
+size_t read_frames(uintptr_t thread_state, std::span<ring::Frame> frames, Depth reach = Depth::ToOwnFrame);
 
 }  // namespace coldtrace::agent::python

@@ -106,7 +106,8 @@ Backtrace read_python_stack(uintptr_t python_state, bool is_whole) {
   if (python_state == 0) return longest;
   for (int walk = 0, alike = 0; walk < kMaxWalks && alike < kStandsStill; ++walk) {
     Backtrace trace;
-    trace.count = python::read_frames(python_state, {trace.frames.data(), kMaxWholeFrames}, is_whole);
+    trace.count = python::read_frames(python_state, {trace.frames.data(), kMaxWholeFrames},
+                                      is_whole ? python::Depth::Whole : python::Depth::ToCaller);
     if (std::ranges::count(trace.frames, ring::FrameKind::Python, &ring::Frame::kind) > 0) return trace;
     alike = trace == longest ? alike + 1 : 1;
     if (trace.count >= longest.count) longest = trace;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "collector/events/base_name.h"
 
@@ -15,6 +16,9 @@ constexpr uint64_t kDeepestLaunch = 128U << 10;
 constexpr uint64_t kReachOfWait = 1024;
 // In words. The driver's frames are mostly smaller.
 constexpr size_t kDriverFrame = 48;
+// A long wait asks the kernel for errors once a second, as deep down as a launch goes. The first time passes
+// for a launch; later ones change only a word that holds the time. A graph's launch changes five words.
+constexpr size_t kWordsOfPoll = 2;
 
 }  // namespace
 
@@ -64,20 +68,18 @@ DriverTraces::Signs DriverTraces::look(const RemoteThread& thread, const RemoteM
   if (in_driver != 0) earlier.deepest_wait = std::min(earlier.deepest_wait, pointer - kReachOfWait);
 
   const auto is_code = [this](uint64_t word) { return is_driver_code(word); };
-  const size_t deepest = std::ranges::mismatch(words, earlier.words).in1 - words.begin();
-  const bool has_changed = deepest < std::min(words.size(), earlier.words.size()) &&
-                           earlier.start + deepest * sizeof(uint64_t) < earlier.deepest_wait;
+  std::vector<size_t> rewritten;
+  for (size_t index = 0; index < std::min(words.size(), earlier.words.size()) &&
+                         earlier.start + index * sizeof(uint64_t) < earlier.deepest_wait;
+       ++index) {
+    if (words[index] != earlier.words[index]) rewritten.push_back(index);
+  }
   const bool by_driver =
-      has_changed &&
-      std::ranges::any_of(std::span(words).subspan(deepest, std::min(words.size() - deepest, kDriverFrame)),
+      rewritten.size() > kWordsOfPoll &&
+      std::ranges::any_of(std::span(words).subspan(rewritten.front()) | std::views::take(kDriverFrame),
                           is_code);
   const Signs signs{in_driver != 0 || std::ranges::any_of(words, is_code),
                     !is_first && (has_left_call || by_driver)};
-  if (getenv("TRACES_DEBUG") && signs.has_called_again) {
-    fprintf(stderr, "DBG task %d left=%d by=%d depth=%ld below_wait=%ld in_driver=%zu frames=%zu\n",
-            thread.task, has_left_call, by_driver, (long)(pointer - (earlier.start + deepest * 8)),
-            (long)(earlier.deepest_wait - (earlier.start + deepest * 8)), in_driver, thread.stack.size());
-  }
   earlier.words = std::move(words);
   earlier.callers = std::move(callers);
   return signs;

@@ -85,20 +85,23 @@ void OutsideDumps::add_agents_view(const RemoteThread& thread, reading::DumpedTh
 
 reading::DumpedThread OutsideDumps::describe(const RemoteThread& thread, const std::vector<RemoteThread>& all,
                                              Nanos length, Batch& batch) {
-  std::vector<StackFrame> stack = thread.stack;
+  const Nanos ran = rise(cpu_times_, thread.task, thread.cpu_time);
+  // A thread that polls is now and then caught awake, with no stack. It is still in the same wait.
+  RemoteThread& seen = last_seen_.try_emplace(thread.task, thread).first->second;
+  if (thread.stack_pointer != 0 || thread.state != 'R' || dump::is_busy(ran, length)) seen = thread;
+  std::vector<StackFrame> stack = seen.stack;
   stack.push_back({ring::FrameKind::Whole});
   const Site& site = batch.definitions.sites[++last_definition_] = sites_.find(stack);
   reading::DumpedThread dumped{.stack = last_definition_,
-                               .wait = static_cast<uint8_t>(thread.kind.wait),
-                               .target = static_cast<uint8_t>(thread.kind.target)};
+                               .wait = static_cast<uint8_t>(seen.kind.wait),
+                               .target = static_cast<uint8_t>(seen.kind.target)};
   const DriverTraces::Signs signs = traces_.look(thread, threads_.memory());
   // The driver's own threads have no caller.
-  if (end_of_driver_frames(thread.stack) != 0 && (!site.file.empty() || !site.via.empty()))
+  if (end_of_driver_frames(seen.stack) != 0 && (!site.file.empty() || !site.via.empty()))
     dumped.api = define(gpu_call_in(site), batch);
   if (signs.has_used_driver || thread.task == process_.pid()) dumped.flags |= dump::kUsesGpu;
   if (signs.has_called_again) dumped.flags |= dump::kCallsGpu;
   if (region_ != nullptr) add_agents_view(thread, dumped, batch);
-  const Nanos ran = rise(cpu_times_, thread.task, thread.cpu_time);
   if (dump::is_busy(ran, length)) dumped.flags |= dump::kIsBusy;
   if (first_sleeps_.try_emplace(thread.task, thread.sleeps).first->second != thread.sleeps)
     dumped.flags |= dump::kWakes;

@@ -38,6 +38,7 @@ class OutsideDumps {
   std::map<int, uint64_t> bytes_moved_;  // by it and its descendants
   std::map<ThreadId, uint64_t> worked_at_;
   std::map<int, int64_t> first_sleeps_;
+  std::map<int, RemoteThread> last_seen_;
   bool was_active_ = false;
 };
 

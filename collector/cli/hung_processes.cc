@@ -18,6 +18,7 @@ namespace coldtrace {
 namespace {
 
 constexpr Nanos kBetweenLooks = 200 * kMillisecond;
+constexpr Nanos kMaxExtraWatch = 2 * kSecond;
 constexpr size_t kMaxChildrenShown = 16;
 
 // Null unless its agent records.
@@ -92,6 +93,23 @@ std::string hang_text(const Report& report) {
   return page.text();
 }
 
+// One sign of work proves little, since the driver's wait can give one. So the watch goes on after it.
+Report watch(std::list<OutsideDumps>& sources, Nanos hang_after, const Signals& signals) {
+  Analysis analysis;
+  for (OutsideDumps& source : sources) analysis.consume(source.look());
+  const Nanos end = monotonic_now() + hang_after + kMaxExtraWatch;
+  for (int looks_with_work = 0;;) {
+    if (signals.wait(kBetweenLooks)) throw std::runtime_error("interrupted before anything was recorded");
+    for (OutsideDumps& source : sources) analysis.consume(source.look());
+    const Nanos now = monotonic_now();
+    Report report{.processes = analysis.standings(now), .hang_after = hang_after};
+    const auto is_stuck = [](const ProcessSummary& one) { return one.open_unit.is_stuck(); };
+    looks_with_work += std::ranges::none_of(report.processes, is_stuck) ? 1 : 0;
+    judge_live_hangs(report);
+    if (!report.findings.empty() || looks_with_work > 1 || now > end) return report;
+  }
+}
+
 }  // namespace
 
 bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos> hang_after, bool will_inject,
@@ -107,20 +125,8 @@ bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos>
       sources.pop_back();
     }
   }
-  Analysis analysis;
-  Report report{.hang_after = hang_after.value_or(policy::kHangAfter)};
-  for (Nanos end = 0, last_look = 0; !sources.empty() && last_look <= end;) {
-    for (OutsideDumps& source : sources) analysis.consume(source.look());
-    const bool is_first = end == 0;
-    last_look = monotonic_now();
-    if (is_first) end = last_look + *report.hang_after;
-    report.processes = analysis.standings(last_look);
-    const auto is_stuck = [](const ProcessSummary& one) { return one.open_unit.is_stuck(); };
-    if (!is_first && std::ranges::none_of(report.processes, is_stuck)) break;
-    if (last_look <= end && signals.wait(kBetweenLooks))
-      throw std::runtime_error("interrupted before anything was recorded");
-  }
-  judge_live_hangs(report);
+  if (sources.empty()) return false;
+  const Report report = watch(sources, hang_after.value_or(policy::kHangAfter), signals);
   // Without an agent, this look is all that the user gets.
   const bool is_only_look =
       std::ranges::any_of(attachees, [](const Attachee& one) { return !one.agent; }) && !will_inject;

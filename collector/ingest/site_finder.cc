@@ -64,6 +64,11 @@ size_t find_python(std::span<const StackFrame> stack, Site& site) {
   return frame - stack.begin();
 }
 
+// A loader with no workers runs the program's own dataset, so it lies further out than the program's line.
+bool calls_dataset(const StackFrame& frame) {
+  return frame.kind == FrameKind::InstalledPython && contains_any(frame.file, {"/torch/utils/data/"});
+}
+
 bool is_runtime(const std::string& path) { return base_name(path).starts_with("libcudart"); }
 
 // "cudaMemcpy" for the symbol "cudaMemcpy_ptds"; empty for what is no runtime call.
@@ -214,7 +219,7 @@ Site SiteFinder::find(const std::vector<StackFrame>& stack) {
   for (size_t index = 0; index < stack.size(); ++index) {
     const StackFrame& frame = stack[index];
     if (frame.kind == FrameKind::Phase) site.phase = frame.file;
-    if (index >= own || frame.kind > FrameKind::InstalledPython) continue;
+    if ((index >= own && !calls_dataset(frame)) || frame.kind > FrameKind::InstalledPython) continue;
     if (is_native(frame) &&
         (is_plumbing(frame.file) || (own < stack.size() && frame.file == stack[own].file)))
       continue;

@@ -72,6 +72,7 @@ std::string format_time(Nanos time) {
 std::string format_percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
 std::string format_bytes(uint64_t bytes) {
+  if (bytes < 1U << 10) return counted(bytes, "byte", "bytes");
   const bool large = bytes >= 1U << 20;
   return format_number(static_cast<double>(bytes) / (large ? 1 << 20 : 1 << 10)) + (large ? " MB" : " kB");
 }

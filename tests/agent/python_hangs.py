@@ -2,7 +2,9 @@
 
 It prints a line when its loop has stopped. The modes that only pause go on after some seconds.
 """
+import concurrent.futures
 import ctypes
+import multiprocessing
 import os
 import queue
 import socket
@@ -71,6 +73,54 @@ def stuck_producer():
     queue.Queue().get()
 
 
+def two_locks_beside_listener():
+    in_background(socket.create_server(("127.0.0.1", 0)).accept)
+    two_locks()
+
+
+def stuck_worker():
+    batches = FORK.Queue()
+    FORK.Process(target=produce, daemon=True).start()
+    batches.get()
+
+
+def dead_worker():
+    batches = FORK.SimpleQueue()
+    FORK.Process(target=os._exit, args=(1,)).start()
+    batches.get()
+
+
+def stuck_pool():
+    concurrent.futures.ProcessPoolExecutor(1, FORK).submit(produce).result()
+
+
+def beat():
+    while True:
+        time.sleep(0.2)
+
+
+def wait_beside_heartbeat():
+    in_background(beat)
+    threading.Event().wait()
+
+
+def clean_up_afterwards():
+    try:
+        wait_for_event()
+    finally:
+        assert driver.cuStreamSynchronize(None) == 0
+
+
+def spin_in_driver(milliseconds=10 ** 9):
+    os.environ["STANDIN_SPIN_MS"] = str(milliseconds)
+    while True:
+        step()
+
+
+def take_long_steps():
+    spin_in_driver(1400)
+
+
 def serve_from_queue():
     """The loop waits for a thread that waits for a client."""
     requests, (own, client) = queue.Queue(), socket.socketpair()
@@ -91,6 +141,7 @@ def wait_for_timer():
 
 
 PAUSE_S = 5
+FORK = multiprocessing.get_context("fork")
 start_gpu()
 steps()
 print("paused", flush=True)

@@ -70,9 +70,28 @@ def test_python_deadlock(standin, version):
     assert hang["deadlock"] and [one["site"]["function"] for one in hang["threads"]] == ["take", "take"]
 
 
-def test_hang_that_ctrl_c_ends(standin):
-    _, (hang,) = recorded_hang(sys.executable, SCRIPT, "wait_for_event", env=standin, end=signal.SIGINT)
+@pytest.mark.parametrize("mode", ["stuck_worker", "dead_worker", "stuck_pool", "wait_beside_heartbeat"])
+def test_wait_that_no_other_thread_is_to_blame_for(standin, mode):
+    _, (hang,) = recorded_hang(sys.executable, SCRIPT, mode, env=standin)
+    assert (hang["causes"][0]["cause"], hang["site"]["function"]) == ("host-blocked", mode)
+
+
+def test_listening_thread_hides_no_deadlock(standin):
+    _, (hang,) = recorded_hang(sys.executable, SCRIPT, "two_locks_beside_listener", env=standin)
+    assert hang["deadlock"]
+
+
+@pytest.mark.parametrize("mode", ["wait_for_event", "clean_up_afterwards"])
+def test_hang_that_ctrl_c_ends(standin, mode):
+    _, (hang,) = recorded_hang(sys.executable, SCRIPT, mode, env=standin, end=signal.SIGINT)
     assert hang["site"]["function"] == "wait_for_event"
+
+
+def test_request_that_others_overtake(standin):
+    with serving("--request", "request", env=standin) as server:
+        with paused(HAZARDS / "loses_request", env={**standin, **client()}):
+            (hang,) = wait_until(lambda: server.findings("hang"))
+    assert hang["phase"] == "request" and "wait_for_reply" in hang["site"]["function"]
 
 
 @pytest.mark.parametrize("arguments", [[300], [0], [300, "beside"]], ids=["warm", "before warm-up", "beside the loop"])
@@ -169,7 +188,8 @@ def test_serve_takes_a_hang_back(standin):
 
 
 @pytest.mark.parametrize("level", [None, "off", "light"])
-@pytest.mark.parametrize("mode, words", [("two_locks", "Deadlock"), ("spin", "runs without making a GPU call, at spin")])
+@pytest.mark.parametrize("mode, words", [("two_locks", "Deadlock"), ("spin", "runs without making a GPU call, at spin"),
+                                         ("spin_in_driver", "work on the GPU has not finished")])
 def test_attach_to_a_process_that_hangs_already(standin, level, mode, words):
     env = {**standin, **({**PRELOAD, "COLDTRACE_LEVEL": level} if level else {})}
     with paused(sys.executable, SCRIPT, mode, env=env) as (process, _):
@@ -189,11 +209,21 @@ def test_attach_to_several_ranks(standin):
         assert re.search(f"Hang: .*wait_for_batch.*pid {second.pid}", result.stderr)
 
 
-@pytest.mark.parametrize("mode", ["serve_from_queue", "write_checkpoint"])
+@pytest.mark.parametrize("mode", ["serve_from_queue", "write_checkpoint", "take_long_steps"])
 def test_attach_finds_no_hang_in_a_pause(standin, mode):
     with paused(sys.executable, SCRIPT, mode, env=standin) as (process, _):
         result = run(COLDTRACE, "attach", process.pid)
         assert "Hang" not in result.stderr and "has no agent" in result.stderr
+
+
+def test_attach_cuts_no_blocking_call_short(standin):
+    with paused(HAZARDS / "writes_to_full_pipe", env=standin) as (process, _):
+        result = run(COLDTRACE, "attach", process.pid)
+        if "cannot read" in result.stderr:
+            pytest.skip("needs the right to ptrace")
+        assert f"thread {process.pid} " in result.stderr
+        process.stdin.close()
+        assert process.wait() == 0
 
 
 def test_attach_records_several_processes(standin):

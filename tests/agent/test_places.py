@@ -141,3 +141,25 @@ def test_loaded_late_it_leaves_the_environment_alone(standin):
 def test_persistence_mode_is_named_when_it_is_off(standin):
     assert "nvidia-smi -pm 1" in " ".join(run(COLDTRACE, "record", HAZARDS / "steady", env=standin).stderr.split())
     assert report(".")["trace"]["processes"][0]["persistence"] == "off"
+
+
+def test_a_dataset_that_waits_is_input_and_not_idle(standin):
+    loader = Path("site-packages/torch/utils/data/_utils/fetch.py")
+    loader.parent.mkdir(parents=True)
+    loader.write_text("def fetch(dataset, index):\n    return dataset(index)\n")
+    Path("train.py").write_text(f"""import ctypes, runpy, time
+fetch = runpy.run_path({str(loader.resolve())!r})["fetch"]
+driver = ctypes.CDLL("libcuda.so.1")
+driver.cuInit(0)
+kernel = ctypes.c_void_p()
+driver.cuModuleGetFunction(ctypes.byref(kernel), None, b"work")
+def read_from_storage(index):
+    time.sleep(0.02)
+for step in range(100):
+    fetch(read_from_storage, step)
+    driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, (ctypes.c_void_p * 1)(ctypes.addressof(kernel)), None)
+    driver.cuStreamSynchronize(None)
+""")
+    assert run(sys.executable, "train.py", env={**standin, **PRELOAD}).returncode == 0
+    (steps,) = report(only_trace())["steps"]
+    assert steps["budget"][0]["category"] == "input" and steps["idle_share"] < 0.1

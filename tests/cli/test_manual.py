@@ -13,7 +13,7 @@ DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTAL
 
 @pytest.mark.parametrize("name, excerpt", [("demo", DEMO), *EXAMPLES], ids=lambda text: text.split()[0])
 def test_example_is_what_report_prints(name, excerpt):
-    folders = RECORDINGS, TESTS / "real/recordings", TESTS / "fixes/recordings", TESTS / "steady/recordings"
+    folders = RECORDINGS, *(TESTS / folder / "recordings" for folder in ("real", "fixes", "steady", "jobs"))
     path = next(path for folder in folders for path in folder.glob(f"{name}.ctrace"))
     flags = ["--request", "request"] if excerpt.startswith("The slowest requests") else []
     printed = run(COLDTRACE, "report", "--all", path, *flags).stdout.splitlines()

@@ -81,8 +81,11 @@ def run(case, way, attaches, root, work):
                 seen["told_after_s"] = time.monotonic() - began
             if attaches:
                 asked = time.monotonic()
-                result = subprocess.run([tracer, "attach", *map(str, ranks)], capture_output=True, text=True, timeout=60)
-                seen.update(attach=result.stderr, attach_s=time.monotonic() - asked)
+                # One that finds no hang goes on to record.
+                result = subprocess.run(["timeout", "8", tracer, "attach", *map(str, ranks)], capture_output=True,
+                                        text=True, cwd=work)
+                seen.update(attach=result.stderr, attach_s=time.monotonic() - asked,
+                            attach_found="(error)" in result.stderr)
             time.sleep(max(0, began + HANG_S - time.monotonic()))
             seen["hung_s"] = time.monotonic() - began
             for rank in ranks:
@@ -113,7 +116,8 @@ def main():
         (options.folder / f"{name}.json").write_text(json.dumps(seen, indent=1))
         result = subprocess.run([root / "bin/coldtrace", "report", "--json", traces], capture_output=True, text=True)
         verdict = faults(case, json.loads(result.stdout)) or "right" if result.returncode == 0 else "no trace"
-        print(name, verdict, {key: round(value, 1) for key, value in seen.items() if key.endswith("_s")}, flush=True)
+        print(name, verdict, {key: round(value, 1) for key, value in seen.items() if key.endswith(("_s", "_found"))},
+              flush=True)
 
     with neutral_copy() as root, ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(record, options.cases))

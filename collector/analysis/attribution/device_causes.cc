@@ -71,7 +71,8 @@ void DeviceCauses::attribute(const CallContext& context, const DeviceOp& op, Nan
 
   const Nanos for_same_work = usual_runs_.add(work.with_scalars, work.run);
   const Nanos for_same_shape = usual_runs_.add(work.shapes, work.run);
-  const Nanos usual = for_same_work != 0 ? for_same_work : for_same_shape;
+  Nanos usual = for_same_work != 0 ? for_same_work : for_same_shape;
+  if (is_collective(call)) usual = usual_runs_.or_usual_collective(usual, work.run);
   work.longer = for_same_work != 0 ? std::max<Nanos>(work.run - usual, 0) : 0;
   if (usual == 0 || work.run < policy::kRanLong * usual + policy::kMinSegment) return;
   // With other arguments it may have been more work, unless something else speaks for a stall.

@@ -253,7 +253,8 @@ void LaneAttributor::attribute_untimed_wait(const CallContext& context, const La
   const Key wait = make_key(context.key, call.bytes, call.result);
   const Nanos for_same_work = usual_waits_.add(make_key(wait, since_wait_.with_scalars), whole.length() + 1);
   const Nanos for_same_shapes = usual_waits_.add(make_key(wait, since_wait_.shapes, 1), whole.length() + 1);
-  const Nanos usual = for_same_work != 0 ? for_same_work : for_same_shapes;
+  Nanos usual = for_same_work != 0 ? for_same_work : for_same_shapes;
+  if (has_collective_) usual = usual_waits_.or_usual_collective(usual, whole.length());
   next_.category = has_collective_           ? Category::Collective
                    : since_wait_.shapes != 0 ? Category::Gpu
                                              : Category::Copy;

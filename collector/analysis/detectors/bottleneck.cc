@@ -157,7 +157,7 @@ class Gains {
                              on_host);
     if (!policy::is_most(loading, on_host)) loading = 0;
     detail_.has_no_workers = loading > waiting;
-    detail_.is_asleep = policy::is_most(usual_.time_in(Category::Blocked), on_host);
+    detail_.is_asleep = policy::is_most(per_step(usual_.time_in(Category::Blocked)), on_host);
     gains_[Cause::InputWait] = waiting + loading;
     gains_[Cause::HostBound] = on_host;
   }

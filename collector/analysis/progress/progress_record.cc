@@ -83,7 +83,17 @@ void ProgressRecord::observe(const Call& call, Thread& thread) {
     thread.poll = call.result != 0 ? call.api : 0;
     thread.polled_at = call.end;
   }
-  if (call.completes_wait()) {
+  if (call.kind == CallKind::EventRecord) {
+    if (recorded_at_.size() >= kMaxPlaces) recorded_at_.clear();
+    recorded_at_[call.event] = call.end;
+  }
+  // An event says nothing of the work that was launched after it was recorded.
+  const auto event = call.completes_wait() ? recorded_at_.find(call.event) : recorded_at_.end();
+  const bool is_stale = call.kind == CallKind::Poll && event != recorded_at_.end() && thread.launched > 0 &&
+                        event->second < thread.launches[(thread.launched - 1) % kMaxLaunchesKept].at;
+  if (is_stale) {
+    thread.waited_at = std::max(thread.waited_at, event->second);
+  } else if (call.completes_wait()) {
     thread.waited_at = call.end;
     thread.waits += thread.outstanding > 0 ? 1 : 0;
     thread.most_outstanding = std::max(thread.most_outstanding, std::exchange(thread.outstanding, 0));

@@ -87,6 +87,7 @@ class ProgressRecord {
   std::vector<uint32_t> finished_;  // the correlations of the latest device records, as a ring
   uint64_t finished_count_ = 0;
   std::unordered_map<NameId, StackId> kernel_stacks_;
+  std::unordered_map<uint32_t, Nanos> recorded_at_;  // of each event
   std::unordered_map<StackId, Nanos> longest_pauses_;
   Nanos worked_at_ = 0;
   Nanos finished_request_began_at_ = 0;

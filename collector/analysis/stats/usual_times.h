@@ -35,6 +35,17 @@ class UsualTimes {
     return usual;
   }
 
+  // Takes in a collective's time. One that has no `usual` time yet, such as the barrier after a checkpoint,
+  // is held against the longest of the others.
+  Nanos or_usual_collective(Nanos usual, Nanos time) {
+    const bool stands_out = usual == 0 && collectives_ >= policy::kSteadySteps &&
+                            time > policy::kFarAboveUsual * longest_collective_;
+    if (stands_out) return longest_collective_;
+    collectives_ += usual != 0 ? 1 : 0;
+    longest_collective_ = std::max(longest_collective_, usual);
+    return usual;
+  }
+
  private:
   struct Entry {
     Key key = 0;
@@ -51,6 +62,8 @@ class UsualTimes {
 
   static constexpr size_t kEntries = 4096;
   std::vector<Entry> entries_;  // empty until it is used
+  uint64_t collectives_ = 0;    // that had a usual time, as has the next
+  Nanos longest_collective_ = 0;
 };
 
 }  // namespace coldtrace

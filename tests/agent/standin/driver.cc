@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "tests/agent/standin/deep_frames.h"
 #include "tests/agent/standin/observer.h"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -483,6 +484,10 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return observed(__func__, cuStreamSynchronize_params{stream}, [] {
     while (getenv("STANDIN_HANG") != nullptr) sleep(1);
     if (const int microseconds = number_from("STANDIN_WAIT_US", 0)) usleep(microseconds);
+    if (const int milliseconds = number_from("STANDIN_SPIN_MS", 0)) {
+      deep_frames::leave_launch(correlation);
+      deep_frames::spin_for(std::chrono::milliseconds(milliseconds));
+    }
     return CUDA_SUCCESS;
   });
 }
