@@ -16,6 +16,7 @@ add_library(coldtrace_agent SHARED
   recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
   sampler/children.cc sampler/descriptors.cc sampler/frame_rule.cc sampler/newest_thread.cc sampler/sampler.cc
   sampler/sampled_stack.cc sampler/thread_dumps.cc sampler/thread_sampler.cc sampler/thread_state.cc sampler/unwinder.cc
+  timing/event_pool.cc timing/launch_timer.cc timing/stream_rules.cc
   wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
   wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -52,6 +52,17 @@ void find_driver_queries() {
   find(driver.record_context, "cuCtxRecordEvent");
   find(driver.query_event, "cuEventQuery");
   find(driver.destroy_event, "cuEventDestroy_v2");
+  find(driver.context_id, "cuCtxGetId");
+  find(driver.record_event, "cuEventRecord");
+  find(driver.time_between, "cuEventElapsedTime");
+}
+
+const char* name_of_kernel(void* function) {
+  for (const auto query : {driver.function_name, driver.kernel_name}) {
+    if (const char* name = nullptr; query != nullptr && query(&name, function) == kSuccess && name != nullptr)
+      return name;
+  }
+  return nullptr;
 }
 
 void describe_context(int device) {

@@ -46,6 +46,11 @@ struct Driver {
   int (*record_context)(void* context, void* event) = nullptr;
   int (*query_event)(void* event) = nullptr;
   int (*destroy_event)(void* event) = nullptr;
+
+  // For sampled device times.
+  int (*context_id)(void* context, unsigned long long* id) = nullptr;
+  int (*record_event)(void* event, void* stream) = nullptr;
+  int (*time_between)(float* milliseconds, void* before, void* after) = nullptr;
 };
 
 inline Driver driver;
@@ -54,6 +59,9 @@ inline Driver driver;
 void* find_in_driver(const char* name);
 
 void find_driver_queries();
+
+// Of a function or a kernel that has been launched. Null if the driver will not say.
+const char* name_of_kernel(void* function);
 
 // Records the driver's version and devices. Only for after cuInit has returned.
 void describe_devices();

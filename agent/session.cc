@@ -25,6 +25,7 @@
 #include "agent/recorder/stacks.h"
 #include "agent/recorder/this_thread.h"
 #include "agent/standard_error.h"
+#include "agent/timing/stream_rules.h"
 #include "agent/wrap/loader.h"
 #include "common/settings.h"
 
@@ -137,6 +138,7 @@ void begin(DriverStart driver_start, Level level) {
   prepare_stacks();
   prepare_argument_scan();
   find_driver_queries();
+  timing::prepare_stream_rules();
   by_wrapper = driver_start.end != 0 || began_with_opencl();
   describe_start(by_wrapper);
 
@@ -183,6 +185,7 @@ void start_session(DriverStart driver_start) {
   const KeepErrno keep;
   const SignalBlocker blocker;
   find_driver_queries();
+  timing::prepare_stream_rules();
   if (First probe = First::OpenClProbe; !first.compare_exchange_strong(probe, First::Cuda)) {
     define_unavailable("cuda-times", reason("opencl-first"));
   } else if (const Level level = requested_level(); level != Level::Off && recording()) {

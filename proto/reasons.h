@@ -82,6 +82,15 @@ inline constexpr auto kReasonWordings = std::to_array<ReasonWording>({
     {"too-many-kernels", "too many distinct kernels; the later ones were not checked"},
     {"too-many-allocations", "too many live allocations; pointers into some were not checked"},
 
+    // Sampled device times
+    {"dependent-launches",
+     "an event would defeat programmatic dependent launch, so work that uses it is not timed; set "
+     "COLDTRACE_LEVEL=full"},
+    {"streams-share-queues",
+     "the program uses more streams than the GPU has queues, and an event in one could hold up another; "
+     "raise "
+     "CUDA_DEVICE_MAX_CONNECTIONS, or set COLDTRACE_LEVEL=full"},
+
     // OpenCL
     {"opencl-first", "OpenCL made a queue first, so CUDA's calls have no device times; start CUDA first"},
     {"opencl-hides-addresses", "OpenCL hides the addresses of buffers, so their alignment was not checked"},

@@ -101,7 +101,8 @@ enum class RecordType : uint8_t {
   Sample,
   Collective,
   DumpedThread,
-  ThreadDump
+  ThreadDump,
+  TimedLaunch
 };
 
 enum class CallClass : uint8_t {
@@ -150,6 +151,7 @@ enum CallFlag : uint8_t {
   kFirst = 8,              // the first launch of this kernel or graph here, or first use of this call
   kArgumentsChecked = 16,  // the pointer list is meaningful
   kManaged = 32,           // an allocation of managed memory
+  kTimed = 128,            // a launch for which a TimedLaunchRecord may follow
 };
 
 struct RecordHeader {
@@ -359,6 +361,18 @@ struct ThreadDumpRecord {
   uint64_t valid_for;
   uint32_t children;
   uint8_t flags;
+};
+
+inline constexpr uint8_t kIsEmptyPair = 1;
+
+// The reading of the same name.
+struct TimedLaunchRecord {
+  RecordHeader header;
+  uint32_t thread;
+  uint64_t launched_at;
+  uint64_t elapsed;
+  uint64_t to_return;
+  uint64_t to_event;
 };
 
 // ---- Rings.

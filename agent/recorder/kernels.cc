@@ -63,10 +63,7 @@ int query_layout(void* function, std::span<Parameter> layout) {
 
 ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch) {
   if (launch.name != 0) return launch.name;
-  const char* name = nullptr;
-  for (const auto query : {driver.function_name, driver.kernel_name}) {
-    if (name == nullptr && query != nullptr && query(&name, launch.function) != kSuccess) name = nullptr;
-  }
+  const char* name = name_of_kernel(launch.function);
   if (name == nullptr && driver.function_name == nullptr) {
     define_unavailable("kernel-names", reason("driver-lacks-names"));
   }

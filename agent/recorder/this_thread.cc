@@ -55,6 +55,11 @@ bool prepare_threads() {
 
 const ThreadRecorder& recorder_at(size_t writer) { return recorders[writer]; }
 
+size_t writer_of(const ThreadRecorder& recorder) {
+  return (reinterpret_cast<uintptr_t>(&recorder) - reinterpret_cast<uintptr_t>(recorders.data())) /
+         sizeof(PaddedRecorder);
+}
+
 size_t writers_used() { return writer_count; }
 
 uint64_t threads_ended() { return ended_count; }

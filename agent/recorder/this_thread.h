@@ -11,6 +11,7 @@ bool prepare_threads();
 
 // The recorder of the thread that holds a writer.
 const ThreadRecorder& recorder_at(size_t writer);
+size_t writer_of(const ThreadRecorder& recorder);
 // No thread has ever held a writer at this index or beyond.
 size_t writers_used();
 // How many threads have ended while they held a writer.

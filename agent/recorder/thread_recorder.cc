@@ -52,8 +52,8 @@ void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   open_[depth_++] = {&api, start};
 }
 
-void ThreadRecorder::describe_launch(const Api& api, const AcceptedLaunch& launch) {
-  if (depth_ == 0) return;
+Pointers ThreadRecorder::describe_launch(const Api& api, const AcceptedLaunch& launch) {
+  if (depth_ == 0) return Pointers::Aligned;
   ring::CallRecord& call = outermost_.call;
   const Kernel* kernel = find_kernel(launch);
   bool is_new = false;
@@ -71,7 +71,9 @@ void ThreadRecorder::describe_launch(const Api& api, const AcceptedLaunch& launc
   call.pointer_count = 0;
   call.stream = describe_stream(launch.stream, api.call);
   describe(kernel, launch, outermost_);
-  owes_stack_ = note_misalignment(kernel, outermost_) || is_new;
+  const bool is_odd_anew = note_misalignment(kernel, outermost_);
+  owes_stack_ = is_odd_anew || is_new;
+  return is_odd_anew ? Pointers::OddAnew : call.pointer_count != 0 ? Pointers::Odd : Pointers::Aligned;
 }
 
 void ThreadRecorder::describe_kernel(ring::DefinitionId name, const std::array<uint32_t, 3>& grid,

@@ -17,6 +17,10 @@ struct Api {
   std::atomic<bool> used{false};
 };
 
+// What a launch's arguments showed. They are OddAnew if this kernel has not been misaligned in that way
+// before.
+enum class Pointers : uint8_t { Aligned, Odd, OddAnew };
+
 class ThreadRecorder {
  public:
   ThreadRecorder() = default;
@@ -27,10 +31,11 @@ class ThreadRecorder {
   // `words` are the call's leading arguments, and `start` is for a call noticed after it began.
   void enter(Api& api, const uint64_t* words, uint64_t start = 0);
   // Between enter and leave of a launch that succeeded.
-  void describe_launch(const Api& api, const AcceptedLaunch& launch);
+  Pointers describe_launch(const Api& api, const AcceptedLaunch& launch);
   // Likewise, for a source that reads its calls' arguments itself.
   void describe_kernel(ring::DefinitionId name, const std::array<uint32_t, 3>& grid,
                        const std::array<uint32_t, 3>& block, uint32_t scalars, bool is_first);
+  void mark_as_timed() { outermost_.call.header.flags |= ring::kTimed; }
   void describe_transfer(uint64_t bytes, bool blocks);
   // `end` is for a call noticed after it ended.
   void leave(Api& api, const uint64_t* words, int result, uint32_t correlation, uint64_t end = 0);

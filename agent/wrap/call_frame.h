@@ -26,20 +26,28 @@ struct CallFrame {
     return {a, b, c, d, e, f, on_stack[0], on_stack[1]};
   }
 
-  // For a launch that the driver has accepted.
+  // The driver's CUlaunchAttribute and CUlaunchConfig.
+  struct LaunchAttribute {
+    uint32_t id;
+    std::array<uint64_t, 8> value;
+  };
+  struct LaunchConfig {
+    std::array<uint32_t, 3> grid;
+    std::array<uint32_t, 3> block;
+    uint32_t shared_bytes;
+    uint64_t stream;
+    const LaunchAttribute* attributes;
+    uint32_t attribute_count;
+  };
+  const LaunchConfig* config() const { return reinterpret_cast<const LaunchConfig*>(in_registers[0]); }
+
+  // Its arguments may be read only once the driver has accepted it.
   AcceptedLaunch launch(Arguments layout, void* context) const {
-    // How a CUlaunchConfig begins.
-    struct LaunchConfig {
-      std::array<uint32_t, 3> grid;
-      std::array<uint32_t, 3> block;
-      uint32_t shared_bytes;
-      uint64_t stream;
-    };
     const auto& words = in_registers;
     const auto list = [](uint64_t word) { return reinterpret_cast<void**>(word); };
     const auto narrow = [](uint64_t word) { return static_cast<uint32_t>(word); };
     if (layout == Arguments::LaunchEx) {  // (config, function, parameters, extra)
-      const auto& config = *reinterpret_cast<const LaunchConfig*>(words[0]);
+      const auto& config = *this->config();
       return {list(words[1]), 0,
               context,        config.grid,
               config.block,   config.shared_bytes,

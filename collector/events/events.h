@@ -101,6 +101,7 @@ struct Call {
     kArgumentsChecked = 16,  // `pointers` and `scalars` are meaningful
     kManaged = 32,           // an allocation of managed memory
     kMayStartCuda = 64,      // slow, before any GPU work, and from a source that cannot see inside it
+    kTimed = 128,            // a launch for which a TimedLaunch reading may follow
   };
 
   Nanos start = 0;

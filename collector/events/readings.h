@@ -30,7 +30,8 @@ enum class ReadingKind : uint8_t {
   FileRead,
   DumpedThread,
   ThreadDump,
-  Last = ThreadDump,
+  TimedLaunch,
+  Last = TimedLaunch,
 };
 
 struct Reading {
@@ -269,6 +270,15 @@ struct ThreadDump {
   Nanos valid_for = 0;  // If no other has come by then, the process was stopped.
   int64_t children = 0;
   int64_t flags = 0;
+};
+
+// The time between two CUDA events around the thread's launch that began at this moment.
+struct TimedLaunch {
+  static constexpr ReadingKind kKind = ReadingKind::TimedLaunch;
+  Nanos elapsed = 0;
+  Nanos to_return = 0;   // on the host, from the first event until the launch returned
+  Nanos to_event = 0;    // and from there until the second was recorded
+  int64_t is_empty = 0;  // Both events came before the launch.
 };
 
 }  // namespace reading

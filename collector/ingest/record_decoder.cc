@@ -23,7 +23,7 @@ static_assert(same_value(ring::SpanKind::CollectiveBegin, SpanKind::Last) &&
 static_assert(same_value(ring::kNested, Call::kNested) && same_value(ring::kRuntime, Call::kRuntime) &&
               same_value(ring::kBlocking, Call::kBlocking) && same_value(ring::kFirst, Call::kFirst) &&
               same_value(ring::kArgumentsChecked, Call::kArgumentsChecked) &&
-              same_value(ring::kManaged, Call::kManaged));
+              same_value(ring::kManaged, Call::kManaged) && same_value(ring::kTimed, Call::kTimed));
 static_assert(same_value(ring::Wait::Disk, Wait::Last) &&
               same_value(ring::WaitTarget::Device, WaitTarget::Last) &&
               same_value(ring::SampleTrigger::Gap, SampleTrigger::Gap));
@@ -131,6 +131,19 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
       return decode_dumped_thread(record, batch);
     case ring::RecordType::ThreadDump:
       return decode_thread_dump(record, batch);
+    case ring::RecordType::TimedLaunch: {
+      const auto given = copy_of<ring::TimedLaunchRecord>(record);
+      const auto length = [](uint64_t time) {
+        return static_cast<Nanos>(std::min<uint64_t>(time, kLatestTime));
+      };
+      const Nanos time = host_time(given.launched_at);
+      if (record.size() != sizeof given) return false;
+      batch.readings.push_back(
+          Reading::of(time, time, given.thread,
+                      reading::TimedLaunch{length(given.elapsed), length(given.to_return),
+                                           length(given.to_event), given.header.flags & ring::kIsEmptyPair}));
+      return true;
+    }
   }
   return false;
 }

@@ -60,6 +60,13 @@ void dump_sample(const Reading& one, const Definitions& known) {
     const auto dump = one.as<reading::ThreadDump>();
     print_as("thread-dump", 0,
              {{"threads", dump.threads}, {"flags", dump.flags}, {"valid_for", dump.valid_for}});
+  } else if (one.kind == ReadingKind::TimedLaunch) {
+    const auto timed = one.as<reading::TimedLaunch>();
+    print_as("timed-launch", 0,
+             {{"elapsed", timed.elapsed},
+              {"to_return", timed.to_return},
+              {"to_event", timed.to_event},
+              {"is_empty", timed.is_empty}});
   } else if (one.kind == ReadingKind::SamplerCost) {
     print_as("sampler-cost", 0, {{"time_us", one.as<reading::SamplerCost>().time_us}});
   }

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "tests/agent/standin/deep_frames.h"
+#include "tests/agent/standin/device_clock.h"
 #include "tests/agent/standin/observer.h"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -69,6 +70,8 @@ enum class Capture { None, Open, Ruined };
 std::atomic<Capture> capture;
 std::atomic<bool> is_capture_global;
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+auto& device_clock = *new DeviceClock;
 
 thread_local bool is_in_callback = false;
 
@@ -209,6 +212,7 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice /*device*/) {
   has_context = false;
+  device_clock.end_context();
   return CUDA_SUCCESS;
 }
 
@@ -244,7 +248,20 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
                   [&] { return answer(stream, reinterpret_cast<CUstream>(next_handle += 64)); });
 }
 
+CUresult cuStreamDestroy_v2(CUstream /*stream*/) { return CUDA_SUCCESS; }
+
+CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) {
+  return DeviceClock::is_on() ? answer<unsigned long long>(id, device_clock.context_id())
+                              : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float* milliseconds, CUevent before, CUevent after) {
+  return device_clock.time_between(milliseconds, before, after, capture_mode);
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (DeviceClock::is_on()) device_clock.record(event, capture == Capture::Open);
   return observed(__func__, cuEventRecord_params{event, stream}, succeed);
 }
 
@@ -289,7 +306,9 @@ CUresult cuStreamEndCapture(CUstream /*stream*/, CUgraph* graph) {
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
-  return answer(event, reinterpret_cast<CUevent>(next_handle += 64));
+  const CUresult result = answer(event, reinterpret_cast<CUevent>(next_handle += 64));
+  if (DeviceClock::is_on()) device_clock.create(*event);
+  return result;
 }
 CUresult cuEventDestroy_v2(CUevent /*event*/) { return CUDA_SUCCESS; }
 CUresult cuEventQuery(CUevent /*event*/) { return runs_endless_kernel ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
@@ -333,7 +352,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return observed(__func__, cuModuleLoadData_params{module, image}, [&] {
     set_up("module");
     only_kernel.parameters = 0;
-    for (const char* at = static_cast<const char*>(image); (at = strstr(at, ".param")) != nullptr; ++at)
+    const std::string_view code = static_cast<const char*>(image);
+    for (size_t at = code.find(".param"); at < code.find(')'); at = code.find(".param", at + 1))
       ++only_kernel.parameters;
     return CUDA_SUCCESS;
   });
@@ -418,11 +438,18 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
       __func__, parameters,
       [&] {
         cuFuncLoad(function);
+        if (DeviceClock::is_on() && capture == Capture::None) device_clock.run(grid_x);
         if (function == &endless_kernel || function == &stop_kernel)
           runs_endless_kernel = function == &endless_kernel;
         return grid_x > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
       },
       function->name);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
+  return config == nullptr ? CUDA_ERROR_INVALID_VALUE
+                           : cuLaunchKernel(function, config->gridDimX, 1, 1, 1, 1, 1, 0, config->hStream,
+                                            arguments, extra);
 }
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) { return answer(graph, new CUgraph_st); }
@@ -484,6 +511,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return observed(__func__, cuStreamSynchronize_params{stream}, [] {
     while (getenv("STANDIN_HANG") != nullptr) sleep(1);
     if (const int microseconds = number_from("STANDIN_WAIT_US", 0)) usleep(microseconds);
+    if (DeviceClock::is_on()) device_clock.wait();
     if (const int milliseconds = number_from("STANDIN_SPIN_MS", 0)) {
       deep_frames::leave_launch(correlation);
       deep_frames::spin_for(std::chrono::milliseconds(milliseconds));
@@ -512,6 +540,9 @@ CUresult cuGetProcAddress_v2(const char* name, void** address, int /*version*/, 
   ENTRY("cuModuleUnload", cuModuleUnload);
   ENTRY("cuModuleGetFunction", cuModuleGetFunction);
   ENTRY("cuLaunchKernel", cuLaunchKernel);
+  ENTRY("cuLaunchKernelEx", cuLaunchKernelEx);
+  ENTRY("cuStreamDestroy", cuStreamDestroy_v2);
+  ENTRY("cuGraphGetNodes", cuGraphGetNodes);
   if (flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
     ENTRY("cuStreamSynchronize", cuStreamSynchronize_ptsz);
   ENTRY("cuEventCreate", cuEventCreate);
