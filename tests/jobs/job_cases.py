@@ -104,9 +104,10 @@ def _stall_faults(case, findings):
     stalls = case.label["earlier_stalls"]
     first = next((one for one in findings if one["kind"] == "spike" and one["severity"] == "warning"), {})
     planted = stalls["count"] * stalls["ms"]
-    if (first.get("rank") != case.culprit or _line(first) not in case.lines([stalls["marker"]])
-            or abs(first["lost_ms"] - planted) > TIME_TOLERANCE * planted):
+    if first.get("rank") != case.culprit or _line(first) not in case.lines([stalls["marker"]]):
         yield "the earlier sleeps are not the first spike"
+    elif abs(first["lost_ms"] - planted) > TIME_TOLERANCE * planted:
+        yield "the time lost is not the time slept"
 
 
 def faults(case, report):
