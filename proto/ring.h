@@ -363,8 +363,6 @@ struct ThreadDumpRecord {
   uint8_t flags;
 };
 
-inline constexpr uint8_t kIsEmptyPair = 1;
-
 // The reading of the same name.
 struct TimedLaunchRecord {
   RecordHeader header;

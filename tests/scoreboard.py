@@ -55,19 +55,22 @@ def verdict_of(entry: Entry, rules: Sequence[int], explains: bool) -> Verdict | 
     return verdict
 
 
-def counts_of(verdict: Verdict | None) -> Counter[str]:
+def counts_of(name: str, verdict: Verdict | None) -> Counter[str]:
     if verdict is None:
         return Counter(["Not run"])
     outcome = "Wrong" if verdict.broken else "Partly judged" if verdict.not_judged else "Right"
-    return Counter([outcome, *(f"Breaks {rule}" for rule in verdict.broken)])
+    at_light = ["Light", *["Light, not wrong"] * (not verdict.broken)] if name.endswith(".light") else []
+    return Counter([outcome, *at_light, *(f"Breaks {rule}" for rule in verdict.broken)])
 
 
 def table(groups: Mapping[str, Counter[str]], rules: Sequence[int]) -> str:
     columns = [*OUTCOMES, *(f"Breaks {rule}" for rule in rules)]
     rows = {**groups, "All": sum(groups.values(), Counter[str]())}
-    return "\n".join([f"| Cases | {' | '.join(columns)} |", "|---" * (len(columns) + 1) + "|",
-                      *(f"| {group} | {' | '.join(str(counts[column]) for column in columns)} |"
-                        for group, counts in rows.items())])
+    lines = [["Cases", *columns, "Not wrong at `light`"],
+             *([group, *(str(counts[column]) for column in columns), f"{counts['Light, not wrong']} of {counts['Light']}"]
+               for group, counts in rows.items())]
+    header, *body = (f"| {' | '.join(line)} |" for line in lines)
+    return "\n".join([header, "|---" * len(lines[0]) + "|", *body])
 
 
 def parser() -> argparse.ArgumentParser:
@@ -124,7 +127,7 @@ def main() -> int:
         for entry in entries:
             if not options.cases or any(is_named(entry.name, word) for word in options.cases):
                 verdict = verdict_of(entry, options.rules, options.why or bool(options.cases))
-                groups[entry.group] += counts_of(verdict)
+                groups[entry.group] += counts_of(entry.name, verdict)
                 verdicts |= {entry.name: verdict} if verdict else {}
     print(table(groups, options.rules))
 

@@ -7,6 +7,8 @@ namespace coldtrace::agent::timing {
 
 EventPool::Pair* EventPool::next_free() {
   if (submitted_ - read_ == pairs_.size()) return nullptr;
+  // Making an event costs more than a sample, so the first few are used again where possible.
+  if (!has_unread()) submitted_ = read_ = 0;
   Pair& pair = pairs_[submitted_ % pairs_.size()];
   for (void** event : {&pair.before, &pair.after}) {
     void* made = *event;

@@ -13,7 +13,6 @@ constexpr uint8_t kSamplesOfNewWork = 4;
 constexpr uint32_t kSamplesOfMisaligned = 6;
 constexpr uint32_t kLaunchesInSearch = 512;  // for more of those
 constexpr uint32_t kLaunchesWhileOff = 1024;
-constexpr double kShareOfEmptyPairs = 1.0 / 16;
 // A short program's last wait may be its only one.
 constexpr uint64_t kSamplesReadAfterWaits = 256;
 
@@ -103,12 +102,8 @@ LaunchTimer::LaunchTimer(const TracedCall& call, const CallFrame& frame) {
     timing.schedule.pay_for_sample(fast_clock.read() - began_at_);
     return;
   }
-  // Two events with nothing between them show what this GPU adds to each time.
-  const bool is_empty = !is_new && !is_searching && timing.schedule.random_share() < kShareOfEmptyPairs;
-  pair_->record = {.header = {sizeof pair_->record, ring::RecordType::TimedLaunch,
-                              static_cast<uint8_t>(is_empty ? ring::kIsEmptyPair : 0)},
+  pair_->record = {.header = {sizeof pair_->record, ring::RecordType::TimedLaunch, 0},
                    .thread = thread->thread()};
-  if (is_empty && driver.record_event(pair_->after, stream_) != kSuccess) pair_ = nullptr;
   if (is_new) taken.fetch_add(1, std::memory_order_relaxed);
   recorded_at_ = fast_clock.read();
 }
@@ -116,7 +111,6 @@ LaunchTimer::LaunchTimer(const TracedCall& call, const CallFrame& frame) {
 uint64_t LaunchTimer::stop() {
   const KeepErrno keep;
   stopped_at_ = returned_at_ = fast_clock.read();
-  if (pair_->record.header.flags == ring::kIsEmptyPair) return returned_at_;
   pair_->record.to_return = returned_at_ - std::min(recorded_at_, returned_at_);
   if (captures.any_open() || driver.record_event(pair_->after, stream_) != kSuccess) pair_ = nullptr;
   stopped_at_ = std::max(fast_clock.read(), returned_at_);

@@ -41,7 +41,6 @@ class Schedule {
   void pay_for_sample(uint64_t cost) {
     (is_paid_by_reserve_ ? extra_ : credit_) -= static_cast<int64_t>(std::min(2 * cost, kDearestSample));
   }
-  double random_share() { return static_cast<double>(mix(++draws_ + looked_at_) >> 11) * 0x1p-53; }
 
  private:
   // Samples take one part in this many of the time. Favoured ones get more, until the reserve is used up.
@@ -57,6 +56,7 @@ class Schedule {
   static constexpr double kCandidatesForSample = 8;
   static constexpr double kLongestPeriod = 16384;
 
+  double random_share() { return static_cast<double>(mix(++draws_ + looked_at_) >> 11) * 0x1p-53; }
   double stride() const { return std::max(period_ / kCandidatesForSample, 1.0); }
   void earn(uint64_t time) {
     credit_ = std::min(credit_ + static_cast<int64_t>(time / kRarity), kMaxCredit);

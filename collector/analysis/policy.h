@@ -169,6 +169,20 @@ inline constexpr Nanos kSlowDispatch = kMillisecond;
 // The peak rate of TF32 over that of fp32 is no higher on any GPU from Ampere to Hopper.
 inline constexpr Nanos kTf32Speedup = 8;
 
+// Sampled device times
+
+// A pair of events adds this to the time of a queued kernel, as measured on Hopper against CUPTI.
+inline constexpr Nanos kEventPairError = 2300;
+// What is left of that error once it has been taken off.
+inline constexpr Nanos kSampleDoubt = kMicrosecond;
+// An empty kernel runs this long.
+inline constexpr Nanos kShortestKernel = 700;
+// A wait returns this long after the work has ended, and takes as long if there is none.
+inline constexpr Nanos kWakeLatency = 6 * kMicrosecond;
+// A kind of launch is estimated from about this many samples, and the GPU's present speed from the second.
+inline constexpr double kSamplesRemembered = 256;
+inline constexpr double kRecentSamples = 32;
+
 // Findings
 
 // Every machine has hiccups below this now and then.

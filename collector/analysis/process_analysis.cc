@@ -48,6 +48,7 @@ void ProcessAnalysis::consume(Batch batch) {
   note_end_of_standstill(batch);
   progress_.consume(batch, record_.definitions);
 
+  record_.sampled.consume(batch);
   take_device_ops(batch.device_ops);
   take_spans(batch.spans);
   for (const Reading& reading : batch.readings) {
@@ -131,6 +132,7 @@ void ProcessAnalysis::release(bool at_end) {
       requests_->judge_until(until - policy::kReorderWindow / 4, {attributor_.lanes(), results_.init});
     ranges_.forget_steps_before(results_.account.uncut_from(until - kMaxLookBack));
     alignment_.forget_before(until);
+    record_.sampled.forget_before(until - policy::kReorderWindow);
     collectives_.settle_before(until - policy::kReorderWindow);
     record_.host.forget_before(until - kMaxLookBack);
   }
@@ -169,9 +171,13 @@ void ProcessAnalysis::analyse(Call& call) {
     if (entry->second && !call.has(Call::kNested)) collectives_.note_kernel(call, work ? &*work : nullptr);
   }
   if (is_untimed_ && call.completes_wait()) collectives_.note_wait(call);
-  if (is_untimed_) alignment_.time_on_host(call);
+  const bool may_be_sampled =
+      is_untimed_ && call.runs_kernels() && call.submits_work() && record_.sampled.has_any();
+  const SampledTimes::Launch sampled = may_be_sampled ? record_.sampled.take(call) : SampledTimes::Launch();
+  if (is_untimed_) alignment_.time_on_host(call, sampled);
   Account& account = results_.account;
   const std::optional<size_t> lane = attributor_.observe(call, work ? &*work : nullptr, account.logs());
+  if (lane && call.runs_kernels()) account.logs()[*lane].operations.back().sampled = sampled.estimate;
   const bool is_due = lane && account.is_due(*lane);
   if (lane && requests_) pass_to_requests(*lane);
   if (is_due) account.cut(*lane, context_of(results_));
@@ -285,7 +291,7 @@ void ProcessAnalysis::note_loop(const Account& account, const ProcessSummary& su
   loop_.p99 = std::max(loop_.p99, steps.p99);
   loop_.launches =
       ratio(static_cast<Nanos>(main->usual_steps().launches), static_cast<Nanos>(main->usual_steps().count));
-  loop_.has_device_times = steps.gpu_busy.has_value();
+  loop_.has_device_times = steps.gpu_busy && !steps.sampled_gpu_busy;
   loop_.idle_share = steps.share_of_span(steps.idle);
 }
 

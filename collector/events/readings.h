@@ -276,9 +276,8 @@ struct ThreadDump {
 struct TimedLaunch {
   static constexpr ReadingKind kKind = ReadingKind::TimedLaunch;
   Nanos elapsed = 0;
-  Nanos to_return = 0;   // on the host, from the first event until the launch returned
-  Nanos to_event = 0;    // and from there until the second was recorded
-  int64_t is_empty = 0;  // Both events came before the launch.
+  Nanos to_return = 0;  // on the host, from the first event until the launch returned
+  Nanos to_event = 0;   // and from there until the second was recorded
 };
 
 }  // namespace reading

@@ -138,10 +138,9 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
       };
       const Nanos time = host_time(given.launched_at);
       if (record.size() != sizeof given) return false;
-      batch.readings.push_back(
-          Reading::of(time, time, given.thread,
-                      reading::TimedLaunch{length(given.elapsed), length(given.to_return),
-                                           length(given.to_event), given.header.flags & ring::kIsEmptyPair}));
+      batch.readings.push_back(Reading::of(
+          time, time, given.thread,
+          reading::TimedLaunch{length(given.elapsed), length(given.to_return), length(given.to_event)}));
       return true;
     }
   }

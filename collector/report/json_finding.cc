@@ -118,6 +118,7 @@ void add_detail(Json& object, const Misaligned& detail) {
   if (detail.fault) object["fault"] = describe(*detail.fault);
   if (detail.fallback) object["fallback"] = describe(*detail.fallback);
   if (!detail.fault && !detail.without_device_times) object["share"] = rounded(detail.share);
+  if (detail.is_sampled) object["times_basis"] = "sampled";
   if (detail.whole_graph) object["whole_graph"] = true;
   set_text(object, "compared_with", demangle(detail.best_kernel));
   if (detail.measured) object["slowdown"] = rounded(detail.classes.front().slowdown);

@@ -107,13 +107,21 @@ Json describe(const StepSummary& steps, const ProcessSummary& process) {
                  {"per_second", steps.per_second()},
                  {"idle_share", rounded(steps.share_of_span(steps.idle))}};
   if (steps.gpu_busy)
-    object.update(
-        {{"gpu_busy", rounded(steps.share_of_span(*steps.gpu_busy))}, {"gpu_busy_basis", "measured"}});
+    object.update({{"gpu_busy", rounded(steps.share_of_span(*steps.gpu_busy))},
+                   {"gpu_busy_basis", steps.sampled_gpu_busy ? "sampled" : "measured"}});
+  if (const std::optional<Interval> range = steps.sampled_gpu_busy)
+    object.update({{"gpu_busy_low", rounded(steps.share_of_span(range->start))},
+                   {"gpu_busy_high", rounded(steps.share_of_span(range->end))}});
   object.update({{"budget", describe(steps.budget, steps.timed)}, {"kernels", Json::array()}});
-  for (const StepSummary::Kernel& kernel : steps.kernels)
+  for (const StepSummary::Kernel& kernel : steps.kernels) {
     object["kernels"].push_back({{"kernel", kernel.name.empty() ? "(graphs)" : demangle(kernel.name)},
                                  {"count", rounded(kernel.count)},
                                  {"ms", ms(kernel.time)}});
+    if (kernel.error > 0)
+      object["kernels"].back().update({{"basis", "sampled"},
+                                       {"low_ms", ms(std::max<Nanos>(kernel.time - kernel.error, 0))},
+                                       {"high_ms", ms(kernel.time + kernel.error)}});
+  }
   for (const auto& [operation, time] : steps.operations)
     object["operations"][operation.empty() ? "other" : std::string(operation)] = ms(time);
   return object;

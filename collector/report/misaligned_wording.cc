@@ -67,6 +67,7 @@ std::string cost_text(const Finding& finding, const Misaligned& detail) {
   if (detail.without_device_times)
     text += detail.in_sequence ? ", for all the launches since the previous wait"
                                : ", from launch to the end of the wait";
+  if (detail.is_sampled) text += " (sampled)";
   if (!detail.measured) {
     return text + (detail.best_kernel.empty()
                        ? ", but too few launches did the same work to blame the pointer"

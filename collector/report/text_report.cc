@@ -232,7 +232,8 @@ void write_caveats(const Report& report, Page& page) {
     page.line(fmt::format("Unavailable ({}): {}.", source, why), Style::Alarm);
     if (source == "device-times") {
       page.line(
-          "Level full would add kernel and copy times, PTX compilation, and whether the GPU was busy in a "
+          "Level full would add the time of every kernel and copy, PTX compilation, and whether the GPU was "
+          "busy in a "
           "stall.");
     }
   }

@@ -84,6 +84,9 @@ std::string step_line(const ProcessSummary& process) {
   std::string text =
       fmt::format("Step {} · idle {}", pace_of(steps), format_percent(steps.share_of_span(steps.idle)));
   if (steps.gpu_busy) text += " · GPU busy " + format_percent(steps.share_of_span(*steps.gpu_busy));
+  if (const std::optional<Interval> range = steps.sampled_gpu_busy)
+    text += fmt::format(" (sampled: {} to {})", format_percent(steps.share_of_span(range->start)),
+                        format_percent(steps.share_of_span(range->end)));
   return steps.total > 0 ? text + " · " + budget_text(steps.budget) : text;
 }
 

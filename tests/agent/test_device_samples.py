@@ -63,3 +63,11 @@ def test_streams_still_run_side_by_side(driver, made, used, stride, queues, is_s
 def test_sampling_is_turned_off(standin, setting):
     traced({**standin, **setting}, "timed_steps", 100, 100, 50)
     assert samples() == []
+
+
+def test_samples_do_not_lock_onto_the_loop(driver):
+    kernels = [30, 1, 1, 1, 1, 1, 1, 2]
+    traced(driver, "timed_steps", 8000, 0, *kernels)
+    launches = [call for call in events(only_trace(), "call") if call["kind"] == "launch"]
+    later = [index % len(kernels) for index, call in enumerate(launches) if call["flags"] & 128][40:]
+    assert len(set(later)) >= len(kernels) - 1 and len(later) < len(launches) / 10

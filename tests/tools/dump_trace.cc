@@ -63,10 +63,7 @@ void dump_sample(const Reading& one, const Definitions& known) {
   } else if (one.kind == ReadingKind::TimedLaunch) {
     const auto timed = one.as<reading::TimedLaunch>();
     print_as("timed-launch", 0,
-             {{"elapsed", timed.elapsed},
-              {"to_return", timed.to_return},
-              {"to_event", timed.to_event},
-              {"is_empty", timed.is_empty}});
+             {{"elapsed", timed.elapsed}, {"to_return", timed.to_return}, {"to_event", timed.to_event}});
   } else if (one.kind == ReadingKind::SamplerCost) {
     print_as("sampler-cost", 0, {{"time_us", one.as<reading::SamplerCost>().time_us}});
   }

@@ -49,11 +49,12 @@ void Alignment::add_time(const Call& launch, const Work& work, const DeviceOp& o
     times_.add_time(*variant, work.scalars, op.end - op.start);
 }
 
-void Alignment::time_on_host(const Call& call) {
+void Alignment::time_on_host(const Call& call, const SampledTimes::Launch& sampled) {
   totals_.without_device_times = true;
   if (call.has(Call::kNested) || captures_.holds(call.thread)) return;
   totals_.launches += call.runs_kernels() ? 1 : 0;
-  host_times_.observe(call, work_of(call));
+  totals_.device_time += static_cast<double>(sampled.estimate.time);
+  host_times_.observe(call, work_of(call), sampled.own);
 }
 
 std::vector<Finding> Alignment::findings(Nanos steady_since, const IntervalSet& tuning) const {

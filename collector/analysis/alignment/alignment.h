@@ -5,6 +5,7 @@
 #include "collector/analysis/alignment/misaligned.h"
 #include "collector/analysis/alignment/misaligned_access.h"
 #include "collector/analysis/timeline/captures.h"
+#include "collector/analysis/timeline/sampled_times.h"
 
 namespace coldtrace {
 
@@ -22,7 +23,7 @@ class Alignment {
   // A kernel's launch, with its record.
   void add_time(const Call& launch, const DeviceOp& op);
   // Without device times, give it every call.
-  void time_on_host(const Call& call);
+  void time_on_host(const Call& call, const SampledTimes::Launch& sampled);
   // Of its kernels' names; 0 if they are not known.
   Key name_of_graph(uint32_t graph);
   void forget_before(Nanos time);

@@ -124,7 +124,7 @@ class Search {
       if (other.nodes.size() != 1 || other.device != shape.device || traits(other, 0).fallback) continue;
       for (const auto& [alignment, aligned] : other.variants) {
         if (aligned.first_at > variant.last_at || aligned.last_at < variant.first_at ||
-            aligned.launches < policy::kMinLaunches ||
+            aligned.launches < policy::kMinLaunches || aligned.is_sampled != variant.is_sampled ||
             !std::ranges::includes(aligned.predecessors, variant.predecessors))
           continue;
         if (found) return std::nullopt;
@@ -165,7 +165,7 @@ class Search {
 
 double MisalignedLaunch::lost() const {
   if (!comparison || !comparison->alike) return 0;
-  if (comparison->launches_in_sequence == 0) return variant->all.total() * (1 - 1 / comparison->slowdown());
+  if (comparison->launches_in_sequence == 0) return variant->total() * (1 - 1 / comparison->slowdown());
   return static_cast<double>(comparison->time - comparison->reference.time) *
          static_cast<double>(variant->launches) / static_cast<double>(comparison->launches_in_sequence);
 }

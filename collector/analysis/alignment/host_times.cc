@@ -11,11 +11,12 @@ constexpr size_t kMaxSequences = 128;
 
 }  // namespace
 
-void HostTimes::observe(const Call& call, const std::optional<Work>& work) {
+void HostTimes::observe(const Call& call, const std::optional<Work>& work, std::optional<Nanos> sampled) {
   if (submitted_.size() > kMaxThreads) submitted_.clear();
   Submitted& submitted = submitted_[call.thread];
   if (call.submits_work()) {
     KernelTimes::Variant* variant = work ? times_.count(call, *work, 0) : nullptr;
+    if (variant != nullptr && sampled) times_.add_time(*variant, work->scalars, *sampled, true);
     ++submitted.count;
     submitted.last_at = call.end;
     submitted.waited_at_once = false;

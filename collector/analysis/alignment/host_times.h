@@ -9,8 +9,8 @@ class HostTimes {
  public:
   explicit HostTimes(KernelTimes& times) : times_(times) {}
 
-  // `work` is what the call runs, if that is known.
-  void observe(const Call& call, const std::optional<Work>& work);
+  // `work` is what the call runs, if that is known. `sampled` is its time on the device, if it was timed.
+  void observe(const Call& call, const std::optional<Work>& work, std::optional<Nanos> sampled);
 
   // For launches that are waited for along with others: against the same sequence with better aligned ones.
   // `is_fallback` allows another kernel in their place.

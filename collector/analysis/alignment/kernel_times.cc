@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "collector/analysis/policy.h"
+
 namespace coldtrace {
 namespace {
 
@@ -10,6 +12,22 @@ constexpr size_t kMaxCells = 100'000;
 constexpr size_t kMaxVariants = 64;
 constexpr size_t kMaxPredecessors = 4;
 constexpr size_t kFewShapes = 16;
+
+// Sampled times are the better ones, unless some variant has too few of them and more of the others.
+void choose_times(KernelTimes::Shape& shape) {
+  bool has_samples = false;
+  bool has_enough = true;
+  for (const auto& [key, variant] : shape.variants) {
+    const uint64_t sampled = (variant.is_sampled ? variant.all : variant.spare.all).count();
+    const uint64_t on_host = (variant.is_sampled ? variant.spare.all : variant.all).count();
+    has_samples = has_samples || sampled > 0;
+    has_enough = has_enough && sampled >= std::min(on_host, policy::kMinLaunches);
+  }
+  for (auto& [key, variant] : shape.variants) {
+    if (variant.is_sampled != (has_samples && has_enough))
+      std::swap(static_cast<KernelTimes::Times&>(variant), variant.spare);
+  }
+}
 
 }  // namespace
 
@@ -76,6 +94,8 @@ KernelTimes::Variant* KernelTimes::find_or_add(const Call& call, const Work& wor
   }
   Variant& variant = shape.variants[work.alignment];
   variant.first_at = call.start;
+  variant.shape = &shape;
+  choose_times(shape);
   for (size_t node = 0; node < work.launches.size(); ++node) {
     if (!work.launches[node].pointers.empty()) variant.pointers[node] = work.launches[node].pointers;
   }
@@ -83,14 +103,16 @@ KernelTimes::Variant* KernelTimes::find_or_add(const Call& call, const Work& wor
   return &variant;
 }
 
-void KernelTimes::add_time(Variant& variant, uint32_t scalars, Nanos time) {
-  variant.all.add(time);
-  if (const auto same = variant.by_scalars.find(scalars); same != variant.by_scalars.end()) {
+void KernelTimes::add_time(Variant& variant, uint32_t scalars, Nanos time, bool is_sampled) {
+  Times& times = variant.is_sampled == is_sampled ? variant : variant.spare;
+  times.all.add(time);
+  if (const auto same = times.by_scalars.find(scalars); same != times.by_scalars.end()) {
     same->second.add(time);
-  } else if (cells_ < kMaxCells && variant.by_scalars.size() < kMaxDigests) {
-    variant.by_scalars[scalars].add(time);
+  } else if (cells_ < kMaxCells && times.by_scalars.size() < kMaxDigests) {
+    times.by_scalars[scalars].add(time);
     ++cells_;
   }
+  if (times.all.count() <= policy::kMinLaunches) choose_times(*variant.shape);
 }
 
 }  // namespace coldtrace

@@ -29,8 +29,15 @@ class KernelTimes {
  public:
   static constexpr size_t kMaxDigests = 8;
 
-  // Runs whose pointers are aligned alike.
-  struct Variant {
+  struct Shape;
+  struct Times {
+    Timings all;
+    std::map<uint32_t, Timings> by_scalars;  // for the first few digests seen
+    bool is_sampled = false;
+  };
+  // Runs whose pointers are aligned alike. Without device times it has two sets of times, from the host and
+  // from sampled launches. Its own are those that all of its shape's variants are compared by.
+  struct Variant : Times {
     std::map<size_t, std::vector<PointerArgument>> pointers;  // in the first, by node, where there are any
     LaunchPlaces::Origin origin;
     Nanos first_at = 0;
@@ -38,9 +45,15 @@ class KernelTimes {
     uint64_t launches = 0;          // timed or not
     std::set<NameId> predecessors;  // the first few kernels that ran just before it
     NameId last_predecessor = 0;
-    Timings all;
-    std::map<uint32_t, Timings> by_scalars;  // for the first few digests seen
+    Times spare{.is_sampled = true};
+    Shape* shape = nullptr;
 
+    // Of all its launches, as far as that is known.
+    double total() const {
+      return is_sampled ? all.total() * static_cast<double>(launches) /
+                              std::max(static_cast<double>(all.count()), 1.0)
+                        : all.total();
+    }
     const std::vector<PointerArgument>& pointers_of(size_t node) const;
   };
   struct Node {
@@ -57,7 +70,7 @@ class KernelTimes {
 
   // `call` ran the work. The result stays valid for good, and is null once there are too many.
   Variant* count(const Call& call, const Work& work, uint32_t device);
-  void add_time(Variant& variant, uint32_t scalars, Nanos time);
+  void add_time(Variant& variant, uint32_t scalars, Nanos time, bool is_sampled = false);
 
   const std::unordered_map<Key, Shape>& shapes() const { return shapes_; }
 

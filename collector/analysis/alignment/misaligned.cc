@@ -60,11 +60,14 @@ class Judge {
                   [&](const MisalignedLaunch& suspect) { return suspect.measured() != worst.measured(); });
 
     Finding finding = locate(worst);
+    const bool is_sampled = worst.variant->is_sampled && worst.variant->all.count() > 0 &&
+                            (!worst.comparison || worst.comparison->launches_in_sequence == 0);
     Misaligned detail{
         .pointers = worst.pointers,
         .classes = worst.comparison ? classes_of(suspects, worst.shape) : std::vector<AlignmentClass>(),
         .measured = worst.measured(),
-        .without_device_times = facts_.totals.without_device_times,
+        .without_device_times = facts_.totals.without_device_times && !is_sampled,
+        .is_sampled = is_sampled,
         .whole_graph = worst.in_whole_graph(),
         .in_sequence = worst.comparison && worst.comparison->launches_in_sequence > 0,
         .other_kernels = worst.other_kernels,
@@ -101,7 +104,7 @@ class Judge {
 
     finding.lost = static_cast<Nanos>(std::min(lost, static_cast<double>(kLatestTime)));
     finding.causes = {{worst.fallback ? Cause::FallbackKernel : Cause::PointerOffset, finding.lost,
-                       worst.measured() && !detail.without_device_times}};
+                       worst.measured() && !facts_.totals.without_device_times}};
     if (worst.comparison) {
       finding.typical = worst.comparison->reference.time;
       detail.best = worst.comparison->reference;
@@ -135,9 +138,10 @@ class Judge {
 
   double share_of(const KernelTimes::Variant& variant) const {
     const Totals& totals = facts_.totals;
-    return totals.without_device_times ? static_cast<double>(variant.launches) /
-                                             static_cast<double>(std::max<uint64_t>(totals.launches, 1))
-                                       : variant.all.total() / std::max(totals.device_time, 1.0);
+    return totals.without_device_times && (!variant.is_sampled || variant.all.count() == 0)
+               ? static_cast<double>(variant.launches) /
+                     static_cast<double>(std::max<uint64_t>(totals.launches, 1))
+               : variant.total() / std::max(totals.device_time, 1.0);
   }
 
   // In a graph that was timed whole it is a guess, which only decides what is mentioned.

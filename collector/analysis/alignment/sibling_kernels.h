@@ -14,7 +14,7 @@ class SiblingKernels {
   void add(const Shape& shape, const Variant& variant, const KernelTraits& traits) {
     if (traits.family == 0 || traits.fallback || lowest_alignment(variant) < kCacheLine) return;
     each_kind_of_work(variant, traits, [&](uint32_t digest, const Timings& timings) {
-      Sibling& held = aligned_[key_of(shape, traits, shape.nodes[0].shape.grid[0], digest)];
+      Sibling& held = aligned_[key_of(shape, variant, traits, shape.nodes[0].shape.grid[0], digest)];
       if (held.timings == nullptr || held.timings->count() < timings.count())
         held = {&timings, shape.nodes[0].kernel, lowest_alignment(variant)};
     });
@@ -27,8 +27,8 @@ class SiblingKernels {
     uint64_t best_support = 0;
     each_kind_of_work(variant, traits, [&](uint32_t digest, const Timings& timings) {
       for (uint64_t width = 1; width <= (traits.is_elementwise ? 4 : 1); width *= 2) {
-        const auto found =
-            aligned_.find(key_of(shape, traits, (shape.nodes[0].shape.grid[0] + width - 1) / width, digest));
+        const auto found = aligned_.find(
+            key_of(shape, variant, traits, (shape.nodes[0].shape.grid[0] + width - 1) / width, digest));
         if (found == aligned_.end()) continue;
         const auto& [others, kernel, alignment] = found->second;
         if (std::min(timings.count(), others->count()) <= best_support) continue;
@@ -48,10 +48,11 @@ class SiblingKernels {
     uint32_t alignment = 0;
   };
 
-  static Key key_of(const Shape& shape, const KernelTraits& traits, uint64_t blocks, uint32_t digest) {
+  static Key key_of(const Shape& shape, const Variant& variant, const KernelTraits& traits, uint64_t blocks,
+                    uint32_t digest) {
     const auto& [grid, block, shared_bytes] = shape.nodes[0].shape;
     return make_key(traits.family, shape.device, blocks, grid[1], grid[2], block[0], block[1], block[2],
-                    digest);
+                    digest, variant.is_sampled);
   }
 
   static void each_kind_of_work(const Variant& variant, const KernelTraits& traits, auto visit) {

@@ -44,20 +44,24 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
   bounded_steps_ += step.has(Operation::kBoundsStep) ? 1 : 0;
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   if (context.init.cold_time_in(step.interval) > 0) step.flags |= Operation::kCold;
-  step.replayed = replay_.next_step(operations, context.longest_dispatch);
+  const std::span<const Operation> on_device =
+      step.has(Operation::kUntimed) ? sampled_work_.lay_out(operations, step) : operations;
+  step.replayed = replay_.next_step(on_device, context.longest_dispatch);
   if (!step.has(Operation::kCold)) {
     transfers_.add(operations, step);
     waits_.add(operations);
   }
-  const bool is_timed = !step.has(Operation::kCold) && !step.has(Operation::kUntimed);
+  const bool is_timed =
+      !step.has(Operation::kCold) && (!step.has(Operation::kUntimed) || step.has(Operation::kSampled));
   kernel_steps_ += is_timed ? 1 : 0;
-  for (const Operation& one : operations) {
+  for (const Operation& one : on_device) {
     if (!one.has(Operation::kRunsKernels) || (!is_timed && one.place.stack == 0) ||
         (kernels_.size() >= kMaxKernels && !kernels_.contains(one.place.kernel)))
       continue;
     KernelTotal& total = kernels_[one.place.kernel];
     if (total.stack == 0) total.stack = one.place.stack;
-    if (is_timed) total = {total.count + 1, total.time + one.work.run, total.stack};
+    if (is_timed)
+      total = {total.count + 1, total.time + one.work.run, total.error + one.sampled.error, total.stack};
   }
   waiting_segments_ += step.segments.size();
   waiting_.push_back(std::move(step));
@@ -213,7 +217,8 @@ StepSummary Series::summary(const Definitions& definitions) const {
     const std::string name = definitions.name(id);
     summary.operations[operation_of(name)] += total.time / steps;
     if (summary.kernels.size() < kMaxKernelsListed)
-      summary.kernels.push_back({name, ratio(static_cast<Nanos>(total.count), steps), total.time / steps});
+      summary.kernels.push_back(
+          {name, ratio(static_cast<Nanos>(total.count), steps), total.time / steps, total.error / steps});
   }
   return summary;
 }

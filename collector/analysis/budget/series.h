@@ -9,6 +9,7 @@
 #include "collector/analysis/budget/levels.h"
 #include "collector/analysis/budget/recurring_costs.h"
 #include "collector/analysis/budget/replay.h"
+#include "collector/analysis/budget/sampled_work.h"
 #include "collector/analysis/budget/step_totals.h"
 #include "collector/analysis/budget/transfers.h"
 #include "collector/analysis/budget/usual_steps.h"
@@ -73,6 +74,7 @@ class Series {
   struct KernelTotal {
     uint64_t count = 0;
     Nanos time = 0;
+    Nanos error = 0;
     StackId stack = 0;
   };
 
@@ -113,6 +115,7 @@ class Series {
   Levels levels_;
   RecurringCosts recurring_;
   Transfers transfers_;
+  SampledWork sampled_work_;
   Replay replay_;
   UsualSteps usual_steps_;
   StepWaits waits_;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "collector/analysis/policy.h"
+#include "collector/analysis/stats/quantiles.h"
 
 namespace coldtrace {
 
@@ -13,7 +14,9 @@ void StepTotals::add(const Unit& step, const Budget& budget) {
   for (size_t category = 0; category < budget.size(); ++category) budget_[category] += budget[category];
   span_ = {std::min(span_.start, step.interval.start), std::max(span_.end, step.interval.end)};
   idle_ += step.interval.length() - step.time();
-  gpu_busy_ += std::reduce(step.device_busy.begin(), step.device_busy.end());
+  gpu_busy_ += step.gpu_busy();
+  sampled_ = {sampled_.time + step.sampled.time, sampled_.error + step.sampled.error};
+  sampled_steps_ += step.has(Operation::kSampled) ? 1 : 0;
   is_untimed_ = step.has(Operation::kUntimed);
 }
 
@@ -32,6 +35,16 @@ void StepTotals::describe(StepSummary& summary, bool in_turn) const {
   summary.span = span_.length();
   summary.idle = std::clamp<Nanos>(in_turn ? idle_ : summary.span - summary.total, 0, summary.span);
   if (!is_untimed_) summary.gpu_busy = std::clamp<Nanos>(gpu_busy_, 0, summary.span);
+  if (is_untimed_ && policy::is_most(sampled_steps_, times_.count())) {
+    const auto in_all_steps = [&](Nanos time) {
+      return std::clamp<Nanos>(
+          scaled(time, ratio(static_cast<Nanos>(times_.count()), static_cast<Nanos>(sampled_steps_))), 0,
+          summary.span);
+    };
+    summary.gpu_busy = in_all_steps(sampled_.time);
+    summary.sampled_gpu_busy = {in_all_steps(sampled_.time - sampled_.error),
+                                in_all_steps(sampled_.time + sampled_.error)};
+  }
   summary.histogram = histogram_;
 }
 

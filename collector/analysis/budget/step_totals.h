@@ -21,6 +21,8 @@ class StepTotals {
   Interval span_{kLatestTime, 0};
   Nanos idle_ = 0;
   Nanos gpu_busy_ = 0;
+  SampledRun sampled_;
+  uint64_t sampled_steps_ = 0;
   bool is_untimed_ = false;
 };
 

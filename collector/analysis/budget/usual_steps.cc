@@ -25,7 +25,8 @@ void UsualSteps::add(const Unit& step, const Budget& own) {
     replayed[scenario] += step.replayed[scenario] - step.idle;
   replayed.in(Scenario::NoSleeps) += step.idle;  // which it never had
   launches += step.launches;
-  gpu_busy += std::reduce(step.device_busy.begin(), step.device_busy.end());
+  gpu_busy += step.gpu_busy();
+  sampled += step.has(Operation::kSampled) ? 1 : 0;
   working += step.working;
   flags = step.flags;
   for (const Segment& segment : step.segments) {

@@ -11,6 +11,7 @@ struct UsualSteps {
   using Places = std::map<StackId, Nanos>;
 
   uint64_t count = 0;
+  uint64_t sampled = 0;  // of those
   Interval span{kLatestTime, 0};
   Budget budget{};
   ScenarioTimes replayed{};  // without idle time

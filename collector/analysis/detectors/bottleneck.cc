@@ -134,7 +134,9 @@ class Gains {
   }
 
  private:
-  bool is_untimed() const { return (usual_.flags & Operation::kUntimed) != 0; }
+  bool is_untimed() const {
+    return (usual_.flags & Operation::kUntimed) != 0 && !policy::is_most(usual_.sampled, usual_.count);
+  }
   Nanos per_step(Nanos total) const { return total / static_cast<Nanos>(usual_.count); }
   Nanos gain(Scenario scenario) const {
     return per_step(usual_.replayed.in(Scenario::Untraced)-usual_.replayed.in(scenario));
@@ -152,9 +154,10 @@ class Gains {
     const Nanos waiting = scaled(
         asleep, ratio(input, input + usual_.time_in(Category::Blocked) + usual_.time_in(Category::Unknown)));
     const Nanos on_host = gain(Scenario::NoHostWork) + all_asleep - for_peers - waiting;
-    Nanos loading = std::min(scaled(per_step(usual_.own_work_time),
-                                    share_of(prepares_batch, usual_.own_work, context_.definitions)),
-                             on_host);
+    // If it prepares the batches here, its sampler's work and its own are part of that.
+    const bool has_no_workers = share_of(prepares_batch, usual_.own_work, context_.definitions) > 0;
+    const double in_loader = has_no_workers ? share_of(loads_data, usual_.own_work, context_.definitions) : 0;
+    Nanos loading = std::min(scaled(per_step(usual_.own_work_time), in_loader), on_host);
     if (!policy::is_most(loading, on_host)) loading = 0;
     detail_.has_no_workers = loading > waiting;
     detail_.is_asleep = policy::is_most(per_step(usual_.time_in(Category::Blocked)), on_host);
@@ -208,7 +211,7 @@ std::vector<Finding> find_bottlenecks(const Account& account, const DetectorCont
       .typical = detail.gain,
       .first_at = usual.span.start,
       .after_warmup = usual.span.end > context.warm_since,
-      .causes = {{*cause, lost, detail.gpu_busy.has_value()}},
+      .causes = {{*cause, lost, detail.gpu_busy && usual.sampled == 0}},
       .worst_moment = Interval{usual.span.end - detail.step, usual.span.end}};
   if (*cause == Cause::FrequentSync) finding.api = context.definitions.name(main->waits().api);
   const bool is_in_gap = (*cause == Cause::InputWait || *cause == Cause::HostBound) && usual.longest_gap > 0;

@@ -226,6 +226,7 @@ struct Misaligned {
   bool measured = false;                  // the comparison was of like with like
   double estimated_slowdown = 0;          // from the kernel's name, if nothing could be measured
   bool without_device_times = false;      // so times are from a launch to the end of the wait for it
+  bool is_sampled = false;                // The times are of a sample of the launches.
   bool whole_graph = false;               // times and the share are of graphs that hold other work too
   bool in_sequence = false;               // times are of all the launches before one wait
   uint64_t other_kernels = 0;             // there, whose pointers differed as well

@@ -32,6 +32,12 @@ struct HostTime {
   Nanos tracer = 0;  // the part of all those which an untraced run does not have
 };
 
+// A run time that is estimated from a sample of launches.
+struct SampledRun {
+  Nanos time = 0;   // 0 if there is no estimate
+  Nanos error = 0;  // on either side
+};
+
 // A submission or a wait, with the account of all the time since the one before.
 struct Operation {
   enum Flag : uint16_t {
@@ -48,6 +54,7 @@ struct Operation {
     kUploads = 512,
     kFp32Product = 1024,
     kGraph = 2048,
+    kSampled = 4096,  // of a step: it is kUntimed, but nearly all its launches have an estimate
   };
 
   Interval call;
@@ -58,6 +65,7 @@ struct Operation {
   Key wide_anchor = 0;
   Place place;
   SubmittedWork work;
+  SampledRun sampled;
   Nanos device_end = 0;
   Nanos device_busy = 0;  // what its work adds to the GPU's busy time; without device times, its wait
   Nanos computing = 0;    // what a kernel adds to the time in which the GPU computes

@@ -28,6 +28,7 @@ struct StepSummary {
     std::string name;
     double count = 0;  // in one step, as is the time
     Nanos time = 0;
+    Nanos error = 0;  // on either side, if the time is sampled
   };
 
   struct Line {
@@ -52,6 +53,7 @@ struct StepSummary {
   Nanos span = 0;                  // the wall time from the first of them to the last
   Nanos idle = 0;
   std::optional<Nanos> gpu_busy;
+  std::optional<Interval> sampled_gpu_busy;      // its interval, if it comes from sampled launches
   std::vector<Kernel> kernels;                   // the costliest first
   std::map<std::string_view, Nanos> operations;  // the time of all the kernels, by what they do, in one step
   uint64_t missed = 0;                           // the deadline

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "collector/analysis/model/operation.h"
 #include "collector/analysis/model/report.h"
 #include "collector/analysis/model/scenario.h"
@@ -16,6 +18,7 @@ struct Unit {
   std::vector<Segment> segments;
   SubmittedWork work;
   Budget device_busy{};
+  SampledRun sampled;  // the GPU's busy time, with kSampled
   Nanos computing = 0;
   Nanos host = 0;  // as in Operation, less idle time
   Nanos tracer = 0;
@@ -44,6 +47,9 @@ struct Unit {
   // Of its next operation, all but the segments.
   void take_in(const Operation& operation);
   bool has(Operation::Flag flag) const { return (flags & flag) != 0; }
+  Nanos gpu_busy() const {
+    return has(Operation::kSampled) ? sampled.time : std::reduce(device_busy.begin(), device_busy.end());
+  }
   Nanos time() const { return std::max<Nanos>(interval.length() - idle, 0); }
 };
 

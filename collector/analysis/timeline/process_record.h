@@ -6,6 +6,7 @@
 #include "collector/analysis/timeline/host_record.h"
 #include "collector/analysis/timeline/long_calls.h"
 #include "collector/analysis/timeline/reorder_window.h"
+#include "collector/analysis/timeline/sampled_times.h"
 #include "collector/analysis/timeline/span_index.h"
 #include "collector/analysis/timeline/tracing_overhead.h"
 
@@ -20,6 +21,7 @@ struct ProcessRecord {
   DelegatedWork delegated{definitions};
   HostRecord host;
   GpuRecord gpus;
+  SampledTimes sampled;
   LongCalls long_calls;
   std::unordered_map<uint32_t, Nanos> event_recorded_at;
   bool has_managed_memory = false;

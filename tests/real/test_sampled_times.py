@@ -1,0 +1,46 @@
+"""Level light, with its sampled launches, gives the answers of level full. Each pair ran on one H200."""
+import pytest
+
+from harness import RECORDINGS, TESTS, report
+
+REAL = ["cupy_spectra", "generation_server", "graph_classification", "lightning_autoencoder", "numba_heat",
+        "stream_pipeline", "vision_training"]
+PAIRS = {**{name: TESTS / f"real/recordings/{name}.0" for name in REAL},
+         **{name: RECORDINGS / f"sampled/{name}" for name in ("gather", "idle", "queued")}}
+
+
+def both(name):
+    return [report(f"{PAIRS[name]}.{level}.ctrace") for level in ("light", "full")]
+
+
+def of_kind(found, kind):
+    return [one for one in found["findings"] if one["kind"] == kind]
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_busy_share(name):
+    light, full = (found["steps"][0] for found in both(name))
+    assert (light["gpu_busy_basis"], full["gpu_busy_basis"]) == ("sampled", "measured")
+    assert light["gpu_busy"] == pytest.approx(full["gpu_busy"], abs=0.05)
+    assert light["gpu_busy_low"] <= light["gpu_busy"] <= light["gpu_busy_high"] < light["gpu_busy_low"] + 0.1
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_bottleneck_and_top_kernels(name):
+    light, full = both(name)
+    assert len({of_kind(found, "bottleneck")[0]["causes"][0]["cause"] for found in (light, full)}) == 1
+    sampled, measured = ({one["kernel"] for one in found["steps"][0]["kernels"][:3]} for found in (light, full))
+    assert sampled == measured
+
+
+@pytest.mark.parametrize("name", ["idle", "queued"])
+def test_error_of_the_events_is_taken_off(name):
+    (light,), (full,) = (found["steps"][0]["kernels"] for found in both(name))
+    assert light["basis"] == "sampled" and light["low_ms"] <= full["ms"] <= light["high_ms"]
+    assert light["ms"] == pytest.approx(full["ms"], abs=0.001 * full["count"])
+
+
+def test_misalignment():
+    (light,), (full,) = (of_kind(found, "misaligned") for found in both("gather"))
+    assert light["times_basis"] == "sampled" and light["lost_ms"] == pytest.approx(full["lost_ms"], rel=0.15)
+    assert light["worst_ms"] / light["typical_ms"] == pytest.approx(full["worst_ms"] / full["typical_ms"], rel=0.15)
