@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.attaching import print_attaching
 from bench.cold_start import print_budgets, print_stalls, print_starts
 from bench.jobs import print_collectives, print_jobs
+from bench.serve import print_serve, print_soak
 from bench.workers import generation, take_turns
 from harness import (AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run,
                      seconds_and_megabytes)
@@ -173,14 +174,15 @@ def bench_opencl(generations=9):
 
 bench_stalls, bench_starts, bench_budgets = print_stalls, print_starts, print_budgets
 bench_jobs, bench_collectives = print_jobs, print_collectives
+bench_serve, bench_soak = print_serve, print_soak
 PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach", "stalls", "starts", "budgets",
-         "jobs", "collectives"]
+         "jobs", "collectives", "serve", "soak"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
     needs_torch = part in ("torch", "attach", "starts", "budgets", "collectives")
-    needs_gpu = part not in ("cpu", "files", "opencl", "jobs")
+    needs_gpu = part not in ("cpu", "files", "opencl", "jobs", "serve", "soak")
     if needs_gpu and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:

@@ -28,6 +28,8 @@ class RingWriter {
           !writer.state.compare_exchange_strong(expected, ring::WriterState::Claimed)) {
         continue;
       }
+      for (uint32_t used = region.header.writers_used; used <= index;)
+        region.header.writers_used.compare_exchange_weak(used, index + 1);
       writer.thread = thread;
       writer.head = ring::kNoChunk;
       writer.read_offset = 0;

@@ -219,6 +219,15 @@ inline constexpr double kUnlikeRank = 0.25;
 // One rank stands out if it loses this many times as much as the others.
 inline constexpr Nanos kFarWorseRank = 3;
 
+// A run with no end
+
+// What is usual, and what share of the time a trouble takes, go by this much of the past.
+inline constexpr Nanos kRecentPast = 600 * kSecond;
+// So many of a trouble's serious stalls are kept from further back, which is enough to show a period.
+inline constexpr size_t kOldStallsKept = 24;
+// Once a process has been warm for this long, its loop is no phase of its start.
+inline constexpr Nanos kEstablished = 5 * kSecond;
+
 // Hangs
 
 // A step or request hangs once it has made no progress for this long, and for this many times its usual p99.

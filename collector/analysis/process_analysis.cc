@@ -251,6 +251,22 @@ ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
   return conclude(copy, findings);
 }
 
+void ProcessAnalysis::catch_up() {
+  if (!warm_since_ || judged_until() < *warm_since_ + policy::kEstablished) return;
+  results_.account.catch_up(context_of(results_));
+  for (size_t lane = 0; lane < operations_passed_.size(); ++lane)
+    operations_passed_[lane] = results_.account.logs()[lane].operations.size();
+}
+
+void ProcessAnalysis::age() {
+  if (!warm_since_) return;
+  take_odd_units(results_);
+  forgotten_before_ = std::max<Nanos>(judged_until() - policy::kRecentPast, 0);
+  results_.account.forget_before(forgotten_before_);
+  record_.gpus.forget_before(forgotten_before_);
+  alignment_.make_room();
+}
+
 bool ProcessAnalysis::may_hang(Nanos now) const {
   return summary_.state == ProcessState::Running && progress_.may_stand_still(now);
 }
@@ -347,6 +363,7 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   take_odd_units(results);
   const Nanos warm = warm_since(results);
   if (warm <= summary.last_at) summary.warm_since = warm;
+  warm_since_ = summary.warm_since;
   // The silence before a kill is often the trouble itself.
   if (summary.state == ProcessState::Vanished)
     summary.last_at = std::max(summary.last_at, summary.info.ended_at);
@@ -382,7 +399,8 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
                     {record_.definitions, record_.gpus, attributor_.other_calls(), warm,
                      std::max(last_work_at, summary.first_at) - summary.warm_since.value_or(summary.first_at),
                      main != nullptr ? main->count() : 0, summary.steps ? summary.steps->p50 : 0,
-                     summary.steps ? summary.steps->timed : 0, has_tf32(summary.info)}));
+                     summary.steps ? summary.steps->timed : 0, has_tf32(summary.info),
+                     std::max<Nanos>(forgotten_before_ - summary.warm_since.value_or(summary.first_at), 0)}));
   if (summary.steps) explain_misses(summary.steps->misses, std::span(findings).subspan(first));
   if (summary.requests) name_initialisation(*summary.requests, results.init);
   add(alignment_.findings(warm, results.init.tuning()));

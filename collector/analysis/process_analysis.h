@@ -23,6 +23,10 @@ class ProcessAnalysis {
   ProcessSummary finish(std::vector<Finding>& findings);
   // The same for the calls that have left the reorder window. More may be consumed afterwards.
   ProcessSummary so_far(std::vector<Finding>& findings);
+  // These two keep `so_far` cheap, and memory level, in a run with no end. The first settles all but the
+  // latest steps. The second forgets what is no longer recent, so the findings' counts and costs can fall.
+  void catch_up();
+  void age();
   // Only what a job needs to judge a hang, as of `now`. It is cheap while the process works, and when it has
   // done nothing since the last time.
   ProcessSummary standing(Nanos now);
@@ -59,6 +63,8 @@ class ProcessAnalysis {
   WarmupEnd warmup_;
   Nanos deadline_;  // of a step
   ProcessSummary summary_;
+  std::optional<Nanos> warm_since_;  // by the latest conclusion
+  Nanos forgotten_before_ = 0;
   bool missed_start_ = false;
   bool is_python_ = false;
   bool is_untimed_ = false;  // the latest submission

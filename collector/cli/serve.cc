@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "collector/cli/option_values.h"
@@ -8,24 +9,28 @@
 #include "collector/host/system.h"
 #include "collector/report/html_report.h"
 #include "collector/report/plain_text.h"
-#include "collector/serve/clients.h"
+#include "collector/serve/admission.h"
+#include "collector/serve/findings_file.h"
 #include "collector/serve/http_server.h"
+#include "collector/serve/placement.h"
 
 namespace coldtrace {
 namespace {
 
 // Findings are known a few seconds after their cause.
 constexpr Nanos kShortestWindow = 5 * kSecond;
-constexpr Nanos kHangReviewInterval = 250 * kMillisecond;
+constexpr Nanos kHangReviewInterval = 500 * kMillisecond;
+constexpr Nanos kShortWait = 5 * kMillisecond;
+constexpr Nanos kUpkeepInterval = 2 * kSecond;
 constexpr Nanos kLongestSilence = 10 * kSecond;
 
 using WebPage = HttpServer::Page;
 constexpr const char* kHtml = "text/html; charset=utf-8";
 
-WebPage window_page(const Board& board, const UnitOptions& units, std::string_view query) {
+WebPage window_page(const FindingsStore& findings_store, const UnitOptions& units, std::string_view query) {
   constexpr std::string_view kKey = "finding=";
   const std::string trace =
-      query.starts_with(kKey) ? board.trace_of(number_in(query.substr(kKey.size()))) : "";
+      query.starts_with(kKey) ? findings_store.trace_of(number_in(query.substr(kKey.size()))) : "";
   if (trace.empty())
     return {"text/plain", "No trace is kept for that finding; see /findings for those that have one.\n", 404};
   static std::mutex one_at_a_time;
@@ -39,15 +44,19 @@ WebPage health_page(Nanos admitted_at) {
   return {"text/plain", "no process is being admitted; restart the service\n", 503};
 }
 
-HttpServer::Routes routes(const Board& board, const UnitOptions& units,
+HttpServer::Routes routes(const FindingsStore& findings_store, const UnitOptions& units,
                           const std::atomic<Nanos>& admitted_at) {
   HttpServer::Routes pages;
-  pages["/"] = {[&](auto /*query*/) { return WebPage{kHtml, html_report(board.view_data())}; }};
-  pages["/view.json"] = {[&](auto /*query*/) { return WebPage{"application/json", board.view_data()}; }};
-  pages["/window"] = {[&](auto query) { return window_page(board, units, query); }};
-  pages["/findings"] = {[&](auto /*query*/) { return WebPage{"application/json", board.findings()}; }};
+  pages["/"] = {[&](auto /*query*/) { return WebPage{kHtml, html_report(findings_store.view_data())}; }};
+  pages["/view.json"] = {[&](auto /*query*/) {
+    return WebPage{"application/json", findings_store.view_data()};
+  }};
+  pages["/window"] = {[&](auto query) { return window_page(findings_store, units, query); }};
+  pages["/findings"] = {[&](auto /*query*/) {
+    return WebPage{"application/json", findings_store.findings()};
+  }};
   pages["/metrics"] = {[&](auto /*query*/) {
-                         return WebPage{"text/plain; version=0.0.4; charset=utf-8", board.metrics()};
+                         return WebPage{"text/plain; version=0.0.4; charset=utf-8", findings_store.metrics()};
                        },
                        HttpServer::Audience::Anyone};
   pages["/healthz"] = {[&](auto /*query*/) { return health_page(admitted_at); },
@@ -73,26 +82,42 @@ int run_serve(const ServeOptions& options) {
   // Whoever can write to the socket's folder can replace the socket, and so receive every program's events.
   umask(umask(0) | S_IWGRP | S_IWOTH);
 
+  OwnPlacement placement;
+  // With an arena for each thread, little of what one client frees would serve the next.
+  mallopt(M_ARENA_MAX, 1);
   const Signals signals;
-  Board board(say);
+  FindingsStore findings_store(say);
   std::atomic<Nanos> admitted_at{monotonic_now()};
-  const HttpServer http(normalised(options.listen), routes(board, options.units, admitted_at),
+  const HttpServer http(normalised(options.listen), routes(findings_store, options.units, admitted_at),
                         std::move(access));
   // First, since the socket may be in this folder, and would make it with a wider mode.
   make_window_folder(options.folder);
   ServiceSocket socket(options.socket.empty() ? options.folder + "/coldtrace.sock" : options.socket);
-  WindowStore store(options.folder, budget, board);
-  HangWatch hangs(board, hang_after);
-  Clients clients(board, store, hangs, keep, {options.units.step, options.units.request});
+  const FindingsFile findings_file(options.folder, findings_store);
+  WindowStore windows(options.folder, budget, findings_store);
+  HangWatch hangs(findings_store, hang_after);
+  const ServiceParts service{
+      findings_store, windows, hangs, keep, {options.units.step, options.units.request}};
+  Symbolizer symbolizer;
+  ClientPool pool;
+  Admission admission(service, symbolizer, pool);
   say("serving http://" + http.address() +
       "/ and its /metrics; start programs with COLDTRACE_SOCKET=" + shell_word(socket.path()));
   warn_if_token_is_exposed(options.token_file);
-  for (Nanos review_at = 0; !signals.wait(20 * kMillisecond);) {
-    clients.admit(socket);
-    admitted_at = monotonic_now();
-    if (admitted_at < review_at) continue;
-    hangs.review(admitted_at);
-    review_at = admitted_at + kHangReviewInterval;
+  Nanos upkeep_at = 0;
+  size_t most_clients = 0;  // since memory was last given back
+  // The short wait is for greetings, and keeps a connection that cannot be accepted from making this spin.
+  for (Nanos woke_at = 0;; woke_at = monotonic_now()) {
+    if (!admission.awaits_greeting() && signals.wait(kHangReviewInterval, socket.descriptor())) break;
+    if (monotonic_now() < woke_at + kShortWait && signals.wait(kShortWait)) break;
+    admission.admit(socket);
+    const Nanos now = admitted_at = monotonic_now();
+    hangs.review(now);
+    most_clients = std::max(most_clients, pool.size());
+    if (now < upkeep_at) continue;
+    upkeep_at = now + kUpkeepInterval;
+    placement.avoid(pool.cpus_in_use());
+    if (std::exchange(most_clients, pool.size()) > pool.size()) malloc_trim(0);
   }
   return 0;
 }

@@ -1,6 +1,8 @@
 #include "collector/cli/signals.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 namespace coldtrace {
@@ -19,7 +21,18 @@ Signals::Signals() {
 std::optional<siginfo_t> Signals::wait(Nanos timeout) const {
   const timespec length{timeout / kSecond, timeout % kSecond};
   siginfo_t received{};
-  return sigtimedwait(&awaited_, &received, &length) > 0 ? std::optional(received) : std::nullopt;
+  turn_.reset();
+  const bool has_come = sigtimedwait(&awaited_, &received, &length) > 0;
+  turn_.emplace();
+  return has_come ? std::optional(received) : std::nullopt;
+}
+
+std::optional<siginfo_t> Signals::wait(Nanos timeout, int descriptor) const {
+  if (!pending_) pending_ = Descriptor(signalfd(-1, &awaited_, SFD_CLOEXEC));
+  std::array<pollfd, 2> inputs{{{pending_.get(), POLLIN, 0}, {descriptor, POLLIN, 0}}};
+  turn_.reset();
+  poll(inputs.data(), inputs.size(), static_cast<int>(timeout / kMillisecond));
+  return wait(0);
 }
 
 void die_by(int signal) {

@@ -3,7 +3,8 @@
 #include <csignal>
 #include <optional>
 
-#include "collector/events/events.h"
+#include "collector/host/descriptor.h"
+#include "collector/host/own_turn.h"
 
 namespace coldtrace {
 
@@ -15,12 +16,16 @@ class Signals {
 
   // Sleeps for at most `timeout`, and returns the signal that ended the sleep.
   std::optional<siginfo_t> wait(Nanos timeout) const;
+  // The same, but it also ends when there is input at that descriptor.
+  std::optional<siginfo_t> wait(Nanos timeout, int descriptor) const;
   // What a traced command should start with.
   const sigset_t& original_mask() const { return original_mask_; }
 
  private:
   sigset_t awaited_{};
   sigset_t original_mask_{};
+  mutable Descriptor pending_;           // readable when one has come
+  mutable std::optional<OwnTurn> turn_;  // from one wait to the next
 };
 
 // Ends this process by that signal, without a core dump of its own.

@@ -4,6 +4,30 @@
 
 namespace coldtrace {
 
+namespace {
+
+std::shared_ptr<Nvml> shared_nvml() {
+  static auto& latest = *new std::weak_ptr<Nvml>;  // The poller's thread may outlive any static.
+  std::shared_ptr<Nvml> nvml = latest.lock();
+  if (nvml == nullptr) latest = nvml = std::make_shared<Nvml>();
+  return nvml;
+}
+
+std::optional<reading::GpuState> recent_clocks(const Nvml& nvml, uint32_t device,
+                                               const std::string& address) {
+  static auto& answers = *new std::map<std::string, std::pair<Nanos, std::optional<reading::GpuState>>>;
+  if (answers.size() > 1024) answers.clear();
+  auto& [read_at, state] = answers[address];
+  if (monotonic_now() > read_at + 150 * kMillisecond) {
+    state = nvml.clocks_of(device, address);
+    read_at = monotonic_now();
+  }
+  if (state) state->device = device;
+  return state;
+}
+
+}  // namespace
+
 bool is_desktop_gpu(const Device& device) {
   return std::ranges::any_of(
       std::array{"GeForce", "RTX", "Quadro", "TITAN", "NVIDIA T", "GB10"},
@@ -36,12 +60,13 @@ void GpuWatch::look(const Progress& progress, NewsDesk& desk) {
   const Nanos start = monotonic_now();
   const bool counts_processes = is_due(progress, start);
   if (!counts_processes && !are_clocks_due(progress, start)) return;
-  const Nvml& nvml = nvml_ ? *nvml_ : nvml_.emplace();
+  if (nvml_ == nullptr) nvml_ = shared_nvml();
+  const Nvml& nvml = *nvml_;
   const std::string loss = "a GPU's clocks and its other processes are not known, since ";
   if (!nvml.trouble().empty()) return desk.lack("nvml", loss + nvml.trouble());
   for (const auto& [device, address] : progress.devices) {
     if (counts_processes) processes_[device] = nvml.count_processes(address);
-    if (std::optional<reading::GpuState> state = nvml.clocks_of(device, address)) {
+    if (std::optional<reading::GpuState> state = recent_clocks(nvml, device, address)) {
       state->processes = processes_[device];
       const Nanos now = monotonic_now();
       desk.add(Reading::of(now, now, 0, *state));

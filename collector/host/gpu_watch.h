@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "collector/events/batch.h"
 #include "collector/host/host_news.h"
 #include "collector/host/nvml.h"
@@ -24,13 +26,15 @@ bool is_desktop_gpu(const Device& device);
 // stall desktop GPUs, so there it asks only after the program has stalled anyway.
 class GpuWatch {
  public:
+  // Call it from one thread for all processes, since they share NVML and its answers.
   void look(const Progress& progress, NewsDesk& desk);
+  bool has_asked() const { return nvml_ != nullptr; }
 
  private:
   bool is_due(const Progress& progress, Nanos now);
   bool are_clocks_due(const Progress& progress, Nanos now) const;
 
-  std::optional<Nvml> nvml_;
+  std::shared_ptr<Nvml> nvml_;
   std::map<uint32_t, int64_t> processes_;  // of each device
   Nanos clocks_read_at_ = 0;
   Nanos first_context_at_ = 0;

@@ -35,6 +35,11 @@ class NewsDesk {
     return define(stack, stacks_, news_.stacks, kMaxDefined / 2);
   }
 
+  bool is_out_of_ids() {
+    const std::lock_guard lock(mutex_);
+    return std::max(names_.size(), stacks_.size()) >= kMaxDefined;
+  }
+
   HostNews take() {
     const std::lock_guard lock(mutex_);
     return std::exchange(news_, {});

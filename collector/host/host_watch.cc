@@ -8,7 +8,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostThreads = 32;
+constexpr size_t kMaxThreads = 32;
 constexpr Nanos kNotableDelay = 200 * kMicrosecond;
 
 }  // namespace
@@ -27,13 +27,13 @@ std::string explain_perf_refusal(int error) {
 HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     : target_(Target::find(pidfd, own_pid)), quota_(target_ ? target_->path("cgroup") : "") {
   if (!target_) {
-    desk_.lack("host",
-               "/proc does not show the process, so causes on the host stay unknown; run the collector "
-               "in its pid namespace, with that namespace's /proc");
+    desk_->lack("host",
+                "/proc does not show the process, so causes on the host stay unknown; run the collector "
+                "in its pid namespace, with that namespace's /proc");
     return;
   }
   if (!quota_.can_see()) {
-    desk_.lack(
+    desk_->lack(
         "cpu-quota",
         "the process's cgroup cannot be read, so throttling passes for preemption; mount /sys/fs/cgroup");
   }
@@ -42,7 +42,21 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  slow_poller_.emplace(target_->pid(), desk_);
+  slow_part_ = SlowPoller::shared().add(target_->pid(), desk_);
+}
+
+bool HostWatch::finish() {
+  if (slow_part_ == nullptr) return true;
+  if (!std::exchange(is_finishing_, true)) SlowPoller::shared().order(*slow_part_, {.is_last = true});
+  return SlowPoller::has_finished(*slow_part_);
+}
+
+std::set<int> HostWatch::cpus() const {
+  std::set<int> cpus;
+  for (const auto& [thread, entry] : watches_) {
+    if (entry.glance.last_call_at + 10 * kSecond > looked_at_) cpus.insert(entry.watch.cpu());
+  }
+  return cpus;
 }
 
 void HostWatch::note_activity(const std::vector<ThreadGlance>& threads, Nanos now) {
@@ -50,7 +64,7 @@ void HostWatch::note_activity(const std::vector<ThreadGlance>& threads, Nanos no
   std::map<ThreadId, double> activity;
   for (const ThreadGlance& glance : threads) {
     const bool is_active = glance.in_call || glance.last_call_at > looked_at_;
-    if (threads.size() > kMostThreads)
+    if (threads.size() > kMaxThreads)
       activity[glance.thread] = std::lerp(activity_[glance.thread], is_active ? 1 : 0, kWeightOfLook);
   }
   activity_ = std::move(activity);
@@ -69,9 +83,9 @@ void HostWatch::make_room(Nanos now) {
   if (!is_busy(quietest->first)) {
     watches_.erase(quietest);
   } else if (now > crowded_since_ + kSecond) {
-    desk_.lack("threads",
-               "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
-               "host; use fewer");
+    desk_->lack("threads",
+                "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
+                "host; use fewer");
   }
 }
 
@@ -87,9 +101,9 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
   for (const ThreadGlance& glance : threads) {
     auto watch = watches_.find(glance.thread);
     if (watch == watches_.end()) {
-      if (is_idle(glance) && watches_.size() >= kMostThreads / 2) continue;
-      if (watches_.size() >= kMostThreads && is_busy(glance.thread)) make_room(now);
-      is_crowded = watches_.size() >= kMostThreads;
+      if (is_idle(glance) && watches_.size() >= kMaxThreads / 2) continue;
+      if (watches_.size() >= kMaxThreads && is_busy(glance.thread)) make_room(now);
+      is_crowded = watches_.size() >= kMaxThreads;
       const int task = is_crowded ? 0 : target.task_of(glance.thread);
       if (task == 0) continue;
       watch = watches_
@@ -99,11 +113,11 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
       const ThreadWatch& fresh = watch->second.watch;
       const bool is_alive = target.task_of(glance.thread) != 0 && fresh.refusal() != ESRCH;
       if (is_alive && fresh.refusal() != 0)
-        desk_.lack("context-switches", explain_perf_refusal(fresh.refusal()));
+        desk_->lack("context-switches", explain_perf_refusal(fresh.refusal()));
       if (is_alive && !fresh.has_counters()) {
-        desk_.lack("thread-counters",
-                   "/proc has no schedstat, so causes on the host may stay unknown; use a kernel with "
-                   "CONFIG_SCHED_INFO");
+        desk_->lack("thread-counters",
+                    "/proc has no schedstat, so causes on the host may stay unknown; use a kernel with "
+                    "CONFIG_SCHED_INFO");
       }
     }
     watch->second.glance = glance;
@@ -115,19 +129,19 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
 }
 
 void HostWatch::find_rival(Delay& delay, bool is_exact, int pid) {
-  std::optional<Task> rival = is_exact ? cpus_.rival(delay.cpu, delay.start, delay.end) : std::nullopt;
+  std::optional<Task> rival = is_exact ? cpus_->rival(delay.cpu, delay.start, delay.end) : std::nullopt;
   const bool measured = rival.has_value();
-  if (!rival && own_turns_.explains(delay.cpu, delay.start, delay.end, delay.time))
+  if (!rival && OwnTurn::explains(delay.cpu, delay.start, delay.end, delay.time))
     rival = Task{getpid(), "coldtrace"};
   if (!rival) return;
   delay.needs_rival = false;
-  desk_.add(Reading::of(delay.start, delay.end, delay.thread, describe_rival(*rival, pid, measured, desk_)));
+  desk_->add(
+      Reading::of(delay.start, delay.end, delay.thread, describe_rival(*rival, pid, measured, *desk_)));
 }
 
 void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress) {
-  if (!target_ || !slow_poller_) return;
+  if (!target_ || is_finishing_) return;
   const Nanos now = monotonic_now();
-  own_turns_.begin(now);
   choose_threads(threads, *target_, now);
 
   ThreadNews news;
@@ -137,9 +151,9 @@ void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress
     if (entry.is_gone) entry.watch.vouch(news.readings);
     if (entry.glance.last_call_at + kSecond < now) continue;
     orders.cpus[thread] = entry.watch.cpu();
-    cpus_.follow(entry.watch.cpu(), now);
+    cpus_->follow(entry.watch.cpu(), now);
   }
-  cpus_.drain();
+  cpus_->drain();
   for (const Reading& one : news.readings) {
     const ThreadWatch& watch = watches_.at(one.thread).watch;
     const bool is_exact = one.kind == ReadingKind::Preempted;
@@ -158,13 +172,13 @@ void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress
     orders.delays.push_back(delay);
   }
   quota_.look(monotonic_now(), !orders.delays.empty(), news.readings);
-  for (const Reading& one : news.readings) desk_.add(one);
+  for (const Reading& one : news.readings) desk_->add(one);
   orders.snapshots = std::move(news.snapshots);
-  slow_poller_->order(std::move(orders));
+  SlowPoller::shared().order(*slow_part_, std::move(orders));
 }
 
 HostNews HostWatch::take_news() {
-  HostNews news = desk_.take();
+  HostNews news = desk_->take();
   for (auto& [thread, entry] : watches_) entry.watch.vouch(news.readings);
   return news;
 }

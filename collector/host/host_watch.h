@@ -13,11 +13,17 @@ class HostWatch {
   // `pidfd` is negative on kernels that have none.
   HostWatch(int pidfd, uint32_t own_pid);
 
-  // Call every few milliseconds, always from the same thread.
+  HostWatch(const HostWatch&) = delete;
+  HostWatch& operator=(const HostWatch&) = delete;
+  ~HostWatch() { finish(); }
+
+  // Call several times a second, and at once when a thread stalls.
   void look(const std::vector<ThreadGlance>& threads, Progress progress);
 
-  // Waits for what is under way. There are no more looks after it.
-  void finish() { slow_poller_.reset(); }
+  // There are no more looks after it. True once what was under way is among the news.
+  bool finish();
+  std::set<int> cpus() const;
+  bool is_out_of_ids() const { return desk_->is_out_of_ids(); }
   HostNews take_news();
   std::string root() const { return target_ ? target_->root() : ""; }
 
@@ -37,18 +43,18 @@ class HostWatch {
   void find_rival(Delay& delay, bool is_exact, int pid);
 
   std::optional<Target> target_;
-  NewsDesk desk_;
+  std::shared_ptr<NewsDesk> desk_ = std::make_shared<NewsDesk>();
   Nanos fault_cost_ = measure_fault_cost();
 
   QuotaWatch quota_;
-  CpuWatch cpus_;
+  std::shared_ptr<CpuWatch> cpus_ = CpuWatch::shared();
   std::map<ThreadId, Watch> watches_;
   // The share of recent looks that found each thread at work, while they are too many to watch.
   std::map<ThreadId, double> activity_;
   Nanos looked_at_ = 0;
   Nanos crowded_since_ = 0;
-  OwnTurns own_turns_;
-  std::optional<SlowPoller> slow_poller_;
+  std::shared_ptr<SlowPoller::Process> slow_part_;
+  bool is_finishing_ = false;
 };
 
 // Why switch records cannot be had, and the fix, for the errno that perf_event_open gave.

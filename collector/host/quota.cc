@@ -83,7 +83,7 @@ void QuotaWatch::find_limits(bool is_first) {
 }
 
 void QuotaWatch::look(Nanos now, bool delayed, std::vector<Reading>& readings) {
-  if (now > found_at_ + (delayed ? 20 : 1000) * kMillisecond) {
+  if (now > found_at_ + (delayed ? 200 : 10'000) * kMillisecond) {
     found_at_ = now;
     find_limits(false);
   }

@@ -1,16 +1,14 @@
 #include "collector/host/rivals.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cerrno>
 
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostCpus = 8;
-constexpr size_t kMostTurns = 16384;
-constexpr size_t kMostNames = 4096;
+constexpr size_t kMaxCpus = 64;
+constexpr size_t kMaxTurns = 16384;
+constexpr size_t kMaxNames = 4096;
 
 perf_event_attr switches_and_names() {
   perf_event_attr event = software_event(PERF_COUNT_SW_DUMMY);
@@ -27,9 +25,19 @@ std::string task_file(int pid, int task, const char* name) {
 
 CpuWatch::Cpu::Cpu(int number) : ring(open_event(switches_and_names(), -1, number)) {}
 
+std::shared_ptr<CpuWatch> CpuWatch::shared() {
+  static std::mutex mutex;
+  static std::weak_ptr<CpuWatch> latest;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<CpuWatch> watch = latest.lock();
+  if (watch == nullptr) latest = watch = std::make_shared<CpuWatch>();
+  return watch;
+}
+
 void CpuWatch::follow(int cpu, Nanos now) {
+  const std::lock_guard lock(mutex_);
   if (refused_) return;
-  if (!cpus_.contains(cpu) && cpus_.size() >= kMostCpus) {
+  if (!cpus_.contains(cpu) && cpus_.size() >= kMaxCpus) {
     const auto oldest =
         std::ranges::min_element(cpus_, {}, [](const auto& one) { return one.second.followed_at; });
     if (now < oldest->second.followed_at + 200 * kMillisecond) return;
@@ -41,6 +49,7 @@ void CpuWatch::follow(int cpu, Nanos now) {
 }
 
 void CpuWatch::drain() {
+  const std::lock_guard lock(mutex_);
   for (auto& entry : cpus_) {
     std::deque<Turn>& turns = entry.second.turns;
     const bool whole = entry.second.ring.drain([&](const PerfRecord& record) {
@@ -49,15 +58,16 @@ void CpuWatch::drain() {
       if (record.header.type == PERF_RECORD_SWITCH_CPU_WIDE && record.switches_out()) {
         turns.push_back({record.time(), pid, task});
       } else if (record.header.type == PERF_RECORD_COMM) {
-        if (new_names_.size() >= kMostNames) new_names_.clear();
+        if (new_names_.size() >= kMaxNames) new_names_.clear();
         new_names_[task] = reinterpret_cast<const char*>(&record.words[1]);
       }
     });
-    while (turns.size() > (whole ? kMostTurns : 0)) turns.pop_front();
+    while (turns.size() > (whole ? kMaxTurns : 0)) turns.pop_front();
   }
 }
 
 std::optional<Task> CpuWatch::rival(int cpu, Nanos start, Nanos end) const {
+  const std::lock_guard lock(mutex_);
   const auto found = cpus_.find(cpu);
   if (found == cpus_.end()) return std::nullopt;
   const std::deque<Turn>& turns = found->second.turns;
@@ -78,25 +88,7 @@ std::optional<Task> CpuWatch::rival(int cpu, Nanos start, Nanos end) const {
   return Task{pid, name != new_names_.end() ? name->second : ""};
 }
 
-void OwnTurns::begin(Nanos now) {
-  constexpr size_t kMostKept = 32;
-  const Nanos ran = own_processor_time() - processor_time_;
-  processor_time_ += ran;
-  // Sharing a CPU, it takes twice as long.
-  if (!turns_.empty()) turns_.back().end = std::min(turns_.back().start + 2 * ran, now);
-  turns_.push_back({sched_getcpu(), now, now});
-  if (turns_.size() > kMostKept) turns_.pop_front();
-}
-
-bool OwnTurns::explains(int cpu, Nanos start, Nanos end, Nanos time) const {
-  Nanos ours = 0;
-  for (const Turn& turn : turns_) {
-    if (turn.cpu == cpu) ours += std::max<Nanos>(std::min(turn.end, end) - std::max(turn.start, start), 0);
-  }
-  return 4 * ours > 3 * time;
-}
-
-void TaskCensus::count(int collector_task) {
+void TaskCensus::count() {
   constexpr Nanos kLeastRun = 100 * kMicrosecond;
   const std::unordered_map<int, Nanos> before = std::exchange(run_times_, {});
   runners_.clear();
@@ -105,8 +97,8 @@ void TaskCensus::count(int collector_task) {
       const Nanos total = run_times_[task] = number_in(read_text(task_file(pid, task, "schedstat")));
       const auto earlier = before.find(task);
       const Nanos ran = total - (earlier != before.end() ? earlier->second : 0);
-      // These two run all the time, wherever there is room, so they would always be suspects.
-      if (before.empty() || ran < kLeastRun || task == collector_task || task == gettid()) continue;
+      // The collector's pollers run all the time, wherever there is room, so they would always be suspects.
+      if (before.empty() || ran < kLeastRun || OwnTurn::has_turns(task)) continue;
       if (const std::optional<TaskStat> stat = parse_stat(read_text(task_file(pid, task, "stat"))))
         runners_.push_back({{pid, stat->name}, task, stat->cpu, ran});
     }

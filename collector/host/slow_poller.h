@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 #include <thread>
 
 #include "collector/host/cpu_load.h"
@@ -20,7 +21,8 @@ struct Delay {
   bool needs_rival = true;
 };
 
-// The slow part of watching a process, on a thread of its own: the rings cannot wait for it.
+// The slow part of watching processes, since the rings cannot wait for it. One thread serves all of a
+// collector's processes, and reads what concerns the whole machine once for them all.
 class SlowPoller {
  public:
   struct Orders {
@@ -28,35 +30,38 @@ class SlowPoller {
     std::map<ThreadId, int> cpus;
     std::vector<Snapshot> snapshots;
     std::vector<Delay> delays;
+    bool is_last = false;  // The process is forgotten once these are done.
   };
+  struct Process;
 
-  SlowPoller(int pid, NewsDesk& desk);
-  // Finishes what has been ordered.
-  ~SlowPoller();
+  static SlowPoller& shared();
 
-  void order(Orders orders);
+  std::shared_ptr<Process> add(int pid, std::shared_ptr<NewsDesk> desk);
+  void order(Process& process, Orders orders);
+  // True once its last orders are done.
+  static bool has_finished(const Process& process);
 
  private:
-  void work(const std::stop_token& stop);
-  void add_sample(const Snapshot& snapshot);
-  void read_loads(const Orders& orders);
-  void explain_delays(bool is_last_chance);
+  SlowPoller();
 
-  int pid_;
-  NewsDesk& desk_;
-  int collector_task_ = gettid();
-  Unwinder unwinder_;
-  GpuWatch gpus_;
+  void work(const std::stop_token& stop);
+  void serve(Process& process, Orders orders, bool has_new_loads);
+  bool read_loads();
+  bool has_census(bool is_last_chance);
+  void explain_delays(Process& process);
+
   CpuLoads loads_;
   Nanos loads_due_at_ = 0;
-  OwnTurns own_turns_;
+  size_t processes_served_ = 0;
   TaskCensus census_;
   Nanos census_due_at_ = 0;
-  std::vector<Delay> delays_;
+  bool is_census_fresh_ = false;  // It was taken after the orders at hand had been given.
 
   std::mutex mutex_;
   std::condition_variable_any ordered_;
-  Orders orders_;
+  std::list<std::shared_ptr<Process>> processes_;
+  bool is_urgent_ = false;
+  bool is_resting_ = false;  // No process is at work.
   std::jthread worker_;
 };
 

@@ -25,12 +25,18 @@ class DefinitionReader {
 
   // Takes in the devices and facts that have been logged since the last time.
   void update(ProcessInfo& info);
+  // False if nothing has been logged since then.
+  bool has_news() const {
+    return next_unread_ < kIds && entry(next_unread_).kind != ring::DefinitionKind::Unpublished;
+  }
 
  private:
   static constexpr size_t kIds = ring::kDefinitionBytes / ring::kDefinitionUnit;
 
   bool is_new(ring::DefinitionId id) {
-    if (id == 0 || id >= kIds || shared_[id]) return false;
+    if (id == 0 || id >= kIds) return false;
+    if (id >= shared_.size()) shared_.resize(id + 1);
+    if (shared_[id]) return false;
     shared_[id] = true;
     return true;
   }
@@ -39,7 +45,7 @@ class DefinitionReader {
   std::string payload(size_t id, ring::DefinitionKind kind);
 
   const ring::Region& region_;
-  std::vector<bool> shared_ = std::vector<bool>(kIds);
+  std::vector<bool> shared_;
   size_t next_unread_ = 1;
   // Honest entries do not overlap. This keeps garbage ones from filling memory.
   size_t allowance_ = 32 * size_t{ring::kDefinitionBytes};

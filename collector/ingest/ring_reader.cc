@@ -12,7 +12,8 @@ RingReader::RingReader(ring::Region& region)
   // The last reader may have been killed in the middle of a pass.
   if (const uint64_t staged = region.header.free_staged; staged - free_given_ <= ring::kChunks)
     free_given_ = staged;
-  for (uint32_t index = 0; index < ring::kWriters; ++index) {
+  cursors_.resize(writers_in_use(region).size());
+  for (uint32_t index = 0; index < cursors_.size(); ++index) {
     const ring::Writer& writer = region.writers[index];
     if (writer.state != ring::WriterState::Active && writer.state != ring::WriterState::Retired) continue;
     const uint64_t records = writer.records_read;
@@ -24,7 +25,8 @@ void RingReader::drain(const Visitor& visit) {
   active_emitted_ = 0;
   active_dropped_ = 0;
   seen_in_pass_.reset();
-  for (uint32_t index = 0; index < ring::kWriters; ++index) {
+  cursors_.resize(std::max(cursors_.size(), writers_in_use(region_).size()));
+  for (uint32_t index = 0; index < cursors_.size(); ++index) {
     ring::Writer& writer = region_.writers[index];
     // Read first: a writer that had retired by then has nothing more to come.
     const ring::WriterState state = writer.state.load(std::memory_order_acquire);

@@ -1,13 +1,20 @@
 // The collector's half of the ring protocol in proto/ring.h. It trusts nothing that it reads.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "proto/ring.h"
 
 namespace coldtrace {
+
+template <typename Region>
+auto writers_in_use(Region& region) {
+  return std::span(region.writers).first(std::min(region.header.writers_used.load(), ring::kWriters));
+}
 
 class RingReader {
  public:
@@ -37,7 +44,7 @@ class RingReader {
   void recycle(uint32_t chunk);
 
   ring::Region& region_;
-  std::array<Cursor, ring::kWriters> cursors_{};
+  std::vector<Cursor> cursors_;
   uint64_t free_given_;
   std::bitset<ring::kChunks> seen_in_pass_;
   uint64_t earlier_lost_by_agent_;

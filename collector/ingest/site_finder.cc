@@ -1,5 +1,7 @@
 #include "collector/ingest/site_finder.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <initializer_list>
@@ -81,6 +83,14 @@ std::string runtime_call_in(std::string_view symbol) {
   return std::string(symbol.substr(0, symbol.find('_')));
 }
 
+// Empty if it has gone.
+std::string version_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return std::to_string(status.st_ino) + " " + std::to_string(status.st_ctim.tv_sec) + " " +
+         std::to_string(status.st_ctim.tv_nsec);
+}
+
 bool is_kernel_stub(const Site& place) { return contains_any(place.function, {"__device_stub_"}); }
 
 bool is_foreign_place(const Site& place) {
@@ -109,7 +119,20 @@ const DebugInfo& SiteFinder::binary_of(const StackFrame& frame) {
   const std::string path = frame.root + frame.file;
   // The root goes with its process.
   const bool has_gone = !frame.root.empty() && access(frame.root.c_str(), F_OK) != 0;
+  if (!binaries_.contains(path)) versions_.try_emplace(path, version_of(path));
   return binaries_.try_emplace(path, has_gone ? frame.file : path).first->second;
+}
+
+void SiteFinder::forget_replaced_binaries() {
+  constexpr size_t kMaxFiles = 512;
+  const bool has_too_many = versions_.size() > kMaxFiles;
+  std::erase_if(versions_, [&](const auto& entry) {
+    const auto& [path, version] = entry;
+    if (!has_too_many && version_of(path) == version) return false;
+    binaries_.erase(path);
+    places_.erase(places_.lower_bound({path, 0}), places_.upper_bound({path, UINT64_MAX}));
+    return true;
+  });
 }
 
 const std::vector<Site>& SiteFinder::places(const StackFrame& frame) {

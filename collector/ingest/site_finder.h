@@ -28,6 +28,8 @@ class SiteFinder {
   Site find(const std::vector<StackFrame>& stack);
   // Frees their debug information and descriptors. The places that were found stay known.
   void close_binaries() { binaries_.clear(); }
+  // A new process may run a new build under an old name.
+  void forget_replaced_binaries();
 
  private:
   const DebugInfo& binary_of(const StackFrame& frame);
@@ -39,6 +41,7 @@ class SiteFinder {
   size_t skip_stripped_runtime(std::span<const StackFrame> stack, size_t innermost);
 
   std::map<std::string, DebugInfo> binaries_;
+  std::map<std::string, std::string> versions_;  // of each file that has been opened
   std::map<std::pair<std::string, uint64_t>, std::vector<Site>> places_;
 };
 

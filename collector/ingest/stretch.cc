@@ -34,7 +34,7 @@ Stretch::Stretch(const AgentLink& link, Symbolizer& symbolizer, ReadUntil until,
       host_(std::make_unique<HostWatch>(link_.pidfd.get(), link_.is_visible ? link_.pid : 0)) {
   ring::Header& header = region_.header;
   batch_.process = header.process_id + header.stretches++;
-  symbolizer_.set_root(batch_.process, host_->root());
+  symbolizer_.add(batch_.process, host_->root());
   info_.level = "light";
   info_.pid = link_.pid;
   info_.started_at = decoder_.host_time(header.started_at);
@@ -43,7 +43,11 @@ Stretch::Stretch(const AgentLink& link, Symbolizer& symbolizer, ReadUntil until,
   update_info();
 }
 
-Stretch::~Stretch() { symbolizer_.set_root(batch_.process, ""); }
+Stretch::~Stretch() { symbolizer_.forget(batch_.process); }
+
+std::set<int> Stretch::cpus() const { return host_->cpus(); }
+
+bool Stretch::is_out_of_ids() const { return host_->is_out_of_ids(); }
 
 std::optional<Batch> Stretch::poll() {
   const Nanos now = monotonic_now();
@@ -60,7 +64,10 @@ std::optional<Batch> Stretch::poll() {
     if (batch_.status.state != ProcessState::Running || parting_state_) end(now);
   }
   if (ended_at_ != 0) return poll_after_end(now);
-  if (batch_.size() < kBatchEvents && now < last_batch_at_ + kBatchInterval) return std::nullopt;
+  const bool has_more_coming = !batch_.calls.empty() && batch_.calls.back().end + kBatchInterval > now;
+  if (batch_.size() < kBatchEvents &&
+      now < last_batch_at_ + std::max(kBatchInterval, has_more_coming ? held_for_ : 0))
+    return std::nullopt;
   last_batch_at_ = now;
   symbolizer_.collect(batch_.process, batch_.definitions);
   // While the process idles, the host's readings wait too, so that the trace does not grow.
@@ -78,11 +85,11 @@ std::optional<Batch> Stretch::poll_after_end(Nanos now) {
     take_host_news();
     return take_batch();
   }
-  host_->finish();
-  done_ = now > ended_at_ + kSymbolTimeout || !symbolizer_.is_working_for(batch_.process);
-  if (!done_) return std::nullopt;
+  const bool has_all_readings = host_->finish();
   take_host_news();
-  return take_batch();
+  done_ =
+      now > ended_at_ + kSymbolTimeout || (has_all_readings && !symbolizer_.is_working_for(batch_.process));
+  return done_ ? std::optional(take_batch()) : std::nullopt;
 }
 
 void Stretch::end(Nanos now) {
@@ -117,6 +124,9 @@ void Stretch::read_rings() {
 }
 
 void Stretch::update_info() {
+  const auto signs =
+      std::tuple(region_.header.exit_began_at.load(), region_.header.level.load(), rings_.saw_garbage());
+  if (std::exchange(info_signs_, signs) == signs && !definitions_.has_news()) return;
   const ProcessInfo before = info_;
   definitions_.update(info_);
   info_.exit_began_at = decoder_.host_time(region_.header.exit_began_at);
@@ -138,7 +148,7 @@ void Stretch::note_new_calls(size_t first) {
 void Stretch::read_threads() {
   batch_.status.in_flight.clear();
   std::vector<ThreadGlance> threads;
-  for (const ring::Writer& writer : region_.writers) {
+  for (const ring::Writer& writer : writers_in_use(region_)) {
     if (writer.state != ring::WriterState::Active) continue;
     const NameId api = writer.in_flight_api.load(std::memory_order_acquire);
     const ThreadGlance glance{writer.thread, decoder_.host_time(writer.in_flight_since), api != 0};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "collector/host/system.h"
 #include "collector/ingest/handshake.h"
 #include "collector/ingest/record_decoder.h"
@@ -27,6 +29,8 @@ class Stretch {
 
   // Empties the rings. Call every few milliseconds. Returns a batch when one is due.
   std::optional<Batch> poll();
+  // Larger batches cost less for each event. Calls that have stopped coming are never held back for long.
+  void hold_batches_for(Nanos time) { held_for_ = time; }
   // Makes the next poll take what there is and end in that state, though the process goes on.
   void let_go(ProcessState state) { parting_state_ = state; }
   // False once it has no more use for the rings.
@@ -34,6 +38,11 @@ class Stretch {
   // True once the last batch has been returned.
   bool done() const { return done_; }
   uint64_t events_read() const { return rings_.emitted() - rings_.dropped() - discarded_; }
+
+  // Those on which its GPU threads have lately run.
+  std::set<int> cpus() const;
+  // If so, stacks and names that the collector itself finds get none any more.
+  bool is_out_of_ids() const;
 
   void lack(const std::string& source, const std::string& why);
 
@@ -63,9 +72,11 @@ class Stretch {
   SlowWaits slow_waits_;
   Nanos host_news_at_ = 0;
   ProcessInfo info_;
+  std::optional<std::tuple<uint64_t, ring::Level, bool>> info_signs_;  // what it was last made from
   Batch batch_;
   ProcessStatus last_status_;
   Nanos last_batch_at_ = 0;
+  Nanos held_for_ = 0;
   Nanos ended_at_ = 0;
   std::optional<ProcessState> parting_state_;
   bool done_ = false;

@@ -6,10 +6,16 @@ namespace coldtrace {
 
 Symbolizer::Symbolizer() : worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-void Symbolizer::set_root(ProcessId process, const std::string& root) {
+void Symbolizer::add(ProcessId process, const std::string& root) {
+  const std::lock_guard lock(mutex_);
+  roots_[process] = root;
+  has_newcomer_ = true;
+}
+
+void Symbolizer::forget(ProcessId process) {
   const std::lock_guard lock(mutex_);
   roots_.erase(process);
-  if (!root.empty()) roots_[process] = root;
+  found_.erase(process);
 }
 
 void Symbolizer::submit(ProcessId process, StackId id, std::vector<StackFrame> stack) {
@@ -42,10 +48,13 @@ void Symbolizer::work(const std::stop_token& stop) {
       continue;
     }
     const Job& job = jobs_.front();
+    const bool is_wanted = roots_.contains(job.process);
+    const bool has_newcomer = std::exchange(has_newcomer_, false);
     lock.unlock();
-    Site site = finder.find(job.stack);
+    if (has_newcomer) finder.forget_replaced_binaries();
+    Site site = is_wanted ? finder.find(job.stack) : Site();
     lock.lock();
-    if (site != Site{}) found_[job.process].emplace(job.id, std::move(site));
+    if (site != Site{} && roots_.contains(job.process)) found_[job.process].emplace(job.id, std::move(site));
     jobs_.pop_front();
   }
 }

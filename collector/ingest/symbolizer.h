@@ -15,8 +15,9 @@ class Symbolizer {
  public:
   Symbolizer();
 
-  // What to put before the paths of the process's binaries.
-  void set_root(ProcessId process, const std::string& root);
+  // `root` is what to put before the paths of the process's binaries.
+  void add(ProcessId process, const std::string& root);
+  void forget(ProcessId process);
   void submit(ProcessId process, StackId id, std::vector<StackFrame> stack);
   bool is_working_for(ProcessId process);
   // Moves the sites found so far into `definitions`.
@@ -36,6 +37,7 @@ class Symbolizer {
   std::deque<Job> jobs_;  // The one being worked on stays at the front.
   std::map<ProcessId, std::map<StackId, Site>> found_;
   std::map<ProcessId, std::string> roots_;
+  bool has_newcomer_ = false;
   std::jthread worker_;
 };
 

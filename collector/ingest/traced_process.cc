@@ -1,9 +1,15 @@
 #include "collector/ingest/traced_process.h"
 
+#include <sys/mman.h>
+
 namespace coldtrace {
 
-TracedProcess::TracedProcess(AgentLink link, Symbolizer& symbolizer, ReadUntil until)
-    : link_(std::move(link)), symbolizer_(symbolizer), until_(until), info_(read_info(*link_.region)) {
+TracedProcess::TracedProcess(AgentLink link, Symbolizer& symbolizer, ReadUntil until, Nanos batches_held_for)
+    : link_(std::move(link)),
+      symbolizer_(symbolizer),
+      until_(until),
+      batches_held_for_(batches_held_for),
+      info_(read_info(*link_.region)) {
   info_.pid = link_.pid;
   begin_stretch();
 }
@@ -13,6 +19,7 @@ void TracedProcess::begin_stretch() {
   if (!has_rings_) return;
   judged_ = 0;
   stretch_.emplace(link_, symbolizer_, until_, header().unjudged.exchange(0));
+  stretch_->hold_batches_for(batches_held_for_);
 }
 
 std::optional<Batch> TracedProcess::poll() {
@@ -54,6 +61,13 @@ void TracedProcess::renew() {
 
 bool TracedProcess::is_corrupt_and_alive() const {
   return state_of(link_, until_) == ProcessState::Corrupt && link_.pidfd && !link_.has_ended();
+}
+
+void TracedProcess::release_read_pages() {
+  constexpr uint64_t kChunksKept = 64;
+  if (header().free_given - released_at_ < kChunksKept) return;
+  released_at_ = header().free_given;
+  madvise(link_.region->chunks.data(), sizeof link_.region->chunks, MADV_DONTNEED);
 }
 
 void TracedProcess::note_judged(uint64_t events) { judged_ = events; }

@@ -271,18 +271,26 @@ Json report_tree(const Report& report) {
 
 std::string json_report(const Report& report) { return as_text(report_tree(report)); }
 
+Json live_finding_tree(const LiveFinding& live) {
+  if (live.restored) {
+    Json entry = Json::parse(live.restored->json);
+    if (live.trace.empty()) entry.erase("trace");
+    return entry;
+  }
+  Json entry = {{"id", live.id},
+                {"program", program_name(live.process().info)},
+                {"user", live.owner.user},
+                {"noticed_at", format_utc(live.noticed_at)},
+                {"last_seen_at", format_utc(live.last_seen_at)}};
+  if (live.owner.pid != 0) entry["host_pid"] = live.owner.pid;
+  set_text(entry, "trace", live.trace);
+  entry.update(finding_tree(live.finding(), live.report));
+  return entry;
+}
+
 std::string json_live_findings(const std::vector<LiveFinding>& findings) {
   Json root = {{"schema", 1}, {"findings", Json::array()}};
-  for (const LiveFinding& live : findings) {
-    Json& entry = root["findings"].emplace_back(Json{{"id", live.id},
-                                                     {"program", program_name(live.process().info)},
-                                                     {"user", live.owner.user},
-                                                     {"noticed_at", format_utc(live.noticed_at)},
-                                                     {"last_seen_at", format_utc(live.last_seen_at)}});
-    if (live.owner.pid != 0) entry["host_pid"] = live.owner.pid;
-    set_text(entry, "trace", live.trace);
-    entry.update(finding_tree(live.finding(), live.report));
-  }
+  for (const LiveFinding& live : findings) root["findings"].push_back(live_finding_tree(live));
   return as_text(root);
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "collector/report/coverage.h"
+#include "collector/report/live_finding.h"
 
 namespace coldtrace {
 
@@ -32,6 +33,7 @@ Json finding_tree(const Finding& finding, const Report& report);
 void add_hang(Json& object, const Hang& detail);
 Json late_rank_tree(const Bottleneck::Late& late);
 Json job_tree(const Job& job, const Report& report);
+Json live_finding_tree(const LiveFinding& live);
 Json report_tree(const Report& report);
 
 }  // namespace coldtrace

@@ -12,6 +12,9 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kMaxPrograms = 32;
+constexpr const char* kOther = "other";
+constexpr Nanos kStayForLabel = 5 * kSecond;
+constexpr Nanos kLongStay = 300 * kSecond;
 constexpr size_t kMaxRanks = 256;
 constexpr size_t kLongestName = 64;
 
@@ -27,6 +30,11 @@ std::string without_paths(std::string_view program) {
 
 std::string label_value(const std::string& name) {
   return printable(without_paths(name).substr(0, kLongestName));
+}
+
+std::string program_label(const std::string& program) {
+  const std::string name = label_value(program);
+  return name.empty() ? "unknown" : name;
 }
 
 // The value must be printable.
@@ -169,10 +177,41 @@ void ProgramMetrics::add(const ProgramMetrics& news) {
   for (const auto& [key, time] : news.last_seen_at) last_seen_at[key] = time;
 }
 
-ProgramMetrics& Metrics::of(const std::string& program) {
-  std::string name = label_value(program);
-  if (name.empty()) name = "unknown";
-  return programs[programs.size() < kMaxPrograms || programs.contains(name) ? name : "other"];
+void Metrics::connect(const std::string& program, Nanos now) {
+  Presence& own = presence[program_label(program)];
+  if (own.processes == 0) own.since = now;
+  ++of(program, now).processes;
+  ++own.processes;
+}
+
+void Metrics::disconnect(const std::string& program, Nanos now) {
+  const std::string name = program_label(program);
+  --of(program, now).processes;
+  Presence& own = presence[name];
+  if (--own.processes > 0) return;
+  own.is_service = own.is_service || now > own.since + kLongStay;
+  own.since = now;
+  if (!programs.contains(name)) presence.erase(name);
+}
+
+ProgramMetrics& Metrics::of(const std::string& program, Nanos now) {
+  const std::string name = program_label(program);
+  if (const auto labelled = programs.find(name); labelled != programs.end()) return labelled->second;
+  const Presence own = presence.contains(name) ? presence[name] : Presence();
+  if (programs.size() - programs.count(kOther) >= kMaxPrograms) {
+    if (own.processes == 0 || now < own.since + kStayForLabel) return programs[kOther];
+    // A service that is only being restarted goes last.
+    const auto is_kept = [&](const auto& one) { return one.second.processes > 0 || one.first == kOther; };
+    const auto oldest = std::ranges::min_element(presence, {}, [&](const auto& one) {
+      return std::tuple(is_kept(one), one.second.is_service, one.second.since);
+    });
+    if (is_kept(*oldest) || now < oldest->second.since + kStayForLabel) return programs[kOther];
+    programs.erase(oldest->first);
+    presence.erase(oldest);
+  }
+  if (own.processes > 0) programs[kOther].processes -= own.processes;
+  programs[name].processes = own.processes;
+  return programs[name];
 }
 
 std::string metrics_text(const Metrics& metrics) {

@@ -55,9 +55,19 @@ struct Ranks {
 };
 
 struct Metrics {
-  // A label comes from a traced program, so there is a limit to how many there are, and how long.
-  ProgramMetrics& of(const std::string& program);
+  struct Presence {
+    int64_t processes = 0;
+    Nanos since = 0;          // It has been connected, or else absent.
+    bool is_service = false;  // It has once stayed for long.
+  };
 
+  void connect(const std::string& program, Nanos now);
+  void disconnect(const std::string& program, Nanos now);
+  // A label comes from a traced program, so there is a limit to how many there are, and how long. A program
+  // that stays for some seconds takes over the label of one that has left.
+  ProgramMetrics& of(const std::string& program, Nanos now);
+
+  std::map<std::string, Presence> presence;  // of those that are connected, or have a label
   std::map<std::string, ProgramMetrics> programs;
   Ranks ranks;
   uint64_t refused = 0;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "collector/events/base_name.h"
 #include "collector/report/coverage.h"
 #include "collector/report/excerpt_data.h"
 #include "collector/report/kernel_name.h"
@@ -121,6 +122,19 @@ Json page_data(const std::string& title, Report report) {
   return root;
 }
 
+void add_restored(const LiveFinding& live, Json& root) {
+  Json finding = live_finding_tree(live);
+  finding.erase("kernels");
+  const Json site = finding.value("site", Json::object());
+  const std::string file = base_name(site.value("file", ""));
+  root["exhibits"].push_back({{"process", root["processes"].size()},
+                              {"place", site.contains("line") ? file + ":" + site["line"].dump() : file},
+                              {"notes", Json::array({"This is from before the service was restarted."})},
+                              {"last_seen_at", finding.value("last_seen_at", "")}});
+  root["processes"].push_back({{"label", finding["program"]}, {"headline", finding["program"]}});
+  root["findings"].push_back(std::move(finding));
+}
+
 std::string compact_text(Json root) {
   tame_texts(root);
   return root.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -155,8 +169,9 @@ std::string live_view_data(const std::vector<LiveFinding>& findings, int64_t pro
   // Each finding keeps its process as it was when that finding was last seen.
   Report report;
   std::vector<const LiveFinding*> shown;
+  std::vector<const LiveFinding*> restored;
   for (const LiveFinding& live : findings) {
-    if (shown.size() < kMaxViewed) shown.push_back(&live);
+    if (shown.size() + restored.size() < kMaxViewed) (live.restored ? restored : shown).push_back(&live);
   }
   std::ranges::stable_sort(shown, std::greater(),
                            [](const LiveFinding* live) { return live->finding().lost; });
@@ -166,6 +181,8 @@ std::string live_view_data(const std::vector<LiveFinding>& findings, int64_t pro
     report.processes.push_back(live->process());
   }
   Json root = page_data("coldtrace serve", report);
+  for (const LiveFinding* live : restored) add_restored(*live, root);
+  shown.insert(shown.end(), restored.begin(), restored.end());
   root.update({{"live", {{"processes", processes}}},
                {"caveats", Json::array()},
                {"texts", Json::array()},
@@ -174,7 +191,8 @@ std::string live_view_data(const std::vector<LiveFinding>& findings, int64_t pro
   for (size_t index = 0; index < shown.size(); ++index) {
     const LiveFinding& live = *shown[index];
     Json& exhibit = root["exhibits"][index];
-    exhibit.update({{"id", live.id}, {"last_seen_at", format_utc(live.last_seen_at)}});
+    exhibit["id"] = live.id;
+    if (!live.restored) exhibit["last_seen_at"] = format_utc(live.last_seen_at);
     if (!live.trace.empty()) exhibit["window"] = "window?finding=" + std::to_string(live.id);
   }
   return compact_text(std::move(root));

@@ -7,7 +7,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostKnown = 4096;
+constexpr size_t kMaxKnown = 4096;
 
 // A later report may move time from one cause to another, but a counter cannot go down.
 template <typename Number>
@@ -44,18 +44,33 @@ std::string FindingWatch::entry_of(const Finding& finding, const std::vector<Fin
   return first.has_period == has_period(finding) ? identity : second;
 }
 
-FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vector<Finding> findings) {
-  ProgramMetrics metrics;
+// Counts the costs, leaves the findings that are worth telling, and returns how often each entry has
+// occurred.
+std::map<std::string, uint64_t> FindingWatch::select(const ProcessSummary& process,
+                                                     std::vector<Finding>& findings, ProgramMetrics& news) {
   // Every loop has a bottleneck, so it must reach no alert, not even one on the time lost.
   std::erase_if(findings,
                 [](const Finding& finding) { return std::holds_alternative<Bottleneck>(finding.detail); });
-  count_costs(process, findings, metrics);
+  count_costs(process, findings, news);
   std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Info; });
   std::ranges::stable_sort(findings, std::greater(), &Finding::lost);
   std::map<std::string, uint64_t> counts;
-  if (known_.size() >= kMostKnown) known_.clear();
+  if (known_.size() >= kMaxKnown) known_.clear();
   for (const Finding& finding : findings) counts[entry_of(finding, findings)] += finding.count;
+  return counts;
+}
 
+void FindingWatch::count_from(const ProcessSummary& process, std::vector<Finding> findings) {
+  const RankTotals totals = totals_;
+  start_over();
+  ProgramMetrics ignored;
+  for (const auto& [entry, count] : select(process, findings, ignored)) known_[entry].count = count;
+  totals_ = totals;
+}
+
+FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vector<Finding> findings) {
+  ProgramMetrics metrics;
+  std::map<std::string, uint64_t> counts = select(process, findings, metrics);
   News news;
   const Nanos now = realtime_now();
   for (const Finding& finding : findings) {
@@ -68,16 +83,19 @@ FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vec
     metrics.last_seen_at[{topic, finding.after_warmup}] = now;
     Report report{{process}, {finding}};
     if (!is_new) {
-      board_.refresh(known.id, std::move(report), now);
+      findings_store_.refresh(known.id, std::move(report), now);
       continue;
     }
-    known.id = board_.post({0, std::move(report), owner_, now, now});
+    known.id = findings_store_.post({0, std::move(report), owner_, now, now});
     known.worst = finding.worst;
     ++metrics.findings[topic];
     news.ids.push_back(known.id);
+    news.worst_at =
+        std::min(news.worst_at, finding.worst_moment ? finding.worst_moment->start : finding.first_at);
+    news.is_of_startup = news.is_of_startup && !finding.after_warmup && finding.severity != Severity::Error;
     if (news.title.empty()) news.title = title_of(finding);
   }
-  board_.add(program_, metrics);
+  findings_store_.add(program_, metrics);
   return news;
 }
 

@@ -37,7 +37,10 @@ std::optional<HangWatch::WindowOrder> HangWatch::take_order(ProcessId process) {
 }
 
 void HangWatch::review(Nanos now) {
+  constexpr Nanos kShortestInterval = 400 * kMillisecond;
   const std::lock_guard lock(mutex_);
+  if (now < reviewed_at_ + kShortestInterval) return;
+  reviewed_at_ = now;
   std::set<std::string> running_jobs;
   bool has_stuck = !hangs_.current().empty();
   for (const auto& [id, standing] : standings_) {
@@ -51,10 +54,10 @@ void HangWatch::review(Nanos now) {
     for (const auto& [id, standing] : standings_) processes.push_back(standing.process);
     const LiveHangs::News news = hangs_.review(std::move(processes), now);
     for (const LiveHangs::Told& told : news.resumed) {
-      board_.withdraw(finding_ids_[told.number]);
-      board_.log("finding " + std::to_string(finding_ids_[told.number]) +
-                 " is over: the program went on after about " + format_time(now - told.since) +
-                 ", which counts as a spike");
+      findings_store_.withdraw(finding_ids_[told.number]);
+      findings_store_.log("finding " + std::to_string(finding_ids_[told.number]) +
+                          " is over: the program went on after about " + format_time(now - told.since) +
+                          ", which counts as a spike");
     }
     for (const auto& [index, number] : news.begun) post(news.report, news.report.findings[index], number);
     std::map<uint64_t, uint64_t> current;
@@ -63,7 +66,8 @@ void HangWatch::review(Nanos now) {
       for (const Finding& finding : news.report.findings) {
         const ProcessSummary& culprit = news.report.processes[finding.process];
         if (culprit.id == told.culprit.id)
-          board_.refresh(current[told.number], with_one_finding(news.report, finding), realtime_now());
+          findings_store_.refresh(current[told.number], with_one_finding(news.report, finding),
+                                  realtime_now());
       }
     }
     finding_ids_ = std::move(current);
@@ -79,11 +83,11 @@ void HangWatch::review(Nanos now) {
 void HangWatch::post(const Report& report, const Finding& finding, uint64_t number) {
   const ProcessSummary& culprit = report.processes[finding.process];
   const Nanos time = realtime_now();
-  const uint64_t id = finding_ids_[number] =
-      board_.post({0, with_one_finding(report, finding), standings_.at(culprit.id).owner, time, time});
+  const uint64_t id = finding_ids_[number] = findings_store_.post(
+      {0, with_one_finding(report, finding), standings_.at(culprit.id).owner, time, time});
   const ProgramMetrics::Topic topic{kind_name(finding), finding.leading_cause()};
-  board_.add(program_name(culprit.info),
-             {.findings = {{topic, 1}}, .last_seen_at = {{{topic, finding.after_warmup}, time}}});
+  findings_store_.add(program_name(culprit.info),
+                      {.findings = {{topic, 1}}, .last_seen_at = {{{topic, finding.after_warmup}, time}}});
   std::vector<ProcessId> involved = {culprit.id};
   for (const Hang::Victim& victim : std::get<Hang>(finding.detail).victims) {
     if (involved.size() <= kMaxVictimWindows) involved.push_back(victim.process.id);
@@ -114,7 +118,7 @@ void HangWatch::update_metrics() {
     metrics.is_victim = metrics.is_victim || (victims.contains(id) && !culprits.contains(id));
     metrics.totals = standing.totals;
   }
-  board_.update([&](Metrics& metrics) { metrics.ranks = std::move(ranks); });
+  findings_store_.update([&](Metrics& metrics) { metrics.ranks = std::move(ranks); });
 }
 
 }  // namespace coldtrace

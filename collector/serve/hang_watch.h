@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collector/analysis/job/live_hangs.h"
-#include "collector/serve/board.h"
+#include "collector/serve/findings_store.h"
 
 namespace coldtrace {
 
@@ -19,7 +19,8 @@ class HangWatch {
     std::vector<uint64_t> findings;  // that the window is to be linked from
   };
 
-  HangWatch(Board& board, std::optional<Nanos> hang_after) : board_(board), hangs_(hang_after) {}
+  HangWatch(FindingsStore& findings_store, std::optional<Nanos> hang_after)
+      : findings_store_(findings_store), hangs_(hang_after) {}
 
   void update(Standing standing);
   // For a process that is no longer watched, and that no other can be waiting for.
@@ -34,8 +35,9 @@ class HangWatch {
   void post(const Report& report, const Finding& finding, uint64_t number);
   void update_metrics();
 
-  Board& board_;
+  FindingsStore& findings_store_;
   std::mutex mutex_;
+  Nanos reviewed_at_ = 0;
   LiveHangs hangs_;
   std::map<ProcessId, Standing> standings_;
   std::map<ProcessId, WindowOrder> orders_;

@@ -7,22 +7,40 @@ namespace {
 
 constexpr Nanos kReviewInterval = kSecond;
 constexpr Nanos kStandingInterval = 500 * kMillisecond;
-// Reviews take one part in this many of the time, as long as they come while the window still holds the
-// cause.
-constexpr Nanos kReviewRarity = 50;
+constexpr Nanos kLongStandingInterval = 2 * kSecond;
+// Reviews take one part in this many of the time: those of one process with something new, and the routine
+// ones of all processes together.
+constexpr Nanos kRarityAfterNews = 200;
+constexpr Nanos kRoutineRarity = 400;
+constexpr Nanos kLongestReviewInterval = 30 * kSecond;
+constexpr Nanos kAgingInterval = 120 * kSecond;
+// A stall is judged once it has left the reorder window, and its step has ended.
+constexpr Nanos kTimeToJudge = policy::kReorderWindow + LiveAnalysis::kBatchInterval + kSecond / 2;
 // Any batch that empties rings which had overflowed is larger.
 constexpr uint64_t kBacklog = 16384;
+
+// Stalls in every step up to the latest, as when a service begins to wait for its requests after a warm-up
+// that did not. Only the next steps can tell.
+bool may_be_new_pace(const Finding& finding, const ProcessSummary& process) {
+  const auto* spike = std::get_if<Spike>(&finding.detail);
+  if (spike == nullptr || spike->occurrences == nullptr || spike->occurrences->empty() || !process.steps)
+    return false;
+  const std::optional<uint64_t> first = spike->occurrences->front().step;
+  return first && *first < process.steps->count &&
+         policy::is_nearly_all(spike->occurrences->size() + 1, process.steps->count - *first);
+}
 
 }  // namespace
 
 LiveAnalysis::~LiveAnalysis() {
-  if (recorder_ != nullptr) hangs_.remove(recorder_->standing().process);
+  --service_.analyses;
+  if (recorder_ != nullptr) service_.hangs.remove(recorder_->standing().process);
 }
 
 void LiveAnalysis::consume(Batch batch) {
   const Nanos now = batch.complete_until;
   if (recorder_ == nullptr) {
-    recorder_ = std::make_unique<FlightRecorder>(keep_);
+    recorder_ = std::make_unique<FlightRecorder>(service_.keep, kLongestReviewInterval);
     start_over(now);
   }
   const ProcessStatus& before = recorder_->standing().status;
@@ -31,6 +49,8 @@ void LiveAnalysis::consume(Batch batch) {
       batch.status.emitted - batch.status.dropped >= before.emitted - before.dropped + kBacklog;
   const bool ends_stretch = batch.status.state != ProcessState::Running;
   count(batch);
+  if (const Nanos time = novelty_.latest_in(batch); time != 0) note_novelty(time);
+  share_at_ = now;
   recorder_->consume(batch);
   analysis_->consume(std::move(batch));
   if (ends_stretch) return finish();
@@ -39,6 +59,11 @@ void LiveAnalysis::consume(Batch batch) {
   review(true);
   start_over(now);
   recorder_->forget_events();
+}
+
+void LiveAnalysis::note_novelty(Nanos time) {
+  const Interval so_far = unreviewed_novelties_.value_or(Interval{time, time});
+  unreviewed_novelties_ = {so_far.start, std::max(so_far.end, time)};
 }
 
 void LiveAnalysis::count(const Batch& batch) {
@@ -51,69 +76,107 @@ void LiveAnalysis::count(const Batch& batch) {
     if (call.kind != CallKind::Node && !call.has(Call::kNested) && call.repeats == 0)
       news.calls.at(static_cast<size_t>(call.kind)).add(call.duration());
   }
-  board_.add(program_, news);
+  service_.findings.add(program_, news);
   events_by_time_.emplace_back(batch.complete_until, received);
   if (batch.calls.empty()) return;
-  last_call_at_ = batch.complete_until;
+  last_call_at_ = std::min(std::ranges::max(batch.calls, {}, &Call::end).end, batch.complete_until);
   has_unreviewed_calls_ = true;
 }
 
 void LiveAnalysis::start_over(Nanos now) {
-  analysis_ =
-      std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt, names_);
+  analysis_ = std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt,
+                                                service_.names);
   analysis_->consume(recorder_->standing());
   watch_.start_over();
-  review_at_ = now + kReviewInterval;
+  reviewed_at_ = now;
+  age_at_ = now + kAgingInterval;
 }
 
 void LiveAnalysis::share_standing(Nanos now) {
-  share_at_ = now + kStandingInterval;
-  hangs_.update({analysis_->standing(now), owner_, watch_.totals()});
-  if (std::optional<HangWatch::WindowOrder> order = hangs_.take_order(recorder_->standing().process)) {
+  ProcessSummary summary = analysis_->standing(now);
+  const bool is_idle =
+      summary.open_unit.state == OpenUnit::State::Idle && last_call_at_ + kLongStandingInterval < now;
+  // Until the next batch comes, a process at work would seem to stand still.
+  const bool is_at_work = last_call_at_ + kStandingInterval > now;
+  share_at_ = now + (is_idle || is_at_work ? kLongStandingInterval : kStandingInterval);
+  service_.hangs.update({std::move(summary), owner_, watch_.totals()});
+  if (std::optional<HangWatch::WindowOrder> order =
+          service_.hangs.take_order(recorder_->standing().process)) {
     // The window must reach to now, though a process that hangs sends little.
     const Batch& standing = recorder_->standing();
     recorder_->consume({standing.process, now, standing.status});
-    save_window(order->title, std::move(order->findings));
+    save_window({.ids = std::move(order->findings), .title = order->title, .is_of_startup = false});
   }
+}
+
+Nanos LiveAnalysis::review_at() const {
+  if (!has_unreviewed_calls_) return kLatestTime;
+  const auto after_rest = [this](Nanos rarity) {
+    // From the review's end, or one that outlasts the pause would leave no time to read events.
+    return reviewed_at_ + std::min(kReviewInterval + review_cost_ * rarity, kLongestReviewInterval);
+  };
+  const Nanos routine = after_rest(kRoutineRarity * service_.analyses);
+  if (!unreviewed_novelties_) return routine;
+  return std::min(routine, std::max(std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2),
+                                    unreviewed_novelties_->start + kTimeToJudge));
 }
 
 void LiveAnalysis::tick(Nanos now) {
   if (analysis_ != nullptr && now >= share_at_) share_standing(now);
-  if (analysis_ == nullptr || now < review_at_) return;
+  if (analysis_ == nullptr || now < review_at()) return;
   // Calls leave the reorder window only as batches come, and an idle process sends none.
-  if (const Batch& standing = recorder_->standing(); standing.complete_until + kSecond < now)
+  if (const Batch& standing = recorder_->standing(); standing.complete_until + kLongStandingInterval < now)
     analysis_->consume({standing.process, now - kSecond, standing.status});
-  if (has_unreviewed_calls_) review(false);
+  review(false);
+  if (now >= age_at_) age();
+  if (unreviewed_novelties_ && unreviewed_novelties_->end + kTimeToJudge <= now) {
+    unreviewed_novelties_.reset();
+  } else if (unreviewed_novelties_) {
+    unreviewed_novelties_->start = std::max(unreviewed_novelties_->start, now - kTimeToJudge);
+  }
   has_unreviewed_calls_ = analysis_->judged_until() < last_call_at_;
   while (!events_by_time_.empty() &&
          (!has_unreviewed_calls_ || events_by_time_.front().first <= analysis_->judged_until())) {
     events_judged_ = events_by_time_.front().second;
     events_by_time_.pop_front();
   }
-  // From the review's end, or one that outlasts the pause would leave no time to read events.
-  review_at_ = monotonic_now() + kReviewInterval + review_cost_ * kReviewRarity;
+  reviewed_at_ = monotonic_now();
+}
+
+void LiveAnalysis::age() {
+  age_at_ = monotonic_now() + kAgingInterval;
+  analysis_->age();
+  std::vector<Finding> findings;
+  const ProcessSummary process = analysis_->so_far(findings);
+  watch_.count_from(process, std::move(findings));
 }
 
 void LiveAnalysis::review(bool is_last) {
+  if (!is_last) analysis_->catch_up();
   const Nanos start = own_processor_time();
   std::vector<Finding> findings;
   const ProcessSummary process = is_last ? analysis_->finish(findings) : analysis_->so_far(findings);
-  review_cost_ = is_last ? 0 : std::min(own_processor_time() - start, keep_ / (2 * kReviewRarity));
+  review_cost_ = is_last ? 0 : own_processor_time() - start;
   is_warm_ = is_warm_ || process.warm_since;
+  if (!is_last && analysis_->judged_until() < last_call_at_) {
+    const size_t held =
+        std::erase_if(findings, [&](const Finding& one) { return may_be_new_pace(one, process); });
+    if (held > 0) note_novelty(last_call_at_);
+  }
   FindingWatch::News news = watch_.take_in(process, std::move(findings));
-  if (!news.ids.empty()) save_window(news.title, std::move(news.ids));
+  if (!news.ids.empty()) save_window(std::move(news));
   // The other ranks may yet wait for one that has ended.
   if (process.state == ProcessState::Exited || process.state == ProcessState::Vanished) {
-    hangs_.update({process, owner_});
+    service_.hangs.update({process, owner_});
   } else if (is_last) {
-    hangs_.remove(process.id);
+    service_.hangs.remove(process.id);
   }
 }
 
-void LiveAnalysis::save_window(const std::string& title, std::vector<uint64_t> findings) {
-  Window window = recorder_->window();
-  if (window.standing.info) window.standing.info->facts["saved-for"] = title;
-  store_.save(std::move(window), std::move(findings));
+void LiveAnalysis::save_window(FindingWatch::News news) {
+  Window window = recorder_->window(news.worst_at - service_.keep / 4);
+  if (window.standing.info) window.standing.info->facts["saved-for"] = news.title;
+  service_.windows.save(std::move(window), std::move(news.ids), news.is_of_startup);
 }
 
 void LiveAnalysis::finish() {

@@ -18,6 +18,7 @@ class ServiceSocket {
   const std::string& path() const { return path_; }
   // Empty if none is waiting.
   Descriptor accept_connection();
+  int descriptor() const { return socket_.get(); }
 
  private:
   std::string path_;

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "collector/serve/board.h"
+#include "collector/serve/findings_store.h"
 #include "collector/trace/flight_recorder.h"
 
 namespace coldtrace {
@@ -17,25 +17,27 @@ void make_window_folder(const std::string& folder);
 // slow or full disk holds up nothing else, and touches no file that it has not named.
 class WindowStore {
  public:
-  WindowStore(const std::string& folder, uint64_t budget, Board& board);
+  WindowStore(const std::string& folder, uint64_t budget, FindingsStore& findings_store);
 
-  // `findings` are the ids of those that it is saved for.
-  void save(Window window, std::vector<uint64_t> findings);
+  // `findings` are the ids of those that it is saved for. One that shows only a start-up never takes the room
+  // of any other.
+  void save(Window window, std::vector<uint64_t> findings, bool is_of_startup);
 
  private:
   struct Job {
     Window window;
     std::vector<uint64_t> findings;
+    bool is_of_startup = false;
   };
 
   void work(const std::stop_token& stop);
   void write(const Job& job);
-  void make_room(uint64_t bytes);
+  bool make_room(uint64_t bytes, bool is_of_startup);
   void count_lost(const std::string& why);
 
   std::filesystem::path folder_;
   uint64_t budget_;
-  Board& board_;
+  FindingsStore& findings_store_;
   std::mutex mutex_;
   std::condition_variable_any job_added_;
   std::deque<Job> jobs_;

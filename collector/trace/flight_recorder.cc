@@ -42,9 +42,12 @@ void FlightRecorder::consume(const Batch& batch) {
   if (!batch.calls.empty()) age_ += std::min(batch.complete_until - standing_.complete_until, kSecond / 2);
   standing_.catch_up_with(batch);
 
-  kept_.push_back({age_, batch.status, std::make_shared<const std::string>(packer_.pack(batch))});
+  thread_local trace::BlockPacker packer;  // Its buffers are larger than most windows.
+  kept_.push_back(
+      {age_, batch.complete_until, batch.status, std::make_shared<const std::string>(packer.pack(batch))});
   bytes_ += kept_.back().frame->size();
-  while (bytes_ > kMostBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ < age_)) forget_oldest();
+  while (bytes_ > kMostBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ + reserve_ < age_))
+    forget_oldest();
 }
 
 void FlightRecorder::forget_events() {
@@ -57,9 +60,18 @@ void FlightRecorder::forget_oldest() {
   kept_.pop_front();
 }
 
-Window FlightRecorder::window() const {
+Window FlightRecorder::window(Nanos since) const {
   Window window{standing_, before_};
-  for (const Kept& kept : kept_) window.frames.push_back(kept.frame);
+  size_t bytes = bytes_;
+  for (const Kept& kept : kept_) {
+    if (window.frames.empty() && bytes > kFewestBytes && kept.age + keep_ < age_ &&
+        kept.complete_until < since) {
+      window.before = kept.status;
+      bytes -= kept.frame->size();
+    } else {
+      window.frames.push_back(kept.frame);
+    }
+  }
   return window;
 }
 

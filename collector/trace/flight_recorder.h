@@ -21,17 +21,19 @@ struct Window {
 // Keeps a process's latest batches, compressed.
 class FlightRecorder {
  public:
-  explicit FlightRecorder(Nanos keep) : keep_(keep) {}
+  // A window is `keep` long, and can be made to reach further back by up to `reserve`.
+  explicit FlightRecorder(Nanos keep, Nanos reserve = 0) : keep_(keep), reserve_(reserve) {}
 
   void consume(const Batch& batch);
   void forget_events();
 
   const Batch& standing() const { return standing_; }
-  Window window() const;
+  Window window(Nanos since = kLatestTime) const;
 
  private:
   struct Kept {
     Nanos age;  // of the recorder
+    Nanos complete_until;
     ProcessStatus status;
     std::shared_ptr<const std::string> frame;
   };
@@ -39,7 +41,7 @@ class FlightRecorder {
   void forget_oldest();
 
   Nanos keep_;
-  trace::BlockPacker packer_;
+  Nanos reserve_;
   Batch standing_;
   ProcessStatus before_;
   std::deque<Kept> kept_;

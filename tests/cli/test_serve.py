@@ -17,6 +17,7 @@ from services import attached, service
 from serving import SOCKET, client, fetch, serving
 
 RULES = TESTS.parent / "deploy/prometheus-alerts.yml"
+FINDINGS = Path("traces/findings.jsonl")
 BURST = 400_000  # calls, far more than the rings hold
 
 
@@ -202,6 +203,87 @@ def test_disk_budget_removes_its_own_oldest(standin):
         assert server.metric("stored_bytes") == sum(path.stat().st_size for path in windows()) <= 8000
         assert {one.get("trace") for one in server.findings()} == {None, *(str(path.resolve()) for path in windows())}
     assert len(report(*windows())["trace"]["processes"]) == len(windows())
+
+
+def test_startups_never_take_the_room_of_a_stall(standin):
+    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
+        running.order("spikes")
+        stall = Path(wait_until(lambda: [one for one in server.planted_spikes() if "trace" in one])[0]["trace"])
+    for other in set(windows()) - {stall.relative_to(Path.cwd())}:
+        other.unlink()
+    with serving("--disk-budget", str(stall.stat().st_size + 5000), env=standin) as server:
+        for count in range(1, 9):
+            run(HAZARDS / "steady", env={**standin, **client()})
+            wait_until(lambda: server.metric("saved_windows_total") == count)
+        assert stall.exists() and 1 < len(windows()) < 8
+
+
+def test_a_service_takes_the_label_of_a_job_that_has_left(standin):
+    with serving(env=standin) as server:
+        for number in range(34):
+            run(f"job{number}", executable=HAZARDS / "steady", env={**standin, **client()})
+        wait_until(lambda: server.metric("call_duration_seconds_count", call="init") == 34)
+        with service({**standin, **client()}, 1):
+            wait_until(lambda: server.metric("processes", program="service") == 1)
+            assert server.metric("processes") == 1
+            assert len(re.findall("^coldtrace_processes", server.page("/metrics"), re.MULTILINE)) == 33
+        wait_until(lambda: server.metric("processes") == 0)
+
+
+@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL])
+def test_findings_and_their_ids_survive_a_restart(standin, end):
+    with serving(env=standin) as first:
+        run(HAZARDS / "steady", env={**standin, **client()})
+        wait_until(lambda: first.metric("processes") == 0 and first.metric("saved_windows_total") > 0)
+        before = first.findings()
+        wait_until(lambda: FINDINGS.exists() and '"trace"' in FINDINGS.read_text())
+        first.process.send_signal(end)
+        first.process.wait()
+    with serving(env=standin) as second:
+        assert second.findings() == before and '"lanes":' in second.page(f"/window?finding={before[0]['id']}")
+        assert [one["id"] for one in json.loads(second.page("/view.json"))["exhibits"]] == [one["id"] for one in before]
+        run(HAZARDS / "steady", env={**standin, **client()})
+        newest = wait_until(lambda: [one for one in second.findings() if one not in before])[-1]
+        assert newest["id"] == before[0]["id"] + 1 + 1000 * (end == signal.SIGKILL)
+
+
+def test_findings_of_format_1_open_though_the_last_line_is_cut():
+    FINDINGS.parent.mkdir()
+    FINDINGS.write_text((TESTS / "cli/findings.v1.jsonl").read_text() + '{"id":9,"progr')
+    with serving() as server:
+        assert [(one["id"], one["kind"], "trace" in one) for one in server.findings()] == [
+            (2, "spike", False), (1, "first-call", False)]
+        second = run(COLDTRACE, "serve", "--dir", "traces", "--socket", "second.sock", "--listen", "127.0.0.1:0")
+        assert second.returncode == 2 and "its own --dir" in second.stderr
+
+
+def test_findings_of_a_later_release_are_left_alone():
+    FINDINGS.parent.mkdir()
+    FINDINGS.write_text('{"format":2}\n')
+    result = run(COLDTRACE, "serve", "--dir", "traces", "--listen", "127.0.0.1:0")
+    assert result.returncode == 2 and "later coldtrace" in result.stderr and FINDINGS.read_text() == '{"format":2}\n'
+
+
+def test_it_keeps_a_fixed_number_of_threads_at_low_priority_off_its_clients_cpu(standin):
+    allowed = os.sched_getaffinity(0)
+    pinned = ["taskset", "-c", max(allowed), HAZARDS / "ticks", 100, 0, 0, 1000]
+    with serving(env=standin) as server, contextlib.ExitStack() as stack:
+        def threads_with(count):
+            for _ in range(count - int(server.metric("processes"))):
+                stack.enter_context(started(*pinned, env={**standin, **client()}))
+            wait_until(lambda: server.metric("processes") == count)
+            return [int(task) for task in os.listdir(f"/proc/{server.process.pid}/task")]
+        tasks = threads_with(1)
+        assert threads_with(12) == tasks
+        assert all(os.getpriority(os.PRIO_PROCESS, task) >= 10 for task in tasks)
+        wait_until(lambda: all(os.sched_getaffinity(task) == (allowed - {max(allowed)} or allowed) for task in tasks))
+
+
+def test_a_change_of_pace_after_warm_up_is_no_spike(standin):
+    with serving(env=standin) as server:
+        run(HAZARDS / "ticks", 100, 0, 0, 7, env={**standin, **client()})
+        wait_until(lambda: server.metric("step_duration_seconds_count") > 700)
+        assert all(one["count"] < 50 for one in server.findings("spike"))
 
 
 def test_attach_borrows_a_watched_process(standin):

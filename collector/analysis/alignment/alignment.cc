@@ -31,6 +31,13 @@ Key Alignment::name_of_graph(uint32_t graph) {
 
 void Alignment::forget_before(Nanos time) { graph_runs_.forget_before(time); }
 
+void Alignment::make_room() {
+  if (!times_.is_full()) return;
+  host_times_.forget_all();
+  times_ = {};
+  totals_ = {.without_device_times = totals_.without_device_times};
+}
+
 std::optional<Work> Alignment::work_of(const Call& launch) {
   if (launch.kind == CallKind::GraphLaunch) {
     const std::shared_ptr<const Work> work = graphs_.find(launch.graph);

@@ -27,6 +27,8 @@ class Alignment {
   // Of its kernels' names; 0 if they are not known.
   Key name_of_graph(uint32_t graph);
   void forget_before(Nanos time);
+  // Forgets all times, if there is little room left for new shapes.
+  void make_room();
 
   std::vector<Finding> findings(Nanos steady_since, const IntervalSet& tuning) const;
   uint64_t launches_left_out() const { return times_.misaligned_left_out(); }

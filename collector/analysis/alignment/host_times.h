@@ -12,6 +12,11 @@ class HostTimes {
   // `work` is what the call runs, if that is known. `sampled` is its time on the device, if it was timed.
   void observe(const Call& call, const std::optional<Work>& work, std::optional<Nanos> sampled);
 
+  void forget_all() {
+    submitted_.clear();
+    sequences_.clear();
+  }
+
   // For launches that are waited for along with others: against the same sequence with better aligned ones.
   // `is_fallback` allows another kernel in their place.
   std::optional<TimeComparison> compare_sequences(const KernelTimes::Variant& variant,

@@ -103,6 +103,8 @@ KernelTimes::Variant* KernelTimes::find_or_add(const Call& call, const Work& wor
   return &variant;
 }
 
+bool KernelTimes::is_full() const { return cells_ > kMaxCells / 2; }
+
 void KernelTimes::add_time(Variant& variant, uint32_t scalars, Nanos time, bool is_sampled) {
   Times& times = variant.is_sampled == is_sampled ? variant : variant.spare;
   times.all.add(time);

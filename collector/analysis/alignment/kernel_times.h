@@ -74,6 +74,7 @@ class KernelTimes {
 
   const std::unordered_map<Key, Shape>& shapes() const { return shapes_; }
 
+  bool is_full() const;
   uint64_t misaligned_left_out() const { return misaligned_left_out_; }
 
  private:

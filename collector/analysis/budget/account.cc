@@ -95,6 +95,34 @@ void Account::take_odd_units(const Context& context) {
     keep(stalls_of(stretch, nullptr, context.init.stalls()), 0);
 }
 
+void Account::catch_up(const Context& context) {
+  cutters_.resize(logs_.size());
+  for (size_t lane = 0; lane < logs_.size(); ++lane) {
+    if (cutters_[lane].is_worth_cutting(logs_[lane])) cut(lane, false, context);
+  }
+  for (auto& [key, series] : series_) series.judge_older(context);
+}
+
+void Account::forget_before(Nanos time) {
+  std::ranges::stable_sort(stalls_, {}, [](const Stall& stall) { return stall.interval.start; });
+  std::map<Key, size_t> later;  // serious stalls of each trouble
+  std::vector<Stall> kept;
+  for (auto stall = stalls_.rbegin(); stall != stalls_.rend(); ++stall) {
+    const bool is_rare =
+        stall->lost() >= policy::kSeriousStall &&
+        ++later[make_key(stall->cause, stall->position, stall->evidence.where)] <= policy::kOldStallsKept;
+    if (stall->interval.end >= time || (is_rare && kept.size() < kMaxStalls / 16))
+      kept.push_back(std::move(*stall));
+  }
+  std::ranges::reverse(kept);
+  stalls_ = std::move(kept);
+  for (auto& [key, series] : series_) series.forget_before(time);
+  for (LaneLog& log : logs_) {
+    log.operations.shrink_to_fit();
+    log.segments.shrink_to_fit();
+  }
+}
+
 void Account::close(const Context& context) {
   cutters_.resize(logs_.size());
   for (size_t lane = 0; lane < logs_.size(); ++lane) cut(lane, true, context);

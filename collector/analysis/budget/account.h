@@ -23,6 +23,10 @@ class Account {
   // If so, bring initialisation up to date, and call `take_odd_units`.
   bool holds_many() const;
   void take_odd_units(const Context& context);
+  // Cuts and judges what is old enough, which makes closing a copy cheap.
+  void catch_up(const Context& context);
+  // Of the stalls before that time, it keeps only each trouble's latest serious ones.
+  void forget_before(Nanos time);
   // Cuts and judges all that is left. `take_odd_units` must follow.
   void close(const Context& context);
 

@@ -135,6 +135,13 @@ void Levels::add(std::span<const Unit* const> steps) {
   if (!levels_.empty()) add_until(steps.size());
 }
 
+void Levels::forget_before(Nanos time) {
+  if (levels_.empty()) return;
+  levels_.erase(levels_.begin(), std::find_if(levels_.begin(), levels_.end() - 1, [time](const Level& level) {
+                  return level.interval.end >= time;
+                }));
+}
+
 // Joins the shorter levels to those before them. Their sums are kept.
 void Levels::make_room() {
   std::vector<Nanos> lengths;

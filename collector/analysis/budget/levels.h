@@ -38,6 +38,7 @@ struct Level {
 class Levels {
  public:
   void add(std::span<const Unit* const> steps);
+  void forget_before(Nanos time);
   const std::vector<Level>& all() const { return levels_; }
 
  private:

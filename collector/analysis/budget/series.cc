@@ -1,5 +1,7 @@
 #include "collector/analysis/budget/series.h"
 
+#include <cmath>
+
 #include "collector/analysis/budget/unit_budget.h"
 #include "collector/analysis/budget/usual_cost.h"
 #include "collector/frameworks/kernel_operations.h"
@@ -70,10 +72,27 @@ void Series::add(std::span<const Operation> operations, Unit step, const Context
       waiting_.size() < 4 * policy::kShiftSteps ? kMaxSegmentsOfFewSteps : kMaxSegments;
   if (waiting_.size() < kMaxWaitingSteps && waiting_segments_ < max_segments) return;
   // Half stay, so that the last ones are never too few to tell what is usual.
-  const size_t half = (waiting_.size() + 1) / 2;
-  for (const Unit& one : std::span(waiting_).first(half)) waiting_segments_ -= one.segments.size();
-  judge(std::span(waiting_).first(half), context);
-  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<ptrdiff_t>(half));
+  judge_first((waiting_.size() + 1) / 2, context);
+}
+
+void Series::judge_first(size_t count, const Context& context) {
+  for (const Unit& one : std::span(waiting_).first(count)) waiting_segments_ -= one.segments.size();
+  judge(std::span(waiting_).first(count), context);
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<ptrdiff_t>(count));
+}
+
+void Series::judge_older(const Context& context) {
+  constexpr size_t kEnough = 8 * policy::kShiftSteps;
+  if (waiting_.size() >= 2 * kEnough) judge_first(waiting_.size() - kEnough, context);
+}
+
+void Series::forget_before(Nanos time) {
+  levels_.forget_before(time);
+  // So that the loop that runs now becomes the main one.
+  if (forgotten_before_ != 0) weight_ *= std::exp(-ratio(time - forgotten_before_, policy::kRecentPast));
+  forgotten_before_ = time;
+  waiting_.shrink_to_fit();
+  odd_.shrink_to_fit();
 }
 
 void Series::flush(const Context& context) {

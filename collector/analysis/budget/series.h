@@ -37,6 +37,9 @@ class Series {
   // Judges the steps that wait. Call it before `take_stalls` at the end.
   void flush(const Context& context);
   bool holds_many() const;
+  // Judges the older steps that wait, if they are enough to tell what is usual.
+  void judge_older(const Context& context);
+  void forget_before(Nanos time);
   // Adds the odd steps to the totals too. Initialisation must be up to date.
   std::vector<Stall> take_stalls(const Context& context);
 
@@ -79,6 +82,7 @@ class Series {
   };
 
   void judge(std::span<Unit> steps, const Context& context);
+  void judge_first(size_t count, const Context& context);
   void note_end(const Unit& step);
   void find_warmup_end(std::span<const Unit> steps);
   void add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context);
@@ -89,6 +93,7 @@ class Series {
   uint64_t count_ = 0;
   uint64_t launches_ = 0;
   double weight_ = 0;
+  Nanos forgotten_before_ = 0;
   uint64_t bounded_steps_ = 0;
   uint64_t steps_alike_ = 0;
   Place place_;  // of the latest step that has a stack

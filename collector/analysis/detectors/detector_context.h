@@ -16,12 +16,15 @@ struct DetectorContext {
   uint64_t steps;    // of the main loop
   Nanos usual_step;
   uint64_t warm_steps;
-  bool has_tf32;  // on the GPUs in use
+  bool has_tf32;        // on the GPUs in use
+  Nanos forgotten = 0;  // of the run, in which only some stalls are still known
 
   bool is_extra_call(NameId api) const {
     const auto made = other_calls.find(api);
     return made != other_calls.end() && !policy::is_most(made->second, steps);
   }
+
+  Nanos remembered_length() const { return run_length - std::min(forgotten, run_length); }
 };
 
 }  // namespace coldtrace

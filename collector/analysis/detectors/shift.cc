@@ -104,7 +104,7 @@ void add_to_finding(const Shift& shift, CauseShare why, Evidence evidence, std::
   finding.count += shift.all.steps;
   finding.causes[0].time = finding.lost = std::min(finding.lost + lost, kLatestTime);
   if (shift.median >= policy::kSeriousShift * shift.before->median &&
-      ratio(finding.lost, context.run_length) >= policy::kLargeShare)
+      ratio(finding.lost, context.remembered_length()) >= policy::kLargeShare)
     finding.severity = Severity::Warning;
   finding.worst = std::max(finding.worst, shift.all.worst);
   finding.after_warmup = finding.after_warmup || shift.all.interval.end > context.warm_since;

@@ -220,7 +220,7 @@ bool is_change_of_phase(const std::vector<Stall>& stalls, const DetectorContext&
 // Each rule holds all the more if the stalls grow longer or more frequent.
 bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period,
                 const DetectorContext& context) {
-  const Nanos run_length = context.run_length;
+  const Nanos run_length = context.remembered_length();
   const Nanos lost = total_loss(stalls);
   Nanos worst = 0;
   size_t standing_out = 0;

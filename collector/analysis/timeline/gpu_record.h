@@ -21,6 +21,10 @@ class GpuRecord {
     if (content.processes != 0) fewest_processes_ = std::min(fewest_processes_, content.processes);
   }
 
+  void forget_before(Nanos time) {
+    states_.erase(states_.begin(), std::ranges::lower_bound(states_, time, {}, &Reading::end));
+  }
+
   // Of the states in that time and next to it, the one with the most processes, if there were several.
   std::optional<reading::GpuState> shared(Interval interval) const {
     const auto state = extreme(interval, [](const reading::GpuState& one) { return one.processes; });

@@ -28,10 +28,27 @@ void HostRecord::add(const Reading& reading) {
     return;
   }
   std::deque<Reading>& kept = thread.readings[reading.kind];
-  kept.insert(std::ranges::upper_bound(kept, reading.end, {}, &Reading::end), reading);
+  const bool is_latest = kept.empty() || kept.back().end <= reading.end;
+  kept.insert(is_latest ? kept.end() : std::ranges::upper_bound(kept, reading.end, {}, &Reading::end),
+              reading);
   if (kept.size() <= kMaxReadings) return;
   thread.whole_since = std::max(thread.whole_since, kept.front().end);
   kept.pop_front();
+}
+
+// Calls are judged in order, so a search mostly ends near the last.
+std::deque<Reading>::const_iterator HostRecord::first_ending_after(const std::deque<Reading>& readings,
+                                                                   Nanos time, size_t& hint) {
+  constexpr size_t kNear = 2;
+  const size_t first = std::min(hint - std::min(hint, kNear), readings.size());
+  const size_t last = std::min(hint + kNear, readings.size());
+  const bool is_near = (first == 0 || readings[first - 1].end <= time) &&
+                       (last == readings.size() || readings[last].end > time);
+  const auto found = std::ranges::upper_bound(
+      readings.begin() + static_cast<ptrdiff_t>(is_near ? first : 0),
+      readings.begin() + static_cast<ptrdiff_t>(is_near ? last : readings.size()), time, {}, &Reading::end);
+  hint = found - readings.begin();
+  return found;
 }
 
 void HostRecord::add_collection(const Span& span) {

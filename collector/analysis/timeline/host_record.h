@@ -47,7 +47,8 @@ class HostRecord {
     if (found == threads_.end()) return;
     const auto kind = found->second.readings.find(Content::kKind);
     if (kind == found->second.readings.end()) return;
-    for (auto next = std::ranges::upper_bound(kind->second, interval.start, {}, &Reading::end);
+    for (auto next = first_ending_after(kind->second, interval.start,
+                                        found->second.hints[static_cast<size_t>(Content::kKind)]);
          next != kind->second.end() && next->start < interval.end; ++next) {
       visit(*next, next->template as<Content>());
     }
@@ -60,9 +61,14 @@ class HostRecord {
     IntervalSet watched;
     IntervalSet with_switches;
     std::map<ReadingKind, std::deque<Reading>> readings;  // by end
+    mutable std::array<size_t, static_cast<size_t>(ReadingKind::Last) + 1>
+        hints{};  // where the last search ended
     Nanos whole_since = 0;
     Nanos last_at = 0;
   };
+
+  static std::deque<Reading>::const_iterator first_ending_after(const std::deque<Reading>& readings,
+                                                                Nanos time, size_t& hint);
 
   template <typename Content>
   Nanos time_in(ThreadId thread, Interval interval) const;

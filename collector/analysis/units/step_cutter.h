@@ -22,6 +22,11 @@ class StepCutter {
 
   // Whether `cut` has anything to do yet.
   bool is_due(const LaneLog& log) const;
+  // Likewise, for a process that is known to be in its loop.
+  bool is_worth_cutting(const LaneLog& log) const {
+    return sequence_ || has_marked_step_ ||
+           log.operations.size() >= 2 * std::max<size_t>(operations_left_, 512);
+  }
   // Removes from the log what it emits. Unless `is_final`, it leaves what later operations may yet explain.
   void cut(LaneLog& log, bool is_final, const Context& context);
 

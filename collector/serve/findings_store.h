@@ -10,11 +10,11 @@
 namespace coldtrace {
 
 // What the service knows and tells. Any thread may use it.
-class Board {
+class FindingsStore {
  public:
   using Log = std::function<void(std::string_view line)>;
 
-  explicit Board(Log log) : log_(std::move(log)) {}
+  explicit FindingsStore(Log log) : log_(std::move(log)) {}
 
   void log(std::string_view line) const { log_(line); }
 
@@ -30,6 +30,16 @@ class Board {
   void note_saved(const std::vector<uint64_t>& ids, const std::string& trace);
   void note_removed(const std::string& trace);
 
+  struct Changes {
+    std::vector<LiveFinding> findings;
+    std::vector<uint64_t> withdrawn;
+    uint64_t last_id = 0;
+  };
+  void restore(std::vector<LiveFinding> findings, uint64_t last_id);
+  // Since the last time. Findings that have only recurred wait, unless they are asked for.
+  Changes take_changes(bool with_recurrences);
+  std::vector<LiveFinding> oldest_first() const;
+
   std::string metrics() const;
   std::string findings() const;
   std::string view_data() const;
@@ -44,6 +54,8 @@ class Board {
   Metrics metrics_;
   std::deque<LiveFinding> findings_;  // the latest, by id
   uint64_t last_id_ = 0;
+  std::set<uint64_t> changed_;
+  std::set<uint64_t> recurred_;
 };
 
 }  // namespace coldtrace

@@ -1,5 +1,6 @@
-#include "collector/serve/board.h"
+#include "collector/serve/findings_store.h"
 
+#include "collector/host/system.h"
 #include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/json_report.h"
@@ -9,7 +10,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostFindings = 1000;
+constexpr size_t kMaxFindings = 1000;
 
 std::string log_line(const LiveFinding& live) {
   const Finding& finding = live.finding();
@@ -28,75 +29,105 @@ std::string log_line(const LiveFinding& live) {
 
 // Short runs, each with its cold start, must not push out what a service has shown.
 void forget_one(std::deque<LiveFinding>& findings) {
-  const auto is_cold = [](const LiveFinding& live) { return !live.finding().after_warmup; };
+  const auto is_cold = [](const LiveFinding& live) { return !live.is_after_warmup(); };
   const bool mostly_cold = 2 * std::ranges::count_if(findings, is_cold) > std::ssize(findings);
   findings.erase(mostly_cold ? std::ranges::find_if(findings, is_cold) : findings.begin());
 }
 
 }  // namespace
 
-void Board::update(const std::function<void(Metrics&)>& change) {
+void FindingsStore::update(const std::function<void(Metrics&)>& change) {
   const std::lock_guard lock(mutex_);
   change(metrics_);
 }
 
-void Board::add(const std::string& program, const ProgramMetrics& news) {
-  update([&](Metrics& metrics) { metrics.of(program).add(news); });
+void FindingsStore::add(const std::string& program, const ProgramMetrics& news) {
+  update([&](Metrics& metrics) { metrics.of(program, monotonic_now()).add(news); });
 }
 
-uint64_t Board::post(LiveFinding finding) {
+uint64_t FindingsStore::post(LiveFinding finding) {
   {
     const std::lock_guard lock(mutex_);
     finding.id = ++last_id_;
     findings_.push_back(finding);
-    if (findings_.size() > kMostFindings) forget_one(findings_);
+    changed_.insert(finding.id);
+    if (findings_.size() > kMaxFindings) forget_one(findings_);
   }
   log(log_line(finding));
   return finding.id;
 }
 
-void Board::refresh(uint64_t id, Report report, Nanos seen_at) {
+void FindingsStore::refresh(uint64_t id, Report report, Nanos seen_at) {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
   if (found == findings_.end()) return;
   found->report = std::move(report);
   found->last_seen_at = seen_at;
+  recurred_.insert(id);
 }
 
-void Board::withdraw(uint64_t id) {
+void FindingsStore::withdraw(uint64_t id) {
   const std::lock_guard lock(mutex_);
   std::erase_if(findings_, [id](const LiveFinding& finding) { return finding.id == id; });
+  changed_.insert(id);
 }
 
-void Board::note_saved(const std::vector<uint64_t>& ids, const std::string& trace) {
+void FindingsStore::note_saved(const std::vector<uint64_t>& ids, const std::string& trace) {
   const std::lock_guard lock(mutex_);
   for (LiveFinding& finding : findings_) {
     if (std::ranges::find(ids, finding.id) != ids.end()) finding.trace = trace;
   }
+  changed_.insert(ids.begin(), ids.end());
 }
 
-void Board::note_removed(const std::string& trace) {
+void FindingsStore::note_removed(const std::string& trace) {
   const std::lock_guard lock(mutex_);
   for (LiveFinding& finding : findings_) {
     if (finding.trace == trace) finding.trace.clear();
   }
 }
 
-std::string Board::metrics() const {
+void FindingsStore::restore(std::vector<LiveFinding> findings, uint64_t last_id) {
+  const std::lock_guard lock(mutex_);
+  last_id_ = last_id;
+  for (LiveFinding& finding : findings) {
+    findings_.push_back(std::move(finding));
+    if (findings_.size() > kMaxFindings) forget_one(findings_);
+  }
+}
+
+FindingsStore::Changes FindingsStore::take_changes(bool with_recurrences) {
+  const std::lock_guard lock(mutex_);
+  if (with_recurrences) changed_.merge(std::exchange(recurred_, {}));
+  Changes changes{.last_id = last_id_};
+  for (const uint64_t id : std::exchange(changed_, {})) {
+    const auto found = std::ranges::lower_bound(findings_, id, {}, &LiveFinding::id);
+    found != findings_.end() && found->id == id ? changes.findings.push_back(*found)
+                                                : changes.withdrawn.push_back(id);
+  }
+  return changes;
+}
+
+std::vector<LiveFinding> FindingsStore::oldest_first() const {
+  const std::lock_guard lock(mutex_);
+  return {findings_.begin(), findings_.end()};
+}
+
+std::string FindingsStore::metrics() const {
   std::unique_lock lock(mutex_);
   const Metrics copy = metrics_;
   lock.unlock();
   return metrics_text(copy);
 }
 
-std::vector<LiveFinding> Board::newest_first() const {
+std::vector<LiveFinding> FindingsStore::newest_first() const {
   const std::lock_guard lock(mutex_);
   return {findings_.rbegin(), findings_.rend()};
 }
 
-std::string Board::findings() const { return json_live_findings(newest_first()); }
+std::string FindingsStore::findings() const { return json_live_findings(newest_first()); }
 
-std::string Board::view_data() const {
+std::string FindingsStore::view_data() const {
   std::unique_lock lock(mutex_);
   int64_t processes = 0;
   for (const auto& [name, program] : metrics_.programs) processes += program.processes;
@@ -104,7 +135,7 @@ std::string Board::view_data() const {
   return live_view_data(newest_first(), processes);
 }
 
-std::string Board::trace_of(uint64_t id) const {
+std::string FindingsStore::trace_of(uint64_t id) const {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
   return found != findings_.end() ? found->trace : "";
