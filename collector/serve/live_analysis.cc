@@ -13,6 +13,7 @@ constexpr Nanos kLongStandingInterval = 2 * kSecond;
 constexpr Nanos kRarityAfterNews = 200;
 constexpr Nanos kRoutineRarity = 400;
 constexpr Nanos kLongestReviewInterval = 30 * kSecond;
+constexpr Nanos kCatchUpInterval = 2500 * kMillisecond;
 constexpr Nanos kAgingInterval = 120 * kSecond;
 // A stall is judged once it has left the reorder window, and its step has ended.
 constexpr Nanos kTimeToJudge = policy::kReorderWindow + LiveAnalysis::kBatchInterval + kSecond / 2;
@@ -54,6 +55,10 @@ void LiveAnalysis::consume(Batch batch) {
   recorder_->consume(batch);
   analysis_->consume(std::move(batch));
   if (ends_stretch) return finish();
+  if (now > caught_up_at_ + kCatchUpInterval) {
+    analysis_->catch_up();
+    caught_up_at_ = now;
+  }
   if (!ends_at_hole) return;
   // The hole would pass for a stall.
   review(true);
@@ -152,7 +157,6 @@ void LiveAnalysis::age() {
 }
 
 void LiveAnalysis::review(bool is_last) {
-  if (!is_last) analysis_->catch_up();
   const Nanos start = own_processor_time();
   std::vector<Finding> findings;
   const ProcessSummary process = is_last ? analysis_->finish(findings) : analysis_->so_far(findings);

@@ -70,6 +70,7 @@ class LiveAnalysis {
   bool has_unreviewed_calls_ = false;
   Nanos last_call_at_ = 0;
   Nanos reviewed_at_ = 0;
+  Nanos caught_up_at_ = 0;
   Nanos age_at_ = 0;
   Nanos share_at_ = 0;
   Nanos review_cost_ = 0;

@@ -20,6 +20,10 @@ def resident_mb(pid):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def launches_read(server):
+    return server.metric("call_duration_seconds_count", call="launch")
+
+
 @contextlib.contextmanager
 def server_in_new_folder():
     before = os.getcwd()
@@ -39,16 +43,18 @@ def clients(server, count, arguments):
 
 
 def print_serve(settle_s=20, measure_s=40):
-    print("\n| Clients | Share of a core | Threads | Memory, MB | Dropped |\n|---|---|---|---|---|")
+    print("\n| Clients | Launches read a second | Share of a core | Threads | Memory, MB | Dropped |\n" + "|---" * 6 + "|")
     for name, count, arguments in (("20 at 100 Hz, each stalling twice a second", 20, BUSY), ("20 idle", 20, IDLE),
                                    ("200 at 100 Hz", 200, QUIET)):
         with server_in_new_folder() as server, clients(server, count, arguments):
             pid = server.process.pid
             time.sleep(settle_s)
-            before = processor_seconds(pid)
+            before, launches = processor_seconds(pid), -launches_read(server)
             time.sleep(measure_s)
             share = (processor_seconds(pid) - before) / measure_s
-            print(f"| {name} | {share:.2%} | {len(os.listdir(f'/proc/{pid}/task'))} | {resident_mb(pid):.0f} | "
+            launches += launches_read(server)
+            print(f"| {name} | {launches / measure_s:,.0f} | {share:.2%} | "
+                  f"{len(os.listdir(f'/proc/{pid}/task'))} | {resident_mb(pid):.0f} | "
                   f"{server.metric('dropped_events_total'):.0f} |")
 
 
