@@ -67,7 +67,8 @@ def table(groups: Mapping[str, Counter[str]], rules: Sequence[int]) -> str:
     columns = [*OUTCOMES, *(f"Breaks {rule}" for rule in rules)]
     rows = {**groups, "All": sum(groups.values(), Counter[str]())}
     lines = [["Cases", *columns, "Not wrong at `light`"],
-             *([group, *(str(counts[column]) for column in columns), f"{counts['Light, not wrong']} of {counts['Light']}"]
+             *([group, *(str(counts[column]) for column in columns),
+                f"{counts['Light, not wrong']} of {counts['Light']}"]
                for group, counts in rows.items())]
     header, *body = (f"| {' | '.join(line)} |" for line in lines)
     return "\n".join([header, "|---" * len(lines[0]) + "|", *body])

@@ -150,7 +150,8 @@ def test_rank_that_the_other_waits_for(standin):
 def test_ranks_that_call_different_collectives(standin):
     _, (hang,) = recorded_hang(*two_ranks("waits", "gathers"), env=standin, times=2)
     assert (hang["rank"], hang["mismatch"], hang["culprit_known"]) == (1, "differs", True)
-    assert [(call["name"], call["bytes"]) for call in hang["calls"]] == [("ncclAllGather", 512), ("ncclAllReduce", 4096)]
+    calls = [(call["name"], call["bytes"]) for call in hang["calls"]]
+    assert calls == [("ncclAllGather", 512), ("ncclAllReduce", 4096)]
 
 
 def test_rank_that_exits_early(standin):
@@ -201,7 +202,8 @@ def test_attach_to_a_process_that_hangs_already(standin, level, mode, words):
 
 
 def test_attach_to_several_ranks(standin):
-    with paused(RANK, 0, 9, "waits", env=standin) as (first, _), paused(RANK, 1, 9, "blocks", env=standin) as (second, _):
+    with (paused(RANK, 0, 9, "waits", env=standin) as (first, _),
+          paused(RANK, 1, 9, "blocks", env=standin) as (second, _)):
         result = run(COLDTRACE, "attach", first.pid, second.pid)
         if "cannot read" in result.stderr:
             pytest.skip("needs the right to ptrace")

@@ -32,7 +32,8 @@ def print_collectives(copies=3, rounds=15, start_up_s=25):
     start = time.monotonic() + start_up_s
     with contextlib.ExitStack() as stack:
         jobs = [stack.enter_context(started(
-            sys.executable, TESTS / "real/launch_ranks.py", 2, sys.executable, TESTS / "bench/two_ranks.py", start, slot,
+            sys.executable, TESTS / "real/launch_ranks.py", 2,
+            sys.executable, TESTS / "bench/two_ranks.py", start, slot,
             len(order), rounds, env={**MODES[mode], "NCCL_SOCKET_IFNAME": "lo"})) for slot, mode in enumerate(order)]
         steps = [json.loads(job.communicate()[0].splitlines()[-1])["step_ms"] for job in jobs]
     for mode in MODES:

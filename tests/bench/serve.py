@@ -43,7 +43,8 @@ def clients(server, count, arguments):
 
 
 def print_serve(settle_s=20, measure_s=40):
-    print("\n| Clients | Launches read a second | Share of a core | Threads | Memory, MB | Dropped |\n" + "|---" * 6 + "|")
+    print("\n| Clients | Launches read a second | Share of a core | Threads | Memory, MB | Dropped |")
+    print("|---" * 6 + "|")
     for name, count, arguments in (("20 at 100 Hz, each stalling twice a second", 20, BUSY), ("20 idle", 20, IDLE),
                                    ("200 at 100 Hz", 200, QUIET)):
         with server_in_new_folder() as server, clients(server, count, arguments):
@@ -68,7 +69,8 @@ def print_soak(minutes=30, jobs=1200):
                 time.sleep(max(start + 60 * minutes * job / jobs - time.monotonic(), 0))
                 if job % (jobs // 6) == 0:
                     used, before = processor_seconds(pid) - before, processor_seconds(pid)
-                    print(f"| After {minutes * job // jobs} minutes | {used / (10 * minutes):.1%} | {resident_mb(pid):.0f} |")
+                    print(f"| After {minutes * job // jobs} minutes | {used / (10 * minutes):.1%} "
+                          f"| {resident_mb(pid):.0f} |")
         wait_until(lambda: server.metric("processes") == 0)
         time.sleep(5)
         print(f"| After all have left | | {resident_mb(pid):.0f} |")

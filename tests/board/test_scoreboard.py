@@ -54,7 +54,8 @@ def board(*words):
 def test_table():
     result = board("--rules", "1-2", "F1")
     assert (result.returncode, result.stdout.splitlines()[2:]) == (0, [
-        "| First calls | 4 | 0 | 0 | 0 | 0 | 0 | 2 of 2 |", "| Healthy and fixed programs | 2 | 0 | 0 | 0 | 0 | 0 | 1 of 1 |",
+        "| First calls | 4 | 0 | 0 | 0 | 0 | 0 | 2 of 2 |",
+        "| Healthy and fixed programs | 2 | 0 | 0 | 0 | 0 | 0 | 1 of 1 |",
         "| All | 6 | 0 | 0 | 0 | 0 | 0 | 3 of 3 |"])
 
 

@@ -118,7 +118,8 @@ def faults(case, report):
     if len(hangs) != (kind == "hang"):
         return [f"{len(hangs)} hangs"]
     if kind == "hang":
-        return [*_hang_faults(case, hangs[0]), *(_stall_faults(case, findings) if "earlier_stalls" in case.label else [])]
+        earlier = _stall_faults(case, findings) if "earlier_stalls" in case.label else []
+        return [*_hang_faults(case, hangs[0]), *earlier]
     if len(late) != (kind == "late-rank"):
         return [f"{len(late)} late ranks"]
     return list(_late_rank_faults(case, late[0])) if late else []

@@ -77,7 +77,8 @@ def run(case, way, attaches, root, work):
         if case.label["kind"] == "hang" and wait_for(lambda: '"trouble"' in output.read_text(), TIMEOUT_S):
             began = time.monotonic()
             ranks = ranks_under(job.pid, case.label["program"])
-            if way != "untraced" and wait_for(lambda: "Hang" in errors.read_text() or "Deadlock" in errors.read_text(), 8):
+            if way != "untraced" and wait_for(
+                    lambda: "Hang" in errors.read_text() or "Deadlock" in errors.read_text(), 8):
                 seen["told_after_s"] = time.monotonic() - began
             if attaches:
                 asked = time.monotonic()

@@ -82,7 +82,8 @@ def test_two_jobs_of_one_program_stay_apart():
 def test_large_constructed_job_fits_one_screen():
     text = run(COLDTRACE, "report", construct(1024, 517, 3000)).stdout
     assert len(text.splitlines()) <= 24 and "Job constructed: 1,024 ranks on 128 hosts" in text
-    assert re.search(r"^1\. Late rank: 1,023 ranks wait 3(\.0\d)? ms .*constructed.py:20, rank 517$", text, re.MULTILINE)
+    assert re.search(r"^1\. Late rank: 1,023 ranks wait 3(\.0\d)? ms .*constructed.py:20, rank 517$",
+                     text, re.MULTILINE)
 
 
 def test_collective_is_split_into_waiting_and_transfer():
