@@ -13,7 +13,11 @@ namespace coldtrace {
 
 template <typename Region>
 auto writers_in_use(Region& region) {
-  return std::span(region.writers).first(std::min(region.header.writers_used.load(), ring::kWriters));
+  // A count that a wild write has changed must not hide any ring, so then all are read.
+  const uint32_t stored = region.header.writers_used;
+  const uint32_t used = stored & 0xffff;
+  const bool is_whole = used != 0 && stored >> 16 == used;
+  return std::span(region.writers).first(is_whole ? std::min(used, ring::kWriters) : ring::kWriters);
 }
 
 class RingReader {

@@ -78,8 +78,8 @@ void add_victims(const Hang& detail, std::vector<std::string>& lines) {
                                (victim.sequence != 0 ? " #" + std::to_string(victim.sequence) : "");
       const bool is_one_place = where.empty() || !victim.collective->site;
       where = where.empty() ? call + at(victim.wait.place())
-                            : where + at(victim.wait.place()) + ", for " + call +
-                                  (is_one_place ? "" : at(victim.collective->site));
+                            : fmt::format("{}{}, for {}{}", where, at(victim.wait.place()), call,
+                                          is_one_place ? "" : at(victim.collective->site));
     } else {
       where = (where.empty() ? "a collective" : where) + at(victim.wait.place());
     }

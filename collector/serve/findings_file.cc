@@ -27,7 +27,7 @@ bool write_whole(int file, std::string_view text) {
 }  // namespace
 
 FindingsFile::FindingsFile(const std::string& folder, FindingsStore& store)
-    : path_(std::filesystem::absolute(folder) / "findings.jsonl"),
+    : path_(std::filesystem::path(folder) / "findings.jsonl"),
       store_(store),
       folder_lock_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   if (flock(folder_lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
