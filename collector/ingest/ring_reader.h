@@ -16,7 +16,8 @@ auto writers_in_use(Region& region) {
   // A count that a wild write has changed must not hide any ring, so then all are read.
   const uint32_t stored = region.header.writers_used;
   const uint32_t used = stored & 0xffff;
-  const bool is_whole = used != 0 && stored >> 16 == used;
+  // So they are at exit, where a wild write to the unused ones then shows.
+  const bool is_whole = used != 0 && stored >> 16 == used && region.header.exit_began_at == 0;
   return std::span(region.writers).first(is_whole ? std::min(used, ring::kWriters) : ring::kWriters);
 }
 
