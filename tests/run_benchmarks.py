@@ -11,15 +11,23 @@ from bench.attaching import print_attaching
 from bench.cold_start import print_budgets, print_stalls, print_starts
 from bench.jobs import print_collectives, print_jobs
 from bench.serve import print_serve, print_soak
-from bench.workers import generation, take_turns
+from bench.watched_service import print_watched_service
+from bench.workers import WORST, generation, take_turns
 from harness import (AGENT, COLDTRACE, LIGHT, PRELOAD, TESTS, TREE, find_nsys, has_gpu, measurements, report, run,
                      seconds_and_megabytes)
 from opencl.vendors import PROGRAMS, only_vendor
 from profiles import write_large_profile
 
 TOOLS = TREE / "testing"
-MODES = {"untraced": [], **{level: ["env", f"LD_PRELOAD={AGENT}", f"COLDTRACE_LEVEL={level}",
-                                    f"COLDTRACE_OUTPUT={level}.%p.ctrace"] for level in ("light", "full")}}
+
+
+def preloaded(name, level, *settings):
+    return ["env", f"LD_PRELOAD={AGENT}", f"COLDTRACE_LEVEL={level}", f"COLDTRACE_OUTPUT={name}.%p.ctrace", *settings]
+
+
+# The control is untraced too, and shows how much processes differ by themselves.
+MODES = {"untraced": [], "control": [], "unsampled": preloaded("unsampled", "light", "COLDTRACE_SAMPLE=0"),
+         **{level: preloaded(level, level) for level in ("light", "full")}}
 if find_nsys():
     MODES["nsys"] = [find_nsys(), "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "nsys.%p"]
 
@@ -38,11 +46,11 @@ def added(mode):
     return lambda samples: statistics.median(sample[mode] - sample["untraced"] for sample in samples)
 
 
-def print_table(rows):
+def print_table(modes, rows):
     """Each row is a title, decimal places, and one {mode: figure} for each generation."""
-    traced = list(MODES)[1:]
+    traced = list(modes)[1:]
     print("\n| | untraced |", " | ".join(f"{mode} adds" for mode in traced), "|")
-    print("|---" * (len(MODES) + 1) + "|")
+    print("|---" * (len(modes) + 1) + "|")
     for title, digits, samples in rows:
         plain = statistics.median(sample["untraced"] for sample in samples)
         cells = " | ".join(cell(added(mode), samples, digits) for mode in traced)
@@ -61,15 +69,16 @@ def bench_launches(generations=13):
         with generation(MODES, [TOOLS / "bench_launches"], one_by_one=True) as (workers, folder):
             for name, rounds in ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 1):
                 results[name].append(take_turns(workers, name, rounds))
-            results["worst"].append(take_turns(workers, "long-loop", 1, field=1))
+            results["worst"].append(take_turns(workers, "long-loop", 1, WORST))
             results["memory"].append({mode: worker.megabytes() for mode, worker in workers.items()})
             for level in "light", "full":
                 results[level].append(own_start_up(next(Path(folder).glob(f"{level}.*.ctrace"))))
-    print_table([("Launch, µs", 2, results["launch"]), ("Two-kernel loop, µs a step", 1, results["loop"]),
-                 ("Its worst step of 30,000, µs", 0, results["worst"]),
-                 ("Launch on each of 8 threads, µs", 2, results["threads"]),
-                 ("100-node graph, launch to finish, µs", 1, results["graph"]),
-                 ("Resident memory, MB", 0, results["memory"])])
+    print_table(MODES, [
+        ("Launch, µs", 2, results["launch"]), ("Two-kernel loop, µs a step", 1, results["loop"]),
+        ("Its worst step of 30,000, µs", 0, results["worst"]),
+        ("Launch on each of 8 threads, µs", 2, results["threads"]),
+        ("100-node graph, launch to finish, µs", 2, results["graph"]),
+        ("Resident memory, MB", 0, results["memory"])])
     for level in "light", "full":
         print(f"\n`{level}` adds to start-up: {cell(statistics.median, results[level], 1)} ms")
 
@@ -91,17 +100,18 @@ def bench_memory():
 def bench_torch(generations=2, copies=4):
     """PyTorch starts slowly, so several sets of workers start side by side."""
     results = defaultdict(list)
-    modes = {(mode, copy): prefix for mode, prefix in MODES.items() for copy in range(copies)}
+    ways = {**MODES, "torch.profiler": ["env", "BENCH_PROFILER=1"]}
+    modes = {(mode, copy): prefix for mode, prefix in ways.items() for copy in range(copies)}
     for _ in range(generations):
         with generation(modes, [sys.executable, TESTS / "bench/torch_steps.py"], one_by_one=False) as (workers, folder):
             yardstick = statistics.median(take_turns(workers, "yardstick", 2).values())
             for name, rounds, unit in ("infer", 24, yardstick), ("train", 5, 1):
                 figures = take_turns(workers, name, rounds)
-                results[name] += [{mode: figures[mode, copy] * unit / 1000 for mode in MODES} for copy in range(copies)]
+                results[name] += [{mode: figures[mode, copy] * unit / 1000 for mode in ways} for copy in range(copies)]
             trace = next(Path(folder).glob("full.*.ctrace"))
             size = trace.stat().st_size / report(trace)["trace"]["events"]
-    print_table([("Batch-1 eager PyTorch step, ms", 2, results["infer"]),
-                 ("GPU-bound training step, ms", 2, results["train"])])
+    print_table(ways, [("Batch-1 eager PyTorch step, ms", 2, results["infer"]),
+                       ("GPU-bound training step, ms", 2, results["train"])])
     print(f"\nTrace of the PyTorch steps: {size:.1f} bytes an event")
 
 
@@ -174,14 +184,14 @@ def bench_opencl(generations=9):
 
 bench_stalls, bench_starts, bench_budgets = print_stalls, print_starts, print_budgets
 bench_jobs, bench_collectives = print_jobs, print_collectives
-bench_serve, bench_soak = print_serve, print_soak
+bench_serve, bench_soak, bench_service = print_serve, print_soak, print_watched_service
 PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach", "stalls", "starts", "budgets",
-         "jobs", "collectives", "serve", "soak"]
+         "jobs", "collectives", "serve", "soak", "service"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
-    needs_torch = part in ("torch", "attach", "starts", "budgets", "collectives")
+    needs_torch = part in ("torch", "attach", "starts", "budgets", "collectives", "service")
     needs_gpu = part not in ("cpu", "files", "opencl", "jobs", "serve", "soak")
     if needs_gpu and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))

@@ -1,9 +1,10 @@
 // A benchmark worker. For each workload named on a line of standard input, it runs one short round
-// and prints the round's median and worst sample in microseconds.
+// and prints the round's mean and worst sample in microseconds.
 #include <sched.h>
 #include <unistd.h>
 
 #include <iostream>
+#include <numeric>
 #include <thread>
 
 #include "tests/cases/case.cuh"
@@ -98,7 +99,8 @@ int main() {
         damp<<<1, 32, 0, stream>>>(memory);
       });
     }
-    std::printf("result %f %f\n", median(samples), *std::max_element(samples.begin(), samples.end()));
+    const double mean = std::reduce(samples.begin(), samples.end()) / static_cast<double>(samples.size());
+    std::printf("result %f %f\n", mean, *std::max_element(samples.begin(), samples.end()));
     std::fflush(stdout);
   }
 }

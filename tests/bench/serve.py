@@ -25,12 +25,12 @@ def launches_read(server):
 
 
 @contextlib.contextmanager
-def server_in_new_folder():
+def server_in_new_folder(env=STANDIN):
     before = os.getcwd()
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         os.chdir(folder)
         stack.callback(os.chdir, before)
-        yield stack.enter_context(serving(env=STANDIN))
+        yield stack.enter_context(serving(env=env))
 
 
 @contextlib.contextmanager

@@ -58,7 +58,11 @@ WORKLOADS = {
 }
 WORKLOADS["infer"]()
 train()
+if "BENCH_PROFILER" in os.environ:
+    # Its cheapest setting with device times. Operators on the CPU would slow the yardstick too.
+    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+    profiler.start()
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 for line in sys.stdin:
     result = WORKLOADS[line.strip()]()
-    print("result", statistics.median(result), max(result), flush=True)
+    print("result", statistics.fmean(result), max(result), flush=True)

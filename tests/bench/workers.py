@@ -14,6 +14,9 @@ import tempfile
 import time
 from collections import defaultdict
 
+# What a worker tells of a round. Its median would leave out the cost of the few launches that are sampled.
+MEAN, WORST = 0, 1
+
 
 class Worker:
     def __init__(self, prefix, command, folder):
@@ -21,7 +24,7 @@ class Worker:
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     def ask(self, workload):
-        """Returns the median and the worst of one round."""
+        """Returns the mean and the worst of one round."""
         print(workload, file=self.process.stdin, flush=True)
         for line in self.process.stdout:
             if line.startswith("result "):
@@ -61,7 +64,7 @@ def generation(modes, command, one_by_one):
                 worker.stop(deadline)
 
 
-def take_turns(workers, workload, rounds, field=0):
+def take_turns(workers, workload, rounds, field=MEAN):
     """Returns each mode's median over the rounds."""
     results = defaultdict(list)
     for _ in range(rounds):
