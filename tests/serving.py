@@ -28,8 +28,8 @@ class Server:
     def __init__(self, process, log):
         self.process = process
         self.log = log.read_text
-        wait_until(lambda: "\n" in self.log())
-        self.address = re.match(r"coldtrace: serving http://(\S+)/ ", self.log())[1]
+        wait_until(lambda: "/metrics" in self.log() or process.poll() is not None)
+        self.address = re.search(r"^coldtrace: serving http://(\S+)/ ", self.log(), re.MULTILINE)[1]
         self.port = self.address.rsplit(":", 1)[1]
 
     def page(self, path):

@@ -399,7 +399,7 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
                     {record_.definitions, record_.gpus, attributor_.other_calls(), warm,
                      std::max(last_work_at, summary.first_at) - summary.warm_since.value_or(summary.first_at),
                      main != nullptr ? main->count() : 0, summary.steps ? summary.steps->p50 : 0,
-                     summary.steps ? summary.steps->timed : 0, has_tf32(summary.info),
+                     summary.steps ? summary.steps->timed : 0, has_tf32(summary.info), forgotten_before_,
                      std::max<Nanos>(forgotten_before_ - summary.warm_since.value_or(summary.first_at), 0)}));
   if (summary.steps) explain_misses(summary.steps->misses, std::span(findings).subspan(first));
   if (summary.requests) name_initialisation(*summary.requests, results.init);

@@ -50,6 +50,7 @@ StoredFindings read_stored_findings(std::string_view text) {
       take_line(Json::parse(line), stored, findings);
     } catch (const Json::exception&) {
       stored.was_closed = false;
+      stored.is_damaged = stored.is_damaged || !text.empty() || stored.last_id == 0;
     }
   }
   for (auto& [id, finding] : findings) stored.findings.push_back(std::move(finding));

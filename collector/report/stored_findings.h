@@ -11,6 +11,7 @@ struct StoredFindings {
   std::vector<LiveFinding> findings;  // by id
   uint64_t last_id = 0;
   bool was_closed = false;
+  bool is_damaged = false;  // A kill can cut the last line short, which does not count.
   bool is_of_later_release = false;
 };
 

@@ -81,12 +81,8 @@ FindingWatch::News FindingWatch::take_in(const ProcessSummary& process, std::vec
     if (raise_to(known.count, count.mapped()) == 0 && !is_new) continue;
     const ProgramMetrics::Topic topic{kind_name(finding), finding.leading_cause()};
     metrics.last_seen_at[{topic, finding.after_warmup}] = now;
-    Report report{{process}, {finding}};
-    if (!is_new) {
-      findings_store_.refresh(known.id, std::move(report), now);
-      continue;
-    }
-    known.id = findings_store_.post({0, std::move(report), owner_, now, now});
+    if (!is_new && findings_store_.refresh(known.id, {{process}, {finding}}, now)) continue;
+    known.id = findings_store_.post({0, {{process}, {finding}}, owner_, now, now});
     known.worst = finding.worst;
     ++metrics.findings[topic];
     news.ids.push_back(known.id);

@@ -39,14 +39,25 @@ FindingsFile::FindingsFile(const std::string& folder, FindingsStore& store)
 }
 
 void FindingsFile::load() {
-  if (access(path_.c_str(), R_OK) != 0 && errno != ENOENT)
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path_, error);
+  if (error == std::errc::no_such_file_or_directory) return;
+  const std::string text = read_text(path_);
+  if (text.size() != size)
     throw std::runtime_error("cannot read " + path_.string() + " (" + std::strerror(errno) +
                              "); let this user read it, or move it away");
-  StoredFindings stored = read_stored_findings(read_text(path_));
+  StoredFindings stored = read_stored_findings(text);
   if (stored.is_of_later_release)
     throw std::runtime_error(path_.string() + " is from a later coldtrace; use that, or move the file away");
   for (LiveFinding& finding : stored.findings) {
     if (access(finding.trace.c_str(), F_OK) != 0) finding.trace.clear();
+  }
+  if (stored.is_damaged) {
+    const std::string kept = path_.string() + ".damaged";
+    std::filesystem::rename(path_, kept);
+    store_.log(path_.string() + " is damaged, so some findings may be missing; it is kept as " + kept);
+    // No earlier id can have been so high, so no old link opens another finding.
+    if (stored.last_id == 0) stored.last_id = realtime_now() / kSecond;
   }
   const bool was_killed = stored.last_id != 0 && !stored.was_closed;
   is_stale_ = stored.last_id != 0;

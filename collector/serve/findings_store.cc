@@ -31,7 +31,9 @@ std::string log_line(const LiveFinding& live) {
 void forget_one(std::deque<LiveFinding>& findings) {
   const auto is_cold = [](const LiveFinding& live) { return !live.is_after_warmup(); };
   const bool mostly_cold = 2 * std::ranges::count_if(findings, is_cold) > std::ssize(findings);
-  findings.erase(mostly_cold ? std::ranges::find_if(findings, is_cold) : findings.begin());
+  findings.erase(std::ranges::min_element(findings, {}, [&](const LiveFinding& live) {
+    return std::pair(mostly_cold && !is_cold(live), live.last_seen_at);
+  }));
 }
 
 }  // namespace
@@ -57,13 +59,14 @@ uint64_t FindingsStore::post(LiveFinding finding) {
   return finding.id;
 }
 
-void FindingsStore::refresh(uint64_t id, Report report, Nanos seen_at) {
+bool FindingsStore::refresh(uint64_t id, Report report, Nanos seen_at) {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
-  if (found == findings_.end()) return;
+  if (found == findings_.end()) return false;
   found->report = std::move(report);
   found->last_seen_at = seen_at;
   recurred_.insert(id);
+  return true;
 }
 
 void FindingsStore::withdraw(uint64_t id) {

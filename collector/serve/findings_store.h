@@ -23,8 +23,8 @@ class FindingsStore {
 
   // Logs a new finding, and returns its id.
   uint64_t post(LiveFinding finding);
-  // For one that has recurred.
-  void refresh(uint64_t id, Report report, Nanos seen_at);
+  // For one that has recurred. False if it has made room for later ones.
+  bool refresh(uint64_t id, Report report, Nanos seen_at);
   // For one that has turned out to be something else.
   void withdraw(uint64_t id);
   void note_saved(const std::vector<uint64_t>& ids, const std::string& trace);

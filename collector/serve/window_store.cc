@@ -123,8 +123,8 @@ void WindowStore::write(const Job& job) {
   });
   std::string ids;
   for (const uint64_t id : job.findings) ids += (ids.empty() ? "" : ", ") + std::to_string(id);
-  findings_store_.log("saved the window around finding " + ids + "; see coldtrace report " +
-                      shell_word(path.string()));
+  findings_store_.log("saved the window " + (ids.empty() ? "of a waiting rank" : "around finding " + ids) +
+                      "; see coldtrace report " + shell_word(path.string()));
 }
 
 // It looks afresh each time, since people move and remove traces.

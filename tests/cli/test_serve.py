@@ -257,6 +257,18 @@ def test_findings_of_format_1_open_though_the_last_line_is_cut():
         assert second.returncode == 2 and "its own --dir" in second.stderr
 
 
+@pytest.mark.parametrize("kept", [0, 1])
+def test_damaged_findings_are_kept_and_no_id_is_used_again(standin, kept):
+    FINDINGS.parent.mkdir()
+    damaged = "\0" * 100 + "\n" + kept * (TESTS / "cli/findings.v1.jsonl").read_text()
+    FINDINGS.write_text(damaged)
+    with serving(env=standin) as server:
+        assert "is damaged" in server.log() and len(server.findings()) == 2 * kept
+        run(HAZARDS / "steady", env={**standin, **client()})
+        assert wait_until(lambda: server.findings()[:-2 if kept else None])[0]["id"] > 2
+    assert Path(f"{FINDINGS}.damaged").read_text() == damaged
+
+
 def test_findings_of_a_later_release_are_left_alone():
     FINDINGS.parent.mkdir()
     FINDINGS.write_text('{"format":2}\n')

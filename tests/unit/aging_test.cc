@@ -64,5 +64,17 @@ TEST_CASE("a frequent spike counts only its recent stalls, and stays a warning")
   CHECK(found[0].count == Approx(120).margin(10));
 }
 
+TEST_CASE("old stalls are not held against the length of the recent past") {
+  Nanos next = 800 * kSecond;
+  const std::vector<Finding> found = latest_warnings(service(6 * kHour, [&](Script& script, int) {
+    script.light = true;
+    if (script.now < next) return;
+    next += 800 * kSecond;
+    script.launch("b", ms(100));
+    script.sync(10 * kSecond);
+  }));
+  CHECK(found.size() == 1);
+}
+
 }  // namespace
 }  // namespace coldtrace

@@ -16,8 +16,9 @@ struct DetectorContext {
   uint64_t steps;    // of the main loop
   Nanos usual_step;
   uint64_t warm_steps;
-  bool has_tf32;        // on the GPUs in use
-  Nanos forgotten = 0;  // of the run, in which only some stalls are still known
+  bool has_tf32;               // on the GPUs in use
+  Nanos forgotten_before = 0;  // Only some of the earlier stalls are still known.
+  Nanos forgotten = 0;         // how much of the run that is
 
   bool is_extra_call(NameId api) const {
     const auto made = other_calls.find(api);

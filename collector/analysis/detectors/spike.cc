@@ -220,20 +220,22 @@ bool is_change_of_phase(const std::vector<Stall>& stalls, const DetectorContext&
 // Each rule holds all the more if the stalls grow longer or more frequent.
 bool is_serious(const std::vector<Stall>& stalls, const std::optional<Period>& period,
                 const DetectorContext& context) {
-  const Nanos run_length = context.remembered_length();
   const Nanos lost = total_loss(stalls);
+  Nanos lost_lately = 0;
   Nanos worst = 0;
   size_t standing_out = 0;
   for (const Stall& stall : stalls) {
     worst = std::max(worst, stands_out(stall) ? stall.lost() : 0);
     standing_out += stands_out(stall) ? 1 : 0;
+    if (stall.interval.end >= context.forgotten_before)
+      lost_lately = std::min(lost_lately + stall.lost(), kLatestTime);
   }
+  const double share = ratio(lost_lately, context.remembered_length());
   if (worst < policy::kSeriousUnexplained && is_change_of_phase(stalls, context)) return false;
   // Heavier work comes with the step count, and a full queue takes most of the time. A timer is neither.
   if (std::ranges::all_of(stalls, &Stall::may_be_device) &&
-      (!period || period->steps || ratio(lost, run_length) > policy::kMinCauseShare))
+      (!period || period->steps || share > policy::kMinCauseShare))
     return false;
-  const double share = ratio(lost, run_length);
   if (period && (lost >= policy::kNoticeable * std::ssize(stalls) || share >= policy::kSeriousPeriodicShare))
     return true;
   const bool is_explained = !traits_of(stalls.front().cause).has(CauseTraits::kUnexplained);
