@@ -438,7 +438,7 @@ struct Header {
   uint64_t clock_offset;                         // agent, once: its clock less the host's, modulo 2^64
   uint64_t exec_at;                              // agent, once
   std::atomic<uint64_t> exit_began_at;           // agent
-  std::atomic<uint32_t> writers_used;            // agent: how many were ever claimed, in both 16-bit halves
+  std::atomic<uint32_t> writers_used;            // agent: how many were ever claimed
 
   alignas(64) std::atomic<uint64_t> free_given;  // collector, as are the rest
   std::atomic<uint64_t> heartbeat;               // on the host's clock

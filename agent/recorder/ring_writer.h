@@ -28,9 +28,8 @@ class RingWriter {
           !writer.state.compare_exchange_strong(expected, ring::WriterState::Claimed)) {
         continue;
       }
-      const uint32_t in_both_halves = (index + 1) * 0x10001;
-      for (uint32_t stored = region.header.writers_used; stored < in_both_halves;) {
-        if (region.header.writers_used.compare_exchange_weak(stored, in_both_halves)) break;
+      for (uint32_t used = region.header.writers_used; used <= index;) {
+        if (region.header.writers_used.compare_exchange_weak(used, index + 1)) break;
       }
       writer.thread = thread;
       writer.head = ring::kNoChunk;

@@ -54,10 +54,12 @@ EventPool* pool_of(ThreadTiming& timing, bool may_add) {
   return nullptr;
 }
 
-void read_samples(ThreadRecorder& thread, ThreadTiming& timing) {
+// False if there were none to ask the driver for.
+bool read_samples(ThreadRecorder& thread, ThreadTiming& timing) {
   const auto has_unread = [](const EventPool* pool) { return pool != nullptr && pool->has_unread(); };
-  if (std::ranges::none_of(timing.pools, has_unread) || captures.any_open()) return;
+  if (std::ranges::none_of(timing.pools, has_unread) || captures.any_open()) return false;
   if (EventPool* pool = pool_of(timing, false); has_unread(pool)) pool->read(thread.ring());
+  return true;
 }
 
 bool is_sampling() { return may_time_any_stream() && current_level == ring::Level::Light; }
@@ -143,11 +145,12 @@ void before_wait(ThreadRecorder& thread) {
   if (is_sampling()) read_samples(thread, timing_of(thread));
 }
 
-void after_wait(ThreadRecorder& thread, uint64_t length) {
+void after_wait(ThreadRecorder& thread, uint64_t start, uint64_t end) {
   if (!is_sampling()) return;
   ThreadTiming& timing = timing_of(thread);
-  timing.schedule.note_wait(length);
-  if (timing.samples < kSamplesReadAfterWaits) read_samples(thread, timing);
+  timing.schedule.note_wait(end - start);
+  if (timing.samples < kSamplesReadAfterWaits && read_samples(thread, timing))
+    thread.record_span(ring::SpanKind::Tracer, end, std::max(fast_clock.read(), end), thread.thread());
 }
 
 }  // namespace coldtrace::agent::timing

@@ -54,6 +54,6 @@ void favour_misaligned(const ThreadRecorder& thread, void* function);
 
 // Samples are read just before a wait, where that delays nothing.
 void before_wait(ThreadRecorder& thread);
-void after_wait(ThreadRecorder& thread, uint64_t length);
+void after_wait(ThreadRecorder& thread, uint64_t start, uint64_t end);
 
 }  // namespace coldtrace::agent::timing

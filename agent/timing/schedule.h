@@ -20,10 +20,14 @@ class Schedule {
     credit_ -= kCostOfCandidate;
     if (credit_ + 2 * kCostOfCandidate >= kMaxCredit) period_ = std::max(period_ * 0.9, 1.0);
     is_paid_by_reserve_ = is_favoured && extra_ > 0;
-    if (is_favoured) return extra_ > 0 || credit_ > 0;
+    if (is_favoured) {
+      // Launches that cannot be timed stay favoured, and even looking at them costs something.
+      if (credit_ <= 0) lengthen_period();
+      return extra_ > 0 || credit_ > 0;
+    }
     if (random_share() * period_ >= stride()) return false;
     if (credit_ > kMaxCredit / 2) return true;
-    period_ = std::min(period_ * 1.25, kLongestPeriod);
+    lengthen_period();
     return false;
   }
 
@@ -58,6 +62,7 @@ class Schedule {
 
   double random_share() { return static_cast<double>(mix(++draws_ + looked_at_) >> 11) * 0x1p-53; }
   double stride() const { return std::max(period_ / kCandidatesForSample, 1.0); }
+  void lengthen_period() { period_ = std::min(period_ * 1.25, kLongestPeriod); }
   void earn(uint64_t time) {
     credit_ = std::min(credit_ + static_cast<int64_t>(time / kRarity), kMaxCredit);
     const int64_t extra = std::min(

@@ -60,7 +60,7 @@ Pointers describe_launch(ThreadRecorder& thread, const Api& api, const CallFrame
   const ThisThread thread;
   if (!thread) return result;
   const uint64_t end = std::max(fast_clock.read(), start);
-  if (result == kSuccess) timing::after_wait(*thread, end - start);
+  if (result == kSuccess) timing::after_wait(*thread, start, end);
   thread->leave(api, frame.words().data(), result, 0, end);
   return result;
 }

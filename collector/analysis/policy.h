@@ -182,6 +182,14 @@ inline constexpr Nanos kWakeLatency = 6 * kMicrosecond;
 // A kind of launch is estimated from about this many samples, and the GPU's present speed from the second.
 inline constexpr double kSamplesRemembered = 256;
 inline constexpr double kRecentSamples = 32;
+// One sample may have waited for another rank, so it counts as at most this much slower or faster than the
+// GPU's present speed.
+inline constexpr double kMaxSpeedChange = 2;
+// With no sample for so many launches and so long, sampling has stopped, and the old samples may be wrong.
+inline constexpr uint64_t kLaunchesWithoutSample = 4096;
+inline constexpr Nanos kTimeWithoutSample = 5 * kSecond;
+// A call that copies returns within this time unless it waits for the GPU.
+inline constexpr Nanos kBriefCopyCall = 2 * kUsualSubmission;
 
 // Findings
 

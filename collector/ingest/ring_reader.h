@@ -13,12 +13,9 @@ namespace coldtrace {
 
 template <typename Region>
 auto writers_in_use(Region& region) {
-  // A count that a wild write has changed must not hide any ring, so then all are read.
-  const uint32_t stored = region.header.writers_used;
-  const uint32_t used = stored & 0xffff;
-  // So they are at exit, where a wild write to the unused ones then shows.
-  const bool is_whole = used != 0 && stored >> 16 == used && region.header.exit_began_at == 0;
-  return std::span(region.writers).first(is_whole ? std::min(used, ring::kWriters) : ring::kWriters);
+  // At exit all are read, so that a wild write shows, whether it hit the count or an unused writer.
+  const uint32_t used = region.header.exit_began_at == 0 ? region.header.writers_used.load() : ring::kWriters;
+  return std::span(region.writers).first(std::min(used, ring::kWriters));
 }
 
 class RingReader {

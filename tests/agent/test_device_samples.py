@@ -71,3 +71,17 @@ def test_samples_do_not_lock_onto_the_loop(driver):
     launches = [call for call in events(only_trace(), "call") if call["kind"] == "launch"]
     later = [index % len(kernels) for index, call in enumerate(launches) if call["flags"] & 128][40:]
     assert len(set(later)) >= len(kernels) - 1 and len(later) < len(launches) / 10
+
+
+def test_graph_replays_are_sampled(driver):
+    traced(driver, "timed_replays", 3000, 400)
+    (steps,) = report(only_trace())["steps"]
+    (graph,) = steps["kernels"]
+    assert (steps["gpu_busy_basis"], graph["basis"], graph["count"]) == ("sampled", "sampled", 1)
+    assert graph["ms"] == pytest.approx(0.4, rel=0.1)
+
+
+def test_device_that_slows_down_is_a_shift(driver):
+    traced(driver, "timed_slowdown")
+    (shift,) = [one for one in report(only_trace())["findings"] if "shift" in one]
+    assert (shift["causes"][0]["cause"], shift["severity"]) == ("device-slow", "warning")

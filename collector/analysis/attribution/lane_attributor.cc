@@ -1,6 +1,7 @@
 #include "collector/analysis/attribution/lane_attributor.h"
 
 #include "collector/analysis/stats/quantiles.h"
+#include "collector/analysis/timeline/busy_streams.h"
 
 namespace coldtrace {
 namespace {
@@ -81,6 +82,7 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   next_.call = {call.start, lane.last_end};
   next_.place = place_of(call);
   next_.bytes = call.bytes;
+  next_.stream = stream_of(call);
   if (is_real) names_.name(call, process_.graph_name(call.graph), next_);
   if (call.submits_work()) follow_submission(context, work, lane);
   if (is_real && call.completes_wait()) {

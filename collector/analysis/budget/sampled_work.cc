@@ -9,6 +9,7 @@ void SampledWork::add_launch(size_t index) {
   Operation& one = operations_[index];
   const Nanos start = std::max(ends_at_, one.call.end);
   if (start > ends_at_) busy_since_ = index;
+  streams_.add(one.stream, start > ends_at_);
   one.work.run = one.device_busy = one.sampled.time;
   one.computing = one.category == Category::Gpu ? one.device_busy : 0;
   one.work.delay = policy::kBetweenKernels;
@@ -34,12 +35,13 @@ void SampledWork::shorten_to(Nanos end, size_t wait) {
 void SampledWork::add_wait(size_t index) {
   Operation& one = operations_[index];
   const Nanos length = std::exchange(one.device_busy, 0);
-  if (!one.has(Operation::kWaits) && length < 2 * policy::kUsualSubmission) {
+  if (!one.has(Operation::kWaits) && length < policy::kBriefCopyCall) {
     one.host_time.in_call += length;
     return;
   }
   const Nanos end = one.call.start + std::max<Nanos>(length - policy::kWakeLatency, 0);
-  if (ends_at_ > one.call.start + length && one.has(Operation::kWaits) && !one.has(Operation::kOpensStep))
+  if (ends_at_ > one.call.start + length && one.has(Operation::kWaits) && !one.has(Operation::kOpensStep) &&
+      streams_.are_awaited_in(one.stream))
     shorten_to(one.call.start + length, index);
   one.device_busy = std::max<Nanos>(end - std::max(ends_at_, one.call.start), 0);
   one.host_time.in_call += one.call.start + length - end;

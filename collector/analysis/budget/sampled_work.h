@@ -3,6 +3,7 @@
 #include <span>
 
 #include "collector/analysis/model/unit.h"
+#include "collector/analysis/timeline/busy_streams.h"
 
 namespace coldtrace {
 
@@ -20,6 +21,7 @@ class SampledWork {
   void shorten_to(Nanos end, size_t wait);
 
   std::vector<Operation> operations_;
+  BusyStreams streams_;
   size_t busy_since_ = 0;        // the launch that ended the GPU's latest idle time
   bool has_large_copy_ = false;  // since the last wait
   Nanos ends_at_ = 0;

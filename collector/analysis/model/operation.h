@@ -74,6 +74,7 @@ struct Operation {
   Nanos host = 0;      // in which the GPU had none of the loop's work
   Nanos tracer = 0;    // the part of that which was the tracer's, outside any segment
   uint64_t bytes = 0;
+  uint32_t stream = 0;
   uint32_t segments = 0;  // how many of the lane's belong to it
   uint16_t flags = 0;
   Category category = Category::Gpu;  // of its work

@@ -67,7 +67,8 @@ void SampledTimes::add(Moment moment, const Awaited& launch, reading::TimedLaunc
 
 void SampledTimes::follow(const Call& call) {
   if (call.has(Call::kNested) || call.result != 0) return;
-  if (call.completes_wait() && call.event == 0) device_ends_at_ = std::min(device_ends_at_, call.end);
+  if (call.completes_wait() && call.event == 0 && streams_.are_awaited_in(stream_of(call)))
+    device_ends_at_ = std::min(device_ends_at_, call.end);
   if (!call.runs_kernels() || call.correlation != 0) return;
   const Key previous = std::exchange(latest_consumed_, name_of(call));
   if (call.has(Call::kTimed) && !call.has(Call::kFirst)) {
@@ -83,6 +84,7 @@ void SampledTimes::follow(const Call& call) {
     }
   }
   const Times* times = find(call, previous).times;
+  streams_.add(stream_of(call), call.end > device_ends_at_);
   device_ends_at_ = std::min(std::max(device_ends_at_ + policy::kBetweenKernels, call.end) +
                                  (times != nullptr ? static_cast<Nanos>(times->mean) : 0),
                              kLatestTime);
@@ -108,24 +110,38 @@ void SampledTimes::consume(const Batch& batch) {
   unmatched_.clear();
 }
 
+bool SampledTimes::has_stopped(const Call& launch) {
+  launches_since_timed_ = launch.has(Call::kTimed) ? 0 : launches_since_timed_ + 1;
+  if (launches_since_timed_ == 0 || timed_at_ == 0) timed_at_ = launch.start;
+  return launches_since_timed_ > policy::kLaunchesWithoutSample &&
+         launch.start > timed_at_ + policy::kTimeWithoutSample;
+}
+
+// Long kernels tell more, but no one sample may outweigh the others.
+void SampledTimes::note_speed(Nanos own, double mean) {
+  const double weight = recent_usual_ > 0 ? std::min(mean, policy::kAlike * recent_usual_) : mean;
+  const double shown = std::clamp(static_cast<double>(own) / mean, slowdown() / policy::kMaxSpeedChange,
+                                  slowdown() * policy::kMaxSpeedChange);
+  recent_ += weight * shown - recent_ / policy::kRecentSamples;
+  recent_usual_ += weight - recent_usual_ / policy::kRecentSamples;
+}
+
 SampledTimes::Launch SampledTimes::take(const Call& launch) {
   const auto [times, level] = find(launch, std::exchange(latest_taken_, name_of(launch)));
-  if (times == nullptr) return {};
+  if (has_stopped(launch) || times == nullptr) return {};
   Launch result;
   if (const auto own =
           launch.has(Call::kTimed) ? own_times_.find({launch.start, launch.thread}) : own_times_.end();
       own != own_times_.end()) {
     result.own = own->second;
-    recent_ += static_cast<double>(own->second) - recent_ / policy::kRecentSamples;
-    recent_usual_ += times->mean - recent_usual_ / policy::kRecentSamples;
+    note_speed(own->second, times->mean);
   }
   // One sample shows no spread, and one of another grid says little.
   const double spread = times->count > 1 ? std::sqrt(times->variance / (times->count - 1)) : 0;
   const double guess = level > kLastLevelWithGrid ? policy::kMinCauseShare
                        : times->count > 1         ? 0
                                                   : policy::kAlike;
-  const double time = std::min(times->mean * (recent_usual_ > 0 ? recent_ / recent_usual_ : 1),
-                               static_cast<double>(kLatestTime));
+  const double time = std::min(times->mean * slowdown(), static_cast<double>(kLatestTime));
   result.estimate = {
       std::max<Nanos>(static_cast<Nanos>(time), 1),
       static_cast<Nanos>(std::min(policy::kConfidence * spread + guess * time, time)) + policy::kSampleDoubt};

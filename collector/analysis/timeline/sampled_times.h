@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "collector/analysis/model/operation.h"
+#include "collector/analysis/timeline/busy_streams.h"
 #include "collector/events/batch.h"
 
 namespace coldtrace {
@@ -47,6 +48,9 @@ class SampledTimes {
   Match find(const Call& launch, Key previous) const;
   void follow(const Call& call);
   void add(Moment moment, const Awaited& launch, reading::TimedLaunch sample);
+  bool has_stopped(const Call& launch);
+  void note_speed(Nanos own, double mean);
+  double slowdown() const { return recent_usual_ > 0 ? recent_ / recent_usual_ : 1; }
 
   std::unordered_map<Key, Times> by_arguments_;
   std::unordered_map<Key, Times> coarse_;
@@ -55,6 +59,9 @@ class SampledTimes {
   std::map<Moment, Nanos> own_times_;
   bool has_seen_timed_ = false;
   Nanos device_ends_at_ = 0;
+  BusyStreams streams_;
+  Nanos timed_at_ = 0;  // of the launches taken, as is the next
+  uint64_t launches_since_timed_ = 0;
   Key latest_consumed_ = 0;  // kernel, as is the next
   Key latest_taken_ = 0;
   // The latest samples' times, and the means of their kinds. A GPU that slows down shows in these at once.

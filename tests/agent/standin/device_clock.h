@@ -22,9 +22,11 @@ class DeviceClock {
     events_.clear();
   }
 
+  // A kernel's time can depend on its data, for which the value of the latest memset stands.
+  void add_to_each_block(unsigned microseconds) { block_us_ = 1 + microseconds; }
   void run(unsigned blocks) {
     const std::lock_guard lock(mutex_);
-    ends_at_ = std::max(ends_at_, Clock::now()) + std::chrono::microseconds(blocks);
+    ends_at_ = std::max(ends_at_, Clock::now()) + std::chrono::microseconds(blocks * block_us_);
   }
   void wait() {
     for (const Clock::time_point end = ends_at(); Clock::now() < end;) continue;
@@ -65,6 +67,7 @@ class DeviceClock {
 
   std::mutex mutex_;
   std::atomic<uint64_t> context_id_{1};
+  std::atomic<uint64_t> block_us_{1};
   std::map<CUevent, Clock::time_point> events_;
   Clock::time_point ends_at_;
 };

@@ -333,6 +333,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t count) {
+  device_clock.add_to_each_block(value);
   return observed(__func__, cuMemsetD8_v2_params{address, value, count}, succeed);
 }
 
@@ -502,7 +503,12 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec executable, CUgraph graph, CUgraphExec
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-  return observed(__func__, cuGraphLaunch_params{executable, stream}, succeed);
+  return observed(__func__, cuGraphLaunch_params{executable, stream}, [&] {
+    if (!DeviceClock::is_on()) return CUDA_SUCCESS;
+    for (CUgraphNode node : reinterpret_cast<CUgraph>(executable)->nodes)
+      device_clock.run(node->parameters.gridDimX);
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuCtxSynchronize() { return observed(__func__, 0, succeed); }
