@@ -28,6 +28,9 @@ def test_record_splits_the_time_before_the_first_call(standin, version):
     env = {**standin, **install()}
     with open("weights", "wb") as file:
         file.truncate(1 << 30)
+    # A fast interpreter can be through its own start between two samples.
+    with open("site-packages/sitecustomize.py", "w") as file:
+        file.write("import time\ntime.sleep(0.2)\n")
     parts, own, text = record(env, find_python(version))
     for name in "imports", "read", "compile":
         assert parts[name]["ms"] == pytest.approx(own[name], rel=0.1, abs=50), name
@@ -35,7 +38,7 @@ def test_record_splits_the_time_before_the_first_call(standin, version):
     heavy = parts["imports"]["items"][0]
     assert heavy["name"] == "heavy" and heavy["uncached_ms"] > heavy["ms"] / 2
     assert [(item["name"], item["cache"]) for item in parts["compile"]["items"]] == [("Triton", "miss")]
-    assert "interpreter" in parts and "unknown" not in parts and "coldtrace fix can remove" in text
+    assert parts["interpreter"]["ms"] > 150 and "unknown" not in parts and "coldtrace fix can remove" in text
 
 
 def test_caches_that_hit_are_told_from_those_that_miss(standin, tmp_path):
