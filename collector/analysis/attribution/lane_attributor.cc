@@ -1,7 +1,6 @@
 #include "collector/analysis/attribution/lane_attributor.h"
 
 #include "collector/analysis/stats/quantiles.h"
-#include "collector/analysis/timeline/busy_streams.h"
 
 namespace coldtrace {
 namespace {
@@ -85,14 +84,25 @@ bool LaneAttributor::observe(const CallContext& context, const DeviceOp* work, H
   next_.stream = stream_of(call);
   if (is_real) names_.name(call, process_.graph_name(call.graph), next_);
   if (call.submits_work()) follow_submission(context, work, lane);
-  if (is_real && call.completes_wait()) {
-    if (leaves_work_running(call, lane)) next_.flags |= Operation::kOpensStep;
-    lane.queue.wait();
-    since_wait_ = {};
-    has_collective_ = false;
-  }
+  if (is_real && call.completes_wait()) follow_wait(call, lane);
   close_operation(log);
   return true;
+}
+
+// After a wait for some other stream, the next wait may still be for the kernels, and so no slow call.
+void LaneAttributor::follow_wait(const Call& wait, Lane& lane) {
+  if (leaves_work_running(wait, lane)) next_.flags |= Operation::kOpensStep;
+  lane.queue.wait();
+  has_waited_elsewhere_ =
+      is_untimed_ && since_wait_.shapes != 0 && wait.event == 0 && !streams_.are_awaited_in(next_.stream);
+  lane.queue.is_unknown = has_waited_elsewhere_;
+  if (!has_waited_elsewhere_) forget_submitted_work();
+}
+
+void LaneAttributor::forget_submitted_work() {
+  since_wait_ = {};
+  has_collective_ = false;
+  has_waited_elsewhere_ = false;
 }
 
 // Without device times, the sign is an event that was recorded before the latest kernels.
@@ -290,6 +300,8 @@ void LaneAttributor::follow_submission(const CallContext& context, const DeviceO
                      : call.runs_kernels() ? Category::Gpu
                                            : Category::Copy;
   if (call.runs_kernels()) {
+    if (has_waited_elsewhere_) forget_submitted_work();
+    streams_.add(next_.stream, since_wait_.shapes == 0);
     next_.work = digest_of(call);
     last_launch_at_ = call.start;
     if (call.kind == CallKind::GraphLaunch) next_.flags |= Operation::kGraph;

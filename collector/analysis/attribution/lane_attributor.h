@@ -3,6 +3,7 @@
 #include "collector/analysis/attribution/device_causes.h"
 #include "collector/analysis/attribution/host_causes.h"
 #include "collector/analysis/attribution/operation_names.h"
+#include "collector/analysis/timeline/busy_streams.h"
 
 namespace coldtrace {
 
@@ -31,6 +32,8 @@ class LaneAttributor {
   ThreadId thread_in_gap(const HostCauses& causes, Interval gap, ThreadId next, Handover handover,
                          const Lane& lane) const;
   void attribute_gap(const CallContext& context, Handover handover, const Lane& lane);
+  void follow_wait(const Call& wait, Lane& lane);
+  void forget_submitted_work();
   bool leaves_work_running(const Call& wait, const Lane& lane) const;
   void attribute_call(const CallContext& context, const Lane& lane);
   void attribute_untimed_wait(const CallContext& context, const Lane& lane);
@@ -49,6 +52,8 @@ class LaneAttributor {
   Key last_key_ = 0;
   ThreadId program_thread_ = 0;  // the latest that holds code of the program's
   SubmittedWork since_wait_;
+  BusyStreams streams_;  // of that work
+  bool has_waited_elsewhere_ = false;
   Nanos last_launch_at_ = 0;
   Nanos computes_until_ = 0;
   bool has_collective_ = false;  // since the last wait

@@ -117,9 +117,11 @@ bool SampledTimes::has_stopped(const Call& launch) {
          launch.start > timed_at_ + policy::kTimeWithoutSample;
 }
 
-// Long kernels tell more, but no one sample may outweigh the others.
-void SampledTimes::note_speed(Nanos own, double mean) {
-  const double weight = recent_usual_ > 0 ? std::min(mean, policy::kAlike * recent_usual_) : mean;
+// Long kernels tell more, but no one sample may outweigh the others. A kernel whose time varies tells less.
+void SampledTimes::note_speed(Nanos own, const Times& times) {
+  const double mean = times.mean;
+  const double weight = (recent_usual_ > 0 ? std::min(mean, policy::kAlike * recent_usual_) : mean) /
+                        (1 + times.variance / (mean * mean));
   const double shown = std::clamp(static_cast<double>(own) / mean, slowdown() / policy::kMaxSpeedChange,
                                   slowdown() * policy::kMaxSpeedChange);
   recent_ += weight * shown - recent_ / policy::kRecentSamples;
@@ -134,7 +136,7 @@ SampledTimes::Launch SampledTimes::take(const Call& launch) {
           launch.has(Call::kTimed) ? own_times_.find({launch.start, launch.thread}) : own_times_.end();
       own != own_times_.end()) {
     result.own = own->second;
-    note_speed(own->second, times->mean);
+    note_speed(own->second, *times);
   }
   // One sample shows no spread, and one of another grid says little.
   const double spread = times->count > 1 ? std::sqrt(times->variance / (times->count - 1)) : 0;

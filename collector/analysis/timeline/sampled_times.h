@@ -49,7 +49,7 @@ class SampledTimes {
   void follow(const Call& call);
   void add(Moment moment, const Awaited& launch, reading::TimedLaunch sample);
   bool has_stopped(const Call& launch);
-  void note_speed(Nanos own, double mean);
+  void note_speed(Nanos own, const Times& times);
   double slowdown() const { return recent_usual_ > 0 ? recent_ / recent_usual_ : 1; }
 
   std::unordered_map<Key, Times> by_arguments_;
