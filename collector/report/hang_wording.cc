@@ -77,7 +77,7 @@ void add_victims(const Hang& detail, std::vector<std::string>& lines) {
       const std::string call = call_text(*victim.collective, false) +
                                (victim.sequence != 0 ? " #" + std::to_string(victim.sequence) : "");
       const bool is_one_place = where.empty() || !victim.collective->site;
-      where = where.empty() ? call + at(victim.wait.place())
+      where = where.empty() ? fmt::format("{}{}", call, at(victim.wait.place()))
                             : fmt::format("{}{}, for {}{}", where, at(victim.wait.place()), call,
                                           is_one_place ? "" : at(victim.collective->site));
     } else {
