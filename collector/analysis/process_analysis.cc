@@ -241,13 +241,18 @@ ProcessSummary ProcessAnalysis::finish(std::vector<Finding>& findings) {
   return conclude(results_, findings);
 }
 
-ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
+ProcessAnalysis::Results ProcessAnalysis::results_so_far() {
   if (summary_.state != ProcessState::Running) release(true);
   Results copy = results_;
   // A thread's last cold call waits for the next one to join it, which may be days away.
   attributor_.preview(copy.init, record_.window.empty()
                                      ? kLatestTime
                                      : record_.window.released_until() - policy::kReorderWindow / 2);
+  return copy;
+}
+
+ProcessSummary ProcessAnalysis::so_far(std::vector<Finding>& findings) {
+  Results copy = results_so_far();
   return conclude(copy, findings);
 }
 
@@ -278,8 +283,8 @@ ProcessSummary ProcessAnalysis::standing(Nanos now) {
                             ? launches_in_loop_facts_ != launches
                             : !loop_.is_warm;
   if (may_hang(now) && is_stale) {
-    std::vector<Finding> ignored;
-    so_far(ignored);
+    Results copy = results_so_far();
+    summarise(copy);
   }
   ProcessSummary summary = summary_;
   summary.last_at =
@@ -349,7 +354,7 @@ OpenUnit ProcessAnalysis::open_unit_of(const ProcessSummary& summary, Nanos now)
   return has_ended && unit.state > OpenUnit::State::Undecided && !was_cut_short(unit) ? OpenUnit() : unit;
 }
 
-ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) {
+ProcessSummary ProcessAnalysis::summarise(Results& results) {
   ProcessSummary summary = summary_;
   if (summary.first_at > summary.last_at) summary.first_at = summary.last_at = summary.info.started_at;
   summary.dialect = main_dialect(record_.definitions);
@@ -389,7 +394,15 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
   const Nanos first_step_end = std::clamp(account.first_step_end(), start, work_end);
   summary.startup.first_step = first_step_end - start;
   summary.startup.later_stalls = results.init.stalls().covered({first_step_end, work_end});
+  return summary;
+}
 
+ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>& findings) {
+  ProcessSummary summary = summarise(results);
+  const Account& account = results.account;
+  const Series* main = account.main_series();
+  const Nanos warm = warm_since(results);
+  const Nanos last_work_at = account.last_work_at();
   const size_t first = findings.size();
   const auto add = [&findings](std::vector<Finding> more) {
     std::ranges::move(more, std::back_inserter(findings));

@@ -55,6 +55,9 @@ class ProcessAnalysis {
   Account::Context context_of(const Results& results) const;
   Nanos warm_since(const Results& results) const;
   void take_odd_units(Results& results) const;
+  Results results_so_far();
+  // Closes the account, and notes what is usual for the loop. It costs far less than the detectors.
+  ProcessSummary summarise(Results& results);
   ProcessSummary conclude(Results& results, std::vector<Finding>& findings);
   void note_loop(const Account& account, const ProcessSummary& summary);
   OpenUnit open_unit_of(const ProcessSummary& summary, Nanos now) const;

@@ -34,6 +34,7 @@ Client::~Client() {
 
 bool Client::is_due(Nanos now) {
   must_poll_ = schedule_.is_due(process_.region(), now) || must_poll_ || process_.awaits_details();
+  if (!must_poll_) known_until_ = now;
   return must_poll_ || now >= analysis_.due_at();
 }
 
@@ -45,7 +46,9 @@ void Client::read(bool must_end) {
     process_.renew();
     renewed_at_ = now;
   }
+  known_until_ = monotonic_now();
   std::optional<Batch> batch = process_.poll();
+  if (batch) known_until_ = std::max(known_until_, batch->complete_until);
   // The next stretch begins at the next poll.
   must_poll_ = batch && batch->status.state != ProcessState::Running;
   if (batch) analysis_.consume(std::move(*batch));
@@ -56,7 +59,7 @@ bool Client::take_turn(bool must_end) {
   try {
     if (!process_.done()) {
       if (must_poll_ || must_end) read(must_end);
-      analysis_.tick(monotonic_now());
+      analysis_.tick(known_until_);
       process_.note_judged(analysis_.events_judged());
     }
     if (!process_.done()) return true;

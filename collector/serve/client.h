@@ -36,6 +36,8 @@ class Client {
   LiveAnalysis analysis_;
   PollSchedule schedule_;
   bool must_poll_ = true;
+  // On a busy host a turn can take seconds. What the process does meanwhile is unread, and is no silence.
+  Nanos known_until_ = 0;
   Nanos renewed_at_ = monotonic_now();
 };
 

@@ -12,6 +12,8 @@ constexpr Nanos kLongStandingInterval = 2 * kSecond;
 // ones of all processes together.
 constexpr Nanos kRarityAfterNews = 200;
 constexpr Nanos kRoutineRarity = 400;
+// On an overloaded host all have something new, and reviews of each would leave no time to read events.
+constexpr Nanos kRarityOfAllReviews = 10;
 constexpr Nanos kLongestReviewInterval = 30 * kSecond;
 constexpr Nanos kCatchUpInterval = 2500 * kMillisecond;
 constexpr Nanos kAgingInterval = 120 * kSecond;
@@ -122,8 +124,9 @@ Nanos LiveAnalysis::review_at() const {
   };
   const Nanos routine = after_rest(kRoutineRarity * service_.analyses);
   if (!unreviewed_novelties_) return routine;
-  return std::min(routine, std::max(std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2),
-                                    unreviewed_novelties_->start + kTimeToJudge));
+  return std::min(routine, std::max({std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2),
+                                     after_rest(kRarityOfAllReviews * service_.analyses),
+                                     unreviewed_novelties_->start + kTimeToJudge}));
 }
 
 void LiveAnalysis::tick(Nanos now) {

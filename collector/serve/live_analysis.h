@@ -34,7 +34,7 @@ class LiveAnalysis {
   ~LiveAnalysis();
 
   void consume(Batch batch);
-  // Call by `due_at`, whether or not batches come.
+  // Call by `due_at`, whether or not batches come. `now` is when the process was last looked at.
   void tick(Nanos now);
   Nanos due_at() const { return analysis_ != nullptr ? std::min(share_at_, review_at()) : kLatestTime; }
   // For the end of a stretch.

@@ -46,7 +46,7 @@ def print_serve(settle_s=20, measure_s=40):
     print("\n| Clients | Launches read a second | Share of a core | Threads | Memory, MB | Dropped |")
     print("|---" * 6 + "|")
     for name, count, arguments in (("20 at 100 Hz, each stalling twice a second", 20, BUSY), ("20 idle", 20, IDLE),
-                                   ("200 at 100 Hz", 200, QUIET)):
+                                   ("100 at 100 Hz", 100, QUIET), ("200 at 100 Hz", 200, QUIET)):
         with server_in_new_folder() as server, clients(server, count, arguments):
             pid = server.process.pid
             time.sleep(settle_s)

@@ -20,6 +20,12 @@ bool is_stall_at_any_time(const Stall& stall) {
                              : stall.kind == CallKind::Launch || stall.kind == CallKind::Sync);
 }
 
+// A backlog leaves far more room than the loop needs.
+template <typename Item>
+void release_spare_room(std::vector<Item>& items) {
+  if (items.capacity() > 4 * items.size()) items.shrink_to_fit();
+}
+
 }  // namespace
 
 bool Account::is_due(size_t lane) {
@@ -98,7 +104,10 @@ void Account::take_odd_units(const Context& context) {
 void Account::catch_up(const Context& context) {
   cutters_.resize(logs_.size());
   for (size_t lane = 0; lane < logs_.size(); ++lane) {
-    if (cutters_[lane].is_worth_cutting(logs_[lane])) cut(lane, false, context);
+    LaneLog& log = logs_[lane];
+    release_spare_room(log.operations);
+    release_spare_room(log.segments);
+    if (cutters_[lane].is_worth_cutting(log)) cut(lane, false, context);
   }
   for (auto& [key, series] : series_) series.judge_older(context);
 }
