@@ -47,8 +47,8 @@ def wait_for_event():
 
 
 def spin():
-    while True:
-        pass
+    # On one line, since two looks at a running thread may each find it at any line of its loop.
+    while True: pass  # noqa: E701
 
 
 def take(first, second, both_have_one):
