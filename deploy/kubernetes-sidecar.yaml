@@ -35,7 +35,7 @@ spec:
     - name: coldtrace
       image: example.com/coldtrace:latest
       restartPolicy: Always
-      command: [/usr/bin/coldtrace, serve, --dir, /traces, --disk-budget, 900MB,
+      command: [/usr/bin/coldtrace, serve, --dir, /traces, --disk-budget, 900MB, --memory-budget, 600MB,
                 --socket, /coldtrace/coldtrace.sock, --listen, "0.0.0.0:9464", --token-file, /secret/token]
       ports:
         - {name: metrics, containerPort: 9464}

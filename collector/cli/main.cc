@@ -82,6 +82,10 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   verb->add_option("--disk-budget", options.disk_budget, "The most that the traces take; the oldest go first")
       ->type_name("SIZE")
       ->capture_default_str();
+  verb->add_option("--memory-budget", options.memory_budget,
+                   "Past this much memory, the busiest programs' analyses start afresh")
+      ->type_name("SIZE")
+      ->capture_default_str();
   verb->add_option("--keep", options.keep, "How much of each process to keep in memory, and so in a trace")
       ->type_name("TIME")
       ->capture_default_str();

@@ -19,6 +19,7 @@ namespace {
 
 // Findings are known a few seconds after their cause.
 constexpr Nanos kShortestWindow = 5 * kSecond;
+constexpr uint64_t kLeastMemory = 50'000'000;
 constexpr Nanos kHangReviewInterval = 500 * kMillisecond;
 constexpr Nanos kShortWait = 5 * kMillisecond;
 constexpr Nanos kUpkeepInterval = 2 * kSecond;
@@ -74,10 +75,15 @@ void warn_if_token_is_exposed(const std::string& path) {
 
 int run_serve(const ServeOptions& options) {
   const uint64_t budget = size_option("--disk-budget", options.disk_budget);
+  const uint64_t memory_limit = size_option("--memory-budget", options.memory_budget);
   const Nanos keep = time_option("--keep", options.keep).value_or(0);
   const std::optional<Nanos> hang_after = hang_option("--hang-after", options.units.hang_after);
   if (keep < kShortestWindow)
     throw std::runtime_error("--keep " + options.keep + " would miss the findings; give 5s or more");
+  if (memory_limit < kLeastMemory) {
+    throw std::runtime_error("--memory-budget " + options.memory_budget +
+                             " is too little to watch a program; give 50MB or more");
+  }
   AccessPolicy access(options.token_file.empty() ? std::nullopt : std::optional(Token(options.token_file)));
   // Whoever can write to the socket's folder can replace the socket, and so receive every program's events.
   umask(umask(0) | S_IWGRP | S_IWOTH);
@@ -96,8 +102,9 @@ int run_serve(const ServeOptions& options) {
   const FindingsFile findings_file(options.folder, findings_store);
   WindowStore windows(options.folder, budget, findings_store);
   HangWatch hangs(findings_store, hang_after);
+  MemoryBudget memory(memory_limit);
   const ServiceParts service{
-      findings_store, windows, hangs, keep, {options.units.step, options.units.request}};
+      findings_store, windows, hangs, memory, keep, {options.units.step, options.units.request}};
   Symbolizer symbolizer;
   ClientPool pool;
   Admission admission(service, symbolizer, pool);
@@ -117,7 +124,8 @@ int run_serve(const ServeOptions& options) {
     if (now < upkeep_at) continue;
     upkeep_at = now + kUpkeepInterval;
     placement.avoid(pool.cpus_in_use());
-    if (std::exchange(most_clients, pool.size()) > pool.size()) malloc_trim(0);
+    if (std::exchange(most_clients, pool.size()) > pool.size()) memory.give_back(now);
+    memory.give_back_after_peak(now);
   }
   return 0;
 }

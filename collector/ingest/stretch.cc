@@ -199,8 +199,10 @@ Batch Stretch::take_batch() {
   last_status_ = batch_.status;
   Batch next{.process = batch_.process, .status = batch_.status};
   next.complete_until = batch_.complete_until;
-  next.calls.reserve(batch_.calls.size());
-  next.device_ops.reserve(batch_.device_ops.size());
+  // A backlog says nothing of the next batch's size.
+  next.calls.reserve(std::min(batch_.calls.size(), 2 * last_calls_));
+  next.device_ops.reserve(std::min(batch_.device_ops.size(), 2 * last_calls_));
+  last_calls_ = batch_.calls.size();
   return std::exchange(batch_, std::move(next));
 }
 

@@ -76,6 +76,7 @@ class Stretch {
   Batch batch_;
   ProcessStatus last_status_;
   Nanos last_batch_at_ = 0;
+  size_t last_calls_ = 0;  // in the batch before
   Nanos held_for_ = 0;
   Nanos ended_at_ = 0;
   std::optional<ProcessState> parting_state_;

@@ -247,6 +247,8 @@ std::string metrics_text(const Metrics& metrics) {
   add_ranks(out);
   out.single("refused_connections_total", "counter", "Connections that were no agent's, or one too many.",
              metrics.refused);
+  out.single("memory_resets_total", "counter", "Analyses that started afresh for lack of memory.",
+             metrics.memory_resets);
   out.single("saved_windows_total", "counter", "Traces saved around findings.", metrics.windows_saved);
   out.single("lost_windows_total", "counter", "Traces that could not be saved.", metrics.windows_lost);
   out.single("stored_bytes", "gauge", "The size of the saved traces.", metrics.stored_bytes);

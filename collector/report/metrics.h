@@ -71,6 +71,7 @@ struct Metrics {
   std::map<std::string, ProgramMetrics> programs;
   Ranks ranks;
   uint64_t refused = 0;
+  uint64_t memory_resets = 0;
   uint64_t windows_saved = 0;
   uint64_t windows_lost = 0;
   uint64_t stored_bytes = 0;

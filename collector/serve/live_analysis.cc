@@ -44,7 +44,7 @@ void LiveAnalysis::consume(Batch batch) {
   const Nanos now = batch.complete_until;
   if (recorder_ == nullptr) {
     recorder_ = std::make_unique<FlightRecorder>(service_.keep, kLongestReviewInterval);
-    start_over(now);
+    start(now);
   }
   const ProcessStatus& before = recorder_->standing().status;
   const bool ends_at_hole =
@@ -61,11 +61,19 @@ void LiveAnalysis::consume(Batch batch) {
     analysis_->catch_up();
     caught_up_at_ = now;
   }
-  if (!ends_at_hole) return;
   // The hole would pass for a stall.
-  review(true);
+  if (ends_at_hole) return start_over(now);
+  keep_to_memory_budget(now);
+}
+
+void LiveAnalysis::keep_to_memory_budget(Nanos now) {
+  if (may_hang(now) || !service_.memory.must_shrink(recent_events_, monotonic_now())) return;
   start_over(now);
-  recorder_->forget_events();
+  service_.findings.update([](Metrics& metrics) { ++metrics.memory_resets; });
+  if (std::exchange(has_lacked_memory_, true)) return;
+  service_.findings.log("the analysis of " + program_ + " (pid " + std::to_string(owner_.pid) +
+                        ") starts afresh whenever memory is short, and forgets earlier spikes; raise "
+                        "--memory-budget");
 }
 
 void LiveAnalysis::note_novelty(Nanos time) {
@@ -84,6 +92,7 @@ void LiveAnalysis::count(const Batch& batch) {
       news.calls.at(static_cast<size_t>(call.kind)).add(call.duration());
   }
   service_.findings.add(program_, news);
+  recent_events_ += batch.size() + batch.readings.size();
   events_by_time_.emplace_back(batch.complete_until, received);
   if (batch.calls.empty()) return;
   last_call_at_ = std::min(std::ranges::max(batch.calls, {}, &Call::end).end, batch.complete_until);
@@ -91,10 +100,18 @@ void LiveAnalysis::count(const Batch& batch) {
 }
 
 void LiveAnalysis::start_over(Nanos now) {
+  review(true);
+  start(now);
+  recorder_->forget_events();
+  service_.memory.give_back(monotonic_now());
+}
+
+void LiveAnalysis::start(Nanos now) {
   analysis_ = std::make_unique<ProcessAnalysis>(is_warm_ ? WarmupRule{0} : WarmupRule{}, std::nullopt,
                                                 service_.names);
   analysis_->consume(recorder_->standing());
   watch_.start_over();
+  recent_events_ = 0;
   reviewed_at_ = now;
   age_at_ = now + kAgingInterval;
 }
@@ -120,13 +137,14 @@ Nanos LiveAnalysis::review_at() const {
   if (!has_unreviewed_calls_) return kLatestTime;
   const auto after_rest = [this](Nanos rarity) {
     // From the review's end, or one that outlasts the pause would leave no time to read events.
-    return reviewed_at_ + std::min(kReviewInterval + review_cost_ * rarity, kLongestReviewInterval);
+    return reviewed_at_ + kReviewInterval + review_cost_ * rarity;
   };
-  const Nanos routine = after_rest(kRoutineRarity * service_.analyses);
-  if (!unreviewed_novelties_) return routine;
-  return std::min(routine, std::max({std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2),
-                                     after_rest(kRarityOfAllReviews * service_.analyses),
-                                     unreviewed_novelties_->start + kTimeToJudge}));
+  Nanos wanted = std::min(after_rest(kRoutineRarity * service_.analyses), reviewed_at_ + kLongestReviewInterval);
+  if (unreviewed_novelties_) {
+    const Nanos rested = std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2);
+    wanted = std::min(wanted, std::max(rested, unreviewed_novelties_->start + kTimeToJudge));
+  }
+  return std::max(wanted, after_rest(kRarityOfAllReviews * service_.analyses));
 }
 
 void LiveAnalysis::tick(Nanos now) {
@@ -154,6 +172,7 @@ void LiveAnalysis::tick(Nanos now) {
 void LiveAnalysis::age() {
   age_at_ = monotonic_now() + kAgingInterval;
   analysis_->age();
+  recent_events_ /= 2;
   std::vector<Finding> findings;
   const ProcessSummary process = analysis_->so_far(findings);
   watch_.count_from(process, std::move(findings));

@@ -3,6 +3,7 @@
 #include "collector/analysis/process_analysis.h"
 #include "collector/serve/finding_watch.h"
 #include "collector/serve/hang_watch.h"
+#include "collector/serve/memory_budget.h"
 #include "collector/serve/novelty_watch.h"
 #include "collector/serve/window_store.h"
 
@@ -13,6 +14,7 @@ struct ServiceParts {
   FindingsStore& findings;
   WindowStore& windows;
   HangWatch& hangs;
+  MemoryBudget& memory;
   Nanos keep;  // the length of a window
   UnitNames names;
   mutable std::atomic<int64_t> analyses{0};  // which share one allowance for reviews
@@ -48,7 +50,9 @@ class LiveAnalysis {
  private:
   void note_novelty(Nanos time);
   void count(const Batch& batch);
+  void start(Nanos now);
   void start_over(Nanos now);
+  void keep_to_memory_budget(Nanos now);
   Nanos review_at() const;
   void review(bool is_last);
   void age();
@@ -65,6 +69,7 @@ class LiveAnalysis {
   std::unique_ptr<ProcessAnalysis> analysis_;
   std::deque<std::pair<Nanos, uint64_t>> events_by_time_;
   uint64_t events_judged_ = 0;
+  uint64_t recent_events_ = 0;  // which stand for the memory that it holds
   NoveltyWatch novelty_;
   std::optional<Interval> unreviewed_novelties_;  // from the first to the last
   bool has_unreviewed_calls_ = false;
@@ -76,6 +81,7 @@ class LiveAnalysis {
   Nanos review_cost_ = 0;
 
   bool is_warm_ = false;
+  bool has_lacked_memory_ = false;
 };
 
 }  // namespace coldtrace

@@ -7,6 +7,14 @@ constexpr size_t kMostBytes = 16U << 20;
 // A quiet service needs more than some seconds to show what is usual for it.
 constexpr size_t kFewestBytes = 64U << 10;
 
+std::shared_ptr<const std::string> packed(const Batch& batch) {
+  // A packer's buffers are larger than most windows, so it is shared. But they never shrink after a backlog.
+  constexpr size_t kBacklog = 65536;
+  if (batch.size() > kBacklog) return std::make_shared<const std::string>(trace::BlockPacker().pack(batch));
+  thread_local trace::BlockPacker packer;
+  return std::make_shared<const std::string>(packer.pack(batch));
+}
+
 }  // namespace
 
 size_t Window::bytes() const {
@@ -42,9 +50,7 @@ void FlightRecorder::consume(const Batch& batch) {
   if (!batch.calls.empty()) age_ += std::min(batch.complete_until - standing_.complete_until, kSecond / 2);
   standing_.catch_up_with(batch);
 
-  thread_local trace::BlockPacker packer;  // Its buffers are larger than most windows.
-  kept_.push_back(
-      {age_, batch.complete_until, batch.status, std::make_shared<const std::string>(packer.pack(batch))});
+  kept_.push_back({age_, batch.complete_until, batch.status, packed(batch)});
   bytes_ += kept_.back().frame->size();
   while (bytes_ > kMostBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ + reserve_ < age_))
     forget_oldest();

@@ -175,6 +175,18 @@ def test_stopping_it_stalls_no_program_and_makes_no_false_spike(driver):
         assert all(one["worst_ms"] < 1000 for one in server.findings("spike"))
 
 
+def test_short_of_memory_it_starts_afresh_says_so_and_still_finds_stalls(standin):
+    with serving("--memory-budget", "50MB", env=standin) as server, contextlib.ExitStack() as stack:
+        services = [stack.enter_context(service({**standin, **client()}, 1, 50)) for _ in range(4)]
+        wait_until(lambda: server.metric("memory_resets_total") > len(services))
+        told = re.findall(r"\(pid (\d+)\) starts afresh.*--memory-budget", server.log())
+        assert told and len(told) == len(set(told)) and set(told) <= {str(one.pid) for one in services}
+        (planted,) = [one for one in services if str(one.pid) == told[0]]
+        planted.order("spikes")
+        wait_until(lambda: any(one["pid"] == planted.pid and "write_checkpoint" in one.get("site", {}).get("function", "")
+                               for one in server.planted_spikes()))
+
+
 def test_a_full_disk_stalls_no_program_and_is_counted(driver):
     os.mkdir("traces")
     fill = 'mount -t tmpfs -o size=4k none traces && head -c 4096 /dev/zero > traces/filler && exec "$@"'
@@ -369,7 +381,7 @@ def test_refuses_what_is_no_agent():
     (["--listen", "9464"], "127.0.0.1:9464"), (["--listen", "127.0.0.1:99999"], "127.0.0.1:9464"),
     (["--disk-budget", "lots"], "500MB"), (["--keep", "1s"], "5s or more"), (["--socket", "x" * 200], "too long"),
     (["--socket", SOCKET], "another collector"), (["--socket", "kept"], "another --socket"),
-    (["--dir", "kept"], "--dir")])
+    (["--dir", "kept"], "--dir"), (["--memory-budget", "2MB"], "50MB or more")])
 def test_bad_usage(flags, words):
     Path("kept").write_text("kept")
     options = {"--dir": "other", "--socket": "other.sock", "--listen": "127.0.0.1:0", flags[0]: flags[1]}

@@ -29,6 +29,8 @@ class ReorderWindow {
     std::vector<Call> calls;
   };
 
+  void hold(std::vector<Call> calls, Nanos complete_until);
+
   std::deque<Held> held_;
   std::vector<Call> released_;
   size_t next_ = 0;
