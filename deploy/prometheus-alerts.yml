@@ -68,6 +68,15 @@ groups:
           summary: "coldtrace on {{ $labels.instance }} loses events of {{ $labels.program }}"
           description: Findings may be missing. Give the service more CPU, or lower the program's level to light.
 
+      - alert: ColdtraceLacksMemory
+        expr: increase(coldtrace_memory_resets_total[10m]) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "coldtrace on {{ $labels.instance }} keeps forgetting its baselines"
+          description: Rare spikes get no period. Raise --memory-budget, or give the service more CPU.
+
       - alert: ColdtraceCannotSave
         expr: increase(coldtrace_lost_windows_total[30m]) > 0
         labels:

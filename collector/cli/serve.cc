@@ -103,8 +103,8 @@ int run_serve(const ServeOptions& options) {
   WindowStore windows(options.folder, budget, findings_store);
   HangWatch hangs(findings_store, hang_after);
   MemoryBudget memory(memory_limit);
-  const ServiceParts service{
-      findings_store, windows, hangs, memory, keep, {options.units.step, options.units.request}};
+  const ServiceParts service{findings_store, windows, hangs,
+                             memory,         keep,    {options.units.step, options.units.request}};
   Symbolizer symbolizer;
   ClientPool pool;
   Admission admission(service, symbolizer, pool);

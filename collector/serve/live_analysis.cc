@@ -139,7 +139,8 @@ Nanos LiveAnalysis::review_at() const {
     // From the review's end, or one that outlasts the pause would leave no time to read events.
     return reviewed_at_ + kReviewInterval + review_cost_ * rarity;
   };
-  Nanos wanted = std::min(after_rest(kRoutineRarity * service_.analyses), reviewed_at_ + kLongestReviewInterval);
+  Nanos wanted =
+      std::min(after_rest(kRoutineRarity * service_.analyses), reviewed_at_ + kLongestReviewInterval);
   if (unreviewed_novelties_) {
     const Nanos rested = std::min(after_rest(kRarityAfterNews), reviewed_at_ + service_.keep / 2);
     wanted = std::min(wanted, std::max(rested, unreviewed_novelties_->start + kTimeToJudge));

@@ -21,6 +21,8 @@ tests:
         values: 1500+0x40
       - series: coldtrace_finding_last_seen_timestamp_seconds{kind="spike", cause="interrupts", after_warmup="true"}
         values: 60+0x40
+      - series: coldtrace_memory_resets_total
+        values: 0+1x40
       - series: coldtrace_finding_last_seen_timestamp_seconds{kind="misaligned", cause="misaligned-access"}
         values: 1500+0x40
     promql_expr_test:
@@ -31,6 +33,7 @@ tests:
           - {labels: '{alertname="GpuColdCallAfterWarmup", cause="ptx-jit"}', value: 1}
           - {labels: '{alertname="GpuMisalignedAccess", cause="misaligned-access"}', value: 1}
           - {labels: '{alertname="ColdtraceDropsEvents"}', value: 1}
+          - {labels: '{alertname="ColdtraceLacksMemory"}', value: 1}
           - {labels: '{alertname="ColdtraceCannotSave"}', value: 1}
           - {labels: '{alertname="ColdtraceDown"}', value: 1}
 

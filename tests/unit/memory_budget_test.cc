@@ -14,8 +14,8 @@ class Usage {
  public:
   std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
   void set(int own_pages, int shared_pages) const {
-    const std::string text =
-        "9999999 " + std::to_string(own_pages + shared_pages) + " " + std::to_string(shared_pages) + " 0 0 0 0\n";
+    const std::string text = "9999999 " + std::to_string(own_pages + shared_pages) + " " +
+                             std::to_string(shared_pages) + " 0 0 0 0\n";
     REQUIRE(ftruncate(file_.get(), 0) == 0);
     REQUIRE(pwrite(file_.get(), text.data(), text.size(), 0) == std::ssize(text));
   }
