@@ -83,13 +83,15 @@ void flush_device_records() {
 // Returns its descriptor, or -1.
 int open_region(bool dormant) {
   const int memory = prepare_threads() ? create_region() : -1;
+  // Before our other thread can begin a definition, which would hide all later ones until it is finished. A
+  // collector names the process by what it can read when it connects.
+  if (memory >= 0) describe_environment();
   if (memory < 0 || !start_background_thread(dormant)) {
     warn("not tracing: no shared memory or thread to be had (%s); raise the limits shown by ulimit -a",
          strerror(errno));
     if (memory >= 0) close(memory);
     return -1;
   }
-  describe_environment();
   return memory;
 }
 
