@@ -28,7 +28,8 @@ void Admission::admit(ServiceSocket& socket) {
         std::ranges::count_if(newcomers_, [&](const Newcomer& one) { return one.owner.user == owner.user; });
     if (pool_.size() + newcomers_.size() >= kMaxClients || of_user >= kMaxOfOneUser) {
       refuse(owner, "there are too many; run a second coldtrace serve, on another socket");
-    } else if (service_.memory.is_exceeded(monotonic_now())) {
+    } else if (pool_.size() > 0 && service_.memory.is_exceeded(monotonic_now())) {
+      // With no client left, waiting would make no room.
       refuse(owner, "memory is short; raise --memory-budget");
     } else {
       newcomers_.push_back({std::move(connection), owner, monotonic_now()});
