@@ -183,7 +183,8 @@ def test_short_of_memory_it_starts_afresh_says_so_and_still_finds_stalls(standin
         assert told and len(told) == len(set(told)) and set(told) <= {str(one.pid) for one in services}
         (planted,) = [one for one in services if str(one.pid) == told[0]]
         planted.order("spikes")
-        wait_until(lambda: any(one["pid"] == planted.pid and "write_checkpoint" in one.get("site", {}).get("function", "")
+        wait_until(lambda: any(one["pid"] == planted.pid
+                               and "write_checkpoint" in one.get("site", {}).get("function", "")
                                for one in server.planted_spikes()))
 
 
