@@ -93,7 +93,8 @@ LaunchTimer::LaunchTimer(const TracedCall& call, const CallFrame& frame) {
   if (!is_chosen || captures.any_open() || (!is_graph && find_kernel(launch) == nullptr)) return;
   note_launch(call, frame, launch);
   const uint64_t stream = explicit_stream(launch.stream, call);
-  pool_ = may_time(stream) ? pool_of(timing, true) : nullptr;
+  // Kernels overlap within a graph, but never across its start or its end.
+  pool_ = (is_graph ? may_time_any_stream() : may_time(stream)) ? pool_of(timing, true) : nullptr;
   if (pool_ == nullptr) return;
   // A loop that never waits has no other time for it.
   if (pool_->is_half_full()) pool_->read(thread->ring());

@@ -49,6 +49,12 @@ def test_stream_with_dependent_launches_is_left_alone(driver):
     assert why_not_sampled() == "dependent-launches"
 
 
+def test_replays_are_timed_in_a_stream_with_dependent_launches(driver):
+    assert_same_as_untraced(driver, "timed_dependent_replays")
+    timed = [call["api"] for call in events(only_trace(), "call") if call["flags"] & 128]
+    assert set(timed) == {"cuGraphLaunch"} and len(timed) >= 12
+
+
 @pytest.mark.parametrize("made, used, stride, queues, is_sampled", [
     (2, 2, 1, 8, True), (40, 8, 1, 8, True), (40, 5, 8, 8, True), (40, 10, 1, 8, False), (2, 2, 1, 1, False)])
 def test_streams_still_run_side_by_side(driver, made, used, stride, queues, is_sampled):

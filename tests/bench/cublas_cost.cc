@@ -1,12 +1,11 @@
 // What the agent adds to cuBLAS's own launches, in microseconds. cuBLAS is given entry points that lead
 // either through the agent's wrappers or past them, and bursts of each alternate.
-#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <string_view>
-#include <vector>
 
 #include "tests/agent/programs/gpu.h"
+#include "tests/bench/alternating.h"
 
 namespace {
 
@@ -73,15 +72,9 @@ double time_burst(bool wrapped, const std::function<void(int)>& multiply) {
 }
 
 void measure(const char* name, const std::function<void(int)>& multiply) {
-  std::vector<double> added;
-  for (int round = 0; round < 500; ++round) {
-    const double before = time_burst(false, multiply);
-    const double wrapped = time_burst(true, multiply);
-    added.push_back(wrapped - (before + time_burst(false, multiply)) / 2);
-  }
+  const double added = added_by_wrapper([&](bool is_wrapped) { return time_burst(is_wrapped, multiply); });
   REQUIRE(switch_was_used);
-  std::ranges::sort(added);
-  std::printf("%s=%f\n", name, added[added.size() / 2]);
+  std::printf("%s=%f\n", name, added);
 }
 
 }  // namespace

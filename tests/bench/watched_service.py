@@ -15,6 +15,7 @@ from catalog import PROGRAMS  # noqa: E402
 
 NAME = "generation_server"
 STALL_MS = 80
+SHORTEST_STEP_MS = 23  # on a fast host, with the wait for the next request
 
 
 def start_service(folder, steps, plan, env):
@@ -31,7 +32,7 @@ def answers_of(process):
 
 def print_watched_service(seconds=300, stalls=20):
     """The untraced copy runs at the same time, on the same GPU."""
-    steps = round(1000 * seconds / PROGRAMS[NAME].step_ms)
+    steps = round(1000 * seconds / SHORTEST_STEP_MS)
     plan = {"trouble": "sleep", "ms": STALL_MS, "where": "inside", "trigger": "random",
             "at_steps": sorted(random.Random(0).sample(range(steps // 20, steps - 10), stalls))}
     with server_in_new_folder(env={}) as server:

@@ -1,11 +1,11 @@
 // What the agent adds to a launch, in microseconds. Bursts through its wrapper alternate with bursts
 // straight into the driver, within one process: processes differ by more than the wrapper costs.
-#include <algorithm>
 #include <chrono>
 #include <numeric>
 #include <vector>
 
 #include "tests/agent/programs/gpu.h"
+#include "tests/bench/alternating.h"
 
 namespace {
 
@@ -32,14 +32,10 @@ double time_burst(Launch launch, CUfunction kernel, const Arguments& arguments) 
 
 void measure(const char* name, const Gpu& gpu, void* entry, const Arguments& arguments) {
   const auto direct = reinterpret_cast<Launch>(entry);
-  std::vector<double> added;
-  for (int round = 0; round < 500; ++round) {
-    const double before = time_burst(direct, gpu.kernel, arguments);
-    const double wrapped = time_burst(DRIVER(cuLaunchKernel), gpu.kernel, arguments);
-    added.push_back(wrapped - (before + time_burst(direct, gpu.kernel, arguments)) / 2);
-  }
-  std::ranges::sort(added);
-  std::printf("%s=%f\n", name, added[added.size() / 2]);
+  const auto burst = [&](bool is_wrapped) {
+    return time_burst(is_wrapped ? DRIVER(cuLaunchKernel) : direct, gpu.kernel, arguments);
+  };
+  std::printf("%s=%f\n", name, added_by_wrapper(burst));
 }
 
 }  // namespace

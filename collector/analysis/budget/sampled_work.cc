@@ -75,6 +75,8 @@ std::span<const Operation> SampledWork::lay_out(std::span<const Operation> opera
   for (const Operation& one : operations_) {
     step.sampled.time += one.device_busy;
     step.sampled.error += one.sampled.error;
+    if (!one.has(Operation::kRunsKernels) && one.category != Category::Copy)
+      step.only_waited_for += one.device_busy;
     step.work.run += one.has(Operation::kRunsKernels) ? one.device_busy : 0;
   }
   return operations_;

@@ -16,6 +16,7 @@ void StepTotals::add(const Unit& step, const Budget& budget) {
   idle_ += step.interval.length() - step.time();
   gpu_busy_ += step.gpu_busy();
   sampled_ = {sampled_.time + step.sampled.time, sampled_.error + step.sampled.error};
+  only_waited_for_ += step.only_waited_for;
   sampled_steps_ += step.has(Operation::kSampled) ? 1 : 0;
   is_untimed_ = step.has(Operation::kUntimed);
 }
@@ -42,7 +43,8 @@ void StepTotals::describe(StepSummary& summary, bool in_turn) const {
           summary.span);
     };
     summary.gpu_busy = in_all_steps(sampled_.time);
-    summary.sampled_gpu_busy = {in_all_steps(sampled_.time - sampled_.error),
+    // In a wait that nothing explains, the GPU may have served another process.
+    summary.sampled_gpu_busy = {in_all_steps(sampled_.time - std::max(sampled_.error, only_waited_for_)),
                                 in_all_steps(sampled_.time + sampled_.error)};
   }
   summary.histogram = histogram_;

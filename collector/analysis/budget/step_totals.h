@@ -22,6 +22,7 @@ class StepTotals {
   Nanos idle_ = 0;
   Nanos gpu_busy_ = 0;
   SampledRun sampled_;
+  Nanos only_waited_for_ = 0;
   uint64_t sampled_steps_ = 0;
   bool is_untimed_ = false;
 };

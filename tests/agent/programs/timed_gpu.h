@@ -72,14 +72,23 @@ AGAIN: ld.volatile.global.u32 seen, [at]; setp.eq.u32 met, seen, own; @met ret;
     reset();
   }
 
-  void meet(CUstream of_first, CUstream of_second, bool is_dependent) {
-    ++round;
+  void launch_first(CUstream stream) {
+    void* arguments[] = {&words, &round};
+    REQUIRE(DRIVER(cuLaunchKernel)(first, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr) == CUDA_SUCCESS);
+  }
+
+  void launch_second(CUstream stream, bool is_dependent) {
     void* arguments[] = {&words, &round};
     CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, of_second, &overlap, is_dependent ? 1U : 0U};
-    REQUIRE(DRIVER(cuLaunchKernel)(first, 1, 1, 1, 1, 1, 1, 0, of_first, arguments, nullptr) == CUDA_SUCCESS);
+    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream, &overlap, is_dependent ? 1U : 0U};
     REQUIRE(DRIVER(cuLaunchKernelEx)(&config, second, arguments, nullptr) == CUDA_SUCCESS);
+  }
+
+  void meet(CUstream of_first, CUstream of_second, bool is_dependent) {
+    ++round;
+    launch_first(of_first);
+    launch_second(of_second, is_dependent);
     for (CUstream stream : {of_first, of_second})
       REQUIRE(DRIVER(cuStreamSynchronize)(stream) == CUDA_SUCCESS);
   }
