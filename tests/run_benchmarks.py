@@ -59,15 +59,15 @@ def print_table(modes, rows):
 
 def own_start_up(trace):
     """From the trace, because the driver's own start varies by ten times as much."""
-    first = min(report(trace)["findings"], key=lambda finding: finding["first_at_ms"])
-    return sum(cause["ms"] for cause in first["causes"] if cause["cause"] == "tracer")
+    (startup,) = report(trace)["startup"]
+    return sum(part["ms"] for part in startup["parts"] if part["part"] == "tracer")
 
 
 def bench_launches(generations=13):
     results = defaultdict(list)
     for _ in range(generations):
         with generation(MODES, [TOOLS / "bench_launches"], one_by_one=True) as (workers, folder):
-            for name, rounds in ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 1):
+            for name, rounds in ("launch", 5), ("loop", 2), ("graph", 2), ("threads", 3):
                 results[name].append(take_turns(workers, name, rounds))
             results["worst"].append(take_turns(workers, "long-loop", 1, WORST))
             results["memory"].append({mode: worker.megabytes() for mode, worker in workers.items()})

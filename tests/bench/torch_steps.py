@@ -56,8 +56,11 @@ WORKLOADS = {
     "train": lambda: [time_of(train) for _ in range(3)][1:],
     "pid": lambda: [os.getpid()],
 }
-WORKLOADS["infer"]()
-train()
+# New kernels are sampled more often, for about a second.
+for _ in range(200):
+    infer()
+for _ in range(30):
+    train()
 if "BENCH_PROFILER" in os.environ:
     # Its cheapest setting with device times. Operators on the CPU would slow the yardstick too.
     profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])

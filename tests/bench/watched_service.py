@@ -15,7 +15,7 @@ from catalog import PROGRAMS  # noqa: E402
 
 NAME = "generation_server"
 STALL_MS = 80
-SHORTEST_STEP_MS = 23  # on a fast host, with the wait for the next request
+SHORTEST_STEP_MS = 20  # on the fastest host, with the wait for the next request
 
 
 def start_service(folder, steps, plan, env):
