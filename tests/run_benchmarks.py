@@ -127,7 +127,7 @@ def print_medians(title, command, runs, env=None):
 
 
 def bench_profile():
-    for program in "bench_wrapper_cost", "bench_cublas_cost":
+    for program in "bench_wrapper_cost", "bench_runtime_cost", "bench_cublas_cost":
         print_medians("`light` adds to a launch, µs", [TOOLS / program], 7,
                       {**PRELOAD, **LIGHT, "COLDTRACE_OUTPUT": "/dev/null"})
     print_medians("CUPTI's layers add to a launch, µs", [TOOLS / "bench_cupti_floor"], 3)

@@ -24,7 +24,7 @@ std::string gpu_title(const Bottleneck& detail) {
                        format_percent(detail.share()));
   if (!detail.gpu_busy) return "each step mostly waits for the GPU";
   return "the GPU is busy for " + format_percent(std::min(ratio(*detail.gpu_busy, detail.step), 1.0)) +
-         " of each step";
+         " of a usual step";
 }
 
 std::string input_evidence(const Bottleneck& detail) {

@@ -17,6 +17,6 @@ double added_by_wrapper(TimeBurst time_burst) {
       mean += (wrapped - (before + time_burst(false)) / 2) / kRounds;
     }
   }
-  std::ranges::sort(means);
+  std::sort(means.begin(), means.end());
   return means[means.size() / 2];
 }

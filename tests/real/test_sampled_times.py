@@ -3,8 +3,9 @@ import pytest
 
 from harness import RECORDINGS, TESTS, report
 
-REAL = ["cupy_spectra", "generation_server", "graph_classification", "lightning_autoencoder", "numba_heat",
-        "stream_pipeline", "vision_training"]
+REAL = ["compiled_graphs", "compiled_scoring", "cupy_spectra", "flax_training", "generation_server",
+        "graph_classification", "lightning_autoencoder", "numba_heat", "sentence_embedding", "stream_pipeline",
+        "trainer_checkpoints", "vision_training"]
 PAIRS = {**{name: TESTS / f"real/recordings/{name}.0" for name in REAL},
          **{name: RECORDINGS / f"sampled/{name}" for name in ("gather", "idle", "queued")}}
 
@@ -22,7 +23,16 @@ def test_busy_share(name):
     light, full = (found["steps"][0] for found in both(name))
     assert (light["gpu_busy_basis"], full["gpu_busy_basis"]) == ("sampled", "measured")
     assert light["gpu_busy"] == pytest.approx(full["gpu_busy"], abs=0.05)
-    assert light["gpu_busy_low"] <= light["gpu_busy"] <= light["gpu_busy_high"] < light["gpu_busy_low"] + 0.1
+    assert light["gpu_busy_low"] <= light["gpu_busy"] <= light["gpu_busy_high"]
+
+
+WIDE = {"sentence_embedding": pytest.mark.xfail(strict=True, reason="its shapes keep changing, and 4 s give 12 points")}
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=WIDE.get(name, ())) for name in PAIRS])
+def test_interval_is_under_ten_points(name):
+    light = report(f"{PAIRS[name]}.light.ctrace")["steps"][0]
+    assert light["gpu_busy_high"] < light["gpu_busy_low"] + 0.1
 
 
 @pytest.mark.parametrize("name", PAIRS)
@@ -31,6 +41,14 @@ def test_bottleneck_and_top_kernels(name):
     assert len({of_kind(found, "bottleneck")[0]["causes"][0]["cause"] for found in (light, full)}) == 1
     sampled, measured = ({one["kernel"] for one in found["steps"][0]["kernels"][:3]} for found in (light, full))
     assert sampled == measured
+
+
+def test_interval_allows_for_another_process_on_the_gpu():
+    light, full = (report(TESTS / f"real/recordings/ddp_training.0.{level}.ctrace") for level in ("light", "full"))
+    assert len(light["steps"]) == len(full["steps"]) == 2
+    for sampled, measured in zip(*(sorted(found["steps"], key=lambda one: one["rank"]) for found in (light, full))):
+        assert sampled["gpu_busy_low"] <= measured["gpu_busy"] <= sampled["gpu_busy_high"]
+    assert {of_kind(found, "bottleneck")[0]["causes"][0]["cause"] for found in (light, full)} == {"collective-bound"}
 
 
 @pytest.mark.parametrize("name", ["idle", "queued"])

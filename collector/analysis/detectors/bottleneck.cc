@@ -95,8 +95,11 @@ class Gains {
       const bool keeps_up = policy::is_most(detail_.waits, 1) && ratio(on_gpu, detail_.step) < policy::kAlike;
       return keeps_up ? std::optional(largest) : std::nullopt;
     }
-    // No graph is possible until the waits are gone.
-    if (ratio(of(Cause::FrequentSync), detail_.step) >= policy::kAlike && detail_.uploaded == 0)
+    // No graph is possible until the waits are gone, so its gain counts for them against other work on the
+    // host.
+    const Nanos with_graph = of(Cause::FrequentSync) + of(Cause::LaunchBound);
+    if (ratio(of(Cause::FrequentSync), detail_.step) >= policy::kAlike && detail_.uploaded == 0 &&
+        with_graph >= std::max(of(Cause::HostBound), of(Cause::InputWait)))
       return Cause::FrequentSync;
     // The GPU's own work is what the program is for, so any cost that is worth removing comes before it.
     if (ratio(most, detail_.step) >= policy::kSeriousShareOfStep) return largest;

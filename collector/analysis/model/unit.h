@@ -18,7 +18,7 @@ struct Unit {
   std::vector<Segment> segments;
   SubmittedWork work;
   Budget device_busy{};
-  SampledRun sampled;  // the GPU's busy time, with kSampled
+  SampledRun sampled;         // the GPU's busy time, with kSampled
   Nanos only_waited_for = 0;  // the part of that which no sample or copy explains
   Nanos computing = 0;
   Nanos host = 0;  // as in Operation, less idle time
