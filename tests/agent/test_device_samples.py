@@ -64,6 +64,13 @@ def test_streams_still_run_side_by_side(driver, made, used, stride, queues, is_s
     assert bool(timed_launches(skipped=2 * used)) == is_sampled
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("transfer", ["copy", "fill"])
+@pytest.mark.parametrize("streams", [2, 20])
+def test_transfers_still_run_beside_a_kernel(transfer, streams):
+    assert_same_as_untraced({}, "timed_transfers", transfer, streams)
+
+
 @pytest.mark.parametrize("setting", [{"COLDTRACE_SAMPLE": "0"}, {"COLDTRACE_SAMPLE": " Off "},
                                      {"CUDA_LAUNCH_BLOCKING": "1"}])
 def test_sampling_is_turned_off(standin, setting):

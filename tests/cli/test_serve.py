@@ -188,6 +188,22 @@ def test_short_of_memory_it_starts_afresh_says_so_and_still_finds_stalls(standin
                                for one in server.planted_spikes()))
 
 
+def test_short_of_memory_it_refuses_a_new_program_which_runs_all_the_same(standin):
+    env = {**standin, **client()}
+    with serving("--memory-budget", "50MB", env=standin) as server, contextlib.ExitStack() as stack:
+        for _ in range(6):
+            stack.enter_context(started(HAZARDS / "ticks", 20_000, 0, 0, 1e6, env=env))
+        # The service's memory moves around its budget, so not every newcomer is refused.
+        jobs = []
+
+        def has_refused_a_job():
+            with started(HAZARDS / "ticks", 100, 0, 0, 0.05, env=env) as job:
+                jobs.append(job.wait())
+            return "is not watched: memory is short; raise --memory-budget" in server.log()
+        wait_until(has_refused_a_job)
+        assert set(jobs) == {0} and server.metric("refused_connections_total") > 0
+
+
 def test_a_full_disk_stalls_no_program_and_is_counted(driver):
     os.mkdir("traces")
     fill = 'mount -t tmpfs -o size=4k none traces && head -c 4096 /dev/zero > traces/filler && exec "$@"'
