@@ -83,6 +83,21 @@ def bench_launches(generations=13):
         print(f"\n`{level}` adds to start-up: {cell(statistics.median, results[level], 1)} ms")
 
 
+def bench_wrapper(generations=13):
+    """Does a traced process differ in anything but the wrapper? `bypassed` has the agent, but launches go past it."""
+    modes = {"untraced": [], "control": [], "bypassed": preloaded("bypassed", "light", "BENCH_BYPASS=1"),
+             "light": MODES["light"]}
+    between, within = [], []
+    for number in range(generations):
+        with generation(modes, [TOOLS / "bench_switched_launches"], one_by_one=False) as (workers, _):
+            between.append(take_turns(workers, "launch", 15))
+        if number % 2 == 0:
+            output = run(TOOLS / "bench_runtime_cost", env={**PRELOAD, **LIGHT, "COLDTRACE_OUTPUT": "/dev/null"}).stdout
+            within += measurements(output).values()
+    print_table(modes, [("Launch, µs", 3, between)])
+    print(f"\nWithin one process, `light` adds {cell(statistics.median, within, 3)} µs")
+
+
 def bench_memory():
     """Long enough to go round CUPTI's buffers many times."""
     modes = {level: MODES[level] for level in ("light", "full")}
@@ -185,8 +200,8 @@ def bench_opencl(generations=9):
 bench_stalls, bench_starts, bench_budgets = print_stalls, print_starts, print_budgets
 bench_jobs, bench_collectives = print_jobs, print_collectives
 bench_serve, bench_soak, bench_service = print_serve, print_soak, print_watched_service
-PARTS = ["cpu", "files", "opencl", "launches", "memory", "profile", "torch", "attach", "stalls", "starts", "budgets",
-         "jobs", "collectives", "serve", "soak", "service"]
+PARTS = ["cpu", "files", "opencl", "launches", "wrapper", "memory", "profile", "torch", "attach", "stalls", "starts",
+         "budgets", "jobs", "collectives", "serve", "soak", "service"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:

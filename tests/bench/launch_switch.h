@@ -2,5 +2,7 @@
 // them.
 #pragma once
 
-inline bool through_wrapper = true;
+#include <cstdlib>
+
+inline bool through_wrapper = std::getenv("BENCH_BYPASS") == nullptr;
 inline bool switch_was_used = false;

@@ -26,6 +26,14 @@ def test_busy_share(name):
     assert light["gpu_busy_low"] <= light["gpu_busy"] <= light["gpu_busy_high"]
 
 
+# In flax_training, the steps before its graph's first sample have no estimate.
+@pytest.mark.parametrize("name", [name for name in PAIRS if name != "flax_training"])
+def test_budget_leaves_out_host_time_beside_sampled_work(name):
+    light, full = ({one["category"]: one["share"] for one in found["steps"][0]["budget"]} for found in both(name))
+    for category in "gpu", "launch", "host", "input":
+        assert light.get(category, 0) == pytest.approx(full.get(category, 0), abs=0.05), category
+
+
 WIDE = {"sentence_embedding": pytest.mark.xfail(strict=True, reason="its shapes keep changing, and 4 s give 12 points")}
 
 

@@ -107,8 +107,9 @@ TEST_CASE("nothing is advised that the program already does") {
   Finding once = finding_with(Cause::Allocation, Spike{}, "cudaMallocHost");
   once.count = 1;
   CHECK(ids_for(once) == Ids{"load-early"});
-  CHECK(ids_for(from_pytorch(finding_with(Cause::DriverInit, FirstCall{}, "cudaGetDeviceCount")),
-                {.calls = 3}) == Ids{"none"});
+  const Finding counting = from_pytorch(finding_with(Cause::DriverInit, FirstCall{}, "cudaGetDeviceCount"));
+  CHECK(ids_for(counting, {.state = ProcessState::Exited, .calls = 3}) == Ids{"none"});
+  CHECK(ids_for(counting, {.state = ProcessState::Running, .calls = 3}) != Ids{"none"});
   // A cache that only grows was never emptied.
   CHECK(ids_for(from_pytorch(finding_with(Cause::Allocation, Spike{}, "cudaMalloc"))) ==
         Ids{"largest-input-first"});

@@ -56,15 +56,31 @@ void SampledWork::add_wait(size_t index) {
   has_large_copy_ = false;
 }
 
+// Host time holds the loop up only while the GPU has no work. Without device times, segments hold all of it.
+void SampledWork::mark_hidden_time(Interval earlier_work, Unit& step) const {
+  if (step.segments.empty()) return;
+  std::vector<Interval> work{earlier_work};
+  for (const Operation& one : operations_) {
+    if (one.has(Operation::kRunsKernels)) work.push_back({one.device_end - one.device_busy, one.device_end});
+  }
+  std::erase_if(work, [](Interval one) { return one.length() <= 0; });
+  IntervalSet busy;
+  busy.add(std::move(work));
+  for (Segment& segment : step.segments) segment.beside_sampled = busy.covered(segment.interval);
+}
+
 std::span<const Operation> SampledWork::lay_out(std::span<const Operation> operations, Unit& step) {
   const auto known = static_cast<uint64_t>(
       std::ranges::count_if(operations, [](const Operation& one) { return one.sampled.time > 0; }));
   if (known == 0 || !policy::is_nearly_all(known, step.launches)) return operations;
   operations_.assign(operations.begin(), operations.end());
   busy_since_ = 0;
+  const Interval earlier_work{step.interval.start, ends_at_};
   for (size_t index = 0; index < operations_.size(); ++index) {
     const Operation& one = operations_[index];
     if (one.has(Operation::kRunsKernels)) {
+      // At most: the budget takes only the time that nothing else explains.
+      step.starved += one.call.end > ends_at_ ? policy::kBackToBack : 0;
       add_launch(index);
     } else {
       has_large_copy_ = has_large_copy_ || (one.has(Operation::kSubmits) && one.bytes >= policy::kLargeCopy);
@@ -72,6 +88,7 @@ std::span<const Operation> SampledWork::lay_out(std::span<const Operation> opera
     }
   }
   step.flags |= Operation::kSampled;
+  mark_hidden_time(earlier_work, step);
   for (const Operation& one : operations_) {
     step.sampled.time += one.device_busy;
     step.sampled.error += one.sampled.error;

@@ -19,6 +19,7 @@ class SampledWork {
   void add_launch(size_t index);
   void add_wait(size_t index);
   void shorten_to(Nanos end, size_t wait);
+  void mark_hidden_time(Interval earlier_work, Unit& step) const;
 
   std::vector<Operation> operations_;
   BusyStreams streams_;

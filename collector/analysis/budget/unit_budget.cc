@@ -21,6 +21,7 @@ Budget budget_of(const Unit& unit, const IntervalSet& init) {
     if (segment.on_device) continue;
     Nanos counted = in_init > 0 ? std::min(init.covered(segment.interval), segment.time()) : 0;
     in_init -= counted;
+    counted = std::min(counted + segment.beside_sampled, segment.time());
     for (const Segment::Share& share : segment.shares) {
       const Category category = traits_of(share.cause).category;
       const Nanos time = std::max<Nanos>(share.time - counted, 0);
@@ -34,7 +35,10 @@ Budget budget_of(const Unit& unit, const IntervalSet& init) {
   }
   const Nanos busy = std::reduce(unit.device_busy.begin(), unit.device_busy.end());
   dispatch = std::max<Nanos>(dispatch - std::max<Nanos>(in_init, 0), 0);
-  dispatch += std::clamp<Nanos>(left - unit.tracer - dispatch - busy, 0, unit.starved);
+  dispatch += std::clamp<Nanos>(left - unit.tracer - dispatch - unit.gpu_busy(), 0, unit.starved);
+  // Without device times, `host` also holds the dispatch that ran beside the GPU's work.
+  if (unit.has(Operation::kSampled))
+    dispatch = std::clamp<Nanos>(left - unit.tracer - unit.sampled.time, 0, dispatch);
   const Nanos overhead = std::min(unit.overhead, scaled(dispatch, ratio(unit.overhead, unit.dispatching)));
   add(Category::Tracer, unit.tracer + overhead);
   add(Category::Launch, dispatch - overhead);

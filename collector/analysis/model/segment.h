@@ -47,6 +47,7 @@ struct Segment {
   Pause pause = Pause::None;
   Nanos outside = 0;           // of its time blocked, what samples show to be a wait for the outside world
   Nanos waited = 0;            // for earlier work, in a call that is no wait
+  Nanos beside_sampled = 0;    // its time beside GPU work that only samples show
   bool is_drained = false;     // a gap with no work outstanding
   bool is_handover = false;    // a gap between the calls of two threads
   bool leads_step = false;     // a gap before a step's first submission

@@ -128,7 +128,10 @@ std::optional<Fix> use_plan(const Subject& given, const FirstCall& detail) {
 
 Fixes for_start(const Subject& given) {
   // Such as a launcher, which only counts the GPUs. Starting CUDA early would give it a context.
-  if (given.process.calls > 0 && given.process.launches + given.process.graph_launches == 0 &&
+  // A process that still runs may just not have come to its first launch.
+  const bool has_ended =
+      given.process.state == ProcessState::Exited || given.process.state == ProcessState::Vanished;
+  if (has_ended && given.process.calls > 0 && given.process.launches + given.process.graph_launches == 0 &&
       !given.finding.has(Cause::ContextCreate))
     return {no_fix("is needed, since this process launches nothing")};
   const std::string& api = given.finding.api;
