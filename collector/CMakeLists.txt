@@ -40,16 +40,18 @@ add_analysis_stage(job model frameworks)
 add_library(coldtrace_analysis STATIC analysis/analysis.cc analysis/process_analysis.cc)
 target_link_libraries(coldtrace_analysis PUBLIC coldtrace_detectors coldtrace_alignment coldtrace_progress coldtrace_job)
 add_collector_library(report PUBLIC coldtrace_analysis PRIVATE
-  coldtrace_viewer nlohmann_json::nlohmann_json header_only_spdlog header_only_utfcpp)
+  nlohmann_json::nlohmann_json header_only_spdlog header_only_utfcpp)
+add_collector_library(view PUBLIC coldtrace_report PRIVATE coldtrace_viewer nlohmann_json::nlohmann_json Boost::boost)
 # Each time is bounded, but a damaged trace can hold any number of calls that last for years. Their sum
 # then means nothing, and must still be defined.
 target_compile_options(coldtrace_analysis PRIVATE -fwrapv)
 target_compile_options(coldtrace_report PRIVATE -fwrapv)
+target_compile_options(coldtrace_view PRIVATE -fwrapv)
 add_collector_library(attach PUBLIC coldtrace_ingest)
 add_collector_library(startup PUBLIC coldtrace_attach coldtrace_frameworks PRIVATE coldtrace_proto Threads::Threads)
 add_collector_library(fix PUBLIC coldtrace_report coldtrace_host PRIVATE
   Boost::boost nlohmann_json::nlohmann_json header_only_spdlog)
-add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_report PRIVATE Boost::boost)
+add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_view PRIVATE Boost::boost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(coldtrace ${cli_sources})

@@ -1,10 +1,10 @@
-// Bundles the viewer into one page: node build.mjs OUT.html. coldtrace puts a trace's JSON in the placeholder's stead.
+// Bundles the viewer into one page: node build.mjs OUT.html. coldtrace puts a trace's JSON in the placeholders' stead.
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-const PLACEHOLDER = "@DATA@";
+const PLACEHOLDERS = ["@DATA@", "@TIMELINES@"];
 const BUNDLED = ["preact", "uplot"];
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -45,7 +45,8 @@ const page = `<!doctype html>
 <body>
 <noscript>This page needs JavaScript. <code>coldtrace report</code> gives the same findings as text.</noscript>
 <div id="app"></div>
-<script type="application/json" id="data">${PLACEHOLDER}</script>
+<script type="application/json" id="data">${PLACEHOLDERS[0]}</script>
+<script type="application/json" id="timelines">${PLACEHOLDERS[1]}</script>
 <script>${script}</script>
 <!-- This page includes these libraries.
 
@@ -54,5 +55,7 @@ ${BUNDLED.map(noticeOf).join("\n")}-->
 </html>
 `;
 
-if (page.split(PLACEHOLDER).length !== 2) throw new Error(`${PLACEHOLDER} must occur exactly once in the page`);
+for (const placeholder of PLACEHOLDERS) {
+  if (page.split(placeholder).length !== 2) throw new Error(`${placeholder} must occur exactly once in the page`);
+}
 writeFileSync(output, page);

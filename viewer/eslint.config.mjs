@@ -11,7 +11,7 @@ export default defineConfig(
   // Tests hand functions to the browser.
   { files: ["test/**"], languageOptions: { globals: globals.browser } },
   {
-    files: ["src/**/*.{ts,tsx}"],
+    files: ["{src,schema}/**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {

@@ -5,13 +5,15 @@
 
 namespace coldtrace {
 
-Analysis::Analysis(Report rules) : report_(std::move(rules)) {}
+Analysis::Analysis(Report rules, ObserverOf observer_of)
+    : report_(std::move(rules)), observer_of_(std::move(observer_of)) {}
 Analysis::~Analysis() = default;
 
 void Analysis::consume(Batch batch) {
   const auto [entry, is_new] = processes_.try_emplace(batch.process);
   if (is_new)
-    entry->second = std::make_unique<ProcessAnalysis>(report_.warmup, report_.deadline, report_.unit_names);
+    entry->second = std::make_unique<ProcessAnalysis>(report_.warmup, report_.deadline, report_.unit_names,
+                                                      observer_of_ ? observer_of_(batch.process) : nullptr);
   if (entry->second == nullptr) return;
   // An ended process is concluded, to free its memory, once its closing checkpoint has gone by.
   if (just_ended_ && just_ended_ != batch.process) {

@@ -1,19 +1,23 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "collector/analysis/model/report.h"
 
 namespace coldtrace {
 
+class AccountObserver;
 class ProcessAnalysis;
 
 // Events in, findings out, in one pass and bounded memory. It reads no clock and does no I/O, so the
 // same batches give the same report, live or from a file.
 class Analysis {
  public:
+  using ObserverOf = std::function<AccountObserver*(ProcessId)>;
+
   // `rules` has no processes yet, but says how they are to be judged.
-  explicit Analysis(Report rules = {});
+  explicit Analysis(Report rules = {}, ObserverOf observer_of = {});
   ~Analysis();
 
   void consume(Batch batch);
@@ -33,6 +37,7 @@ class Analysis {
   std::map<ProcessId, std::unique_ptr<ProcessAnalysis>> processes_;  // null once concluded
   std::optional<ProcessId> just_ended_;
   Report report_;
+  ObserverOf observer_of_;
 };
 
 }  // namespace coldtrace

@@ -18,10 +18,21 @@ bool has_tf32(const ProcessInfo& info) {
   return std::ranges::any_of(info.devices, [](const Device& device) { return device.major >= kAmpere; });
 }
 
+// Where the host runs ahead, a stall's cost falls on several steps, and none of them takes the whole sum.
+void limit_to_worst_step(const StepSummary& steps, Nanos warm, std::span<Finding> findings) {
+  for (Finding& finding : findings) {
+    const auto* spike = std::get_if<Spike>(&finding.detail);
+    if (spike != nullptr && spike->in_steps && spike->series == steps.key && finding.first_at >= warm)
+      finding.worst = std::min(finding.worst, steps.worst);
+  }
+}
+
 }  // namespace
 
-ProcessAnalysis::ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names)
-    : warmup_(std::move(warmup)),
+ProcessAnalysis::ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names,
+                                 AccountObserver* observer)
+    : observer_(observer),
+      warmup_(std::move(warmup)),
       deadline_(deadline.value_or(kLatestTime)),
       progress_(names),
       ranges_(names) {
@@ -212,7 +223,7 @@ std::optional<DeviceOp> ProcessAnalysis::match_with_device(const Call& call) {
 
 Account::Context ProcessAnalysis::context_of(const Results& results) const {
   return {{results.init, warmup_.time(summary_.first_at, record_.definitions), deadline_,
-           is_python_ ? policy::kSlowDispatch : policy::kMinSegment},
+           is_python_ ? policy::kSlowDispatch : policy::kMinSegment, observer_},
           ranges_.steps(),
           attributor_.lanes()};
 }
@@ -223,7 +234,12 @@ Nanos ProcessAnalysis::warm_since(const Results& results) const {
 
 void ProcessAnalysis::take_odd_units(Results& results) const {
   std::vector<InitStall> stalls = results.init.take();
-  for (const InitStall& stall : stalls) add_start_claims(stall.cost, results.start_claims);
+  for (const InitStall& stall : stalls) {
+    const CostBreakdown& cost = stall.cost;
+    add_start_claims(cost, results.start_claims);
+    if (observer_ != nullptr)
+      observer_->add_initialisation(cost.interval, cost.leading_cause(), cost.site_stack);
+  }
   results.first_calls.add(std::move(stalls), warm_since(results));
   results.account.take_odd_units(context_of(results));
 }
@@ -415,6 +431,7 @@ ProcessSummary ProcessAnalysis::conclude(Results& results, std::vector<Finding>&
                      summary.steps ? summary.steps->timed : 0, has_tf32(summary.info), forgotten_before_,
                      std::max<Nanos>(forgotten_before_ - summary.warm_since.value_or(summary.first_at), 0)}));
   if (summary.steps) explain_misses(summary.steps->misses, std::span(findings).subspan(first));
+  if (summary.steps) limit_to_worst_step(*summary.steps, warm, std::span(findings).subspan(first));
   if (summary.requests) name_initialisation(*summary.requests, results.init);
   add(alignment_.findings(warm, results.init.tuning()));
   summary.launches_left_out = alignment_.launches_left_out();

@@ -16,7 +16,8 @@ namespace coldtrace {
 // The pipeline for one process: timeline, attribution, units, budgets and detectors.
 class ProcessAnalysis {
  public:
-  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names);
+  ProcessAnalysis(WarmupRule warmup, std::optional<Nanos> deadline, const UnitNames& names,
+                  AccountObserver* observer = nullptr);
 
   void consume(Batch batch);
   // Appends this process's findings, and returns its summary.
@@ -63,6 +64,7 @@ class ProcessAnalysis {
   OpenUnit open_unit_of(const ProcessSummary& summary, Nanos now) const;
   void add_standing(ProcessSummary& summary, Nanos now) const;
 
+  AccountObserver* observer_;
   WarmupEnd warmup_;
   Nanos deadline_;  // of a step
   ProcessSummary summary_;

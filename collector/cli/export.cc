@@ -56,7 +56,7 @@ Outline outline_of(const Report& report, std::map<ProcessId, Definitions> defini
     }
     ProcessInfo info = process.info;
     for (auto& [key, fact] : info.facts) fact = printable(fact);
-    const Nanos shift = since_start(report, process, 0);
+    const Nanos shift = shift_of(report, process);
     outline.started_at = process.info.time_of_day(0) - shift;
     const auto number = static_cast<uint32_t>(outline.processes.size() + 1);
     outline.processes[process.id] = {

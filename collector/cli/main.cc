@@ -142,10 +142,19 @@ void add_compare(CLI::App& app, CompareOptions& options) {
 
 void add_view(CLI::App& app, ViewOptions& options) {
   CLI::App* verb =
-      app.add_subcommand("view", "Write the findings, with their pictures, as one HTML file, and open it");
+      app.add_subcommand("view", "Show where the time went, with each finding's timeline, as one HTML file");
   add_traces(*verb, options.paths);
   verb->add_option("-o,--output", options.output, "The page; by default it is named after the trace")
       ->type_name("FILE");
+  CLI::Option* compare =
+      verb->add_flag("--compare", options.compare, "Compare two traces or folders: before and after");
+  verb->add_option("--from", options.from,
+                   "Show every event from this time after the first GPU call, such as 2.5s")
+      ->excludes(compare)
+      ->type_name("TIME");
+  verb->add_option("--to", options.to, "Show every event until this time")
+      ->excludes(compare)
+      ->type_name("TIME");
   verb->add_flag("--no-open", options.no_open, "Do not start a browser");
   verb->add_flag("--force", options.force, "Overwrite the page");
   add_hang_after(*verb, options.units.hang_after);

@@ -1,18 +1,21 @@
 #include <malloc.h>
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "collector/cli/option_values.h"
 #include "collector/cli/signals.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/verbs.h"
 #include "collector/cli/view.h"
 #include "collector/host/system.h"
-#include "collector/report/html_report.h"
+#include "collector/report/json_report.h"
 #include "collector/report/plain_text.h"
 #include "collector/serve/admission.h"
 #include "collector/serve/findings_file.h"
 #include "collector/serve/http_server.h"
 #include "collector/serve/placement.h"
+#include "collector/view/html_page.h"
 
 namespace coldtrace {
 namespace {
@@ -28,16 +31,22 @@ constexpr Nanos kLongestSilence = 10 * kSecond;
 using WebPage = HttpServer::Page;
 constexpr const char* kHtml = "text/html; charset=utf-8";
 
-WebPage window_page(const FindingsStore& findings_store, const UnitOptions& units, std::string_view query) {
+WebPage window_page(FindingsStore& findings_store, const UnitOptions& units, std::string_view query) {
   constexpr std::string_view kKey = "finding=";
-  const std::string trace =
-      query.starts_with(kKey) ? findings_store.trace_of(number_in(query.substr(kKey.size()))) : "";
-  if (trace.empty())
+  const std::optional<LiveFinding> live =
+      query.starts_with(kKey) ? findings_store.find(number_in(query.substr(kKey.size()))) : std::nullopt;
+  if (!live || live->trace.empty())
     return {"text/plain", "No trace is kept for that finding; see /findings for those that have one.\n", 404};
-  static std::mutex one_at_a_time;
-  const std::unique_lock turn(one_at_a_time, std::try_to_lock);
-  if (!turn) return {"text/plain", "Another trace is being read; try again in a moment.\n", 503};
-  return {kHtml, page_of({trace}, {.units = units, .needs_named_ranges = false})};
+  try {
+    return {kHtml,
+            page_of({live->trace}, {.units = units, .needs_named_ranges = false},
+                    {.finding_key = key_of(*live),
+                     .moment = live->restored ? std::nullopt : std::optional(live->finding().moment())})};
+  } catch (const std::runtime_error&) {
+    if (std::filesystem::exists(live->trace)) throw;
+    findings_store.note_removed(live->trace);
+    return {"text/plain", "The trace of that finding has been deleted.\n", 404};
+  }
 }
 
 WebPage health_page(Nanos admitted_at) {
@@ -45,14 +54,15 @@ WebPage health_page(Nanos admitted_at) {
   return {"text/plain", "no process is being admitted; restart the service\n", 503};
 }
 
-HttpServer::Routes routes(const FindingsStore& findings_store, const UnitOptions& units,
+HttpServer::Routes routes(FindingsStore& findings_store, const UnitOptions& units,
                           const std::atomic<Nanos>& admitted_at) {
   HttpServer::Routes pages;
-  pages["/"] = {[&](auto /*query*/) { return WebPage{kHtml, html_report(findings_store.view_data())}; }};
+  pages["/"] = {[&](auto /*query*/) { return WebPage{kHtml, html_page(findings_store.view_data())}; }};
   pages["/view.json"] = {[&](auto /*query*/) {
     return WebPage{"application/json", findings_store.view_data()};
   }};
-  pages["/window"] = {[&](auto query) { return window_page(findings_store, units, query); }};
+  pages["/window"] = {[&](auto query) { return window_page(findings_store, units, query); },
+                      HttpServer::Audience::Admitted, true};
   pages["/findings"] = {[&](auto /*query*/) {
     return WebPage{"application/json", findings_store.findings()};
   }};

@@ -100,6 +100,9 @@ int run_compare(const CompareOptions& options);
 struct ViewOptions {
   std::vector<std::string> paths;
   std::string output;
+  std::string from;
+  std::string to;
+  bool compare = false;
   bool no_open = false;
   bool force = false;
   UnitOptions units;

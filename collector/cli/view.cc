@@ -11,8 +11,9 @@
 #include "collector/cli/trace_files.h"
 #include "collector/cli/verbs.h"
 #include "collector/host/descriptor.h"
-#include "collector/report/html_report.h"
-#include "collector/report/view_data.h"
+#include "collector/report/coverage.h"
+#include "collector/report/plain_text.h"
+#include "collector/view/comparison_page.h"
 
 namespace coldtrace {
 namespace {
@@ -51,22 +52,69 @@ bool open_in_browser(const std::string& path) {
   return error == 0;
 }
 
+std::string command_for(const std::vector<std::string>& paths, const UnitOptions& units) {
+  std::string command = "coldtrace view";
+  for (const std::string& path : paths)
+    command += " " + shell_word(path.starts_with('-') ? "./" + path : path);
+  for (const auto& [flag, value] : {std::pair(" --step=", units.step),
+                                    {" --request=", units.request},
+                                    {" --warmup-until=", units.warmup_until},
+                                    {" --hang-after=", units.hang_after}}) {
+    if (!value.empty()) command += flag + shell_word(value);
+  }
+  return command;
+}
+
+std::optional<Interval> range_option(const ViewOptions& options) {
+  const std::optional<Nanos> from = time_option("--from", options.from);
+  const std::optional<Nanos> to = time_option("--to", options.to);
+  if (!from && !to) return std::nullopt;
+  const Interval range{from.value_or(0), to.value_or(kLatestTime)};
+  if (range.length() <= 0)
+    throw std::runtime_error("--to " + options.to +
+                             " is not after --from; both count from the first GPU call");
+  return range;
+}
+
+std::string page_of_comparison(const ViewOptions& options) {
+  const std::vector<std::string>& paths = options.paths;
+  if (paths.size() != 2)
+    throw std::runtime_error("--compare takes two traces or folders: coldtrace view --compare BEFORE AFTER");
+  // Each rank is compared with itself.
+  const AnalysisOptions how{.units = options.units, .folds_ranks = false};
+  const bool are_named_alike = last_name_in(paths[0]) == last_name_in(paths[1]);
+  return comparison_page(analyse({paths[0]}, how), analyse({paths[1]}, how),
+                         are_named_alike ? std::array{paths[0], paths[1]}
+                                         : std::array{last_name_in(paths[0]), last_name_in(paths[1])});
+}
+
 }  // namespace
 
-std::string page_of(const std::vector<std::string>& paths, AnalysisOptions options) {
+std::string page_of(const std::vector<std::string>& paths, AnalysisOptions options, PageOptions page) {
   std::map<ProcessId, Definitions> definitions;
   options.definitions = &definitions;
   const Report report = analyse(paths, options);
-  Exhibits exhibits{definitions, Excerpts(report)};
-  read_traces(paths, [&](const Batch& batch) { exhibits.consume(batch); });
-  const std::string others = paths.size() > 1 ? " and " + std::to_string(paths.size() - 1) + " more" : "";
-  return html_report(view_data(last_name_in(paths.at(0)) + others, report, exhibits));
+  if (page.range) {
+    const Nanos end = coverage_of(report).duration;
+    if (page.range->start >= end)
+      throw std::runtime_error("--from is past the end of the trace, which is " + format_time(end) +
+                               " after its first GPU call");
+    page.range->end = std::min(page.range->end, end);
+  }
+  page.title = last_name_in(paths.at(0)) +
+               (paths.size() > 1 ? " and " + std::to_string(paths.size() - 1) + " more" : "");
+  page.command = command_for(paths, options.units);
+  return trace_page({report, definitions, [&](const auto& consume) { read_traces(paths, consume); }}, page);
 }
 
 int run_view(const ViewOptions& options) {
-  const std::string output = options.output.empty() ? free_page_name(options.paths.at(0)) : options.output;
+  const std::optional<Interval> range = range_option(options);
+  const std::string output = options.output.empty()
+                                 ? free_page_name(options.compare ? "comparison" : options.paths.at(0))
+                                 : options.output;
   check_output(output, options.force, options.paths);
-  const std::string page = page_of(options.paths, {options.units});
+  const std::string page = options.compare ? page_of_comparison(options)
+                                           : page_of(options.paths, {options.units}, {.range = range});
   write_new_file(output, [&](const std::string& draft) {
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
     if (!file || !write_all(file.get(), page)) throw std::runtime_error(std::strerror(errno));

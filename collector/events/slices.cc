@@ -13,8 +13,8 @@ std::string Slice::label(const Definitions& definitions) const {
 }
 
 std::string_view name_of(Layer layer) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"range", "call", "nested", "activity", "scheduler", "stream"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"cause", "range", "call", "nested", "activity", "scheduler", "stream"});
   return kNames.at(static_cast<size_t>(layer));
 }
 
@@ -106,19 +106,6 @@ std::optional<Slice> slice_of(const Reading& reading) {
     slice.start = std::max<Nanos>(reading.end - reading.as<reading::RunDelay>().delay, 0);
   }
   return slice.kind.empty() ? std::nullopt : std::optional(slice);
-}
-
-void for_each_slice(const Batch& batch, const std::function<void(const Slice&)>& visit) {
-  for (const Call& call : batch.calls) {
-    if (call.kind != CallKind::Node) visit(slice_of(call));
-  }
-  for (const DeviceOp& op : batch.device_ops) visit(slice_of(op));
-  for (const Span& span : batch.spans) {
-    if (span.kind != SpanKind::RangeBegin && span.kind < SpanKind::CodeImage) visit(slice_of(span));
-  }
-  for (const Reading& reading : batch.readings) {
-    if (const std::optional<Slice> slice = slice_of(reading)) visit(*slice);
-  }
 }
 
 }  // namespace coldtrace

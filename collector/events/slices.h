@@ -1,15 +1,15 @@
 // Events as bars on a timeline, for the viewer and the exporters.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "collector/events/batch.h"
 
 namespace coldtrace {
 
-// From the top of a thread's rows down, and then the GPU.
-enum class Layer : uint8_t { Range, Call, Nested, Activity, Scheduler, Stream };
+// From the top of a thread's rows down, and then the GPU. A Cause is no event, but what the analysis made of
+// some time.
+enum class Layer : uint8_t { Cause, Range, Call, Nested, Activity, Scheduler, Stream };
 
 struct Slice {
   Nanos start = 0;
@@ -42,7 +42,9 @@ Slice slice_of(const Span& span);
 // Empty for a reading that is not about a thread's time off the CPU.
 std::optional<Slice> slice_of(const Reading& reading);
 
-// All but the descriptions of graphs, and the beginnings of ranges.
-void for_each_slice(const Batch& batch, const std::function<void(const Slice&)>& visit);
+// False for the beginnings of ranges, and for the notes that only plans need.
+inline bool is_drawn(const Span& span) {
+  return span.kind != SpanKind::RangeBegin && span.kind < SpanKind::CodeImage;
+}
 
 }  // namespace coldtrace

@@ -22,6 +22,10 @@ Coverage coverage_of(const Report& report);
 
 // The time from the start of the whole trace, across processes that may be on different hosts.
 Nanos since_start(const Report& report, const ProcessSummary& process, Nanos time);
+// What to add to any of the process's times for that. It leaves out the drift of its clock during the run.
+inline Nanos shift_of(const Report& report, const ProcessSummary& process) {
+  return since_start(report, process, process.first_at) - process.first_at;
+}
 
 bool saw_no_call(const Report& report);
 // What to do about that.

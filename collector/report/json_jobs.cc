@@ -19,17 +19,6 @@ Json peers_tree(const std::vector<Peer>& peers) {
   return list;
 }
 
-Json thread_tree(const ThreadWait& thread, bool with_stacks) {
-  Json object = {{"thread", thread.thread}, {"wait", describe_wait(thread)}};
-  set_text(object, "api", thread.api);
-  if (thread.place()) object["site"] = site_tree(thread.stack);
-  if (thread.is_inferred) object["inferred"] = true;
-  for (const Frame& frame : with_stacks ? thread.stack.frames : std::vector<Frame>())
-    object[frame.is_python ? "python_stack" : "native_stack"].push_back(
-        site_tree({frame.function, frame.file, frame.line, "", frame.offset}));
-  return object;
-}
-
 Json call_tree(const CollectiveCall& call, uint64_t sequence, bool has_size) {
   Json object = Json::object();
   set_text(object, "name", call.name);
@@ -40,6 +29,17 @@ Json call_tree(const CollectiveCall& call, uint64_t sequence, bool has_size) {
 }
 
 }  // namespace
+
+Json thread_tree(const ThreadWait& thread, bool with_stacks) {
+  Json object = {{"thread", thread.thread}, {"wait", describe_wait(thread)}};
+  set_text(object, "api", thread.api);
+  if (thread.place()) object["site"] = site_tree(thread.stack);
+  if (thread.is_inferred) object["inferred"] = true;
+  for (const Frame& frame : with_stacks ? thread.stack.frames : std::vector<Frame>())
+    object[frame.is_python ? "python_stack" : "native_stack"].push_back(
+        site_tree({frame.function, frame.file, frame.line, "", frame.offset}));
+  return object;
+}
 
 void add_hang(Json& object, const Hang& detail) {
   const OpenUnit& unit = detail.unit;

@@ -288,13 +288,15 @@ Json live_finding_tree(const LiveFinding& live) {
   return entry;
 }
 
+std::string key_of(const LiveFinding& live) { return live_finding_tree(live).value("key", "unknown"); }
+
 std::string json_live_findings(const std::vector<LiveFinding>& findings) {
   Json root = {{"schema", 1}, {"findings", Json::array()}};
   for (const LiveFinding& live : findings) root["findings"].push_back(live_finding_tree(live));
   return as_text(root);
 }
 
-std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison) {
+Json comparison_tree(const Report& before, const Report& after, const Comparison& comparison) {
   constexpr std::array<const char*, 5> kChanges = {"gone", "moved", "new", "changed", "same"};
   Json root = {{"schema", 1},
                {"before", describe_trace(before)},
@@ -319,7 +321,11 @@ std::string json_comparison(const Report& before, const Report& after, const Com
     set_text(entry, "before", difference.before);
     set_text(entry, "after", difference.after);
   }
-  return as_text(root);
+  return root;
+}
+
+std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison) {
+  return as_text(comparison_tree(before, after, comparison));
 }
 
 }  // namespace coldtrace

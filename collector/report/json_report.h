@@ -10,6 +10,8 @@ namespace coldtrace {
 // One object; docs/json.md lists its fields.
 std::string json_report(const Report& report);
 std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison);
+// Its `key` field.
+std::string key_of(const LiveFinding& live);
 std::string json_live_findings(const std::vector<LiveFinding>& findings);
 
 }  // namespace coldtrace

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "collector/analysis/job/comparison.h"
 #include "collector/report/coverage.h"
 #include "collector/report/live_finding.h"
 
@@ -35,5 +36,7 @@ Json late_rank_tree(const Bottleneck::Late& late);
 Json job_tree(const Job& job, const Report& report);
 Json live_finding_tree(const LiveFinding& live);
 Json report_tree(const Report& report);
+Json comparison_tree(const Report& before, const Report& after, const Comparison& comparison);
+Json thread_tree(const ThreadWait& thread, bool with_stacks);
 
 }  // namespace coldtrace

@@ -19,16 +19,6 @@ bool lacks_early_samples(const Startup& startup) {
   return !startup.was_watched && startup.before_first_call > 0;
 }
 
-std::string_view part_words(const Startup& startup, StartPart part) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"starting the program", "imports", "reading files", "uploading", "starting CUDA", "loading GPU code",
-       "compiling", "autotuning", "capturing graphs", "waiting for other ranks", "host work", "GPU work",
-       "tracing", "unknown"});
-  static_assert(kWords.size() == kStartPartNames.size());
-  if (part == StartPart::Unknown && lacks_early_samples(startup)) return "before the first GPU call";
-  return kWords[static_cast<size_t>(part)];
-}
-
 std::string item_text(const Startup::Item& item, StartPart part) {
   const std::string name = !item.is_jit        ? item.name
                            : item.name.empty() ? "PTX JIT"
@@ -42,18 +32,24 @@ std::string item_text(const Startup::Item& item, StartPart part) {
 
 std::string gain_sentence(const Report& report, size_t process) {
   Nanos gain = 0;
-  for (const StartFix& fix : start_fixes(report, process))
-    gain += fix.kind <= StartFix::Kind::LazyLoading ? fix.expected : 0;
-  const ProcessSummary& summary = report.processes[process];
-  if (summary.launches + summary.graph_launches == 0) return {};
-  const Nanos startup = summary.time.startup;
-  gain = std::min(gain, startup);
+  for (const StartFix& fix : likely_start_fixes(report, process)) gain += fix.expected;
+  const Nanos startup = report.processes[process].time.startup;
   return ratio(gain, startup) >= policy::kLargeShare
              ? " coldtrace fix can remove about " + format_time(gain) + " of it."
              : "";
 }
 
 }  // namespace
+
+std::string_view part_words(const Startup& startup, StartPart part) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"starting the program", "imports", "reading files", "uploading", "starting CUDA", "loading GPU code",
+       "compiling", "autotuning", "capturing graphs", "waiting for other ranks", "host work", "GPU work",
+       "tracing", "unknown"});
+  static_assert(kWords.size() == kStartPartNames.size());
+  if (part == StartPart::Unknown && lacks_early_samples(startup)) return "before the first GPU call";
+  return kWords[static_cast<size_t>(part)];
+}
 
 std::vector<StartPart> largest_parts(const Startup& startup) {
   std::vector<StartPart> parts;

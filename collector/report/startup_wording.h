@@ -6,6 +6,8 @@
 
 namespace coldtrace {
 
+std::string_view part_words(const Startup& startup, StartPart part);
+
 // The parts that have any time, the largest first.
 std::vector<StartPart> largest_parts(const Startup& startup);
 

@@ -10,6 +10,7 @@
 #include "collector/report/advice/advice.h"
 #include "collector/report/bottleneck_wording.h"
 #include "collector/report/coverage.h"
+#include "collector/report/finding_order.h"
 #include "collector/report/job_wording.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/rank_wording.h"
@@ -24,76 +25,9 @@ namespace {
 using Style = Page::Style;
 
 constexpr size_t kSiteColumn = 80;
-constexpr size_t kMaxShown = 6;
 constexpr size_t kMaxProcessesShown = 8;
 constexpr size_t kMaxRanksShown = 2;
 constexpr size_t kMaxCallsInFlight = 4;
-
-bool is_noise(const Finding& finding) {
-  const auto* spike = std::get_if<Spike>(&finding.detail);
-  return spike != nullptr && spike->is_noise;
-}
-
-// Every loop has a bottleneck. One that leaves little to gain gets a line.
-bool is_minor_bottleneck(const Finding& finding) {
-  return std::holds_alternative<Bottleneck>(finding.detail) && finding.severity == Severity::Info &&
-         !finding.has(Cause::LateRank);
-}
-
-// Every program pays for its start. That is worth a finding if the run is short, or a fix would remove much
-// of it.
-bool is_ordinary_startup(const Finding& finding, const Report& report) {
-  const auto* first = std::get_if<FirstCall>(&finding.detail);
-  if (first == nullptr || finding.after_warmup) return false;
-  const WallTime& time = report.processes[finding.process].time;
-  const bool is_removable = finding.leading_cause() == Cause::PtxJit || !first->recompiled.empty();
-  const bool stands_out = finding.spread && finding.spread->stands_out &&
-                          ratio(finding.lost, time.startup) >= policy::kLargeShare;
-  return finding.severity == Severity::Info ||
-         (!stands_out &&
-          ratio(finding.lost, is_removable ? time.startup : time.total()) < policy::kLargeShare);
-}
-
-// Errors, then troubles after warm-up, then the rest; each by time lost. Unless `all`, about one screen.
-std::vector<const Finding*> choose(const Report& report, bool all) {
-  std::set<const Finding*> chosen;
-  const auto fill = [&](size_t room, auto wanted) {
-    for (const Finding& finding : report.findings) {
-      if (all || (chosen.size() < room && !is_noise(finding) && !is_minor_bottleneck(finding) &&
-                  !is_ordinary_startup(finding, report) && wanted(finding)))
-        chosen.insert(&finding);
-    }
-  };
-  fill(2, [](const Finding& one) { return one.severity == Severity::Error; });
-  fill(chosen.size() + 1, [](const Finding& one) { return one.has(Cause::LateRank); });
-  fill(2, [](const Finding& one) { return one.spread && one.spread->stands_out; });
-  fill(kMaxShown - 2, [](const Finding& one) { return one.severity != Severity::Info && one.after_warmup; });
-  // A cost that was not measured puts these last, however large it is.
-  const auto is_misaligned = [](const Finding& one) {
-    return std::holds_alternative<Misaligned>(one.detail);
-  };
-  const auto is_serious = [&](const Finding& one) {
-    return is_misaligned(one) && one.severity != Severity::Info;
-  };
-  if (std::ranges::any_of(report.findings, is_serious)) {
-    fill(kMaxShown - 1, is_serious);
-  } else {
-    fill(chosen.size() + 1, is_misaligned);
-  }
-  fill(kMaxShown, [](const Finding& one) { return one.severity != Severity::Info; });
-  fill(kMaxShown / 2, [](const Finding& one) {
-    const bool ours = !one.causes.empty() && one.causes[0].cause == Cause::Tracer;
-    const bool slow_to_wake = std::holds_alternative<IdleWake>(one.detail) && one.worst >= 20 * kMicrosecond;
-    return std::holds_alternative<Misaligned>(one.detail) || slow_to_wake ||
-           (one.worst >= 2 * kMillisecond && !ours);
-  });
-  std::vector<const Finding*> ordered(chosen.begin(), chosen.end());
-  std::ranges::stable_sort(ordered, std::greater(), [](const Finding* one) {
-    return std::tuple(one->severity == Severity::Error, one->has(Cause::LateRank), one->severity,
-                      one->after_warmup);
-  });
-  return ordered;
-}
 
 // A framework's helpers, such as its compile workers, start the driver but launch nothing.
 std::vector<const ProcessSummary*> processes_to_list(const Report& report, bool all) {
@@ -357,7 +291,7 @@ std::string text_report(const Report& report, const TextOptions& options) {
     page.line("and " + counted(report.processes.size() - listed.size(), "more process", "more processes"));
   }
   for (const std::string& line : odd_steps(report)) page.line(line, Style::Strong);
-  const std::vector<const Finding*> chosen = choose(report, options.all);
+  const std::vector<const Finding*> chosen = findings_to_show(report, options.all);
   for (size_t index = 0; index < chosen.size(); ++index)
     write_finding(fmt::format("{}. ", index + 1), *chosen[index], report, page);
   write_slowest_requests(report, chosen, options.all, page);

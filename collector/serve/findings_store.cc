@@ -4,8 +4,8 @@
 #include "collector/report/advice/advice.h"
 #include "collector/report/coverage.h"
 #include "collector/report/json_report.h"
-#include "collector/report/view_data.h"
 #include "collector/report/wording.h"
+#include "collector/view/live_page.h"
 
 namespace coldtrace {
 namespace {
@@ -131,17 +131,33 @@ std::vector<LiveFinding> FindingsStore::newest_first() const {
 std::string FindingsStore::findings() const { return json_live_findings(newest_first()); }
 
 std::string FindingsStore::view_data() const {
+  ServiceState state{newest_first()};
   std::unique_lock lock(mutex_);
-  int64_t processes = 0;
-  for (const auto& [name, program] : metrics_.programs) processes += program.processes;
+  for (const auto& [name, program] : metrics_.programs) {
+    state.processes += program.processes;
+    state.dropped += program.dropped;
+  }
+  for (const auto& [id, process] : watched_) state.watched.push_back(process);
   lock.unlock();
-  return live_view_data(newest_first(), processes);
+  return live_page_data(std::move(state));
 }
 
-std::string FindingsStore::trace_of(uint64_t id) const {
+void FindingsStore::note_process(ProcessSummary process) {
+  process.kernel_names.clear();
+  process.other_series.clear();
+  const std::lock_guard lock(mutex_);
+  watched_[process.id] = std::move(process);
+}
+
+void FindingsStore::forget_process(ProcessId process) {
+  const std::lock_guard lock(mutex_);
+  watched_.erase(process);
+}
+
+std::optional<LiveFinding> FindingsStore::find(uint64_t id) const {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(findings_, id, &LiveFinding::id);
-  return found != findings_.end() ? found->trace : "";
+  return found != findings_.end() ? std::optional(*found) : std::nullopt;
 }
 
 }  // namespace coldtrace

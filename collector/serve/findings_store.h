@@ -21,6 +21,10 @@ class FindingsStore {
   void update(const std::function<void(Metrics&)>& change);
   void add(const std::string& program, const ProgramMetrics& news);
 
+  // How a watched process stands, for the page.
+  void note_process(ProcessSummary process);
+  void forget_process(ProcessId process);
+
   // Logs a new finding, and returns its id.
   uint64_t post(LiveFinding finding);
   // For one that has recurred. False if it has made room for later ones.
@@ -43,8 +47,7 @@ class FindingsStore {
   std::string metrics() const;
   std::string findings() const;
   std::string view_data() const;
-  // Empty if none is saved for it.
-  std::string trace_of(uint64_t id) const;
+  std::optional<LiveFinding> find(uint64_t id) const;
 
  private:
   std::vector<LiveFinding> newest_first() const;
@@ -53,6 +56,7 @@ class FindingsStore {
   mutable std::mutex mutex_;
   Metrics metrics_;
   std::deque<LiveFinding> findings_;  // the latest, by id
+  std::map<ProcessId, ProcessSummary> watched_;
   uint64_t last_id_ = 0;
   std::set<uint64_t> changed_;
   std::set<uint64_t> recurred_;

@@ -1,8 +1,9 @@
 #include "collector/serve/http_server.h"
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
@@ -71,6 +72,12 @@ struct WebSite {
   AccessPolicy access;
   bool is_on_loopback;
 
+  bool is_slow(const Request& request) const {
+    const std::string target(request.target());
+    const auto found = routes.find(target.substr(0, target.find('?')));
+    return found != routes.end() && found->second.is_slow;
+  }
+
   HttpServer::Page answer(const Request& request, int connection) const {
     if (is_on_loopback && names_another_host(request))
       return {kPlain,
@@ -104,20 +111,28 @@ struct WebSite {
 // One request and its response.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(tcp::socket socket, std::shared_ptr<const WebSite> site)
-      : stream_(std::move(socket)), site_(std::move(site)) {}
+  Exchange(tcp::socket socket, std::shared_ptr<const WebSite> site, asio::thread_pool& slow_thread)
+      : stream_(std::move(socket)), site_(std::move(site)), slow_thread_(slow_thread) {}
 
   void start() {
     stream_.expires_after(kPatience);
-    http::async_read(stream_, buffer_, request_,
-                     [self = shared_from_this()](error_code error, size_t /*bytes*/) {
-                       self->respond(error ? HttpServer::Page{"text/plain", "Use GET, with no body.\n", 400}
-                                           : self->answer());
-                     });
+    http::async_read(
+        stream_, buffer_, request_, [self = shared_from_this()](error_code error, size_t /*bytes*/) {
+          error ? self->respond({"text/plain", "Use GET, with no body.\n", 400}) : self->answer();
+        });
   }
 
  private:
-  HttpServer::Page answer() { return site_->answer(request_, stream_.socket().native_handle()); }
+  void answer() {
+    const int connection = stream_.socket().native_handle();
+    if (!site_->is_slow(request_)) return respond(site_->answer(request_, connection));
+    asio::post(slow_thread_, [self = shared_from_this(), connection] {
+      asio::post(self->stream_.get_executor(),
+                 [self, page = self->site_->answer(self->request_, connection)]() mutable {
+                   self->respond(std::move(page));
+                 });
+    });
+  }
 
   void respond(HttpServer::Page page) {
     response_.result(page.status);
@@ -138,6 +153,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   boost::beast::tcp_stream stream_;
   std::shared_ptr<const WebSite> site_;
+  asio::thread_pool& slow_thread_;
   boost::beast::flat_buffer buffer_;
   Request request_;
   http::response<http::string_body> response_;
@@ -152,7 +168,7 @@ class HttpServer::Acceptor {
         endpoint_(socket_.local_endpoint()),
         rest_(context_) {
     accept();
-    for (std::jthread& thread : threads_) thread = std::jthread([this] { context_.run(); });
+    thread_ = std::jthread([this] { context_.run(); });
   }
   Acceptor(const Acceptor&) = delete;
   Acceptor& operator=(const Acceptor&) = delete;
@@ -162,8 +178,8 @@ class HttpServer::Acceptor {
 
  private:
   void accept() {
-    socket_.async_accept(asio::make_strand(context_), [this](error_code error, tcp::socket connection) {
-      if (!error) std::make_shared<Exchange>(std::move(connection), site_)->start();
+    socket_.async_accept([this](error_code error, tcp::socket connection) {
+      if (!error) std::make_shared<Exchange>(std::move(connection), site_, slow_thread_)->start();
       const bool has_room = !error && site_.use_count() <= kMostConnections;
       rest_.expires_after(std::chrono::milliseconds(has_room ? 0 : 200));
       rest_.async_wait([this](error_code /*error*/) { accept(); });
@@ -175,7 +191,8 @@ class HttpServer::Acceptor {
   tcp::acceptor socket_;
   tcp::endpoint endpoint_;
   asio::steady_timer rest_;
-  std::array<std::jthread, 2> threads_;  // so that a slow page holds up no scrape
+  asio::thread_pool slow_thread_{1};
+  std::jthread thread_;
 };
 
 HttpServer::HttpServer(const std::string& address, Routes routes, AccessPolicy access) {

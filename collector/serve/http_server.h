@@ -19,8 +19,9 @@ class HttpServer {
   };
   enum class Audience { Admitted, Anyone };  // admitted by the AccessPolicy
   struct Route {
-    std::function<Page(std::string_view query)> page;  // Two may run at once.
+    std::function<Page(std::string_view query)> page;
     Audience audience = Audience::Admitted;
+    bool is_slow = false;  // Such pages are made in turn, on a thread apart, so that they hold up no scrape.
   };
   using Routes = std::map<std::string, Route, std::less<>>;
 

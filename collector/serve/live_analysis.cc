@@ -37,7 +37,9 @@ bool may_be_new_pace(const Finding& finding, const ProcessSummary& process) {
 
 LiveAnalysis::~LiveAnalysis() {
   --service_.analyses;
-  if (recorder_ != nullptr) service_.hangs.remove(recorder_->standing().process);
+  if (recorder_ == nullptr) return;
+  service_.hangs.remove(recorder_->standing().process);
+  service_.findings.forget_process(recorder_->standing().process);
 }
 
 void LiveAnalysis::consume(Batch batch) {
@@ -190,6 +192,7 @@ void LiveAnalysis::review(bool is_last) {
         std::erase_if(findings, [&](const Finding& one) { return may_be_new_pace(one, process); });
     if (held > 0) note_novelty(last_call_at_);
   }
+  service_.findings.note_process(process);
   FindingWatch::News news = watch_.take_in(process, std::move(findings));
   if (!news.ids.empty()) save_window(std::move(news));
   // The other ranks may yet wait for one that has ended.
@@ -208,6 +211,7 @@ void LiveAnalysis::save_window(FindingWatch::News news) {
 
 void LiveAnalysis::finish() {
   if (analysis_ != nullptr) review(true);
+  if (recorder_ != nullptr) service_.findings.forget_process(recorder_->standing().process);
   analysis_.reset();
   recorder_.reset();
   events_by_time_.clear();

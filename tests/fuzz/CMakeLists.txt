@@ -5,5 +5,5 @@ sanitize_this_folder()
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(fuzzer EXCLUDE_FROM_ALL ${sources} ${PROJECT_SOURCE_DIR}/agent/plan/plan_file.cc)
 target_link_libraries(fuzzer PRIVATE
-  coldtrace_ingest coldtrace_trace coldtrace_import coldtrace_report Threads::Threads)
+  coldtrace_ingest coldtrace_trace coldtrace_import coldtrace_view Threads::Threads)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

@@ -5,9 +5,9 @@
 #include "collector/report/gate.h"
 #include "collector/report/json_report.h"
 #include "collector/report/text_report.h"
-#include "collector/report/view_data.h"
 #include "collector/trace/trace_reader.h"
 #include "collector/trace/trace_writer.h"
+#include "collector/view/trace_page.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace coldtrace::fuzz {
@@ -55,9 +55,8 @@ void report_on(const std::vector<Batch>& batches) {
       text_report(report, {.all = true}) + gate_text(report, {}, apply_gate(report, {}), false);
   EXPECT(std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' && byte != '\n'; }));
   json_report(report);
-  Exhibits exhibits{definitions, Excerpts(report)};
-  for (const Batch& batch : batches) exhibits.consume(batch);
-  view_data("", report, exhibits);
+  trace_page({report, definitions, [&](const auto& consume) { std::ranges::for_each(batches, consume); }},
+             {});
 }
 
 }  // namespace coldtrace::fuzz

@@ -44,10 +44,10 @@ void Account::cut(size_t lane, bool is_final, const Context& context) {
     if (unit.has(Operation::kSubmits)) last_work_at_ = std::max(last_work_at_, unit.interval.end);
     if (unit.launches > 0) last_kernels_at_ = std::max(last_kernels_at_, unit.interval.end);
     unit.lane = lane;
-    if (key == 0) return add_stretch(std::move(unit));
+    if (key == 0) return add_stretch(std::move(unit), context);
     // Past the limit, further loops share one series.
     if (series_.size() >= kMaxSeries && !series_.contains(key)) key = kOtherLoops;
-    series_.try_emplace(key, source).first->second.add(operations, std::move(unit), context);
+    series_.try_emplace(key, key, source).first->second.add(operations, std::move(unit), context);
   };
   const auto is_in_other_lane = [&](ThreadId thread) {
     return context.lanes.lane_of(thread).value_or(lane) != lane;
@@ -65,9 +65,10 @@ Nanos Account::uncut_from(Nanos since) const {
   return from;
 }
 
-void Account::add_stretch(Unit stretch) {
+void Account::add_stretch(Unit stretch, const Context& context) {
   IdleRules::take_pauses_outside_loops(stretch);
   split_outside_loops(stretch);
+  if (context.observer != nullptr) context.observer->add_stretch(stretch);
   std::vector<std::pair<Nanos, Nanos>>& idle = idle_outside_loops_[stretch.lane];
   if (stretch.idle > 0 && idle.size() < kMaxStretches) idle.emplace_back(stretch.interval.start, 0);
   if (stretch.idle > 0) idle.back().second += stretch.idle;

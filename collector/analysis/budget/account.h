@@ -51,7 +51,7 @@ class Account {
  private:
   void cut(size_t lane, bool is_final, const Context& context);
   const Series* first_steady_series() const;
-  void add_stretch(Unit stretch);
+  void add_stretch(Unit stretch, const Context& context);
   void keep(std::vector<Stall> stalls, Key series);
 
   std::vector<LaneLog> logs_;

@@ -160,7 +160,7 @@ void Requests::judge(const Range& range, const Context& context) {
   const LaneHistory::Totals totals = lane.in(range.interval);
   const Budget budget = completed(totals.budget, time, context.init.cold_time_in(range.interval));
   totals_.add({.interval = range.interval, .flags = Operation::kUntimed}, budget);
-  over_time_.add(range.interval, time);
+  over_time_.add(range.interval, budget, 0);
   launches_.add(static_cast<Nanos>(totals.launches));
   note_order(range);
   const bool is_among_slowest =

@@ -202,7 +202,8 @@ void Series::add_to_totals(const Unit& step, std::span<const Stall> stalls, cons
     usual_steps_.add(step, budget);
   // A cold step of start-up would swamp the picture.
   if (is_warm || !step.has(Operation::kCold))
-    over_time_.add({step.interval.end - step.time(), step.interval.end}, step.time());
+    over_time_.add({step.interval.end - step.time(), step.interval.end}, budget, step.gpu_busy());
+  if (context.observer != nullptr) context.observer->add_step(key_, step, budget, is_warm);
   if (step.time() <= context.deadline) return;
   ++missed_;
   misses_.push_back({step.interval, step.time(),
@@ -219,8 +220,11 @@ std::optional<Site> Series::site_of_costliest_kernel(const Definitions& definiti
 }
 
 StepSummary Series::summary(const Definitions& definitions) const {
-  StepSummary summary{
-      .source = source_, .count = count_, .missed = missed_, .misses = {misses_.begin(), misses_.end()}};
+  StepSummary summary{.key = key_,
+                      .source = source_,
+                      .count = count_,
+                      .missed = missed_,
+                      .misses = {misses_.begin(), misses_.end()}};
   std::ranges::stable_sort(summary.misses, {}, [](const DeadlineMiss& miss) { return miss.step.start; });
   summary.series = std::make_shared<const std::vector<StepSeries::Bucket>>(over_time_.buckets());
   const auto* totals = std::ranges::find_if(totals_, [](const StepTotals& one) { return one.count() > 0; });

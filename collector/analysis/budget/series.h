@@ -14,6 +14,7 @@
 #include "collector/analysis/budget/transfers.h"
 #include "collector/analysis/budget/usual_steps.h"
 #include "collector/analysis/budget/wake_curves.h"
+#include "collector/analysis/model/account_observer.h"
 #include "collector/analysis/units/idle.h"
 #include "collector/analysis/units/peer_waits.h"
 
@@ -29,9 +30,10 @@ class Series {
     std::optional<Nanos> warm_since;  // if the user has given a rule
     Nanos deadline;
     Nanos longest_dispatch;
+    AccountObserver* observer;  // may be null
   };
 
-  explicit Series(StepSource source) : source_(source) {}
+  Series(Key key, StepSource source) : key_(key), source_(source) {}
 
   void add(std::span<const Operation> operations, Unit step, const Context& context);
   // Judges the steps that wait. Call it before `take_stalls` at the end.
@@ -87,6 +89,7 @@ class Series {
   void find_warmup_end(std::span<const Unit> steps);
   void add_to_totals(const Unit& step, std::span<const Stall> stalls, const Context& context);
 
+  Key key_;
   StepSource source_;
   std::set<size_t> lanes_;
   std::unordered_set<Key> shapes_;

@@ -93,10 +93,20 @@ class StartSweep {
 
 class StartTotals {
  public:
-  void add(StartPart part, Nanos time) { startup_.parts[static_cast<size_t>(part)].time += time; }
+  explicit StartTotals(Interval whole) : whole_(whole) {}
 
-  void add(const NamedClaim& claim, const NamedClaim* jit, Nanos time) {
-    add(claim.part, time);
+  void add(StartPart which, Interval piece) {
+    if (piece.length() <= 0) return;
+    Startup::Part& part = startup_.parts[static_cast<size_t>(which)];
+    part.time += piece.length();
+    part.when.resize(Startup::kBins);
+    spread_over_bins(piece, whole_, part.when.size(),
+                     [&](size_t bin, Nanos time) { part.when[bin] += static_cast<float>(time); });
+  }
+
+  void add(const NamedClaim& claim, const NamedClaim* jit, Interval piece) {
+    const Nanos time = piece.length();
+    add(claim.part, piece);
     const bool is_jit = jit != nullptr && claim.part == StartPart::CodeLoad;
     const CacheUse cache = is_jit ? jit->cache : claim.cache;
     if (claim.item.empty() && !is_jit) return;
@@ -120,6 +130,7 @@ class StartTotals {
   }
 
  private:
+  Interval whole_;
   Startup startup_;
   std::map<std::tuple<StartPart, std::string, bool>, Startup::Item> items_;
 };
@@ -156,16 +167,19 @@ Startup start_budget(const StartLog& log, const std::vector<StartClaim>& of_stal
   // What nothing claims is the program's own work, but only while the evidence is whole.
   const Interval seen{was_watched ? startup.start : process.first_at,
                       std::min(log.rare().full_since, log.routine().full_since)};
-  StartTotals totals;
+  StartTotals totals(startup);
   IntervalSet reading;
   StartSweep sweep(claims);
   sweep.run(startup, [&](Interval piece, const NamedClaim* claim) {
     if (claim == nullptr) {
-      totals.add(StartPart::Host, overlap(piece, seen));
-      totals.add(StartPart::Unknown, piece.length() - overlap(piece, seen));
+      const Nanos from = std::clamp(seen.start, piece.start, piece.end);
+      const Nanos to = std::clamp(seen.end, from, piece.end);
+      totals.add(StartPart::Unknown, {piece.start, from});
+      totals.add(StartPart::Host, {from, to});
+      totals.add(StartPart::Unknown, {to, piece.end});
       return;
     }
-    totals.add(*claim, sweep.open(Jit), piece.length());
+    totals.add(*claim, sweep.open(Jit), piece);
     if (claim->part == StartPart::Read) reading.add({piece});
   });
   for (const NamedClaim& claim : claims) {

@@ -27,6 +27,7 @@ void StepTotals::describe(StepSummary& summary, bool in_turn) const {
   summary.p99 = times_.at(0.99);
   summary.p999 = times_.at(0.999);
   summary.worst = times_.worst();
+  times_.fill_evenly(summary.percentiles);
   // Slow steps come in bursts, so the sample is worth fewer independent ones than it has.
   const double independent = std::max(static_cast<double>(times_.count()) / policy::kStepsInBurst, 1.0);
   const double margin = policy::kConfidence * std::sqrt(0.99 * 0.01 / independent);

@@ -23,13 +23,9 @@ Budget budget_of(const Unit& unit, const IntervalSet& init) {
     in_init -= counted;
     counted = std::min(counted + segment.beside_sampled, segment.time());
     for (const Segment::Share& share : segment.shares) {
-      const Category category = traits_of(share.cause).category;
       const Nanos time = std::max<Nanos>(share.time - counted, 0);
       counted -= share.time - time;
-      add(segment.pause == Pause::Input && category == Category::Blocked     ? Category::Input
-          : segment.kind == CallKind::Copy && share.cause == Cause::SlowCall ? Category::Copy
-                                                                             : category,
-          time);
+      add(segment.category_of(share.cause), time);
       dispatch -= share.time;
     }
   }

@@ -122,6 +122,7 @@ Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> pe
 
   Spike spike{
       .period = period,
+      .series = std::ranges::max_element(stalls, {}, &Stall::lost)->series,
       .in_steps = std::ranges::any_of(stalls, [](const Stall& stall) { return stall.step.has_value(); }),
       .between_calls = place.is_gap,
       .extra_call = !place.is_gap && context.is_extra_call(place.api),

@@ -10,6 +10,7 @@
 #include "collector/analysis/model/evidence.h"
 #include "collector/analysis/model/hang.h"
 #include "collector/analysis/stats/intervals.h"
+#include "collector/analysis/stats/key.h"
 #include "collector/events/batch.h"
 
 namespace coldtrace {
@@ -89,6 +90,7 @@ struct Spike {
   };
 
   std::optional<Period> period;
+  Key series = 0;                 // of the worst stall's loop
   bool is_noise = false;          // small stalls of all sorts, summed up
   bool in_steps = false;          // or else in calls outside any loop
   bool between_calls = false;     // most of the time went just before the finding's call, not inside it

@@ -5,6 +5,7 @@
 #include "collector/analysis/model/job.h"
 #include "collector/analysis/model/startup.h"
 #include "collector/analysis/stats/histogram.h"
+#include "collector/analysis/stats/key.h"
 #include "collector/analysis/stats/quantiles.h"
 #include "collector/analysis/stats/step_series.h"
 
@@ -37,6 +38,7 @@ struct StepSummary {
     Nanos time = 0;
   };
 
+  Key key = 0;  // tells a process's loops apart
   StepSource source = StepSource::Sequence;
   uint64_t count = 0;
   uint64_t timed = 0;  // the steps behind the figures
@@ -56,6 +58,7 @@ struct StepSummary {
   std::optional<Interval> sampled_gpu_busy;      // its interval, if it comes from sampled launches
   std::vector<Kernel> kernels;                   // the costliest first
   std::map<std::string_view, Nanos> operations;  // the time of all the kernels, by what they do, in one step
+  std::array<Nanos, 100> percentiles{};          // the middle of each hundredth of the steps
   uint64_t missed = 0;                           // the deadline
   std::vector<DeadlineMiss> misses;              // the latest of those, if there are very many
   Histogram histogram;

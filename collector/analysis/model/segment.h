@@ -47,6 +47,7 @@ struct Segment {
   Pause pause = Pause::None;
   Nanos outside = 0;           // of its time blocked, what samples show to be a wait for the outside world
   Nanos waited = 0;            // for earlier work, in a call that is no wait
+  Nanos idle = 0;              // which is in none of the shares
   Nanos beside_sampled = 0;    // its time beside GPU work that only samples show
   bool is_drained = false;     // a gap with no work outstanding
   bool is_handover = false;    // a gap between the calls of two threads
@@ -73,6 +74,11 @@ struct Segment {
     Nanos total = 0;
     for (const Share& share : shares) total += is_stall_by_nature(share.cause) ? share.time : 0;
     return total;
+  }
+  Category category_of(Cause cause) const {
+    const Category category = traits_of(cause).category;
+    if (pause == Pause::Input && category == Category::Blocked) return Category::Input;
+    return kind == CallKind::Copy && cause == Cause::SlowCall ? Category::Copy : category;
   }
   // What may be idle time.
   Nanos asleep() const {

@@ -33,6 +33,8 @@ inline constexpr auto kStartPartNames = std::to_array<std::string_view>(
 enum class CacheUse : uint8_t { Unknown, Hit, Miss };
 
 struct Startup {
+  static constexpr Nanos kBins = 128;
+
   // One package, library or compiler.
   struct Item {
     std::string name;
@@ -45,6 +47,7 @@ struct Startup {
     Nanos time = 0;
     uint64_t bytes = 0;
     std::vector<Item> items;  // the largest first; time with no name is in none
+    std::vector<float> when;  // its time in each of kBins equal parts of the start-up; empty if it has none
 
     Nanos uncached() const {
       Nanos sum = 0;

@@ -20,7 +20,24 @@ void Percentiles::add(Nanos time) {
   ++buckets_[bucket];
   ++count_;
   total_ += static_cast<double>(time);
+  least_ = std::min(least_, time);
   worst_ = std::max(worst_, time);
+}
+
+Nanos Percentiles::middle_of(Nanos bucket) const {
+  const Nanos shift = std::max<Nanos>((bucket >> kMantissaBits) - 1, 0);
+  const Nanos lowest = (bucket - (shift << kMantissaBits)) << shift;
+  return std::min(std::max(lowest + (Nanos{1} << shift) / 2, least_), worst_);
+}
+
+void Percentiles::fill_evenly(std::span<Nanos> times) const {
+  uint64_t seen = 0;
+  size_t filled = 0;
+  for (Nanos bucket = 0; bucket < std::ssize(buckets_); ++bucket) {
+    seen += buckets_[bucket];
+    for (; filled < times.size() && 2 * seen * times.size() > (2 * filled + 1) * count_; ++filled)
+      times[filled] = middle_of(bucket);
+  }
 }
 
 Nanos Percentiles::at(double fraction) const {
@@ -28,10 +45,7 @@ Nanos Percentiles::at(double fraction) const {
   uint64_t seen = 0;
   for (Nanos bucket = 0; bucket < std::ssize(buckets_); ++bucket) {
     seen += buckets_[bucket];
-    if (seen < rank) continue;
-    const Nanos shift = std::max<Nanos>((bucket >> kMantissaBits) - 1, 0);
-    const Nanos lowest = (bucket - (shift << kMantissaBits)) << shift;
-    return std::min(lowest + (Nanos{1} << shift) / 2, worst_);
+    if (seen >= rank) return middle_of(bucket);
   }
   return worst_;
 }

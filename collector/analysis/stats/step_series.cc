@@ -10,14 +10,12 @@ void StepSeries::Bucket::add(const Bucket& other) {
   if (other.longest >= longest) longest_at = other.longest_at;
   longest = std::max(longest, other.longest);
   sample = other.sample;
+  span = {std::min(span.start, other.span.start), std::max(span.end, other.span.end)};
+  std::ranges::transform(parts, other.parts, parts.begin(), std::plus());
+  gpu_busy += other.gpu_busy;
 }
 
-Nanos StepSeries::Bucket::usual() const {
-  if (count < 2) return longest;
-  return static_cast<Nanos>((total - static_cast<double>(longest)) / static_cast<double>(count - 1));
-}
-
-void StepSeries::add(Interval step, Nanos time) {
+void StepSeries::add(Interval step, std::span<const Nanos, std::tuple_size_v<Parts>> parts, Nanos gpu_busy) {
   constexpr Nanos kMaxBuckets = 1024;
   if (buckets_.empty()) origin_ = step.start;
   // A step that is judged late may be from before the first one.
@@ -29,7 +27,11 @@ void StepSeries::add(Interval step, Nanos time) {
   }
   const auto index = static_cast<size_t>(offset >> width_bits_);
   if (index >= buckets_.size()) buckets_.resize(index + 1);
-  buckets_[index].add({1, static_cast<double>(time), time, time, step.start, step});
+  const Nanos time = step.length();
+  Bucket one{1,  static_cast<double>(time),   time, time, step.start, step, step,
+             {}, static_cast<float>(gpu_busy)};
+  std::ranges::transform(parts, one.parts.begin(), [](Nanos part) { return static_cast<float>(part); });
+  buckets_[index].add(one);
 }
 
 std::vector<StepSeries::Bucket> StepSeries::buckets() const {

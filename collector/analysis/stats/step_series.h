@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "collector/analysis/stats/intervals.h"
@@ -9,6 +10,9 @@ namespace coldtrace {
 // Step times over a run of any length, in a bounded number of buckets that each keep their worst.
 class StepSeries {
  public:
+  // What the steps' time went to. Single precision is enough for a picture.
+  using Parts = std::array<float, 11>;
+
   struct Bucket {
     uint64_t count = 0;
     double total = 0;
@@ -16,13 +20,14 @@ class StepSeries {
     Nanos longest = 0;
     Nanos longest_at = 0;
     Interval sample;  // any one step
+    Interval span{kLatestTime, 0};
+    Parts parts{};
+    float gpu_busy = 0;
 
     void add(const Bucket& other);
-    // The mean of all but the worst.
-    Nanos usual() const;
   };
 
-  void add(Interval step, Nanos time);
+  void add(Interval step, std::span<const Nanos, std::tuple_size_v<Parts>> parts, Nanos gpu_busy);
   // Those that hold a step, in order.
   std::vector<Bucket> buckets() const;
 

@@ -49,6 +49,7 @@ void make_idle(Segment& segment, Unit& unit, Nanos most, bool keeps_excess) {
     share.above_median = std::min(share.above_median, share.time);
     unit.host -= idle;
     unit.idle += idle;
+    segment.idle += idle;
   }
 }
 

@@ -107,4 +107,18 @@ std::vector<StartFix> start_fixes(const Report& report, size_t process) {
   return fixes;
 }
 
+std::vector<StartFix> likely_start_fixes(const Report& report, size_t process) {
+  const ProcessSummary& summary = report.processes[process];
+  if (summary.launches + summary.graph_launches == 0) return {};
+  std::vector<StartFix> fixes;
+  Nanos left = summary.time.startup;
+  for (StartFix& fix : start_fixes(report, process)) {
+    fix.expected = std::min(fix.expected, left);
+    if (fix.kind > StartFix::Kind::LazyLoading || fix.expected <= 0) continue;
+    left -= fix.expected;
+    fixes.push_back(std::move(fix));
+  }
+  return fixes;
+}
+
 }  // namespace coldtrace

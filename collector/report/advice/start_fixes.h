@@ -34,5 +34,7 @@ size_t max_start_fixes();
 
 // In the order in which to apply them. Each one's gain is what it adds to those before it.
 std::vector<StartFix> start_fixes(const Report& report, size_t process);
+// Those that are expected to gain, and are not only tried. Together they save no more than the start-up.
+std::vector<StartFix> likely_start_fixes(const Report& report, size_t process);
 
 }  // namespace coldtrace

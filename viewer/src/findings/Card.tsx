@@ -1,9 +1,8 @@
-import { useEffect, useMemo, useRef } from "preact/hooks";
-import type { Exhibit } from "../data";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { findingAnchor } from "../page/route";
 import { Pictures } from "../pictures/Pictures";
 import { Timeline } from "../timeline/Timeline";
-import { formatMs } from "../util/format";
+import { formatAge, formatDate, formatMs } from "../util/format";
 import { useSeen } from "../util/hooks";
 import { holdInView } from "../util/scroll";
 import { toneOf } from "../util/tones";
@@ -15,7 +14,21 @@ const EAGER_CARDS = 4;
 // Only a page beside this one: nothing with a scheme or a host.
 const isSiblingPage = (address: string) => /^[\w-]+(\?[\w=&-]*)?$/.test(address);
 
-function Heading({ entry: { rank, finding, exhibit } }: { entry: Entry }) {
+function LastSeen({ utc }: { utc: string }) {
+  const [now, setNow] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <time dateTime={utc} title={formatDate(utc)}>
+      last seen {formatAge(utc, now)}
+    </time>
+  );
+}
+
+function Heading({ entry: { rank, finding, exhibit }, isNew }: { entry: Entry; isNew: boolean }) {
+  const { live } = exhibit;
   return (
     <header>
       <span class="rank">{rank}</span>
@@ -25,9 +38,11 @@ function Heading({ entry: { rank, finding, exhibit } }: { entry: Entry }) {
         </h2>
         <p class="facts">
           <span class="severity">{SEVERITY_NAMES[finding.severity]}</span>
+          {isNew && <span class="new">New</span>}
+          {live && <b class="program">{live.program}</b>}
           {exhibit.place && <code title={finding.site?.file}>{exhibit.place}</code>}
           <span>{finding.after_warmup ? "after warm-up" : "at start-up"}</span>
-          {exhibit.last_seen_at && <span>last seen {exhibit.last_seen_at}</span>}
+          {live?.last_seen_at && <LastSeen utc={live.last_seen_at} />}
         </p>
       </div>
       <p class="cost">
@@ -63,7 +78,7 @@ function Evidence({ entry }: { entry: Entry }) {
   );
 }
 
-function Moment({ exhibit, texts, chosen }: { exhibit: Exhibit; texts: string[]; chosen: boolean }) {
+function Moment({ entry: { exhibit }, chosen }: { entry: Entry; chosen: boolean }) {
   // Choosing a finding shows the top of its card, which in a small window hides the timeline that was asked for.
   const asked = useRef(false);
   useEffect(() => {
@@ -75,45 +90,55 @@ function Moment({ exhibit, texts, chosen }: { exhibit: Exhibit; texts: string[];
     return holdInView(timeline, "nearest");
   }, [chosen]);
 
-  if (exhibit.moment && chosen) return <Timeline moment={exhibit.moment} normal={exhibit.normal} texts={texts} />;
-  const saved = exhibit.window && isSiblingPage(exhibit.window) ? exhibit.window : undefined;
-  const address = exhibit.moment ? `#${findingAnchor(exhibit.id)}` : saved;
+  const { process, focus, moment, usual, live } = exhibit;
+  if (focus && chosen) return <Timeline index={process!} {...{ focus, moment, usual }} />;
+  const saved = live?.window && isSiblingPage(live.window) ? live.window : undefined;
+  const address = focus ? `#${findingAnchor(exhibit.id)}` : saved;
   if (address) {
     return (
       <a class="open" href={address} onClick={() => (asked.current = true)}>
-        Open the timeline of this moment
+        Open the timeline
       </a>
     );
   }
-  return chosen ? <p class="open muted">No timeline was kept for this finding.</p> : null;
+  return chosen ? <p class="open muted">No trace was kept for this finding.</p> : null;
 }
 
-export function Card({ entry, texts, chosen }: { entry: Entry; texts: string[]; chosen: boolean }) {
-  const { finding, exhibit } = entry;
-  const card = useRef<HTMLElement>(null);
-  const shown = useSeen(card) || chosen || entry.rank <= EAGER_CARDS;
+function Body({ entry, chosen, shown }: { entry: Entry; chosen: boolean; shown: boolean }) {
+  const { remedy, fixes } = entry.finding;
   // The same element lets Preact skip the pictures when only the choice has changed.
   const evidence = useMemo(() => <Evidence entry={entry} />, [entry]);
   return (
-    <article
-      ref={card}
-      id={findingAnchor(exhibit.id)}
-      class={`card ${finding.severity}${chosen ? " chosen" : ""}`}
-      tabIndex={-1}
-    >
-      <Heading entry={entry} />
-      {finding.remedy && (
+    <>
+      {remedy && (
         <p class="fix">
-          <b>Fix:</b> <span>{finding.remedy}</span>
+          <b>Fix:</b> <span>{remedy}</span>
         </p>
       )}
-      {finding.fixes?.slice(1).map((fix) => (
+      {fixes?.slice(1).map((fix) => (
         <p class="fix" key={fix.id}>
           <b>Or:</b> <span>{fix.text}</span>
         </p>
       ))}
       <div class={shown ? "evidence" : "evidence pending"}>{shown && evidence}</div>
-      <Moment exhibit={exhibit} texts={texts} chosen={chosen} />
+      <Moment entry={entry} chosen={chosen} />
+    </>
+  );
+}
+
+export function Card({ entry, chosen, isNew }: { entry: Entry; chosen: boolean; isNew: boolean }) {
+  const card = useRef<HTMLElement>(null);
+  const shown = useSeen(card) || chosen || entry.rank <= EAGER_CARDS;
+  const isOpen = entry.isLeading || chosen;
+  return (
+    <article
+      ref={card}
+      id={findingAnchor(entry.exhibit.id)}
+      class={`card ${entry.finding.severity}${chosen ? " chosen" : ""}${isOpen ? "" : " folded"}`}
+      tabIndex={-1}
+    >
+      <Heading entry={entry} isNew={isNew} />
+      {isOpen && <Body {...{ entry, chosen, shown }} />}
     </article>
   );
 }

@@ -1,39 +1,63 @@
+import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import type { PageData, Table } from "../data";
-import { capitalised, counted, grouped } from "../util/format";
+import { counted, grouped } from "../util/format";
 import { usePageKeys } from "../util/hooks";
 import { ThemeContext } from "../util/theme";
 import { KeyHelp } from "./KeyHelp";
 import { go, type Tab } from "./route";
 
-interface Props {
-  data: PageData;
-  tab: Tab;
-  silentSince?: Date;
-  toggleTheme: () => void;
-}
-
 const sizeOf = (table?: Table) => table && table.rows.length + table.left_out;
 
-function LiveStatus({ processes, silentSince }: { processes: number; silentSince?: Date }) {
+export function LiveStatus({
+  processes,
+  dropped,
+  silentSince,
+}: {
+  processes: number;
+  dropped: number;
+  silentSince?: Date;
+}) {
   return (
-    <p class={silentSince ? "live silent" : "live"} role="status">
+    <p class={silentSince || dropped > 0 ? "live troubled" : "live"} role="status">
       {silentSince
         ? `The service is not answering. This is how things stood at ${silentSince.toLocaleTimeString()}.`
         : `Live: watching ${counted(processes, "process", "processes")}`}
+      {dropped > 0 && ` · ${counted(dropped, "event")} dropped, so stalls may have gone unseen`}
     </p>
   );
 }
 
-export function Header({ data, tab, silentSince, toggleTheme }: Props) {
-  const otherTheme = useContext(ThemeContext) === "dark" ? "Light" : "Dark";
-  const sizes: [Tab, number | undefined][] = [
-    ["findings", data.findings.length + data.findings_left_out],
-    ["calls", sizeOf(data.calls)],
-    ["kernels", sizeOf(data.kernels)],
+export function Tabs({ data, tab }: { data: PageData; tab: Tab }) {
+  const tabs: [Tab, string, number?][] = [
+    ["findings", "Overview"],
+    ["calls", "Calls", sizeOf(data.calls)],
+    ["kernels", "Kernels", sizeOf(data.kernels)],
+    ["timeline", "Timeline"],
   ];
-  const tabs = sizes.filter((entry): entry is [Tab, number] => entry[1] !== undefined);
-  usePageKeys({ t: toggleTheme, ...Object.fromEntries(tabs.map(([name], index) => [index + 1, () => go(name)])) });
+  usePageKeys(Object.fromEntries(tabs.map(([name], index) => [index + 1, () => go(name)])));
+  return (
+    <nav aria-label="Pages">
+      {tabs.map(([name, title, size]) => (
+        <a key={name} href={`#${name}`} aria-current={name === tab ? "page" : undefined}>
+          {title} {size !== undefined && <span class="count">{grouped(size)}</span>}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+export function Header({
+  title,
+  toggleTheme,
+  children,
+}: {
+  title: string;
+  toggleTheme: () => void;
+  children?: ComponentChildren;
+}) {
+  const otherTheme = useContext(ThemeContext) === "dark" ? "Light" : "Dark";
+  usePageKeys({ t: toggleTheme });
   return (
     <header class="top">
       <span class="brand">
@@ -43,15 +67,8 @@ export function Header({ data, tab, silentSince, toggleTheme }: Props) {
         </svg>
         coldtrace
       </span>
-      <h1 title={data.title}>{data.title}</h1>
-      <nav aria-label="Pages">
-        {tabs.map(([name, size]) => (
-          <a key={name} href={`#${name}`} aria-current={name === tab ? "page" : undefined}>
-            {capitalised(name)} <span class="count">{grouped(size)}</span>
-          </a>
-        ))}
-      </nav>
-      {data.live && <LiveStatus processes={data.live.processes} silentSince={silentSince} />}
+      <h1 title={title}>{title}</h1>
+      {children}
       <span class="tools">
         <button onClick={toggleTheme} aria-label={`${otherTheme} theme`}>
           {otherTheme}

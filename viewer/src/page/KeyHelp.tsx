@@ -5,19 +5,25 @@ const KEYS: Record<string, [keys: string, action: string][]> = {
   Anywhere: [
     ["j k", "Next, previous finding"],
     ["Esc", "Close its timeline"],
-    ["1 2 3", "Findings, calls, kernels"],
+    ["1 2 3 4", "Overview, calls, kernels, timeline"],
     ["/", "Search a table"],
     ["t", "Light or dark"],
     ["?", "This list"],
+  ],
+  "In a chart": [
+    ["← →", "Previous, next step (also Page Up, Page Down, Home and End)"],
+    ["Shift", "With those: select a range"],
+    ["Enter", "Open its timeline"],
+    ["Esc", "Clear the range"],
   ],
   "In a timeline": [
     ["w s", "Zoom in, out (also + and −)"],
     ["a d", "Pan"],
     ["← →", "Previous, next slice"],
     ["↑ ↓", "Row above, below"],
-    ["Enter", "From a launch to its kernel, and back"],
+    ["Enter", "From a wait to its cause, and between a launch and its kernel"],
     ["f", "Zoom to the slice"],
-    ["0", "Show it all"],
+    ["0", "Back to where it opened"],
   ],
 };
 

@@ -13,13 +13,13 @@ function TimeByAlignment({ finding }: { finding: Finding }) {
   const bars = (finding.alignments ?? []).map(({ alignment, launches, median_ms, slowdown }): Bar => ({
     label: bytes(alignment),
     size: median_ms,
-    tone: (slowdown === undefined ? alignment < BEST_ALIGNMENT : slowdown >= 1.05) ? "stall" : "kernel",
+    tone: (slowdown === undefined ? alignment < BEST_ALIGNMENT : slowdown >= 1.05) ? "stall" : "gpu",
     inferred: finding.slowdown === undefined,
     value: formatMs(median_ms),
     aside: `${slowdown ? `${formatRatio(slowdown)} · ` : ""}${counted(launches, "launch", "launches")}`,
   }));
   const caveat = finding.slowdown === undefined && bars.length > 1 ? " (the work may differ)" : "";
-  const caption = `Median ${finding.whole_graph ? "graph" : "kernel"} time by pointer alignment${caveat}`;
+  const caption = `Median ${finding.whole_graph ? "graph" : "gpu"} time by pointer alignment${caveat}`;
   return <Bars name="alignments" caption={caption} bars={bars} />;
 }
 
@@ -38,7 +38,7 @@ function Pointers({ finding }: { finding: Finding }) {
       alignmentBar(`argument ${argument}${byte ? `, byte ${byte}` : ""}`, alignment, "stall"),
     );
   const needs = finding.fault ? finding.fault.needs : finding.fallback ? VECTOR_BYTES : BEST_ALIGNMENT;
-  if (needs) bars.push(alignmentBar(`${finding.fault?.type ?? "full speed"} needs`, needs, "kernel"));
+  if (needs) bars.push(alignmentBar(`${finding.fault?.type ?? "full speed"} needs`, needs, "gpu"));
   return <Bars name="pointers" caption="Pointer alignment (log scale)" bars={bars} />;
 }
 
@@ -47,7 +47,7 @@ function Suspects({ launches }: NonNullable<Finding["fault"]>) {
     .sort((a, b) => a.alignment - b.alignment)
     .slice(0, MOST_ROWS)
     .map(({ kernel, alignment, count }) => ({
-      ...alignmentBar(kernel, alignment, alignment < VECTOR_BYTES ? "wait" : "kernel"),
+      ...alignmentBar(kernel, alignment, alignment < VECTOR_BYTES ? "blocked" : "gpu"),
       aside: counted(count, "launch", "launches"),
     }));
   return <Bars name="suspects" caption="Lowest alignment of each kernel since the last good wait" bars={bars} />;
@@ -56,7 +56,7 @@ function Suspects({ launches }: NonNullable<Finding["fault"]>) {
 function DeviceShare({ share }: { share: number }) {
   const bars: Bar[] = [
     { label: "this kernel", size: share, tone: "stall", value: formatShare(share) },
-    { label: "all the rest", from: share, size: 1 - share, tone: "kernel", value: formatShare(1 - share) },
+    { label: "all the rest", from: share, size: 1 - share, tone: "gpu", value: formatShare(1 - share) },
   ];
   return <Bars name="device-share" caption="Share of the device time" bars={bars} />;
 }

@@ -1,6 +1,6 @@
 // The pictures that split a cost: by cause, by the pause before it, within a step, and by rank.
 import type { Finding } from "../data";
-import { counted, formatMs, formatRatio, formatShare } from "../util/format";
+import { counted, formatMs, formatRatio, formatShare, nameOfProcess } from "../util/format";
 import { toneOf } from "../util/tones";
 import { type Bar, Bars } from "./Bars";
 
@@ -33,7 +33,7 @@ export function Wakes({ finding }: { finding: Finding }) {
   const bars = wakes.map(({ idle_ms, ms, count }, index): Bar => ({
     label: idle_ms > 0 ? `after ${formatMs(idle_ms)}` : "no pause",
     size: ms,
-    tone: index > 0 && idle_ms >= (finding.idle_ms ?? 0) ? "stall" : "kernel",
+    tone: index > 0 && idle_ms >= (finding.idle_ms ?? 0) ? "stall" : "gpu",
     value: formatMs(ms),
     aside: `${warm ? `${formatRatio(ms / warm)} · ` : ""}${counted(count, "step")}`,
   }));
@@ -51,12 +51,26 @@ export function StepShare({ finding }: { finding: Finding }) {
       label: "all the rest",
       from: held,
       size: rest,
-      tone: "kernel",
+      tone: "gpu",
       value: formatMs(rest),
       aside: formatShare(1 - share),
     },
   ];
   return <Bars name="step-share" caption="Share of a typical step" bars={bars} />;
+}
+
+export function Saving({ finding: { step_ms = 0, predicted_step_ms = 0, upper_bound, causes } }: { finding: Finding }) {
+  const bars: Bar[] = [
+    { label: "untraced", size: step_ms, tone: toneOf(causes[0]?.cause ?? ""), value: formatMs(step_ms) },
+    {
+      label: upper_bound ? "with the fix, at best" : "with the fix",
+      size: predicted_step_ms,
+      tone: "gpu",
+      inferred: true,
+      value: formatMs(predicted_step_ms),
+    },
+  ];
+  return <Bars name="saving" caption="The usual step" bars={bars} />;
 }
 
 const MOST_RANKS = 16;
@@ -66,7 +80,7 @@ export function Ranks({ finding }: { finding: Finding }) {
   if (ranks.length < (stands_out ? 1 : 2)) return null;
   const worst = [...ranks].sort((a, b) => b.lost_ms - a.lost_ms).slice(0, MOST_RANKS);
   const bars = worst.map(({ rank, pid, lost_ms, count }, index): Bar => ({
-    label: rank === undefined ? `pid ${pid}` : `rank ${rank}`,
+    label: nameOfProcess({ rank, pid }),
     size: lost_ms,
     tone: stands_out && (index === 0 || others_lost_ms === undefined) ? "stall" : "launch",
     value: formatMs(lost_ms),

@@ -1,9 +1,9 @@
 import { useMemo } from "preact/hooks";
-import type { Finding, StepSeries } from "../data";
-import { counted, formatMs, formatTick, grouped } from "../util/format";
-import { Chart, type Plan } from "./Chart";
-import { paintDots, paintRule, type Point } from "./marks";
-import { bucketPoints, spikePoints, type Spikes } from "./points";
+import { Chart, type Plan } from "../charts/Chart";
+import { paintDots, paintRule } from "../charts/marks";
+import type { Exhibit, Finding } from "../data";
+import { counted, formatAt, formatMs, grouped } from "../util/format";
+import { largest } from "../util/numbers";
 
 // A drifting phase smears the fold. Spread out by time in the run, such spikes still form lines.
 const LEAST_TIGHTNESS = 0.6;
@@ -11,62 +11,67 @@ const LEAST_TIGHTNESS = 0.6;
 const IN_PHASE = 0.05;
 
 interface Props {
-  series?: StepSeries;
-  spikes: Spikes;
+  spikes: NonNullable<Exhibit["spikes"]>;
   finding: Finding;
 }
 
-/** `fold` maps a position to its distance from the spikes' mean phase; `tightness` is 1 if they all share it. */
-function folding(points: Point[], period: number) {
+/** Each position's distance from their mean phase. `tightness` is 1 if they all share it. */
+function folding(positions: number[], period: number) {
   let [sine, cosine] = [0, 0];
-  for (const { x } of points) {
+  for (const x of positions) {
     sine += Math.sin((2 * Math.PI * x) / period);
     cosine += Math.cos((2 * Math.PI * x) / period);
   }
   const phase = (Math.atan2(sine, cosine) / (2 * Math.PI)) * period;
-  const fold = (point: Point) => ({ ...point, x: point.x - phase - Math.round((point.x - phase) / period) * period });
-  return { period, points, fold, tightness: Math.hypot(sine, cosine) / (points.length || 1) };
+  const offsets = positions.map((x) => x - phase - Math.round((x - phase) / period) * period);
+  return { period, offsets, tightness: Math.hypot(sine, cosine) / (positions.length || 1) };
 }
 
-function foldedPlan({ series, spikes, finding }: Props): { caption: string; legend: string; plan: Plan } | undefined {
+function foldedPlan({ spikes, finding }: Props) {
   const { ms, steps } = finding.period ?? {};
-  const timed = spikePoints(spikes);
-  const numbered = steps ? timed.flatMap((point) => (point.step === null ? [] : { ...point, x: point.step! })) : [];
-  const byTime = ms ? folding(timed, ms) : undefined;
-  const byStep = steps && numbered.length > 0 ? folding(numbered, steps) : undefined;
+  const numbers = spikes.step.flatMap((step) => step ?? []);
+  const byTime = ms ? folding(spikes.at_ms, ms) : undefined;
+  const byStep = steps && numbers.length === spikes.step.length ? folding(numbers, steps) : undefined;
   const best = byStep && byStep.tightness >= (byTime?.tightness ?? 0) ? byStep : byTime;
   if (!best) return undefined;
 
-  const { period, points, fold } = best;
-  const inSteps = best === byStep;
-  const caption = `Folded on ${inSteps ? counted(Number(period.toFixed(1)), "step") : formatMs(period)}`;
-  const axis: Pick<Plan, "xRange" | "formatX"> = {
+  const { period, offsets } = best;
+  const isTight = best.tightness >= LEAST_TIGHTNESS;
+  const points = offsets.map((x, index) => ({ x, y: (isTight ? spikes.ms : spikes.at_ms)[index]! }));
+  const describe = (index: number) => () => (
+    <>
+      <b>{formatMs(spikes.ms[index]!)}</b> at {formatAt(spikes.at_ms[index]!)}
+    </>
+  );
+  const plan: Plan = {
+    height: 180,
+    headroom: 16,
     xRange: [-period / 2, period / 2],
-    formatX: inSteps ? (x) => String(x).replace("-", "−") : formatTick,
+    yRange: [0, largest(points.map(({ y }) => y)) * 1.1 || 1],
+    formatX: best === byStep ? (x) => String(x).replace("-", "−") : undefined,
+    targets: [points.map(({ x, y }, index) => ({ start_ms: x, end_ms: x, y, describe: describe(index) }))],
+    paint(plot) {
+      if (isTight && finding.typical_ms) paintRule(plot, "y", finding.typical_ms, "usual step");
+      plot.root.dataset.spikes = String(paintDots(plot, points, "spike", points.length > 100 ? 2 : 3));
+    },
   };
-  if (best.tightness < LEAST_TIGHTNESS) {
-    const byRunTime = points.map((point) => ({ ...fold(point), y: point.atMs }));
-    const plan = { ...axis, spikes: byRunTime, steps: [], levels: [], linear: true, paint() {} };
-    return { caption, legend: "upward: time in the run", plan };
-  }
-
-  // Buckets know when their worst step was, but not its number.
-  const others = inSteps ? [] : bucketPoints(series).map(fold);
-  const typical = finding.typical_ms ?? 0;
-  const folded = points.map(fold);
-  const inPhase = folded.filter(({ x }) => Math.abs(x) <= period * IN_PHASE).length;
-  const paint: Plan["paint"] = (plot) => {
-    paintDots(plot, others, "band", 1.5);
-    if (inSteps && typical > 0) paintRule(plot, "y", typical, "typical step");
-  };
+  const inPhase = offsets.filter((x) => Math.abs(x) <= period * IN_PHASE).length;
   return {
-    caption,
-    legend: `${grouped(inPhase)} of ${grouped(folded.length)} in phase`,
-    plan: { ...axis, spikes: folded, steps: others, levels: [typical], paint },
+    plan,
+    caption: `Folded on ${best === byStep ? counted(Number(period.toFixed(1)), "step") : formatMs(period)}`,
+    legend: isTight ? `${grouped(inPhase)} of ${grouped(offsets.length)} in phase` : "upward: time in the run",
   };
 }
 
-export function FoldChart({ series, spikes, finding }: Props) {
-  const folded = useMemo(() => foldedPlan({ series, spikes, finding }), [series, spikes, finding]);
-  return folded ? <Chart name="fold" {...folded} /> : null;
+export function FoldChart({ spikes, finding }: Props) {
+  const folded = useMemo(() => foldedPlan({ spikes, finding }), [spikes, finding]);
+  if (!folded) return null;
+  return (
+    <figure data-picture="fold">
+      <figcaption>
+        {folded.caption} <span class="legend">{folded.legend}</span>
+      </figcaption>
+      <Chart label={folded.caption} plan={folded.plan} />
+    </figure>
+  );
 }

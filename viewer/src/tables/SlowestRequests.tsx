@@ -1,22 +1,39 @@
 import type { Requests } from "../data";
-import { counted, formatMs } from "../util/format";
+import { overlaps } from "../model/rows";
+import { usePage } from "../page/context";
+import { go, timelineAnchor } from "../page/route";
+import { StackBar } from "../pictures/Stack";
+import { counted, formatAt, formatMs, formatSpan } from "../util/format";
+import { toneOf } from "../util/tones";
 
-const LEAST_SHARE = 0.1;
+type Request = Requests["slowest"][number];
 
-function causesOf({ causes, ms, behind }: Requests["slowest"][number]): string {
+const LEAST_SHARE = 0.2;
+
+function causesOf({ causes, ms, behind }: Request): string {
   return causes
     .filter((one, index) => index === 0 || one.ms >= LEAST_SHARE * ms)
     .map((one) => `${formatMs(one.ms)} ${one.cause === "queued" && behind ? `behind ${behind}` : one.cause}`)
     .join(", ");
 }
 
-export function SlowestRequests({ requests, namesProcess }: { requests: Requests; namesProcess: boolean }) {
+export function SlowestRequests({ index, requests }: { index: number; requests: Requests }) {
+  const { data, range } = usePage();
+  const origin = data.processes[index]!.origin_ms;
+  const spanOf = ({ at_ms, ms }: Request) => ({ start_ms: at_ms - origin, end_ms: at_ms - origin + ms });
+  const shown = requests.slowest.filter((request) => !range || overlaps(spanOf(request), range));
   return (
-    <section class="times requests" aria-label="The slowest requests">
+    <section class="panel requests" aria-label="The slowest requests">
       <header>
-        <b>The slowest of {counted(requests.count, "request")}</b>
-        <span class="muted">
-          {namesProcess && `pid ${requests.pid}, `}median {formatMs(requests.p50_ms)}, p99 {formatMs(requests.p99_ms)}
+        <h2>The slowest of {counted(requests.count, "request")}</h2>
+        <span class="legend">
+          <span>median {formatMs(requests.p50_ms)}</span>
+          <span>p99 {formatMs(requests.p99_ms)}</span>
+          {range && (
+            <b>
+              {shown.length} of these ten are in {formatSpan(range)}
+            </b>
+          )}
         </span>
       </header>
       <div class="scroller">
@@ -26,20 +43,29 @@ export function SlowestRequests({ requests, namesProcess }: { requests: Requests
               <th class="text">Request</th>
               <th>Began at</th>
               <th>Took</th>
-              <th class="text">Causes</th>
+              <th class="text" colSpan={2}>
+                Causes
+              </th>
             </tr>
           </thead>
           <tbody>
-            {requests.slowest.map((request, index) => (
-              <tr key={index}>
-                <th scope="row" class="text">
-                  {request.label}
-                </th>
-                <td>{formatMs(request.at_ms)}</td>
-                <td>{formatMs(request.ms)}</td>
-                <td class="text">{causesOf(request)}</td>
-              </tr>
-            ))}
+            {shown.map((request, position) => {
+              const anchor = data.live ? undefined : timelineAnchor(index, spanOf(request));
+              const parts = request.causes.map(({ cause, ms }) => ({ id: cause, name: "", tone: toneOf(cause), ms }));
+              return (
+                <tr key={position} class={anchor && "opens"} onClick={() => anchor && go(anchor)}>
+                  <th scope="row" class="text">
+                    <a href={anchor && `#${anchor}`}>{request.label}</a>
+                  </th>
+                  <td>{formatAt(spanOf(request).start_ms)}</td>
+                  <td>{formatMs(request.ms)}</td>
+                  <td class="picture">
+                    <StackBar parts={parts} wholeMs={requests.worst_ms} />
+                  </td>
+                  <td class="text">{causesOf(request)}</td>
+                </tr>
+              );
+            })}
           </tbody>
         </table>
       </div>

@@ -1,6 +1,9 @@
-import { useRef, useState } from "preact/hooks";
-import type { Row, Table } from "../data";
-import { formatMs, formatRatio, grouped } from "../util/format";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { type RangeRow, tableIn, type TableName } from "../model/rows";
+import { usePage } from "../page/context";
+import { FullRange } from "../page/FullRange";
+import { go, timelineAnchor } from "../page/route";
+import { formatMs, formatRatio, formatSpan, grouped } from "../util/format";
 import { usePageKeys } from "../util/hooks";
 import { largest } from "../util/numbers";
 
@@ -18,12 +21,21 @@ type Column = keyof typeof COLUMNS;
 
 const FIRST_ROWS = 200;
 
+/** It outlives the table, so that it is still there after a visit to another tab. */
+export interface TableView {
+  query: string;
+  column: Column;
+  rising: boolean;
+}
+
+export const FIRST_TABLE_VIEW: TableView = { query: "", column: "total_ms", rising: false };
+
 const isText = (column: Column): column is "name" | "kind" => column === "name" || column === "kind";
 
-const compare = (a: Row, b: Row, column: Column) =>
-  isText(column) ? a[column].localeCompare(b[column]) : a[column] - b[column];
+const compare = (a: RangeRow, b: RangeRow, column: Column) =>
+  isText(column) ? a[column].localeCompare(b[column]) : (a[column] ?? 0) - (b[column] ?? 0);
 
-function matching(rows: Row[], query: string): Row[] {
+function matching(rows: RangeRow[], query: string): RangeRow[] {
   const words = query.toLowerCase().split(/\s+/);
   return rows.filter((row) => {
     const text = `${row.name} ${row.full_name ?? ""} ${row.kind}`.toLowerCase();
@@ -31,7 +43,8 @@ function matching(rows: Row[], query: string): Row[] {
   });
 }
 
-function TimeCell({ ms, median }: { ms: number; median: number }) {
+function TimeCell({ ms, median = 0 }: { ms?: number; median?: number }) {
+  if (ms === undefined) return <td class="muted">–</td>;
   const far = median > 0 && ms >= 10 * median && ms >= 0.1;
   return (
     <td class={far ? "far" : undefined} title={far ? `${formatRatio(ms / median)} the median` : undefined}>
@@ -40,11 +53,15 @@ function TimeCell({ ms, median }: { ms: number; median: number }) {
   );
 }
 
-function TableRow({ row, mostMs }: { row: Row; mostMs: number }) {
+function TableRow({ row, mostMs }: { row: RangeRow; mostMs: number }) {
+  const anchor = timelineAnchor(row.worst_process, {
+    start_ms: row.worst_at_ms,
+    end_ms: row.worst_at_ms + row.worst_ms,
+  });
   return (
-    <tr>
+    <tr class="opens" onClick={() => getSelection()?.isCollapsed && go(anchor)}>
       <th scope="row" class="text" title={row.full_name}>
-        {row.name}
+        <a href={`#${anchor}`}>{row.name}</a>
       </th>
       <td class="text muted">{row.kind}</td>
       {[row.first_ms, row.median_ms, row.p99_ms, row.worst_ms].map((ms, index) => (
@@ -58,36 +75,57 @@ function TableRow({ row, mostMs }: { row: Row; mostMs: number }) {
   );
 }
 
-export function TimeTable({ table, noun }: { table: Table; noun: string }) {
-  const [query, setQuery] = useState("");
-  const [order, setOrder] = useState({ column: "total_ms" as Column, rising: false });
+export function TimeTable({
+  name,
+  view,
+  setView,
+}: {
+  name: TableName;
+  view: TableView;
+  setView: (view: TableView) => void;
+}) {
+  const { data, range } = usePage();
   const [limit, setLimit] = useState(FIRST_ROWS);
   const search = useRef<HTMLInputElement>(null);
+  const { rows: all, roundedTo } = useMemo(() => tableIn(data, name, range), [data, name, range]);
   usePageKeys({ "/": () => search.current?.focus() });
-  if (table.rows.length === 0) return <p class="verdict muted">This trace holds no times of {noun}.</p>;
+  const table = data[name]!;
+  if (table.rows.length === 0) return <p class="panel muted">This trace holds no times of {name}.</p>;
 
-  const rows = matching(table.rows, query).sort((a, b) => compare(a, b, order.column) * (order.rising ? 1 : -1));
-  const mostMs = largest(table.rows.map((row) => row.total_ms)) || 1;
+  const rows = matching(all, view.query).sort((a, b) => compare(a, b, view.column) * (view.rising ? 1 : -1));
+  const mostMs = largest(all.map((row) => row.total_ms)) || 1;
   const sortBy = (column: Column) =>
-    setOrder({ column, rising: column === order.column ? !order.rising : isText(column) });
+    setView({ ...view, column, rising: column === view.column ? !view.rising : isText(column) });
+  const binned = table.rows.filter((row) => row.bins).length;
   return (
-    <section class="times">
+    <section class="panel times">
       <header>
         <input
           ref={search}
           type="search"
-          placeholder={`Search ${noun}`}
-          aria-label={`Search ${noun}`}
-          value={query}
-          onInput={(event) => setQuery(event.currentTarget.value)}
+          placeholder={`Search ${name}`}
+          aria-label={`Search ${name}`}
+          value={view.query}
+          onInput={(event) => setView({ ...view, query: event.currentTarget.value })}
         />
         <span class="muted" role="status">
-          {grouped(rows.length)} of {grouped(table.rows.length)}
+          {grouped(rows.length)} of {grouped(all.length)},{" "}
+          {range ? `begun in ${formatSpan(roundedTo ?? range)}` : "over the whole run"}
+          {data.processes.length > 1 && ", in all processes"}
           {table.left_out > 0 && `; ${grouped(table.left_out)} with the least total time are left out`}
         </span>
-        <span class="far">10× the median or more</span>
+        <span class="hint">
+          A row opens its worst case. <span class="far">10× the median or more</span>
+        </span>
       </header>
-      <div class="scroller" tabIndex={0} role="region" aria-label={`Times of ${noun}`}>
+      {roundedTo && (
+        <p class="left-out">
+          For this range the page has only totals
+          {binned < table.rows.length && `, and only for the ${binned} costliest rows`}. For all figures:{" "}
+          <FullRange span={range!} />
+        </p>
+      )}
+      <div class="scroller" tabIndex={0} role="region" aria-label={`Times of ${name}`}>
         <table>
           <thead>
             <tr>
@@ -96,7 +134,7 @@ export function TimeTable({ table, noun }: { table: Table; noun: string }) {
                   key={column}
                   scope="col"
                   class={isText(column) ? "text" : undefined}
-                  aria-sort={column !== order.column ? undefined : order.rising ? "ascending" : "descending"}
+                  aria-sort={column !== view.column ? undefined : view.rising ? "ascending" : "descending"}
                 >
                   <button onClick={() => sortBy(column)}>{COLUMNS[column]}</button>
                 </th>

@@ -1,24 +1,41 @@
-import { formatNs, formatTick } from "../util/format";
-import type { Box } from "./layout";
+import type { Box } from "../model/scene";
+import { formatAt, formatMs } from "../util/format";
 
-export function Details({ box }: { box: Box }) {
-  const { label, kind, detail, start, end, track, partner } = box;
-  const facts = [kind !== label && kind, `${track.group} ${track.name}`, `at ${formatTick(start / 1e6, 0.001)}`];
-  const submitted = partner && partner.top > box.top;
+/** Where the slice's edge leads, in words. */
+function describeEdge({ start, end, row, cause, work }: Box): string | undefined {
+  if (work) return `its work began ${formatMs(work.start - start)} later`;
+  if (!cause) return undefined;
+  if (row!.layer === "path") return `on ${cause.row!.group}, ${cause.row!.name}`;
+  if (row!.layer === "stream") return `submitted by ${cause.style.label}, ${formatMs(start - cause.start)} earlier`;
+  return cause.row!.layer === "stream"
+    ? `waited for ${cause.style.label}, which ended ${formatMs(Math.max(end - cause.end, 0))} before it`
+    : `waits for the work up to ${[cause.style.label, cause.style.detail].filter(Boolean).join(" · ")}`;
+}
+
+export function Details({ box, follow }: { box: Box; follow?: () => void }) {
+  const {
+    start,
+    end,
+    row,
+    style: { label, kind, detail, tone },
+  } = box;
+  const facts = [kind !== label && kind, `${row!.group} ${row!.name}`, `at ${formatAt(start, end - start)}`];
+  const edge = describeEdge(box);
   return (
-    <span class="details" data-tone={box.tone}>
+    <span class="details" data-tone={tone}>
       <b>
-        {label} · {formatNs(end - start)}
+        {label} · {formatMs(end - start)}
       </b>
       {detail && <span>{detail}</span>}
       <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
-      {partner && (
-        <span class="muted">
-          {submitted
-            ? `its work began ${formatNs(partner.start - start)} later`
-            : `submitted by ${partner.label}, ${formatNs(start - partner.start)} earlier`}
-        </span>
-      )}
+      {edge &&
+        (follow ? (
+          <button class="edge" onClick={follow}>
+            {edge} ›
+          </button>
+        ) : (
+          <span class="muted">{edge}</span>
+        ))}
     </span>
   );
 }

@@ -1,28 +1,43 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Excerpt } from "../data";
-import { counted, formatNs, formatRatio, formatTick } from "../util/format";
-import { useWidth } from "../util/hooks";
+import type { Focus, Process, Span } from "../data";
+import { overlaps } from "../model/rows";
+import { type Box, positionsIn, rowsOf } from "../model/scene";
+import { usePage } from "../page/context";
+import { FullRange } from "../page/FullRange";
+import { counted, formatMs, formatRatio, grouped } from "../util/format";
+import { largest } from "../util/numbers";
 import { type Tone, TONE_NAMES } from "../util/tones";
 import { Details } from "./Details";
-import { type Box, type Layout, layOut, type Scene } from "./layout";
+import { type Layout, layOut } from "./layout";
 import { Pane } from "./Pane";
-import { confine, type View, type ViewChange, wholeOf } from "./view";
+import { usePanes } from "./panes";
+import { boxLike, followed } from "./select";
+import { reveal, spanOf, type View } from "./view";
 
-function PaneTitle({ name, scene }: { name: string; scene: Scene }) {
-  const atMs = scene.excerpt.at_ms - scene.start / 1e6;
-  return (
-    <h4>
-      {name} {scene.focusEnd > 0 && <b>{formatNs(scene.focusEnd)}</b>}{" "}
-      <span class="muted">at {formatTick(atMs, 10)}</span>
-    </h4>
-  );
+const MOST_BOXES_FOR_LEGEND = 5000;
+
+interface Props {
+  index: number;
+  focus: Focus;
+  moment?: Span;
+  usual?: Focus;
 }
 
-function Legend({ layout }: { layout: Layout }) {
-  const used = useMemo(
-    () => new Set(layout.scenes.flatMap((scene) => scene.rows.flat().map((box) => box.tone))),
-    [layout],
-  );
+const TITLES = {
+  step: ["This step", "A usual step"],
+  kernel: ["Misaligned", "The same kernel, aligned"],
+  moment: ["This moment", ""],
+};
+
+function Legend({ layout, focus }: { layout: Layout; focus: Span }) {
+  const used = useMemo(() => {
+    const boxes = layout.rows.flatMap((row) =>
+      row.layer === "steps"
+        ? []
+        : row.boxes.slice(...positionsIn(row, focus.start_ms, focus.end_ms)).slice(0, MOST_BOXES_FOR_LEGEND),
+    );
+    return new Set(boxes.map((box) => box.style.tone));
+  }, [layout, focus]);
   return (
     <span class="legend">
       {(Object.keys(TONE_NAMES) as Tone[])
@@ -32,7 +47,23 @@ function Legend({ layout }: { layout: Layout }) {
             {TONE_NAMES[tone]}
           </span>
         ))}
+      <span class="key path">on the critical path</span>
     </span>
+  );
+}
+
+function LeftOut({ process, view, layout }: { process: Process; view: View; layout: Layout }) {
+  const omissions = process.omissions?.filter((omission) => overlaps(omission, spanOf(view))) ?? [];
+  return (
+    <>
+      {omissions.length > 0 && (
+        <p class="left-out">
+          Where it is hatched, slices of up to {formatMs(largest(omissions.map((one) => one.longest_ms)))} are left out
+          for room, so a gap may not be one. For this range in full: <FullRange span={spanOf(view)} />
+        </p>
+      )}
+      {layout.hidden > 0 && <p class="left-out">Zoom in to see {counted(layout.hidden, "more row")}.</p>}
+    </>
   );
 }
 
@@ -41,76 +72,68 @@ function scaleNote(magnification: number): string {
   return magnification > 1 ? `magnified ${formatRatio(magnification)}` : `shrunk ${formatRatio(1 / magnification)}`;
 }
 
-function usePane(scene: Scene) {
-  const holder = useRef<HTMLDivElement>(null);
-  const whole = wholeOf(scene);
-  const [view, setView] = useState(whole);
-  const change = (how: ViewChange) => setView((before) => confine(how(before), whole));
-  return { scene, holder, width: useWidth(holder), view, change, reset: () => setView(whole) };
-}
+export function Timeline({ index, focus, moment, usual }: Props) {
+  const process = usePage().data.processes[index]!;
+  const [isSameScale, setSameScale] = useState(true);
+  const { main, beside, magnification } = usePanes(focus, usual, process.life, isSameScale);
+  const lastLayout = useRef<Layout>(undefined);
+  const views = usual ? [main.view, beside.view] : [main.view];
+  const layout = (lastLayout.current = layOut(rowsOf(process, index), views, lastLayout.current));
+  const [selection, setSelection] = useState(() => ({ isUsual: false, box: moment && boxLike(layout, moment) }));
 
-export function Timeline({ moment, normal, texts }: { moment: Excerpt; normal?: Excerpt; texts: string[] }) {
-  const layout = useMemo(() => layOut(normal ? [moment, normal] : [moment], texts), [moment, normal, texts]);
-  const [selection, setSelection] = useState<{ scene: Scene; box: Box }>();
-  const [sameScale, setSameScale] = useState(false);
-  const slow = usePane(layout.scenes[0]!);
-  const own = usePane(layout.scenes.at(-1)!);
-
-  // At the same scale the normal step follows the moment: both start alike, and differ only as their widths do.
-  const widthRatio = own.width / slow.width || 1;
-  const stretch = (view: View, by: number) => ({ ...view, span: view.span * by });
-  const change = (how: ViewChange) => slow.change((view) => stretch(how(stretch(view, widthRatio)), 1 / widthRatio));
-  const usual = sameScale ? { ...own, view: stretch(slow.view, widthRatio), change, reset: slow.reset } : own;
-
-  const common = (scene: Scene) => ({
+  const common = (isUsual: boolean) => ({
+    process,
     layout,
-    selected: selection?.scene === scene ? selection.box : undefined,
-    select: (box?: Box) => setSelection(box && { scene, box }),
+    selected: selection.isUsual === isUsual ? selection.box : undefined,
+    select: (box?: Box) => setSelection({ isUsual, box }),
   });
-  const leftOut = moment.left_out + (normal?.left_out ?? 0);
+  function follow() {
+    const box = followed(selection.box!)!;
+    setSelection({ ...selection, box });
+    (selection.isUsual ? beside : main).change(reveal(box));
+  }
+  const [title, usualTitle] = TITLES[focus.kind] as [string, string];
   return (
     <section class="timeline" aria-label="Timeline">
       <header>
         <h3>Timeline</h3>
-        <Legend layout={layout} />
-        {normal && (
-          <button aria-pressed={sameScale} onClick={() => setSameScale(!sameScale)}>
+        <Legend layout={layout} focus={focus} />
+        {usual && (
+          <button aria-pressed={isSameScale} onClick={() => setSameScale(!isSameScale)}>
             Same scale
           </button>
         )}
       </header>
-      <div class="panes">
+      <div class={usual && focus.ms > 2 * usual.ms ? "panes uneven" : "panes"}>
         <Pane
           name="moment"
-          heading={<PaneTitle name="This moment" scene={slow.scene} />}
-          {...slow}
-          {...common(slow.scene)}
+          title={focus.number === undefined ? title : `Step ${grouped(focus.number)}`}
+          {...{ focus, moment }}
+          {...main}
+          {...common(false)}
         />
-        {normal && (
+        {usual && (
           <Pane
-            name="normal"
-            heading={<PaneTitle name="Normal step" scene={usual.scene} />}
-            scale={scaleNote((slow.view.span * widthRatio) / usual.view.span)}
-            {...usual}
-            {...common(usual.scene)}
+            name="usual"
+            title={usualTitle}
+            focus={usual}
+            scale={scaleNote(magnification)}
+            {...beside}
+            {...common(true)}
           />
         )}
       </div>
       <p class="selection" aria-live="polite">
-        {selection ? (
-          <Details box={selection.box} />
+        {selection.box ? (
+          <Details box={selection.box} follow={follow} />
         ) : (
           <span class="muted">
             Drag to pan. Zoom with a pinch or Ctrl and the wheel, or click first and use the wheel, <kbd>w</kbd> and{" "}
-            <kbd>s</kbd>. Arrow keys go through the slices.
+            <kbd>s</kbd>. Arrow keys go through the slices, and <kbd>Enter</kbd> follows an edge.
           </span>
         )}
       </p>
-      {leftOut > 0 && (
-        <p class="left-out muted">
-          For room, this leaves out {counted(leftOut, "short slice")}, so a gap may not be one.
-        </p>
-      )}
+      <LeftOut process={process} view={main.view} layout={layout} />
     </section>
   );
 }

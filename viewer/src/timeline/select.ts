@@ -1,27 +1,33 @@
 // Finds the slice that a pointer or a key means.
+import type { Span } from "../data";
+import { type Box, positionsIn, type Row } from "../model/scene";
 import { nearest } from "../util/numbers";
-import { type Box, ROW_HEIGHT, type Scene } from "./layout";
+import { AXIS_HEIGHT, type Layout, ROW_HEIGHT } from "./layout";
 
-const distanceTo = (time: number) => (box: Box) => Math.max(box.start - time, time - box.end, 0);
-
-export function boxAt(scene: Scene, time: number, y: number, slackNs: number): Box | undefined {
-  const row = scene.rows.find(([box]) => y >= box!.top && y < box!.top + ROW_HEIGHT) ?? [];
-  return row[nearest(row, distanceTo(time), slackNs)];
+function nearestIn(row: Row | undefined, time: number, slack: number): Box | undefined {
+  const [from, to] = row ? positionsIn(row, time, time) : [0, 0];
+  const boxes = row?.boxes.slice(Math.max(from - 1, 0), to + 1) ?? [];
+  return boxes[nearest(boxes, (box) => Math.max(box.start - time, time - box.end, 0), slack)];
 }
 
-/** What fills most of the focus, which is usually the stall. The tracer's own work and ranges only surround it. */
-export function mainBox(scene: Scene): Box | undefined {
-  const boxes = scene.rows.flat();
-  const overlap = (box: Box) => Math.min(box.end, scene.focusEnd) - Math.max(box.start, 0);
-  return boxes[nearest(boxes, (box) => -overlap(box) / (box.tone === "other" ? 100 : 1))];
+export const boxAt = ({ rows }: Layout, time: number, y: number, slack: number) =>
+  nearestIn(rows[Math.floor((y - AXIS_HEIGHT) / ROW_HEIGHT)], time, slack);
+
+/** The slice that is most like the span. Among equals, causes come first, then the GPU's work and the calls. */
+export function boxLike({ rows }: Layout, { start_ms, end_ms }: Span): Box | undefined {
+  const layers: Row["layer"][] = ["cause", "stream", "call"];
+  const boxes = layers.flatMap((layer) =>
+    rows.flatMap((row) => (row.layer === layer ? row.boxes.slice(...positionsIn(row, start_ms, end_ms)) : [])),
+  );
+  const likeness = ({ start, end }: Box) =>
+    (Math.min(end, end_ms) - Math.max(start, start_ms)) / (Math.max(end, end_ms) - Math.min(start, start_ms) || 1);
+  return boxes[nearest(boxes, (box) => -likeness(box))];
 }
 
-export function along(scene: Scene, from: Box, by: number): Box {
-  const row = scene.rows.find((boxes) => boxes[0]!.top === from.top)!;
-  return row[row.indexOf(from) + by] ?? from;
-}
+export const along = (from: Box, by: number): Box => from.row!.boxes[from.row!.boxes.indexOf(from) + by] ?? from;
 
-export function across(scene: Scene, from: Box, by: number): Box {
-  const row = scene.rows[scene.rows.findIndex((boxes) => boxes[0]!.top === from.top) + by] ?? [];
-  return row[nearest(row, distanceTo((from.start + from.end) / 2))] ?? from;
-}
+export const across = ({ rows }: Layout, from: Box, by: number): Box =>
+  nearestIn(rows[rows.indexOf(from.row!) + by], (from.start + from.end) / 2, Infinity) ?? from;
+
+/** Where its edge leads. */
+export const followed = (box: Box) => box.work ?? box.cause;

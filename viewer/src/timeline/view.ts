@@ -1,7 +1,8 @@
+import type { Span } from "../data";
+import type { Box } from "../model/scene";
 import { clamp } from "../util/numbers";
-import type { Box, Scene } from "./layout";
 
-/** The time that a pane shows, in its scene's nanoseconds. */
+/** The time that a pane shows, on its process's axis. */
 export interface View {
   start: number;
   span: number;
@@ -11,15 +12,21 @@ export type ViewChange = (view: View) => View;
 
 export const ZOOM_STEP = 1.6;
 export const PAN_STEP = 0.2;
-const LEAST_SPAN_NS = 100;
+const LEAST_SPAN_MS = 1e-4;
 
-export const wholeOf = (scene: Scene): View => ({ start: scene.start, span: Math.max(scene.end - scene.start, 1) });
+export const spanOf = ({ start, span }: View): Span => ({ start_ms: start, end_ms: start + span });
+
+/** With a margin on each side. */
+export function around({ start_ms, end_ms }: Span): View {
+  const span = Math.max((end_ms - start_ms) * 1.2, 0.01);
+  return { start: (start_ms + end_ms - span) / 2, span };
+}
 
 /** The time at `anchor`, a share of the width, stays in place. */
 export const zoom =
   (factor: number, anchor = 0.5): ViewChange =>
   (view) => {
-    const span = Math.max(view.span / factor, LEAST_SPAN_NS);
+    const span = Math.max(view.span / factor, LEAST_SPAN_MS);
     return { start: view.start + (view.span - span) * anchor, span };
   };
 
@@ -29,17 +36,15 @@ export const pan =
 
 export const fit =
   (box: Box): ViewChange =>
-  () => {
-    const span = Math.max((box.end - box.start) * 1.5, LEAST_SPAN_NS);
-    return { start: (box.start + box.end - span) / 2, span };
-  };
+  () =>
+    around({ start_ms: box.start, end_ms: box.end });
 
 export const reveal =
   (box: Box): ViewChange =>
   (view) =>
     box.end >= view.start && box.start <= view.start + view.span ? view : { ...view, start: box.start - view.span / 2 };
 
-/** Keeps at least half of the view on what was recorded. */
+/** Keeps the middle of the view within the whole. */
 export function confine(view: View, whole: View): View {
   const span = Math.min(view.span, whole.span);
   const middle = span < view.span ? whole.start + span / 2 : view.start + span / 2;

@@ -33,7 +33,7 @@ export type KeyActions = Record<string, (() => void) | undefined>;
 
 /** Runs the action for a plain key, and leaves shortcuts and typing to the browser. */
 export function actOnKey(event: KeyboardEvent, actions: KeyActions) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || (event.target as Element).matches?.("input, select")) return;
   const action = actions[event.key];
   if (!action || event.defaultPrevented) return;
   event.preventDefault();

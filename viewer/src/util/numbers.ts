@@ -19,3 +19,20 @@ export function roundStep(least: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
+
+export const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
+
+/** The value that this share of the others lies below; 0 if there are none. */
+export const quantile = (values: number[], share: number) =>
+  Float64Array.from(values).sort()[Math.floor(share * (values.length - 1))] ?? 0;
+
+/** The first index below `length` that is `reached`, as all later ones must be; or else `length`. */
+export function firstIndex(length: number, reached: (index: number) => boolean): number {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (reached(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -12,7 +12,7 @@ export function holdInView(element: Element, block: ScrollLogicalPosition): () =
     for (const input of INPUTS) removeEventListener(input, stop, true);
   };
   show();
-  observer.observe(element.closest(".cards")!);
+  observer.observe(element.closest("main")!);
   for (const input of INPUTS) addEventListener(input, stop, { capture: true, passive: true });
   return (release = stop);
 }

@@ -1,43 +1,55 @@
-// One colour means one sort of thing, in a finding's causes and on its timeline alike.
+// One colour means one category of time, in budgets, causes and timelines alike.
+import type { Category } from "../data";
 
-const MEMBERS = {
-  launch: ["launch", "graph-launch", "host-function", "collective", "context-create", "context"],
-  kernel: ["kernel", "graph", "device-slow", "gpu-shared", "gpu-clocks", "autotune", "device-runtime", "stack-growth"],
-  memory: ["copy", "fill", "alloc", "allocation", "pageable-copy", "managed-memory", "page-faults"],
-  wait: ["sync", "poll", "stream-wait", "queue-full", "peer-wait", "other-thread", "slow-call"],
-  load: ["init", "driver-init", "module-load", "function-load", "library-load", "library-init", "graph-setup"],
-  host: [
-    "ran",
-    "host-busy",
-    "python-gc",
-    "host-compile",
-    "ptx-jit",
-    "jit-compile",
-    "jit-cache-load",
-    "jit-cache-store",
-  ],
-  stall: [
-    ...["blocked", "preempted", "throttled", "run-delay", "slept", "host-blocked", "host-cold", "cpu-quota"],
-    ...["interrupts", "pointer-offset", "fallback-kernel", "misaligned-access"],
-  ],
-  other: [],
-} satisfies Record<string, string[]>;
+export type Tone = Category | "wait" | "idle" | "stall";
 
-export type Tone = keyof typeof MEMBERS;
+/** In the order of a stack, from the bottom up, and in the text report's words. */
+export const CATEGORY_NAMES: Record<Category, string> = {
+  gpu: "GPU",
+  copy: "copies",
+  collective: "collectives",
+  launch: "launching",
+  host: "host work",
+  input: "waiting for input",
+  blocked: "blocked",
+  preempted: "preempted",
+  init: "initialising",
+  tracer: "tracing",
+  unknown: "unknown",
+};
+
+export const CATEGORIES = Object.keys(CATEGORY_NAMES) as Category[];
 
 export const TONE_NAMES: Record<Tone, string> = {
-  launch: "launch, context",
-  kernel: "kernel",
-  memory: "memory",
-  wait: "wait",
-  load: "loading",
-  host: "host work",
-  stall: "off the CPU",
-  other: "other",
+  ...CATEGORY_NAMES,
+  wait: "a wait for the GPU",
+  idle: "idle",
+  stall: "unfinished",
+};
+
+// The kinds of slice, and then the causes.
+const MEMBERS: Record<Tone, string> = {
+  gpu: `kernel graph queue-full gpu-shared gpu-clocks stream-wait device-slow gpu-bound device-stuck more-work pointer-offset fallback-kernel misaligned-access`,
+  copy: "fill pageable-copy managed-memory",
+  collective: "communicator peer-wait collective-bound late-rank collective-mismatch",
+  launch: "graph-launch host-function event-record host-cold slow-call launch-bound frequent-sync",
+  host: "ran alloc page-faults python-gc host-busy allocation out-of-memory host-bound",
+  input: "input-wait",
+  blocked: "slept python-gil child-process host-blocked other-thread queued",
+  preempted: "throttled run-delay interrupts cpu-quota",
+  init: `context library-load jit-compile jit-cache-load jit-cache-store driver-init context-create module-load function-load
+    ptx-jit host-compile autotune library-init stack-growth device-runtime graph-setup`,
+  tracer: "tracer-flush",
+  unknown: "",
+  wait: "sync poll",
+  idle: "",
+  stall: "unfinished",
 };
 
 const TONES = new Map(
-  Object.entries(MEMBERS).flatMap(([tone, members]) => members.map((member) => [member, tone as Tone] as const)),
+  Object.entries(MEMBERS).flatMap(([tone, members]) =>
+    [tone, ...members.split(/\s+/)].map((member) => [member, tone as Tone] as const),
+  ),
 );
 
-export const toneOf = (kindOrCause: string): Tone => TONES.get(kindOrCause) ?? "other";
+export const toneOf = (kindOrCause: string): Tone => (kindOrCause && TONES.get(kindOrCause)) || "unknown";

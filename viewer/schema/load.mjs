@@ -1,0 +1,9 @@
+// The schema, for Node.js. Run as a program, it prints docs/json.md.
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+
+const entry = fileURLToPath(new URL("index.ts", import.meta.url));
+const [bundle] = buildSync({ entryPoints: [entry], bundle: true, write: false, format: "esm" }).outputFiles;
+export const schema = await import(`data:text/javascript;base64,${Buffer.from(bundle.contents).toString("base64")}`);
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) process.stdout.write(schema.manual());
