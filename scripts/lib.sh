@@ -66,6 +66,9 @@ test_python() {
 
 build_with_tests() {
   need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak libjemalloc2 locales zstd dpkg-dev file iproute2
-  command -v chromium >/dev/null || ! apt-cache show chromium >/dev/null 2>&1 || need_packages chromium
+  local browser
+  for browser in chromium firefox-esr; do
+    command -v $browser >/dev/null || ! apt-cache show $browser >/dev/null 2>&1 || need_packages $browser
+  done
   build -DBUILD_TESTING=ON
 }

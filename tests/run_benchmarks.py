@@ -197,17 +197,32 @@ def bench_opencl(generations=9):
               " | ".join(cell(added(mode), figures, 2) for mode in others), "|")
 
 
+def bench_viewer():
+    with tempfile.TemporaryDirectory() as folder:
+        trace, job = Path(folder, "bench.ctrace"), Path(folder, "job")
+        job.mkdir()
+        run(TOOLS / "bench_pipeline", 10, trace)
+        run(TOOLS / "construct_job", job, 64, 1200, 32, 3000, 50)
+        print("\n| | `view`, s | Page, MB | Browser | First paint, s | Timeline opens, s | A zoom step, ms | Its worst |")
+        print("|---" * 8 + "|")
+        for title, path in ("10 million events", trace), ("64 ranks, 3.5 million events", job):
+            page = path.with_suffix(".html")
+            seconds, _ = seconds_and_megabytes(COLDTRACE, "view", path, "--no-open", "-o", page)
+            for row in run("node", TESTS.parent / "viewer/test/bench.mjs", page).stdout.splitlines():
+                print(f"| {title} | {seconds:.1f} | {page.stat().st_size / 1e6:.1f} | {row} |")
+
+
 bench_stalls, bench_starts, bench_budgets = print_stalls, print_starts, print_budgets
 bench_jobs, bench_collectives = print_jobs, print_collectives
 bench_serve, bench_soak, bench_service = print_serve, print_soak, print_watched_service
-PARTS = ["cpu", "files", "opencl", "launches", "wrapper", "memory", "profile", "torch", "attach", "stalls", "starts",
-         "budgets", "jobs", "collectives", "serve", "soak", "service"]
+PARTS = ["cpu", "files", "viewer", "opencl", "launches", "wrapper", "memory", "profile", "torch", "attach", "stalls",
+         "starts", "budgets", "jobs", "collectives", "serve", "soak", "service"]
 sys.stdout.reconfigure(line_buffering=True)
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"There is no benchmark {part}; choose from {', '.join(PARTS)}.")
     needs_torch = part in ("torch", "attach", "starts", "budgets", "collectives", "service")
-    needs_gpu = part not in ("cpu", "files", "opencl", "jobs", "serve", "soak")
+    needs_gpu = part not in ("cpu", "files", "viewer", "opencl", "jobs", "serve", "soak")
     if needs_gpu and not has_gpu() or needs_torch and importlib.util.find_spec("torch") is None:
         print(f"\nSkipped {part}: it needs an NVIDIA GPU" + (" and PyTorch." if needs_torch else "."))
     else:

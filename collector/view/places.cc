@@ -58,6 +58,32 @@ std::vector<Interval> notable_times(const ProcessSummary& process) {
   return times;
 }
 
+// A click on a group of steps opens its worst one. So as many of those as fit get a window, the slowest
+// first.
+void add_worst_steps(const Report& report, size_t room,
+                     std::vector<std::vector<SlicePool::Window>>& windows) {
+  std::vector<std::tuple<double, size_t, const StepSeries::Bucket*>> steps;
+  for (size_t process = 0; process < report.processes.size(); ++process) {
+    const std::optional<StepSummary>& loop = report.processes[process].steps;
+    if (!loop) continue;
+    for (const StepSeries::Bucket& bucket : *loop->series)
+      steps.emplace_back(ratio(bucket.longest, loop->p50), process, &bucket);
+  }
+  std::ranges::stable_sort(steps, std::greater(), [](const auto& step) { return std::get<double>(step); });
+  for (const auto& [slowdown, index, bucket] : steps) {
+    const ProcessSummary& process = report.processes[index];
+    // The margins of a slow step hold whole steps.
+    const double steps_in_window = 1 + std::min(slowdown / 2, 8.0);
+    const auto slices = static_cast<size_t>(steps_in_window * static_cast<double>(process.events) /
+                                            static_cast<double>(process.steps->count)) +
+                        16;
+    if (slices > room) break;
+    room -= slices;
+    windows[index].push_back(
+        {widened({bucket->longest_at, bucket->longest_at + bucket->longest}, 0), 2 * slices});
+  }
+}
+
 }  // namespace
 
 std::optional<Interval> step_like(const StepSummary& steps, Nanos time) {
@@ -108,8 +134,9 @@ std::vector<std::vector<SlicePool::Window>> windows_of(const Report& report,
   }
 
   std::vector<std::vector<SlicePool::Window>> windows(report.processes.size());
-  const size_t for_times = range ? room / 10 : room * 3 / 4;
+  const size_t for_times = range ? room / 10 : room * 2 / 5;
   for (const auto& [process, time] : times) windows[process].push_back({time, for_times / times.size()});
+  if (!range) add_worst_steps(report, room * 2 / 3, windows);
   for (size_t process = 0; range && process < windows.size(); ++process)
     windows[process].push_back({axes[process].to_own(*range), (room - for_times) / windows.size()});
   return windows;

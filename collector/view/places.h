@@ -23,7 +23,7 @@ std::optional<Interval> step_like(const StepSummary& steps, Nanos time);
 // For the first findings, in their order.
 std::vector<FindingPlace> places_of_findings(const AnalysedTraces& traces, size_t max_findings);
 
-// For each process: around those places, its usual and worst steps and its slowest requests, and the range
+// For each process: around those places, its usual and slowest steps and its slowest requests, and the range
 // that the user has asked for.
 std::vector<std::vector<SlicePool::Window>> windows_of(const Report& report,
                                                        const std::vector<FindingPlace>& places,

@@ -58,6 +58,7 @@ void ProcessDetail::consume(const Batch& batch) {
   for (const Reading& reading : batch.readings) {
     if (const std::optional<Slice> slice = slice_of(reading)) add({*slice});
   }
+  if (batch.status.state != ProcessState::Running) pairs_ = {};
 }
 
 void ProcessDetail::add_cause(Interval interval, ThreadId thread, std::string_view category,

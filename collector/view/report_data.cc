@@ -8,6 +8,7 @@
 #include "collector/report/text_report.h"
 #include "collector/report/time_wording.h"
 #include "collector/report/wording.h"
+#include "collector/view/kernel_labels.h"
 #include "collector/view/step_data.h"
 
 namespace coldtrace {
@@ -16,6 +17,7 @@ namespace {
 constexpr size_t kLongestText = 600;
 constexpr size_t kMaxDetailedStarts = 128;
 constexpr size_t kSpikesOnPage = 65'536;
+constexpr size_t kMaxKernelLists = 64;
 constexpr size_t kMaxVictimStacks = 8;
 
 Json startup_data(const Report& report, size_t index) {
@@ -99,10 +101,31 @@ Json exhibit_data(const Report& report, const Finding& finding, Nanos shift, siz
   return object;
 }
 
-// The page has tables of kernels of its own.
+// The analysis leaves a rank that made no GPU call out of its job, but the page must show it.
+Json job_data(Job job, const Report& report) {
+  std::set<uint32_t> ranks;
+  for (const size_t index : job.processes) ranks.insert(rank_of(report.processes[index].info).value_or(0));
+  for (size_t index = 0; index < report.processes.size(); ++index) {
+    const std::optional<uint32_t> rank = rank_of(report.processes[index].info);
+    if (report.processes[index].calls > 0 || !rank || (job.size > 0 && *rank >= job.size) ||
+        !ranks.insert(*rank).second)
+      continue;
+    job.processes.push_back(index);
+    job.missing.erase(*rank);
+  }
+  return {{"processes", job.processes}, {"missing_ranks", job.missing}};
+}
+
+// The page has tables of kernels of its own, unless they were only sampled.
 void drop_kernel_lists(Json& root) {
+  size_t kept = 0;
   for (Json& steps : root["steps"]) {
-    steps["kernels"] = steps["other_series"] = Json::array();
+    if (!steps.contains("gpu_busy_low") || kept++ >= kMaxKernelLists) steps["kernels"] = Json::array();
+    std::set<std::string> names;
+    for (const Json& kernel : steps["kernels"]) names.insert(kernel["kernel"].get<std::string>());
+    const std::map<std::string, std::string> labels = distinct_labels(names);
+    for (Json& kernel : steps["kernels"]) kernel["kernel"] = labels.at(kernel["kernel"].get<std::string>());
+    steps["other_series"] = Json::array();
     steps.erase("operations");
   }
   for (Json& finding : root["findings"]) {
@@ -155,7 +178,8 @@ Json report_data(const std::string& title, const Report& report, const std::vect
       root["leading"].push_back(index);
   }
   for (const Job& job : report.jobs) {
-    if (job.size > 1) root["jobs"].push_back(job.processes);
+    const bool has_ranks = job.processes.size() > 1 && rank_of(report.processes[job.processes.back()].info);
+    if (job.size > 1 || has_ranks) root["jobs"].push_back(job_data(job, report));
   }
   return root;
 }

@@ -30,6 +30,10 @@ def page_data(*traces):
     return json.loads(re.search(r'id="?data"?>(.*?)</script>', Path("page.html").read_text())[1])
 
 
+def page_timelines():
+    return json.loads(re.search(r'id="timelines">(.*?)</script>', Path("page.html").read_text())[1])
+
+
 def documented_queries():
     return re.findall("```sql\n(.*?)```", (TESTS.parent / "docs/export.md").read_text(), re.DOTALL)
 
@@ -167,9 +171,11 @@ def test_page_shows_a_range_by_its_own_text():
     spans = [event(start, start, 1, kind=RANGE_BEGIN, subject="request #", flags=ANY_THREAD),
              event(start, end, 2, kind=RANGE, subject="request #", flags=ANY_THREAD, text=HOSTILE.encode()),
              event(start, end, 1, kind=COLLECTIVE, subject="ncclAllReduce", value=4096)]
-    data = page_data(write_trace("trace", {"calls": calls, "spans": spans}))
-    shown = {(lane["layer"], lane["owner"]): [data["texts"][one[2]] for one in lane["slices"]]
-             for lane in data["exhibits"][0]["moment"]["lanes"] if lane["layer"] != "call"}
+    page_data(write_trace("trace", {"calls": calls, "spans": spans}))
+    timelines = page_timelines()
+    labels = [timelines["texts"][style[0]] for style in timelines["styles"]]
+    shown = {(lane["layer"], lane["owner"]): [labels[style] for style in lane["slices"][2::4]]
+             for lane in timelines["lanes"][0] if lane["layer"] not in ("call", "cause")}
     assert shown == {("range", 0): [HOSTILE.replace("\033", "\\x1b")], ("activity", 1): ["ncclAllReduce"]}
     assert "<script>alert" not in Path("page.html").read_text()
 
@@ -183,30 +189,52 @@ def test_names_stay_text():
     assert row.get("full_name", row["name"]) == plain and "<script>alert" not in Path("page.html").read_text()
 
 
-def test_page_tables_and_timelines():
-    data = page_data(DEMO)
-    launches = [one for one in events(DEMO, "call") if one["api"] == "cudaDeviceSynchronize"]
-    times = sorted(one["ns"] / 1e6 for one in launches)
-    (row,) = [row for row in data["calls"]["rows"] if row["name"] == "cudaDeviceSynchronize"]
-    assert (row["count"], row["worst_ms"]) == (len(times), times[-1])
-    assert row["first_ms"] == launches[0]["ns"] / 1e6
-    for field, share in ("median_ms", 0.5), ("p99_ms", 0.99):
-        assert row[field] == pytest.approx(times[int(len(times) * share)], rel=0.01)
-    spike = data["exhibits"][1]
-    lengths = [(end - start) / 1e6 for start, end in (spike[which]["focus_ns"] for which in ("moment", "normal"))]
-    assert lengths == pytest.approx([13.2, data["processes"][0]["steps"]["p50_ms"]], rel=0.06)
-    assert {lane["layer"] for lane in spike["moment"]["lanes"]} >= {"call", "scheduler", "stream"}
+@pytest.mark.parametrize("name", ["demo", "F8"])
+def test_page_tables_equal_the_database_to_the_nanosecond(name):
+    data, database = page_data(RECORDINGS / f"{name}.ctrace"), export(RECORDINGS / f"{name}.ctrace", "sqlite")
+    for table, source in [("calls", "api, duration_ns FROM calls WHERE NOT is_nested"),
+                          ("kernels", "coalesce(name, kind), duration_ns FROM device_ops")]:
+        times = {}
+        for label, time in database.execute(f"SELECT {source} ORDER BY 2"):
+            times.setdefault(label, []).append(time)
+        shown = [(row["count"], *(round(row[f"{field}_ms"] * 1e6) for field in ("median", "worst", "total")))
+                 for row in data[table]["rows"]]
+        assert sorted(shown) == sorted((len(own), own[(len(own) - 1) // 2], own[-1], sum(own)) for own in times.values())
+
+
+def test_kernels_that_shorten_alike_get_different_labels():
+    names = [f"void at::native::elementwise<4, {'Wrapper<' * 9}{functor}{'>' * 9}, std::array<char*, 3ul>>(int, Data)"
+             for functor in ("AddFunctor<float>", "MulFunctor<float>", "MulFunctor<float, float>")]
+    profile = write_profile("profile", [{"ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7, "ts": 10 * index,
+                                         "dur": 5} for index, name in enumerate(names)])
+    labels = {row["full_name"]: row["name"] for row in page_data(profile)["kernels"]["rows"]}
+    assert len(set(labels.values())) == 3 and "AddFunctor" in labels[names[0]] and "MulFunctor" in labels[names[1]]
 
 
 def test_page_of_ten_million_events_is_small_and_keeps_every_spike():
     assert run(TREE / "testing/bench_pipeline", 10, "large.ctrace").returncode == 0
     data = page_data("large.ctrace")
-    assert data["trace"]["events"] >= 10 ** 7 and Path("page.html").stat().st_size < 5 * 10 ** 6
-    series = data["processes"][0]["series"]
+    found, (process,) = data["report"], data["processes"]
+    assert found["trace"]["events"] >= 10 ** 7 and Path("page.html").stat().st_size < 10 ** 7
+    groups = process["step_groups"]
     marked = [time for exhibit in data["exhibits"] for time in exhibit.get("spikes", {}).get("ms", [])]
-    assert len(marked) == sum(one["count"] for one in data["findings"] if one["kind"] == "spike") >= 3
-    assert sorted(time for time in series["max_ms"] if time > 5) == sorted(marked)
-    assert sum(series["count"]) == data["processes"][0]["steps"]["count"]
+    assert len(marked) == sum(one["count"] for one in found["findings"] if one["kind"] == "spike") >= 3
+    slow = [(start, start + time) for start, time in zip(groups["worst_at_ms"], groups["worst_ms"]) if time > 5]
+    assert sorted(end - start for start, end in slow) == pytest.approx(sorted(marked), abs=0.001)
+    assert sum(groups["count"]) == found["steps"][0]["count"]
+    assert process["omissions"] and not [gap for gap in process["omissions"] for start, end in slow
+                                         if gap["start_ms"] < end and start < gap["end_ms"]]
+    (stream,) = [lane["slices"] for lane in page_timelines()["lanes"][0] if lane["layer"] == "stream"]
+    assert sum(launch > 0 for launch in stream[3::4]) > 0.9 * len(stream) / 4
+
+
+@pytest.mark.parametrize("words, message", [
+    (["--from", "2s", "--to", "1 S"], "--to 1 S is not after --from"), (["--from", "5"], "has no unit"),
+    (["--from", "1h"], "past the end of the trace, which is 2.7"), (["--compare"], "--compare takes two"),
+    ([DEMO, "--compare", "--to", "1s"], "excludes")])
+def test_view_refuses_a_wrong_range_or_comparison(words, message):
+    result = run(COLDTRACE, "view", DEMO, *words, "--no-open")
+    assert result.returncode == 2 and message in result.stderr and not list(Path().glob("*.html"))
 
 
 @pytest.mark.parametrize("verb", VERBS, ids=lambda verb: verb[-1])

@@ -7,12 +7,14 @@ import shutil
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from harness import COLDTRACE, HAZARDS, TESTS, report, run, started, wait_until
 from privileges import AS_USER, NOBODY, can_run
+from schema import schema_fault
 from services import attached, service
 from serving import SOCKET, client, fetch, serving
 
@@ -52,11 +54,18 @@ def test_logs_a_finding_once_and_saves_its_window(driver, level):
         quick_steps = server.metric("step_duration_seconds_bucket", le="0.025")
         assert server.metric("step_duration_seconds_count") >= quick_steps + 10 > 2000
         assert server.metric("call_duration_seconds_count", call="graph-launch") > 2000
+        assert json.loads(server.page("/view.json"))["live"] == {"processes": 1, "watched": 1, "dropped": 0}
         assert running.end() == ""
         live = json.loads(server.page("/view.json"))
-        (exhibit,) = [one for one in live["exhibits"] if one["id"] == finding["id"]]
-        assert len(exhibit["spikes"]["ms"]) >= finding["count"] and "series" in live["processes"][exhibit["process"]]
-        assert exhibit["window"] in server.page("/") and '"lanes":' in server.page("/" + exhibit["window"])
+        assert schema_fault("TracePage", live) == ""
+        (exhibit,) = [one for one in live["exhibits"] if finding["id"] in [one["id"], *one["live"]["earlier_ids"]]]
+        assert len(exhibit["spikes"]["ms"]) >= finding["count"]
+        assert live["processes"][exhibit["process"]]["step_groups"]["budget"]["blocked"]
+        assert exhibit["live"]["program"] == f"service (pid {running.pid})"
+        assert exhibit["live"]["window"] in server.page("/")
+        window = json.loads(re.search('id="data">(.*?)</script>', server.page("/" + exhibit["live"]["window"]))[1])
+        opened = window["opens_on"]["finding"] - 1
+        assert window["report"]["findings"][opened]["site"] == finding["site"] and "focus" in window["exhibits"][opened]
         assert fetch(server.address, "/window?finding=99999")[0] == 404
     saved = report(finding["trace"])
     (process,) = saved["trace"]["processes"]
@@ -270,10 +279,23 @@ def test_findings_and_their_ids_survive_a_restart(standin, end):
         first.process.wait()
     with serving(env=standin) as second:
         assert second.findings() == before and '"lanes":' in second.page(f"/window?finding={before[0]['id']}")
-        assert [one["id"] for one in json.loads(second.page("/view.json"))["exhibits"]] == [one["id"] for one in before]
+        exhibits = json.loads(second.page("/view.json"))["exhibits"]
+        assert {one["id"] for one in exhibits} == {one["id"] for one in before}
         run(HAZARDS / "steady", env={**standin, **client()})
         newest = wait_until(lambda: [one for one in second.findings() if one not in before])[-1]
         assert newest["id"] == before[0]["id"] + 1 + 1000 * (end == signal.SIGKILL)
+
+
+def test_windows_are_served_in_turn_until_their_file_is_deleted(standin):
+    with serving(env=standin) as server:
+        run(HAZARDS / "steady", env={**standin, **client()})
+        finding = wait_until(lambda: [one for one in server.findings() if "trace" in one])[0]
+        path = f"/window?finding={finding['id']}"
+        with ThreadPoolExecutor(8) as pool:
+            assert [status for status, _ in pool.map(fetch, [server.address] * 8, [path] * 8)] == [200] * 8
+        Path(finding["trace"]).unlink()
+        assert fetch(server.address, path) == (404, "The trace of that finding has been deleted.\n")
+        assert path[1:] not in server.page("/view.json")
 
 
 def test_findings_of_format_1_open_though_the_last_line_is_cut():

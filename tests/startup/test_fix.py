@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import COLDTRACE, HAZARDS, TESTS, complaints, measurements, report, run, started, wait_until
+from schema import schema_fault
 from startup.fake_packages import install
 
 SCRIPT = TESTS / "startup/slow_start.py"
@@ -20,6 +21,7 @@ HOST_START = "sleep sleep sleep"
 def fix(*words, env, status=0):
     result = run(COLDTRACE, "fix", "--json", *words, env=env)
     assert result.returncode == status, result.stderr
+    assert schema_fault("FixResult", json.loads(result.stdout)) == ""
     return json.loads(result.stdout), result
 
 

@@ -31,5 +31,24 @@ TEST_CASE("the findings of short jobs never silence a service's recurring spike"
   CHECK(service.take_in(process, {spike}).ids.size() == 1);
 }
 
+TEST_CASE("a trouble that is logged again has one card on the live page, and its old link leads there") {
+  Script script;
+  for (int step = 1; step <= 2000; ++step) {
+    script.step();
+    if (step % 200 == 0) script.sleep(ms(30));
+  }
+  script.watch();
+  const ProcessSummary process = script.analyse().processes.at(0);
+  Finding spike = only_warning(script);
+  FindingsStore store([](std::string_view /*line*/) {});
+  FindingWatch service(store, "service", {});
+  service.take_in(process, {spike});
+  spike.worst *= 100;
+  REQUIRE(service.take_in(process, {spike}).ids == std::vector<uint64_t>{2});
+  const std::string page = store.view_data();
+  CHECK(page.find(R"("earlier_ids":[1])") != std::string::npos);
+  CHECK(page.find("earlier_ids") == page.rfind("earlier_ids"));
+}
+
 }  // namespace
 }  // namespace coldtrace

@@ -114,12 +114,15 @@ export const Table = fields({
 export const TracePage = fields({
   title: text(),
   caveats: list(text()),
-  report: described(Report, "Without its lists of kernels and start-up items"),
+  report: described(
+    Report,
+    "Without its start-up items. It lists kernels only if they were sampled, and by their labels",
+  ),
   processes: list(Process, "In the report's order, as are the exhibits"),
   exhibits: list(Exhibit),
   leading: list(integer(), "The findings that the text report shows, in its order"),
   findings_left_out: integer(),
-  jobs: list(list(integer()), "The processes of each of the report's jobs, by rank"),
+  jobs: list(fields({ processes: list(integer()), missing_ranks: list(integer()) }), "Those of several ranks"),
   command: optional(text("That makes this page")),
   range: optional(described(Span, "From --from and --to")),
   opens_on: optional(fields({ finding: optional(integer()), moment: optional(Span) })),

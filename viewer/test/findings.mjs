@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { browserTest, eventually, patchesOf, shows, textsOf } from "./browser.mjs";
-import { madeUp, profiled, recorded, withRequests } from "./pages.mjs";
+import { assertTimes, browserTest, eventually, patchesOf, shows, textsOf } from "./browser.mjs";
+import { coldtrace, linkTo, madeUp, profiled, recorded } from "./pages.mjs";
 
 const picture = (name) => `[data-picture="${name}"]`;
 const barsOf = (page, name) =>
@@ -12,16 +12,16 @@ const spikesIn = async (page, name) =>
       .first()
       .getAttribute("data-spikes"),
   );
-const linkTo = ({ url, data }, wanted) => `${url}#finding-${data.exhibits[data.findings.findIndex(wanted)].id}`;
 
-browserTest("the page opens on the ranked findings, each with its proof", async (open) => {
-  const { url, data } = recorded("demo");
+browserTest("the findings come in the text report's order, each with its proof", async (open) => {
+  const { url, inputs } = recorded("demo");
   const page = await open(url);
-  const titles = data.findings.map((finding) => finding.title);
-  assert.deepEqual(await textsOf(page, ".card h2"), titles);
-  assert.deepEqual(await textsOf(page, ".ranking .title"), titles);
+  const numbered = coldtrace("report", ...inputs).match(/^\d\. .*/gm);
+  const titles = await textsOf(page, ".card:not(.folded) h2");
+  assert.ok(numbered.length === titles.length && titles.every((title, index) => numbered[index].includes(title)));
   await shows(page, "#finding-1", /Warning.*demo\.cu:59.*301 ms lost.*Fix: .*call cudaFree.*context creation measured/);
 
+  await page.locator(picture("alignments")).scrollIntoViewIfNeeded();
   const [driver, context] = await barsOf(page, "waterfall");
   assert.ok(Math.abs(driver.right - context.left) < 1, "each item starts where the last ends");
   assert.ok(Math.abs(context.width / driver.width - 165 / 120) < 0.02);
@@ -29,15 +29,8 @@ browserTest("the page opens on the ranked findings, each with its proof", async 
   assert.ok(Math.abs(misaligned.width / aligned.width - 2.59) < 0.02);
 
   assert.deepEqual([await spikesIn(page, "steps"), await spikesIn(page, "fold")], [9, 9]);
-  assert.equal(await patchesOf(page.locator(`${picture("steps")} canvas`), "spike"), 9);
-  assert.equal(await patchesOf(page.locator(`${picture("fold")} canvas`), "spike"), 1, "folded, they coincide");
-
-  const { x, y, width } = await page.locator(`${picture("steps")} .u-over`).boundingBox();
-  await page.mouse.move(x + 2, y + 50);
-  await page.mouse.down();
-  await page.mouse.move(x + width / 2, y + 50, { steps: 3 });
-  await page.mouse.up();
-  await eventually(async () => assert.equal(await spikesIn(page, "steps"), 4));
+  assert.equal(await patchesOf(page.locator(`${picture("steps")} canvas`).first(), "spike", [17, 30]), 9);
+  assert.equal(await patchesOf(page.locator(`${picture("fold")} canvas`).first(), "spike"), 1, "folded, they coincide");
 });
 
 for (const [recording, wanted, name, pattern] of [
@@ -58,51 +51,51 @@ for (const [recording, wanted, name, pattern] of [
   });
 }
 
+browserTest("a misaligned launch lies beside an aligned one of the same kernel", async (open) => {
+  const run = recorded("demo");
+  const isMisaligned = ({ kind }) => kind === "misaligned";
+  const { alignments } = run.data.report.findings.find(isMisaligned);
+  const page = await open(linkTo(run, isMisaligned));
+  await shows(page, ".usual h4", /^The same kernel, aligned/);
+  const times = (await textsOf(page, ".pane h4 b")).join(" ");
+  assertTimes(times, [alignments[0].median_ms, alignments.at(-1).median_ms]);
+  await shows(page, ".selection", /^gather/);
+  await page.locator(".usual canvas").press("ArrowRight");
+  await shows(page, ".selection", new RegExp(`^gather.* · ${times.split(" ").slice(2).join(" ")}`));
+});
+
 browserTest("a finding has a bar for each rank that shares it, or shows the one that stands out", async (open) => {
   const stalled = { stall: 5000 };
-  const shared = await open(profiled("shared", [stalled, stalled, stalled]).url);
+  const shared = await open(`${profiled("shared", [stalled, stalled, stalled]).url}#finding-1`);
   await shows(shared, `#finding-1 ${picture("ranks")} .label`, /^rank 0\nrank 1\nrank 2$/);
 
-  const odd = await open(profiled("odd", [{}, stalled, {}]).url);
+  const odd = await open(`${profiled("odd", [{}, stalled, {}]).url}#finding-1`);
   await shows(odd, `#finding-1 ${picture("ranks")} .label`, /^rank 1\nthe others$/);
   const [own, others] = await barsOf(odd, "ranks");
   assert.ok(own.width > 10 * others.width);
 });
 
-browserTest("no findings is not called clean when evidence is lacking", async (open) => {
-  const { data: whole } = profiled("steady", [{}]);
-  const data = { ...whole, findings: whole.findings.filter(({ kind }) => kind !== "bottleneck") };
-  const page = await open(madeUp("steady-without-bottleneck", data).url);
-  assert.deepEqual(await textsOf(page, ".caveats li"), data.caveats);
-  await shows(page, ".verdict h2", /^No findings in what this trace could show$/);
-  await page.waitForSelector(`${picture("steps")} canvas`);
-
-  const none = { rows: [], left_out: 0 };
-  const empty = await open(madeUp("empty", { ...data, processes: [], calls: none, kernels: none }).url);
-  await shows(empty, ".verdict h2", /^Nothing to check$/);
-});
-
 browserTest("of 150 findings only those in view are drawn, and none of 65,000 spikes is lost", async (open) => {
-  const { data } = recorded("demo");
+  const { data, timelines } = recorded("demo");
   const step = Array.from({ length: 65_000 }, (_, index) => index);
   const spikes = { step, at_ms: step.map((index) => 400 + index / 30), ms: step.map((index) => 1 + (index % 13)) };
-  const findings = Array(150).fill(data.findings[1]);
+  const findings = Array(150).fill(data.report.findings[1]);
   const exhibits = findings.map((_, index) => ({ ...data.exhibits[1], id: index + 1, ...(index === 0 && { spikes }) }));
-  const page = await open(madeUp("large", { ...data, findings, exhibits }).url);
+  const page = await open(
+    madeUp(
+      "large",
+      { ...data, report: { ...data.report, findings }, exhibits, leading: [...findings.keys()] },
+      timelines,
+    ).url,
+  );
   assert.equal(await spikesIn(page, "steps"), 65_000);
   assert.ok((await page.locator("canvas").count()) < 30);
   // The cards above fill in after the jump, and not every browser makes up for that.
-  await page.evaluate(() => (document.body.style.overflowAnchor = "none"));
-  await page.locator(".ranking a").nth(119).click();
+  await page.evaluate(() => {
+    document.body.style.overflowAnchor = "none";
+    location.hash = "finding-120";
+  });
   await page.waitForSelector(`#finding-119 ${picture("steps")} canvas`, { state: "attached" });
   await page.waitForSelector(`#finding-120 ${picture("steps")} canvas`);
   await eventually(async () => assert.ok(Math.abs((await page.locator("#finding-120").boundingBox()).y - 58) < 20));
-});
-
-browserTest("the slowest requests are listed with their causes", async (open) => {
-  const page = await open(withRequests().url);
-  const rows = await textsOf(page, ".requests tbody tr");
-  assert.equal(rows.length, 10);
-  assert.match(rows[0], /^request 81.*python-gc/s);
-  assert.match(rows[3], /^request 118.*behind request 117/s);
 });

@@ -5,12 +5,17 @@ import { browserTest, shows, textsOf } from "./browser.mjs";
 import { htmlWith, recorded } from "./pages.mjs";
 
 /** The demo's findings in the given order, as `coldtrace serve` would give them. */
-function liveView(order, processes) {
+function liveView(order, processes, dropped = 0) {
   const { data } = recorded("demo");
-  const exhibitOf = ({ id, ...rest }) => ({ ...rest, id, moment: undefined, window: `window?finding=${id}` });
-  const findings = order.map((index) => data.findings[index]);
+  const last_seen_at = new Date(Date.now() - 130_000).toISOString();
+  const exhibitOf = ({ id, process, place, notes, spikes }) => {
+    const live = { program: "demo (pid 7)", last_seen_at, earlier_ids: [id + 100], window: `window?finding=${id}` };
+    return { id, process, place, notes, spikes, live };
+  };
+  const report = { ...data.report, findings: order.map((index) => data.report.findings[index]) };
   const exhibits = order.map((index) => exhibitOf(data.exhibits[index]));
-  return { ...data, live: { processes }, findings, exhibits, texts: [], calls: undefined, kernels: undefined };
+  const live = { processes, watched: processes, dropped };
+  return { ...data, live, report, exhibits, leading: [...order.keys()], calls: undefined, kernels: undefined };
 }
 
 browserTest("the live page follows the service, and says when it falls silent", async (open, context) => {
@@ -23,12 +28,16 @@ browserTest("the live page follows the service, and says when it falls silent", 
   await once(server.listen(0, "127.0.0.1"), "listening");
   context.after(() => server.close());
 
-  const page = await open(`http://127.0.0.1:${server.address().port}/#finding-2`, { expectedError: /503/ });
+  const page = await open(`http://127.0.0.1:${server.address().port}/#finding-102`, { expectedError: /503/ });
   await shows(page, ".live", /watching 1 process$/);
-  assert.deepEqual(await textsOf(page, ".top nav a"), ["Findings 2"]);
+  await shows(page, ".chosen .facts", /demo \(pid 7\).*last seen 2 minutes ago$/);
+  await page.waitForSelector(".panel.steps canvas");
+  assert.deepEqual(await textsOf(page, ".top nav a, .new"), []);
 
-  view = liveView([1, 2, 0], 3);
-  await shows(page, ".live", /watching 3 processes/);
+  view = liveView([1, 2, 0], 3, 1200);
+  await shows(page, ".live", /watching 3 processes · 1,200 events dropped/);
+  await shows(page, ".card:has(.new) h2", /^Misaligned[^\n]*$/);
+  assert.match(await page.title(), /^\(1 new\)/);
   await shows(page, ".chosen header", /^1Periodic spike/);
   assert.equal(await page.locator(".chosen a.open").getAttribute("href"), "window?finding=2");
 

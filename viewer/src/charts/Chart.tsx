@@ -63,10 +63,6 @@ export function Chart({ label, plan, range, setRange }: Props) {
 
   useEffect(() => {
     if (width === 0) return undefined;
-    const hover = (made: uPlot) => {
-      const { left = -1, top = -1 } = made.cursor;
-      setTarget(left < 0 ? undefined : targetUnder(made, plan, left, top));
-    };
     const select = (made: uPlot) => {
       const { left, width: length } = made.select;
       if (length > 0) setRange?.({ start_ms: made.posToVal(left, "x"), end_ms: made.posToVal(left + length, "x") });
@@ -84,10 +80,14 @@ export function Chart({ label, plan, range, setRange }: Props) {
       },
       axes: axesFor(plan),
       series: [{}, { paths: () => null, points: { show: false } }],
-      hooks: { draw: [plan.paint], ready: [setPlot], setCursor: [hover], setSelect: [select] },
+      hooks: { draw: [plan.paint], ready: [setPlot], setSelect: [select] },
     };
     const made = new uPlot(options, [plan.xRange, plan.yRange], holder.current!);
     made.over.addEventListener("click", (event) => targetUnder(made, plan, event.offsetX, event.offsetY)?.open?.());
+    made.over.addEventListener("pointermove", (event) =>
+      setTarget(targetUnder(made, plan, event.offsetX, event.offsetY)),
+    );
+    made.over.addEventListener("pointerleave", () => made.root.closest(":focus-visible") ?? setTarget(undefined));
     return () => made.destroy();
   }, [plan, width, theme, setRange]);
 

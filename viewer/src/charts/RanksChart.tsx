@@ -31,7 +31,7 @@ export function ranksOf({ report, processes, jobs, exhibits }: PageData, job: nu
   const culprits = report.findings.flatMap(({ kind, late, unseen_ranks }, position) =>
     (kind === "hang" && !unseen_ranks) || late ? [exhibits[position]!.process] : [],
   );
-  const traced = jobs[job]!.map((index) => {
+  const traced = jobs[job]!.processes.map((index) => {
     const [process, own] = [processes[index]!, report.trace.processes[index]!];
     return {
       rank: own.rank,
@@ -42,7 +42,7 @@ export function ranksOf({ report, processes, jobs, exhibits }: PageData, job: nu
       isCulprit: culprits.includes(index),
     };
   });
-  const missing = report.jobs[job]!.missing_ranks.map((rank) => ({
+  const missing = jobs[job]!.missing_ranks.map((rank) => ({
     rank,
     name: `rank ${rank}`,
     steps: [],

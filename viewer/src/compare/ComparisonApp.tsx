@@ -111,7 +111,7 @@ export function ComparisonApp({ data }: { data: ComparisonData }) {
           <Budgets data={data} />
           <Distributions data={data} />
           <Table
-            name="figures"
+            name="measures"
             title="The figures"
             heads={["", "Before", "After", "Ratio, with its 95% interval", "Verdict"]}
             rows={changes.map(figureRow)}

@@ -12,7 +12,7 @@ const MOST_HANGS = 3;
 
 export function Overview({ index, entries, chosen }: { index: number; entries: Entry[]; chosen?: number }) {
   const { data } = usePage();
-  const job = data.jobs.findIndex((members) => members.includes(index));
+  const job = data.jobs.findIndex(({ processes }) => processes.includes(index));
   const requests = data.report.requests[data.processes[index]?.requests ?? -1];
   const hangs = entries.filter(({ finding }) => finding.kind === "hang").slice(0, MOST_HANGS);
   return (

@@ -20,9 +20,9 @@ const TONES: Partial<Record<Part["part"], Tone>> = {
   unknown: "unknown",
 };
 
-/** The bin by which half of a part's time has gone. */
-function middleOf(when: number[]): number {
-  let left = sum(when) / 2;
+/** The bin by which a tenth of a part's time has gone. */
+function onsetOf(when: number[]): number {
+  let left = sum(when) / 10;
   return when.findIndex((share) => (left -= share) <= 0);
 }
 
@@ -47,7 +47,7 @@ export function StartupPanel({ index }: { index: number }) {
   const rows = parts
     .map((part, position) => ({ ...part, words: drawn[position]!.words, when: drawn[position]!.when ?? [] }))
     .filter((row) => row.ms >= LEAST_SHOWN * ms)
-    .sort((a, b) => middleOf(a.when) - middleOf(b.when));
+    .sort((a, b) => onsetOf(a.when) - onsetOf(b.when));
   const spanOf = (when: number[]) => {
     const at = (bin: number) => life.start_ms + (bin * ms) / (when.length || 1);
     return { start_ms: at(Math.max(when.findIndex(Boolean), 0)), end_ms: at(when.findLastIndex(Boolean) + 1 || 1) };

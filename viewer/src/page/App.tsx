@@ -4,6 +4,7 @@ import { entriesOf, isLinkedAs } from "../findings/entry";
 import { Account } from "../overview/Account";
 import { Overview } from "../overview/Overview";
 import { StepsPanel } from "../overview/StepsPanel";
+import { SampledKernels } from "../tables/SampledKernels";
 import { FIRST_TABLE_VIEW, TimeTable } from "../tables/TimeTable";
 import { TimelineTab } from "../timeline/TimelineTab";
 import { largest } from "../util/numbers";
@@ -46,6 +47,7 @@ export function App({ initial }: { initial: PageData }) {
   const page = useMemo(() => ({ data, range, setRange }), [data, range]);
   const entries = useMemo(() => entriesOf(data), [data]);
   const tab = data.live || index < 0 ? "findings" : route.tab;
+  const hasKernels = Boolean(data.kernels?.rows.length);
   return (
     <ThemeContext.Provider value={theme}>
       <PageContext.Provider value={page}>
@@ -61,7 +63,8 @@ export function App({ initial }: { initial: PageData }) {
           {tab === "findings" && <Overview index={index} entries={entries} chosen={route.finding} />}
           {tab === "timeline" && <TimelineTab index={index} place={route.place} />}
           {tab !== "findings" && <StepsPanel key={index} index={index} height={130} />}
-          {(tab === "calls" || tab === "kernels") && (
+          {tab === "kernels" && !hasKernels && <SampledKernels index={index} />}
+          {(tab === "calls" || (tab === "kernels" && hasKernels)) && (
             <TimeTable
               key={tab}
               name={tab}

@@ -7,7 +7,7 @@ import { ThemeContext } from "../util/theme";
 import { KeyHelp } from "./KeyHelp";
 import { go, type Tab } from "./route";
 
-const sizeOf = (table?: Table) => table && table.rows.length + table.left_out;
+const sizeOf = (table?: Table) => (table && table.rows.length + table.left_out) || undefined;
 
 export function LiveStatus({
   processes,

@@ -41,7 +41,7 @@ export function SlowestRequests({ index, requests }: { index: number; requests: 
           <thead>
             <tr>
               <th class="text">Request</th>
-              <th>Began at</th>
+              <th class="began">Began at</th>
               <th>Took</th>
               <th class="text" colSpan={2}>
                 Causes
@@ -57,7 +57,7 @@ export function SlowestRequests({ index, requests }: { index: number; requests: 
                   <th scope="row" class="text">
                     <a href={anchor && `#${anchor}`}>{request.label}</a>
                   </th>
-                  <td>{formatAt(spanOf(request).start_ms)}</td>
+                  <td class="began">{formatAt(spanOf(request).start_ms)}</td>
                   <td>{formatMs(request.ms)}</td>
                   <td class="picture">
                     <StackBar parts={parts} wholeMs={requests.worst_ms} />

@@ -90,7 +90,6 @@ export function TimeTable({
   const { rows: all, roundedTo } = useMemo(() => tableIn(data, name, range), [data, name, range]);
   usePageKeys({ "/": () => search.current?.focus() });
   const table = data[name]!;
-  if (table.rows.length === 0) return <p class="panel muted">This trace holds no times of {name}.</p>;
 
   const rows = matching(all, view.query).sort((a, b) => compare(a, b, view.column) * (view.rising ? 1 : -1));
   const mostMs = largest(all.map((row) => row.total_ms)) || 1;

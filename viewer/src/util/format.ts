@@ -32,7 +32,7 @@ export const formatShare = (share: number) => (share > 0 && share < 0.01 ? "<1%"
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A moment, with enough digits to find something that lasts `lengthMs`. */
-export const formatAt = (ms: number, lengthMs = 10) => formatTick(ms, Math.min(Math.max(lengthMs, 0.01), 100));
+export const formatAt = (ms: number, lengthMs = 10) => formatTick(ms, Math.min(Math.max(lengthMs, 0.01), 10));
 
 export const formatSpan = ({ start_ms, end_ms }: { start_ms: number; end_ms: number }) =>
   `${formatAt(start_ms, (end_ms - start_ms) / 10)} to ${formatAt(end_ms, (end_ms - start_ms) / 10)}`;
