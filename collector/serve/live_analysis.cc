@@ -33,6 +33,14 @@ bool may_be_new_pace(const Finding& finding, const ProcessSummary& process) {
          policy::is_nearly_all(spike->occurrences->size() + 1, process.steps->count - *first);
 }
 
+// The latest calls are not yet in the account, which would show their time as idle.
+ProcessSummary as_of(ProcessSummary process, Nanos judged_until) {
+  const Nanos unjudged = std::min(std::max<Nanos>(process.last_at - judged_until, 0), process.time.idle);
+  process.time.idle -= unjudged;
+  process.last_at -= unjudged;
+  return process;
+}
+
 }  // namespace
 
 LiveAnalysis::~LiveAnalysis() {
@@ -192,7 +200,7 @@ void LiveAnalysis::review(bool is_last) {
         std::erase_if(findings, [&](const Finding& one) { return may_be_new_pace(one, process); });
     if (held > 0) note_novelty(last_call_at_);
   }
-  service_.findings.note_process(process);
+  service_.findings.note_process(as_of(process, is_last ? process.last_at : analysis_->judged_until()));
   FindingWatch::News news = watch_.take_in(process, std::move(findings));
   if (!news.ids.empty()) save_window(std::move(news));
   // The other ranks may yet wait for one that has ended.

@@ -14,6 +14,9 @@ const StepSummary* loop_of(const ProcessSummary& process, Key series) {
 }
 
 FindingPlace place_in_loop(const Finding& finding, const ProcessSummary& process) {
+  if (const auto* hang = std::get_if<Hang>(&finding.detail);
+      hang != nullptr && hang->unit.interval.length() > 0)
+    return {.moment = hang->unit.interval};
   FindingPlace place{.moment = finding.moment()};
   const auto* spike = std::get_if<Spike>(&finding.detail);
   const bool is_in_steps = spike != nullptr

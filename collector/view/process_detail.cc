@@ -10,6 +10,7 @@ ProcessDetail::ProcessDetail(size_t index, const ProcessSummary& process, const 
       shift_(shift),
       shared_(shared),
       load_({process.first_at, process.last_at}, shared.bins_each) {
+  if (process.time.hung > 0) add_cause(process.open_unit.interval, 0, "unfinished", "no progress", 0);
   for (const OpenCall& call : process.in_flight)
     shared_.pool.keep(index_, {{.start = call.since,
                                 .end = process.last_at,

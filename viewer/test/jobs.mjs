@@ -43,6 +43,9 @@ browserTest("a hang shows who waits for whom, with stacks", async (open) => {
   assert.equal(await page.locator(".culprit > .frames li").count(), threads[0].python_stack.length);
   await shows(page, ".culprit > .frames .own", /^train ddp_classifier.py:171$/);
 
+  await page.locator(".answer a").click();
+  await shows(page, ".selection", /^no progress · 5.02 s/);
+
   const locks = await open(view("jobs/recordings/two_locks.plain.none.1.light.ctrace").url);
   await shows(locks, ".hang header", /deadlock/);
   const kernel = await open(view("jobs/recordings/endless_kernel.plain.nccl.2.full.ctrace").url);

@@ -19,7 +19,7 @@ function TimeByAlignment({ finding }: { finding: Finding }) {
     aside: `${slowdown ? `${formatRatio(slowdown)} · ` : ""}${counted(launches, "launch", "launches")}`,
   }));
   const caveat = finding.slowdown === undefined && bars.length > 1 ? " (the work may differ)" : "";
-  const caption = `Median ${finding.whole_graph ? "graph" : "gpu"} time by pointer alignment${caveat}`;
+  const caption = `Median ${finding.whole_graph ? "graph" : "kernel"} time by pointer alignment${caveat}`;
   return <Bars name="alignments" caption={caption} bars={bars} />;
 }
 

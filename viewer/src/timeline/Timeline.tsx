@@ -32,7 +32,7 @@ const TITLES = {
 function Legend({ layout, focus }: { layout: Layout; focus: Span }) {
   const used = useMemo(() => {
     const boxes = layout.rows.flatMap((row) =>
-      row.layer === "steps"
+      row.layer === "steps" || row.layer === "range"
         ? []
         : row.boxes.slice(...positionsIn(row, focus.start_ms, focus.end_ms)).slice(0, MOST_BOXES_FOR_LEGEND),
     );

@@ -42,7 +42,7 @@ const MEMBERS: Record<Tone, string> = {
   tracer: "tracer-flush",
   unknown: "",
   wait: "sync poll",
-  idle: "",
+  idle: "range mark",
   stall: "unfinished",
 };
 
