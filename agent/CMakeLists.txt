@@ -5,7 +5,7 @@ add_library(coldtrace_agent SHARED
   session.cc standard_error.cc
   late/attachment.cc late/drain_probe.cc late/survey.cc
   link/collector_link.cc link/control_socket.cc link/sockets.cc link/spawn.cc
-  nvtx/labels.cc nvtx/losses.cc nvtx/pushed_ranges.cc nvtx/ranges.cc nvtx/spans.cc nvtx/started_ranges.cc
+  nvtx/labels.cc nvtx/losses.cc nvtx/pushed_ranges.cc nvtx/ranges.cc nvtx/spans.cc nvtx/started_ranges.cc nvtx/units.cc
   opencl/commands.cc opencl/entry_points.cc opencl/kernels.cc opencl/queues.cc opencl/runtime.cc opencl/source.cc
   plan/binaries.cc plan/contexts.cc plan/identity.cc plan/notes.cc plan/plan.cc plan/plan_driver.cc plan/plan_file.cc
   plan/planned_code.cc plan/turns.cc plan/variables.cc plan/worker.cc
@@ -46,4 +46,4 @@ target_link_options(coldtrace_agent PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
   LINKER:-Bsymbolic,--as-needed,--gc-sections,--no-undefined,-z,now,-z,nodelete)
 sanitize_guest(coldtrace_agent)
-install(TARGETS coldtrace_agent LIBRARY DESTINATION lib)
+install(TARGETS coldtrace_agent LIBRARY DESTINATION ${COLDTRACE_DATA_DIR}lib COMPONENT Programs)

@@ -9,6 +9,9 @@
 
 namespace coldtrace::agent {
 
+// CLOSE_RANGE_UNSHARE, which older kernel headers lack.
+inline constexpr unsigned kCloseRangeUnshare = 2;
+
 class KeepErrno {
  public:
   KeepErrno() = default;

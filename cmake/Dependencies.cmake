@@ -19,9 +19,9 @@ add_static_dependency(static_zstd zstd)
 add_static_dependency(static_zlib z)
 add_static_dependency(static_sqlite sqlite3)
 add_static_dependency(static_libdw dw elf z zstd lzma bz2)
+target_link_libraries(static_libdw INTERFACE pthread ${CMAKE_DL_LIBS})
 
 # The archives of elfutils 0.192, as in Debian 13, lack some of their own functions.
-include(CheckSymbolExists)
 get_target_property(CMAKE_REQUIRED_LIBRARIES static_libdw INTERFACE_LINK_LIBRARIES)
 check_symbol_exists(dwarf_end elfutils/libdw.h COLDTRACE_LIBDW_ARCHIVE_LINKS)
 unset(CMAKE_REQUIRED_LIBRARIES)

@@ -47,6 +47,7 @@ add_collector_library(view PUBLIC coldtrace_report PRIVATE coldtrace_viewer nloh
 target_compile_options(coldtrace_analysis PRIVATE -fwrapv)
 target_compile_options(coldtrace_report PRIVATE -fwrapv)
 target_compile_options(coldtrace_view PRIVATE -fwrapv)
+add_collector_library(otlp PUBLIC coldtrace_report PRIVATE coldtrace_proto Boost::boost Threads::Threads)
 add_collector_library(attach PUBLIC coldtrace_ingest)
 add_collector_library(startup PUBLIC coldtrace_attach coldtrace_frameworks PRIVATE coldtrace_proto Threads::Threads)
 add_collector_library(fix PUBLIC coldtrace_report coldtrace_host PRIVATE
@@ -56,12 +57,14 @@ add_collector_library(serve PUBLIC coldtrace_ingest coldtrace_trace coldtrace_vi
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(coldtrace ${cli_sources})
 # Their libraries are slow to optimise, and do little work.
-set_source_files_properties(cli/main.cc serve/http_server.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/main.cc otlp/http_post.cc serve/http_server.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(coldtrace PRIVATE
   COLDTRACE_VERSION="${PROJECT_VERSION}" COLDTRACE_HAS_CUDA=$<BOOL:${COLDTRACE_HAS_CUDA}>)
 target_link_libraries(coldtrace PRIVATE
-  coldtrace_startup coldtrace_fix coldtrace_serve coldtrace_import coldtrace_export
+  coldtrace_startup coldtrace_fix coldtrace_serve coldtrace_import coldtrace_export coldtrace_otlp
   Boost::boost CLI11::CLI11 header_only_spdlog
   ${CMAKE_DL_LIBS})
 target_link_options(coldtrace PRIVATE -static-libstdc++ LINKER:--gc-sections)
-install(TARGETS coldtrace RUNTIME DESTINATION bin)
+install(TARGETS coldtrace RUNTIME DESTINATION ${COLDTRACE_BIN_DIR} COMPONENT Programs)
+configure_file(export/to_parquet.py ${PROJECT_BINARY_DIR}/share/coldtrace/to_parquet.py COPYONLY)
+install(FILES export/to_parquet.py DESTINATION ${COLDTRACE_DATA_DIR}share/coldtrace COMPONENT Programs)

@@ -33,12 +33,37 @@ unpack_prometheus() {
   done
 }
 
-# Configures and builds. Arguments go to CMake.
-build() {
+# Makes an environment of conda-forge's packages, unless it is there.
+need_environment() {
+  local folder=$root/$1
+  shift
+  [[ -d $folder/bin ]] || micromamba create -q -y -p "$folder" -c conda-forge "$@" >&2
+}
+
+# Only `export --format parquet` uses Arrow, which Debian does not package, so a failure here stops nothing.
+need_arrow() {
+  local python
+  for python in build/arrow/bin/python3 python3; do
+    if $python -c 'import pyarrow.parquet' 2>/dev/null; then return; fi
+  done
+  if command -v micromamba >/dev/null; then
+    need_environment build/arrow python pyarrow
+  else
+    need_packages python3-venv
+    python3 -m venv build/arrow && build/arrow/bin/pip install -q pyarrow >&2
+  fi || echo "Arrow could not be installed, so export --format parquet will ask for it." >&2
+}
+
+need_build_packages() {
   need_packages g++ cmake ninja-build protobuf-compiler libprotobuf-dev libspdlog-dev libfmt-dev libcli11-dev \
     libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev nlohmann-json3-dev libboost-dev libsqlite3-dev \
     libutfcpp-dev ocl-icd-opencl-dev
   command -v npm >/dev/null || need_packages nodejs npm
+}
+
+# Configures and builds. Arguments go to CMake.
+build() {
+  need_build_packages
   cmake --preset "${COLDTRACE_PRESET:-default}" --log-level=WARNING "$@" >/dev/null
   cmake --build build --parallel "$(nproc)" >&2
 }
@@ -65,10 +90,12 @@ test_python() {
 }
 
 build_with_tests() {
-  need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak libjemalloc2 locales zstd dpkg-dev file iproute2
+  need_packages catch2 python3-pytest binutils pocl-opencl-icd clpeak libjemalloc2 locales zstd dpkg-dev file iproute2 \
+    fish zsh
   local browser
   for browser in chromium firefox-esr; do
     command -v $browser >/dev/null || ! apt-cache show $browser >/dev/null 2>&1 || need_packages $browser
   done
   build -DBUILD_TESTING=ON
+  need_arrow
 }

@@ -203,7 +203,7 @@ def bench_viewer():
         job.mkdir()
         run(TOOLS / "bench_pipeline", 10, trace)
         run(TOOLS / "construct_job", job, 64, 1200, 32, 3000, 50)
-        print("\n| | `view`, s | Page, MB | Browser | First paint, s | Timeline opens, s | A zoom step, ms | Its worst |")
+        print("\n| | `view`, s | Page, MB | Browser | First paint, s | Timeline, s | A zoom step, ms | Its worst |")
         print("|---" * 8 + "|")
         for title, path in ("10 million events", trace), ("64 ranks, 3.5 million events", job):
             page = path.with_suffix(".html")

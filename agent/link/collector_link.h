@@ -1,6 +1,8 @@
 // The agent passes the region to a collector once, and says the rest through the region.
 #pragma once
 
+#include <cstdint>
+
 #include "agent/link/sockets.h"
 
 namespace coldtrace::agent {

@@ -1,7 +1,6 @@
 #include "agent/link/control_socket.h"
 
 #include <fcntl.h>
-#include <linux/close_range.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -29,7 +28,7 @@ constexpr int kRetryMilliseconds = 500;
 // Leaves the calling thread with only these descriptors, of which the negative ones mean nothing.
 bool keep_only(std::array<int, 2> kept) {
   std::ranges::sort(kept);
-  if (raw_syscall(SYS_close_range, kept.back() + 1, INT_MAX, CLOSE_RANGE_UNSHARE) != 0) {
+  if (raw_syscall(SYS_close_range, kept.back() + 1, INT_MAX, kCloseRangeUnshare) != 0) {
     if (unshare(CLONE_FILES) != 0) return false;
     close_from(kept.back() + 1);
   }

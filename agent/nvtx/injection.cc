@@ -2,7 +2,7 @@
 // the library named by NVTX_INJECTION64_PATH and has it fill in tables of functions.
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
-#include <sys/single_threaded.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,7 +13,11 @@
 #include "agent/nvtx/pushed_ranges.h"
 #include "agent/nvtx/ranges.h"
 #include "agent/nvtx/started_ranges.h"
+#include "agent/process_guards.h"
 #include "agent/wrap/loader.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): glibc has it from 2.32 on.
+extern "C" __attribute__((weak)) char __libc_single_threaded;
 
 namespace coldtrace::agent::nvtx {
 namespace {
@@ -240,11 +244,19 @@ void fill_extension(const extension::Module& module) {
   slots[extension::kEndSlot] = reinterpret_cast<intptr_t>(on_end_with_payload);
 }
 
+bool is_single_threaded() {
+  if (&__libc_single_threaded != nullptr) return __libc_single_threaded != 0;
+  // That folder has a link for each thread, and two of its own.
+  const KeepErrno keep;
+  struct stat tasks {};
+  return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+}
+
 // Now, because a range may open before CUDA starts. Loaded late, we go without: setenv is not safe
 // once there are threads.
 // Another tool's setting stands. Shells have a setenv of their own, which is not ready yet.
 __attribute__((constructor)) void offer_ourselves() {
-  if (__libc_single_threaded == 0) return;
+  if (!is_single_threaded()) return;
   Dl_info self{};
   auto* set = reinterpret_cast<int (*)(const char*, const char*, int)>(real_dlsym(RTLD_NEXT, "setenv"));
   if (set != nullptr && dladdr(&recorded_domain, &self) != 0) set("NVTX_INJECTION64_PATH", self.dli_fname, 0);

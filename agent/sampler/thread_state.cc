@@ -1,6 +1,5 @@
 #include "agent/sampler/thread_state.h"
 
-#include <linux/close_range.h>
 #include <sched.h>
 
 #include <climits>
@@ -21,7 +20,7 @@ constexpr const char* kSourceName = "blocked-threads";
 bool has_proc = false;
 
 bool leave_descriptor_table() {
-  if (raw_syscall(SYS_close_range, 0, INT_MAX, CLOSE_RANGE_UNSHARE) == 0) return true;
+  if (raw_syscall(SYS_close_range, 0, INT_MAX, kCloseRangeUnshare) == 0) return true;
   if (unshare(CLONE_FILES) != 0) return false;
   close_from(0);
   return true;

@@ -99,6 +99,9 @@ void ProcessAnalysis::take_spans(const std::vector<Span>& spans) {
     warmup_.observe(span);
     start_log_.observe(span);
     collectives_.observe(span, record_.definitions);
+    // The Python module's requests need no option, so the first one shows that there are any.
+    if (!requests_ && span.is_annotation() && ranges_.is_request(span, record_.definitions))
+      requests_.emplace(std::exchange(deadline_, kLatestTime));
     if (span.kind == SpanKind::Range && ranges_.observe(span, record_.definitions))
       requests_->add({span.start, span.end}, span.thread, label_of(span, record_.definitions));
     record_.spans.add(span);
@@ -284,6 +287,7 @@ void ProcessAnalysis::age() {
   take_odd_units(results_);
   forgotten_before_ = std::max<Nanos>(judged_until() - policy::kRecentPast, 0);
   results_.account.forget_before(forgotten_before_);
+  if (requests_) requests_->forget_slowest_before(forgotten_before_);
   record_.gpus.forget_before(forgotten_before_);
   alignment_.make_room();
 }

@@ -1,7 +1,10 @@
 #include <CLI/CLI.hpp>
 
+#include "collector/cli/analyse.h"
+#include "collector/cli/completion.h"
 #include "collector/cli/option_values.h"
 #include "collector/cli/terminal.h"
+#include "collector/cli/traced_command.h"
 #include "collector/cli/verbs.h"
 
 namespace coldtrace {
@@ -89,6 +92,9 @@ void add_serve(CLI::App& app, ServeOptions& options) {
   verb->add_option("--keep", options.keep, "How much of each process to keep in memory, and so in a trace")
       ->type_name("TIME")
       ->capture_default_str();
+  verb->add_option("--otlp", options.otlp, "Also send findings and slow requests to this OTLP/HTTP receiver")
+      ->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; })
+      ->type_name("URL");
   add_unit_names(*verb, options.units);
   add_hang_after(*verb, options.units.hang_after);
 }
@@ -162,13 +168,14 @@ void add_view(CLI::App& app, ViewOptions& options) {
 }
 
 void add_export(CLI::App& app, ExportOptions& options) {
-  CLI::App* verb =
-      app.add_subcommand("export", "Write a trace and its findings for Perfetto, or as a database");
+  CLI::App* verb = app.add_subcommand("export", "Write a trace and its findings for other tools");
   add_traces(*verb, options.paths);
   verb->add_option("--format", options.format, "What to write")
       ->required()
-      ->transform(one_of({"perfetto", "sqlite"}));
-  verb->add_option("-o,--output", options.output, "The new file")->required()->type_name("FILE");
+      ->transform(one_of({"perfetto", "sqlite", "parquet", "otlp"}));
+  verb->add_option("-o,--output", options.output, "The new file; for parquet, the folder of a data set")
+      ->required()
+      ->type_name("FILE|DIR");
   verb->add_flag("--force", options.force, "Overwrite it");
   add_units(*verb, options.units);
 }
@@ -220,12 +227,34 @@ int split_off_command(int argc, char** argv, std::vector<std::string>& command) 
   return argc;
 }
 
+std::vector<VerbSyntax> syntax_of(const CLI::App& app) {
+  std::vector<VerbSyntax> verbs;
+  for (const CLI::App* verb : app.get_subcommands({})) {
+    VerbSyntax& syntax = verbs.emplace_back(VerbSyntax{verb->get_name(), verb->get_description()});
+    for (const CLI::Option* option : verb->get_options()) {
+      VerbSyntax::Option one{.help = option->get_description(),
+                             .takes_value = option->get_items_expected_max() > 0};
+      for (const std::string& name : option->get_snames()) one.names.push_back("-" + name);
+      for (const std::string& name : option->get_lnames()) one.names.push_back("--" + name);
+      // The type of an option from one_of() ends with its names in braces.
+      const std::string type = option->get_type_name();
+      if (const size_t open = type.find('{'); open != std::string::npos)
+        one.choices = CLI::detail::split(type.substr(open + 1, type.size() - open - 2), ',');
+      if (!one.names.empty() || !one.choices.empty()) syntax.options.push_back(std::move(one));
+    }
+  }
+  return verbs;
+}
+
 int run(int argc, char** argv, std::string_view verb) {
   if (verb == "collect") return run_collect();
   if (verb == "probe") return run_probe();
 
   CLI::App app("coldtrace finds what stalls a CUDA program, and says how to fix it.", "coldtrace");
   app.set_version_flag("--version", "coldtrace " COLDTRACE_VERSION);
+  app.add_flag_callback(
+      "--agent-path", [] { throw CLI::CallForVersion(agent_library(), 0); },
+      "Print the library for LD_PRELOAD");
   app.footer("Or, with no command: LD_PRELOAD=libcoldtrace.so ./app");
   app.require_subcommand(0, 1);
   RecordOptions record;
@@ -252,6 +281,11 @@ int run(int argc, char** argv, std::string_view verb) {
   app.add_subcommand("doctor", "Say what works on this machine, and how to mend the rest")
       ->add_option("pid", pid, "Also look at this process")
       ->check(CLI::PositiveNumber);
+  std::string shell;
+  app.add_subcommand("completion", "Print the script that makes a shell complete coldtrace's words")
+      ->add_option("shell", shell, "Its name")
+      ->required()
+      ->transform(one_of({"bash", "zsh", "fish"}));
   try {
     app.parse(verb == "record" || verb == "fix"
                   ? split_off_command(argc, argv, verb == "fix" ? fix.command : record.command)
@@ -274,6 +308,10 @@ int run(int argc, char** argv, std::string_view verb) {
   if (app.got_subcommand("view")) return run_view(view);
   if (app.got_subcommand("export")) return run_export(exported);
   if (app.got_subcommand("doctor")) return run_doctor(pid != 0 ? std::optional(pid) : std::nullopt);
+  if (app.got_subcommand("completion")) {
+    print(completion_script(shell, syntax_of(app)));
+    return 0;
+  }
   std::cerr << app.help();
   return kExitBadInput;
 }

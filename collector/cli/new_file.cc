@@ -1,5 +1,7 @@
 #include "collector/cli/new_file.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
@@ -33,6 +35,13 @@ void write_new_file(const std::string& path, const std::function<void(const std:
     throw std::runtime_error("cannot write " + path + " (" + error.what() +
                              "); give -o a place with room that you may write to");
   }
+}
+
+void write_new_file(const std::string& path, std::string_view content) {
+  write_new_file(path, [content](const std::string& draft) {
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file || !write_all(file.get(), content)) throw std::runtime_error(std::strerror(errno));
+  });
 }
 
 void check_output(const std::string& path, bool force, const std::vector<std::string>& inputs) {

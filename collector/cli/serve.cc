@@ -9,6 +9,8 @@
 #include "collector/cli/verbs.h"
 #include "collector/cli/view.h"
 #include "collector/host/system.h"
+#include "collector/otlp/sender.h"
+#include "collector/otlp/spans.h"
 #include "collector/report/json_report.h"
 #include "collector/report/plain_text.h"
 #include "collector/serve/admission.h"
@@ -75,6 +77,22 @@ HttpServer::Routes routes(FindingsStore& findings_store, const UnitOptions& unit
   return pages;
 }
 
+std::unique_ptr<OtlpSender> send_spans(OtlpEndpoint endpoint, FindingsStore& findings_store) {
+  const auto count = [&findings_store](uint64_t sent, uint64_t rejected, uint64_t dropped) {
+    findings_store.update([&](Metrics& metrics) {
+      metrics.spans_sent += sent;
+      metrics.spans_rejected += rejected;
+      metrics.spans_dropped += dropped;
+    });
+  };
+  auto sender = std::make_unique<OtlpSender>(std::move(endpoint), count, say);
+  const auto send = [sender = sender.get()](const auto& what, const ProcessSummary& process) {
+    sender->send(otlp_span(what, process));
+  };
+  findings_store.listen({send, send});
+  return sender;
+}
+
 void warn_if_token_is_exposed(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 && (status.st_mode & S_IROTH) != 0)
@@ -94,6 +112,8 @@ int run_serve(const ServeOptions& options) {
     throw std::runtime_error("--memory-budget " + options.memory_budget +
                              " is too little to watch a program; give 50MB or more");
   }
+  const std::optional<OtlpEndpoint> receiver =
+      options.otlp.empty() ? std::nullopt : std::optional(OtlpEndpoint::parse(options.otlp));
   AccessPolicy access(options.token_file.empty() ? std::nullopt : std::optional(Token(options.token_file)));
   // Whoever can write to the socket's folder can replace the socket, and so receive every program's events.
   umask(umask(0) | S_IWGRP | S_IWOTH);
@@ -103,6 +123,7 @@ int run_serve(const ServeOptions& options) {
   mallopt(M_ARENA_MAX, 1);
   const Signals signals;
   FindingsStore findings_store(say);
+  const std::unique_ptr<OtlpSender> spans = receiver ? send_spans(*receiver, findings_store) : nullptr;
   std::atomic<Nanos> admitted_at{monotonic_now()};
   const HttpServer http(normalised(options.listen), routes(findings_store, options.units, admitted_at),
                         std::move(access));

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "collector/host/system.h"
@@ -20,13 +21,24 @@ void end_child(pid_t pid) {
   waitpid(pid, nullptr, 0);
 }
 
+std::vector<int> open_descriptors_from(int first) {
+  std::vector<int> descriptors;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    if (const auto number = static_cast<int>(number_in(entry.path().filename().string())); number >= first)
+      descriptors.push_back(number);
+  }
+  return descriptors;
+}
+
 // For an image with no `cat`.
 pid_t fork_idle_child(int input) {
+  const std::vector<int> others = open_descriptors_from(STDOUT_FILENO);
   const pid_t child = fork();
   if (child != 0) return child;
   prctl(PR_SET_NAME, "cat");
   dup2(input, STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
+  for (const int descriptor : others) close(descriptor);
   char byte = 0;
   _exit(static_cast<int>(read(STDIN_FILENO, &byte, 1)));
 }
@@ -46,7 +58,8 @@ void SignalSentinel::start() {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO);
+  for (const int descriptor : open_descriptors_from(STDERR_FILENO))
+    posix_spawn_file_actions_addclose(&actions, descriptor);
   const std::array<char*, 2> arguments = {const_cast<char*>("cat"), nullptr};
   if (posix_spawn(&pid_, "/bin/cat", &actions, nullptr, arguments.data(), &arguments[1]) != 0)
     pid_ = fork_idle_child(theirs.get());

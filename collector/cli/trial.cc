@@ -48,7 +48,8 @@ std::string record_trial(const TrialRequest& request, OutputFile output) {
   const int status = command.collect_into(recording);
   recording.finish();
   if (command.was_stopped() || status == 0) return {};
-  return WIFSIGNALED(status) ? std::string("was killed by SIG") + sigabbrev_np(WTERMSIG(status))
+  return WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status)) + " (" +
+                                   strsignal(WTERMSIG(status)) + ")"
                              : "ended with status " + std::to_string(WEXITSTATUS(status));
 }
 

@@ -62,6 +62,7 @@ struct ServeOptions {
   std::string socket;
   std::string listen = "127.0.0.1:9464";
   std::string token_file;
+  std::string otlp;
   std::string disk_budget = "1GB";
   std::string memory_budget = "2GB";
   std::string keep = "10s";

@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <spawn.h>
 
-#include <cstring>
 #include <filesystem>
 
 #include "collector/cli/new_file.h"
 #include "collector/cli/terminal.h"
 #include "collector/cli/trace_files.h"
 #include "collector/cli/verbs.h"
-#include "collector/host/descriptor.h"
 #include "collector/report/coverage.h"
 #include "collector/report/plain_text.h"
 #include "collector/view/comparison_page.h"
@@ -115,10 +113,7 @@ int run_view(const ViewOptions& options) {
   check_output(output, options.force, options.paths);
   const std::string page = options.compare ? page_of_comparison(options)
                                            : page_of(options.paths, {options.units}, {.range = range});
-  write_new_file(output, [&](const std::string& draft) {
-    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!file || !write_all(file.get(), page)) throw std::runtime_error(std::strerror(errno));
-  });
+  write_new_file(output, page);
   const bool needs_hint = !options.no_open && !open_in_browser(output);
   say("wrote " + output + (needs_hint ? "; open it in a browser, on any machine" : ""));
   return 0;

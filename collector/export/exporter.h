@@ -9,6 +9,8 @@ namespace coldtrace {
 
 // What a first pass over the trace has found. Its texts must be printable.
 struct Outline {
+  using Parts = std::vector<std::pair<std::string_view, Nanos>>;
+
   struct Process {
     uint32_t number = 0;  // from 1
     std::string label;
@@ -16,6 +18,16 @@ struct Outline {
     Definitions definitions;
     Nanos shift = 0;  // from its own clock to the time since the start of the trace
     ProcessState state = ProcessState::Running;
+    Parts wall_time;
+    Parts startup;
+  };
+  struct Step {
+    uint64_t number = 0;
+    Nanos start = 0;  // on its process's clock
+    Nanos time = 0;
+    Nanos idle = 0;
+    bool is_warm = false;
+    Parts budget;
   };
   struct Cause {
     std::string name;
@@ -34,6 +46,8 @@ struct Outline {
     Nanos lost = 0;
     Nanos worst = 0;
     bool after_warmup = false;
+    std::string key;
+    std::string leading_cause;
     std::vector<Cause> causes;
     std::vector<std::pair<Nanos, Nanos>> moments;  // on its process's clock
   };
@@ -50,6 +64,8 @@ class Exporter {
  public:
   virtual ~Exporter() = default;
   virtual void write(const Batch& batch, const Outline::Process& process) = 0;
+  virtual bool takes_steps() const { return false; }
+  virtual void write_step(const Outline::Step& /*step*/, const Outline::Process& /*process*/) {}
   virtual void finish() = 0;
 };
 

@@ -20,7 +20,11 @@ CREATE TABLE caveats (text TEXT);
 CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INT, rank INT, program TEXT, script TEXT, host TEXT, level TEXT, trace_start_unix_ns INT,
   exec_ns INT, exit_began_ns INT, ended_ns INT, state TEXT);
 CREATE TABLE findings (id INTEGER PRIMARY KEY, process INT, kind TEXT, severity TEXT, title TEXT, place TEXT, remedy TEXT,
-  count INT, lost_ns INT, worst_ns INT, after_warmup INT);
+  count INT, lost_ns INT, worst_ns INT, after_warmup INT, key TEXT, leading_cause TEXT);
+CREATE TABLE wall_times (process INT, part TEXT, ns INT);
+CREATE TABLE startup_times (process INT, part TEXT, ns INT);
+CREATE TABLE steps (id INTEGER PRIMARY KEY, process INT, number INT, start_ns INT, duration_ns INT, idle_ns INT, is_warm INT);
+CREATE TABLE budgets (step INT, category TEXT, ns INT);
 CREATE TABLE causes (finding INT, cause TEXT, ns INT, basis TEXT, evidence TEXT);
 CREATE TABLE moments (finding INT, start_ns INT, duration_ns INT);
 CREATE TABLE sites (id INTEGER PRIMARY KEY, function TEXT, file TEXT, line INT, phase TEXT);
@@ -79,10 +83,15 @@ class SqliteExporter : public Exporter {
       const auto moment = [shift = process.shift](Nanos time) {
         return time != 0 ? Value(time + shift) : Value();
       };
-      insert("processes",
-             {number(process.number), number(info.pid), info.rank(), info.fact("program"),
-              info.fact("script"), info.fact("host"), info.level, outline.started_at, moment(info.exec_at),
-              moment(info.exit_began_at), moment(info.ended_at), name_of(process.state)});
+      insert(
+          "processes",
+          {number(process.number), number(info.pid), rank_of(info) ? number(*rank_of(info)) : Value(),
+           info.fact("program"), info.fact("script"), info.fact("host"), info.level, outline.started_at,
+           moment(info.exec_at), moment(info.exit_began_at), moment(info.ended_at), name_of(process.state)});
+      for (const auto& [part, time] : process.wall_time)
+        insert("wall_times", {number(process.number), part, time});
+      for (const auto& [part, time] : process.startup)
+        insert("startup_times", {number(process.number), part, time});
       for (const auto& [stack, site] : process.definitions.sites)
         insert("sites",
                {site_id(process, stack), site.function, site.file, unless_zero(site.line), site.phase});
@@ -109,6 +118,14 @@ class SqliteExporter : public Exporter {
       if (reading.kind == ReadingKind::GpuState) write_gpu_state(reading, process);
       write_sample(reading, process);
     }
+  }
+
+  bool takes_steps() const override { return true; }
+
+  void write_step(const Outline::Step& step, const Outline::Process& process) override {
+    insert("steps", {++steps_, number(process.number), number(step.number), step.start + process.shift,
+                     step.time, step.idle, number(step.is_warm)});
+    for (const auto& [category, time] : step.budget) insert("budgets", {steps_, category, time});
   }
 
   void finish() override {
@@ -141,7 +158,7 @@ class SqliteExporter : public Exporter {
   void write_finding(int64_t id, const Outline::Finding& finding, const Outline::Process& process) {
     insert("findings", {id, number(process.number), finding.kind, finding.severity, finding.title,
                         finding.place, finding.remedy, number(finding.count), finding.lost, finding.worst,
-                        number(finding.after_warmup)});
+                        number(finding.after_warmup), finding.key, finding.leading_cause});
     for (const Outline::Cause& cause : finding.causes)
       insert("causes",
              {id, cause.name, cause.time, cause.measured ? "measured" : "inferred", cause.evidence});
@@ -292,6 +309,7 @@ class SqliteExporter : public Exporter {
   std::map<std::string_view, sqlite::Statement> inserts_;
   std::unordered_map<std::string, int64_t> texts_;
   int64_t calls_ = 0;
+  int64_t steps_ = 0;
 };
 
 }  // namespace

@@ -209,6 +209,7 @@ Json describe(const RequestSummary& requests, const ProcessSummary& process, con
                  {"worst_ms", ms(requests.worst)},
                  {"per_second", requests.per_second()},
                  {"budget", describe(requests.budget, requests.count)}});
+  object["slowest"] = Json::array();
   for (const RequestSummary::Request& request : requests.slowest)
     object["slowest"].push_back(describe(request, process, report));
   if (report.deadline) add_misses(object, requests, report, process);

@@ -252,6 +252,10 @@ std::string metrics_text(const Metrics& metrics) {
   out.single("saved_windows_total", "counter", "Traces saved around findings.", metrics.windows_saved);
   out.single("lost_windows_total", "counter", "Traces that could not be saved.", metrics.windows_lost);
   out.single("stored_bytes", "gauge", "The size of the saved traces.", metrics.stored_bytes);
+  out.single("otlp_sent_spans_total", "counter", "Spans that the OTLP receiver took.", metrics.spans_sent);
+  out.single("otlp_rejected_spans_total", "counter", "Spans that it refused.", metrics.spans_rejected);
+  out.single("otlp_dropped_spans_total", "counter", "Spans given up while it did not answer.",
+             metrics.spans_dropped);
   return out.text();
 }
 

@@ -75,6 +75,9 @@ struct Metrics {
   uint64_t windows_saved = 0;
   uint64_t windows_lost = 0;
   uint64_t stored_bytes = 0;
+  uint64_t spans_sent = 0;
+  uint64_t spans_rejected = 0;
+  uint64_t spans_dropped = 0;
 };
 
 // In Prometheus's text format.

@@ -12,6 +12,7 @@
 #include "collector/report/misaligned_wording.h"
 #include "collector/report/plain_text.h"
 #include "collector/report/spike_wording.h"
+#include "common/unit_ranges.h"
 
 namespace coldtrace {
 
@@ -37,7 +38,8 @@ std::string place_of(const Site& site) {
 
 std::string place_of(const Finding& finding) {
   std::string place = finding.site ? place_of(*finding.site) : "";
-  if (!finding.phase.empty()) place += fmt::format("{}in \"{}\"", place.empty() ? "" : ", ", finding.phase);
+  if (!finding.phase.empty() && finding.phase != kStepRange && finding.phase != kRequestRange)
+    place += fmt::format("{}in \"{}\"", place.empty() ? "" : ", ", finding.phase);
   return place;
 }
 

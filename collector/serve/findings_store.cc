@@ -11,6 +11,7 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kMaxFindings = 1000;
+constexpr Nanos kSlowRequest = 2;  // times the median
 
 std::string log_line(const LiveFinding& live) {
   const Finding& finding = live.finding();
@@ -56,6 +57,7 @@ uint64_t FindingsStore::post(LiveFinding finding) {
     if (findings_.size() > kMaxFindings) forget_one(findings_);
   }
   log(log_line(finding));
+  if (listeners_.finding) listeners_.finding(finding.finding(), finding.process());
   return finding.id;
 }
 
@@ -145,8 +147,18 @@ std::string FindingsStore::view_data() const {
 void FindingsStore::note_process(ProcessSummary process) {
   process.kernel_names.clear();
   process.other_series.clear();
-  const std::lock_guard lock(mutex_);
-  watched_[process.id] = std::move(process);
+  std::unique_lock lock(mutex_);
+  const ProcessSummary before = std::exchange(watched_[process.id], process);
+  lock.unlock();
+  if (!listeners_.request || !process.requests) return;
+  const auto start_of = [](const RequestSummary::Request& request) { return request.interval.start; };
+  for (const RequestSummary::Request& request : process.requests->slowest) {
+    const bool is_known =
+        before.requests && std::ranges::count(before.requests->slowest, start_of(request), start_of) > 0;
+    // At first, every request is among the slowest.
+    if (!is_known && request.interval.length() >= kSlowRequest * process.requests->p50)
+      listeners_.request(request, process);
+  }
 }
 
 void FindingsStore::forget_process(ProcessId process) {

@@ -14,8 +14,16 @@ class FindingsStore {
  public:
   using Log = std::function<void(std::string_view line)>;
 
+  // Told of each new finding, and of each request that joins its process's slowest. They must not wait.
+  struct Listeners {
+    std::function<void(const Finding&, const ProcessSummary&)> finding;
+    std::function<void(const RequestSummary::Request&, const ProcessSummary&)> request;
+  };
+
   explicit FindingsStore(Log log) : log_(std::move(log)) {}
 
+  // Only before any process is watched.
+  void listen(Listeners listeners) { listeners_ = std::move(listeners); }
   void log(std::string_view line) const { log_(line); }
 
   void update(const std::function<void(Metrics&)>& change);
@@ -53,6 +61,7 @@ class FindingsStore {
   std::vector<LiveFinding> newest_first() const;
 
   Log log_;
+  Listeners listeners_;
   mutable std::mutex mutex_;
   Metrics metrics_;
   std::deque<LiveFinding> findings_;  // the latest, by id

@@ -25,7 +25,8 @@ def test_exports_only_its_hooks():
     with_toolkit = {"InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"} if HAZARDS.exists() else set()
     assert {name for name in exports(AGENT) if not re.match("cu([A-Z]|pti)|cl[A-Z]", name)} == {
         "InitializeInjection", "_Exit", "_exit", "__asan_default_options", "coldtrace_start_injected", "dlopen",
-        "dlclose", "dlsym", "exit", "putenv", "setenv", "unsetenv", *with_toolkit}
+        "dlclose", "dlsym", "exit", "putenv", "setenv", "unsetenv", "coldtrace_begin_step", "coldtrace_end_step",
+        "coldtrace_begin_request", "coldtrace_end_request", *with_toolkit}
 
 
 def test_exports_every_form_of_each_wrapped_call():

@@ -199,7 +199,8 @@ def test_page_tables_equal_the_database_to_the_nanosecond(name):
             times.setdefault(label, []).append(time)
         shown = [(row["count"], *(round(row[f"{field}_ms"] * 1e6) for field in ("median", "worst", "total")))
                  for row in data[table]["rows"]]
-        assert sorted(shown) == sorted((len(own), own[(len(own) - 1) // 2], own[-1], sum(own)) for own in times.values())
+        expected = [(len(own), own[(len(own) - 1) // 2], own[-1], sum(own)) for own in times.values()]
+        assert sorted(shown) == sorted(expected)
 
 
 def test_kernels_that_shorten_alike_get_different_labels():

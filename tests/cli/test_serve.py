@@ -3,10 +3,8 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,11 +12,11 @@ import pytest
 
 from harness import COLDTRACE, HAZARDS, TESTS, report, run, started, wait_until
 from privileges import AS_USER, NOBODY, can_run
+from prometheus import promtool
 from schema import schema_fault
 from services import attached, service
 from serving import SOCKET, client, fetch, serving
 
-RULES = TESTS.parent / "deploy/prometheus-alerts.yml"
 FINDINGS = Path("traces/findings.jsonl")
 BURST = 400_000  # calls, far more than the rings hold
 
@@ -430,13 +428,6 @@ def test_bad_usage(flags, words):
         assert Path("kept").read_text() == "kept" and Path(SOCKET).is_socket()
 
 
-def promtool(*arguments, **more):
-    if not shutil.which("promtool"):
-        pytest.skip("needs Prometheus")
-    result = subprocess.run(["promtool", *map(str, arguments)], text=True, capture_output=True, **more)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
 def test_names_from_programs_stay_text_and_bounded(standin):
     names = ['a"} 1\nfake{b="\\', "\033[31m\udcff", *(f"name{number}" for number in range(40))]
     with serving(env=standin) as server:
@@ -448,42 +439,6 @@ def test_names_from_programs_stay_text_and_bounded(standin):
         assert len(re.findall("^coldtrace_processes", text, re.MULTILINE)) == 33 and "\nfake" not in text
         assert names[0] in {one["program"] for one in server.findings()} and "\033" not in server.log()
     promtool("check", "metrics", input=text)
-
-
-def test_alert_rules():
-    promtool("check", "rules", RULES)
-    promtool("test", "rules", TESTS / "cli/alerts.yml")
-
-
-def test_prometheus_alerts_on_a_spike(standin):
-    promtool("--version")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = "127.0.0.1:{}".format(free.getsockname()[1])
-
-    def ask(path):
-        try:
-            status, body = fetch(address, "/api/v1/" + path)
-        except ConnectionError:
-            return {}
-        return json.loads(body)["data"] if status == 200 else {}
-
-    def firing():
-        return [alert["labels"] for alert in ask("alerts").get("alerts", [])
-                if alert["state"] == "firing" and alert["labels"].get("cause") == "host-blocked"]
-
-    with serving(env=standin) as server, service({**standin, **client()}, 1) as running:
-        Path("prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"}, "rule_files": [str(RULES)],
-            "scrape_configs": [{"job_name": "coldtrace", "static_configs": [{"targets": [server.address]}]}]}))
-        with started("prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data",
-                     f"--web.listen-address={address}", stderr=subprocess.DEVNULL):
-            wait_until(lambda: ask("query?query=coldtrace_step_duration_seconds_count").get("result"))
-            # A virtual machine oversleeps now and then, which is a true spike.
-            assert not firing() or server.findings("spike", "host-blocked")
-            running.order("spikes")
-            wait_until(lambda: server.planted_spikes() and firing())
-            assert (firing()[0]["alertname"], firing()[0]["program"]) == ("GpuLatencySpike", "service")
-        promtool("check", "metrics", input=server.page("/metrics"))
 
 
 def test_named_units_get_histograms_and_the_loop_its_shares(standin):

@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/agent/calls.cc
   ${PROJECT_SOURCE_DIR}/agent/recorder/argument_scan.cc ${PROJECT_SOURCE_DIR}/agent/recorder/fast_clock.cc
   ${PROJECT_SOURCE_DIR}/agent/recorder/large_struct.cc ${PROJECT_SOURCE_DIR}/agent/recorder/stack_budget.cc)
-target_link_libraries(unit_tests PRIVATE coldtrace_serve coldtrace_proto Catch2::Catch2WithMain Threads::Threads)
+target_link_libraries(unit_tests PRIVATE coldtrace_serve coldtrace_otlp coldtrace_proto Catch2::Catch2WithMain Threads::Threads)
 
 if(COLDTRACE_SANITIZE STREQUAL thread)
   add_executable(thread_tests backlog_test.cc ring_test.cc)

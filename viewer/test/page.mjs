@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { browserTest, eventually, patchesOf, shows } from "./browser.mjs";
-import { recorded, RUNS } from "./pages.mjs";
+import { inNotebook, recorded, RUNS } from "./pages.mjs";
 
 const isDark = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128);
 
@@ -80,4 +80,12 @@ browserTest("nothing reaches past a window of 400 pixels", async (open) => {
     await page.waitForSelector(sign);
     assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 400, anchor);
   }
+});
+
+browserTest("the page works in a notebook's frame", async (open) => {
+  const page = await open(inNotebook("recordings/demo.ctrace"));
+  const frame = page.frameLocator("iframe");
+  await frame.getByRole("link", { name: "Kernels" }).click();
+  await frame.locator("tbody a").first().click();
+  await frame.locator(".moment canvas[data-arrows]").waitFor();
 });

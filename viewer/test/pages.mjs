@@ -113,3 +113,13 @@ export function profiled(name, ranks) {
   );
   return view(folder);
 }
+
+/** The address of a page that holds what the Python module gives a notebook. */
+export function inNotebook(trace) {
+  const program = "import coldtrace, sys; print(coldtrace.report(sys.argv[1])._repr_html_())";
+  const env = { ...process.env, PYTHONPATH: join(root, "python"), PATH: `${join(tree, "bin")}:${process.env.PATH}` };
+  const frame = execFileSync("python3", ["-B", "-c", program, join(root, "tests", trace)], { env, maxBuffer: 1e8 });
+  const path = join(scratch, "notebook.html");
+  writeFileSync(path, `<!doctype html><meta charset="utf-8"><main>${frame}</main>`);
+  return pathToFileURL(path).href;
+}

@@ -23,6 +23,9 @@ class Requests {
   void observe(size_t lane, const Operation& operation, std::span<const Segment> segments);
   // Judges the requests that ended before `time`.
   void judge_until(Nanos time, const Context& context);
+  void forget_slowest_before(Nanos time) {
+    std::erase_if(slowest_, [time](const Slow& one) { return one.request.interval.end < time; });
+  }
   // Empty if there were none.
   std::optional<RequestSummary> summary(const Definitions& definitions) const;
 

@@ -7,6 +7,7 @@
 #include "collector/analysis/job/jobs.h"
 #include "collector/analysis/job/late_rank.h"
 #include "collector/analysis/job/peers.h"
+#include "common/unit_ranges.h"
 
 namespace coldtrace {
 namespace {
@@ -40,6 +41,9 @@ void find_and_align_jobs(Report& report) {
 }  // namespace
 
 void judge_jobs(Report& report) {
+  const auto has_requests = [](const ProcessSummary& process) { return process.requests.has_value(); };
+  if (report.unit_names.request.empty() && std::ranges::any_of(report.processes, has_requests))
+    report.unit_names.request = kRequestName;
   find_and_align_jobs(report);
   for (Job& job : report.jobs) {
     Arrivals arrivals = match_collectives(job, report);

@@ -42,7 +42,8 @@ class ProgressRecord {
     bool is_request = false;
   };
 
-  explicit ProgressRecord(const UnitNames& names) : step_(names.step), request_(names.request) {}
+  explicit ProgressRecord(const UnitNames& names)
+      : step_(RangeName::of_steps(names.step)), request_(RangeName::of_requests(names.request)) {}
 
   void consume(const Batch& batch, const Definitions& definitions);
 

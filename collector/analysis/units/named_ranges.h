@@ -13,15 +13,17 @@ struct StepMarker {
   ThreadId thread = 0;
 };
 
-// Sorts a process's NVTX ranges into steps, requests and others. PyTorch's profiler names the steps unless
-// the user does.
+// Sorts a process's NVTX ranges into steps, requests and others.
 class NamedRanges {
  public:
   explicit NamedRanges(const UnitNames& names)
-      : step_(names.step.empty() ? "ProfilerStep#*" : names.step), request_(names.request) {}
+      : step_(RangeName::of_steps(names.step)), request_(RangeName::of_requests(names.request)) {}
 
   // True if it is a request.
   bool observe(const Span& range, const Definitions& definitions);
+  bool is_request(const Span& range, const Definitions& definitions) {
+    return request_.matches(range, definitions);
+  }
   void forget_steps_before(Nanos time);
 
   // In order of their start.

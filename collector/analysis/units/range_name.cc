@@ -2,6 +2,10 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
+#include "common/unit_ranges.h"
+
 namespace coldtrace {
 namespace {
 
@@ -39,26 +43,40 @@ std::string group_name_of(const std::string& name) {
 }
 
 std::string label_of(const Span& range, const Definitions& definitions) {
-  const std::string text = range.text.empty() ? definitions.name(range.subject) : range.text;
+  std::string text = range.text.empty() ? definitions.name(range.subject) : range.text;
+  if (text.starts_with(kRequestName)) text.erase(0, kRequestName.find('.') + 1);
   return range.has(Span::kHasId) ? text + " (" + std::to_string(range.id) + ")" : text;
 }
 
-RangeName::RangeName(const std::string& given) {
-  for (const char letter : given) {
-    if (letter == '?' || letter == '[' || letter == '\\') pattern_ += '\\';
-    pattern_ += letter;
+RangeName RangeName::of_steps(const std::string& given) {
+  return RangeName(given.empty() ? std::vector<std::string>{"ProfilerStep#*", std::string(kStepRange)}
+                                 : std::vector{given});
+}
+
+RangeName RangeName::of_requests(const std::string& given) {
+  return RangeName({given.empty() ? std::string(kRequestName) + " *" : given});
+}
+
+RangeName::RangeName(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    std::string& pattern = patterns_.emplace_back();
+    for (const char letter : name) {
+      if (letter == '?' || letter == '[' || letter == '\\') pattern += '\\';
+      pattern += letter;
+    }
   }
 }
 
 bool RangeName::matches(const std::string& name) const {
   std::string stem = group_name_of(name);
   stem.erase(stem.find_last_not_of(kSeparators + std::string("*")) + 1);
-  return fnmatch(pattern_.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
-         fnmatch(pattern_.c_str(), stem.c_str(), FNM_CASEFOLD) == 0;
+  return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
+           fnmatch(pattern.c_str(), stem.c_str(), FNM_CASEFOLD) == 0;
+  });
 }
 
 bool RangeName::matches(const Span& range, const Definitions& definitions) {
-  if (pattern_.empty()) return false;
   auto found = known_.find(range.subject);
   if (found == known_.end() && definitions.names.contains(range.subject))
     found = known_.emplace(range.subject, matches(definitions.name(range.subject))).first;

@@ -17,14 +17,18 @@ std::string label_of(const Span& range, const Definitions& definitions);
 // number or an id at the end may be left out.
 class RangeName {
  public:
-  explicit RangeName(const std::string& given);
+  // Unless the user gives names, the Python module's ranges are the units, and so are the steps of PyTorch's
+  // profiler.
+  static RangeName of_steps(const std::string& given);
+  static RangeName of_requests(const std::string& given);
 
   bool matches(const Span& range, const Definitions& definitions);
 
  private:
+  explicit RangeName(const std::vector<std::string>& names);
   bool matches(const std::string& name) const;
 
-  std::string pattern_;
+  std::vector<std::string> patterns_;
   std::unordered_map<NameId, bool> known_;
 };
 

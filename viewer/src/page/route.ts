@@ -20,6 +20,14 @@ export function go(anchor: string) {
   location.hash = anchor;
 }
 
+/** In a notebook the page is a frame's `srcdoc`, whose links would lead to the notebook's own address. */
+function stayInFrame(event: MouseEvent) {
+  const anchor = (event.target as Element).closest("a[href^='#']")?.getAttribute("href");
+  if (!anchor || location.protocol !== "about:") return;
+  event.preventDefault();
+  go(anchor);
+}
+
 function routeTo(anchor: string): Route {
   if (anchor === "calls" || anchor === "kernels" || anchor === "timeline") return { tab: anchor };
   const [process, start_ms, end_ms] =
@@ -37,7 +45,11 @@ export function useRoute(firstAnchor: string): Route {
   useLayoutEffect(() => {
     const follow = () => setRoute(current());
     addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
+    addEventListener("click", stayInFrame);
+    return () => {
+      removeEventListener("hashchange", follow);
+      removeEventListener("click", stayInFrame);
+    };
   }, []);
   return route;
 }
