@@ -33,12 +33,12 @@ bool is_plumbing(const std::string& path) {
 
 bool is_foreign_binary(const std::string& path) {
   return is_plumbing(path) || contains_any(path, {"/site-packages/", "/dist-packages/", "/lib-dynload/"}) ||
-         starts_with_any(
-             base_name(path),
-             {"libcublas",   "libcudnn",       "libcufft",  "libcurand",  "libcusolver", "libcusparse",
-              "libcutensor", "libnccl",        "libnpp",    "libnvinfer", "libnvjpeg",   "libtorch",
-              "libc10",      "libonnxruntime", "libgomp",   "libmpi",     "libopen-",    "libpmix",
-              "libevent_",   "libuc",          "libfabric", "mca_",       "libnvidia-"});
+         starts_with_any(base_name(path),
+                         {"libcublas",   "libcudnn",    "libcufft",   "libcurand",      "libcusolver",
+                          "libcusparse", "libcutensor", "libnccl",    "libnpp",         "libnvinfer",
+                          "libnvjpeg",   "libtorch",    "libc10",     "libonnxruntime", "libgomp",
+                          "libmpi",      "libopen-",    "libpmix",    "libevent_",      "libuc",
+                          "libfabric",   "mca_",        "libnvidia-", "libsycl",        "libur_"});
 }
 
 bool is_typed_in(const std::string& path) { return path == "<string>" || path == "<stdin>"; }
@@ -100,8 +100,9 @@ bool is_foreign_place(const Site& place) {
                         {"thrust::", "cub::", "std::", " cudaLaunch"});
   }
   return place.file.starts_with("/usr/include/") || starts_with_any(place.function, {"__cuda"}) ||
-         contains_any(place.file, {"/include/c++/", "/include/crt/", "/include/cuda", "/include/cccl/",
-                                   "/include/thrust/", "/include/cub/", "/nvtx3/", ".cudafe1."});
+         contains_any(place.file,
+                      {"/include/c++/", "/include/crt/", "/include/cuda", "/include/cccl/",
+                       "/include/thrust/", "/include/cub/", "/include/sycl/", "/nvtx3/", ".cudafe1."});
 }
 
 }  // namespace
