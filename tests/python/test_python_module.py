@@ -1,4 +1,4 @@
-"""The Python module, from the source tree. test_wheel.py installs it."""
+"""The Python module, from the source tree. packages/test_portable.py installs it."""
 import html
 import json
 import os
