@@ -3,6 +3,7 @@ include(wrapped_symbols.cmake)
 add_library(coldtrace_agent SHARED
   agent.cc background_thread.cc calls.cc driver.cc environment.cc gap_sampler.cc lifecycle.cc own_threads.cc process_guards.cc
   session.cc standard_error.cc
+  code/callers_code.cc code/cubin.cc code/fat_binary.cc code/kernel_origins.cc code/layout_index.cc
   late/attachment.cc late/drain_probe.cc late/survey.cc
   link/collector_link.cc link/control_socket.cc link/sockets.cc link/spawn.cc
   nvtx/labels.cc nvtx/losses.cc nvtx/pushed_ranges.cc nvtx/ranges.cc nvtx/spans.cc nvtx/started_ranges.cc nvtx/units.cc

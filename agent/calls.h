@@ -32,6 +32,7 @@ enum class Arguments : uint8_t {
   Image,           // (_, code)
   Path,            // (_, file name)
   Lookup,          // (kernel*, module or library, name)
+  Alias,           // (handle*, the library or kernel that it stands for in this context)
   Device,          // (context*, device)
   NewGraph,        // (graph*, source)
   Graph,           // (graph)
@@ -141,7 +142,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
 
     {"cuLibraryLoadData", ModuleLoad, A::Image},
     {"cuLibraryLoadFromFile", ModuleLoad, A::Path},
-    {"cuLibraryGetModule", ModuleLoad},
+    {"cuLibraryGetModule", ModuleLoad, A::Alias},
     {"cuModuleLoad", ModuleLoad, A::Path},
     {"cuModuleLoadData", ModuleLoad, A::Image},
     {"cuModuleLoadDataEx", ModuleLoad, A::Image},
@@ -153,7 +154,7 @@ inline constexpr auto kDriver = std::to_array<TracedCall>({
     {"cuModuleGetFunction", FunctionLoad, A::Lookup},
     {"cuFuncLoad", FunctionLoad},
     // These load a kernel or its library, if that has been put off.
-    only_if_slow({"cuKernelGetFunction", FunctionLoad}),
+    only_if_slow({"cuKernelGetFunction", FunctionLoad, A::Alias}),
     only_if_slow({"cuKernelGetAttribute", FunctionLoad}),
     only_if_slow({"cuKernelSetAttribute", FunctionLoad}),
     only_if_slow({"cuKernelSetCacheConfig", FunctionLoad}),

@@ -10,6 +10,9 @@
 namespace coldtrace::agent {
 namespace {
 
+constexpr int kComputeMajor = 75;
+constexpr int kComputeMinor = 76;
+
 template <typename Function>
 void find(Function& function, const char* name) {
   function = reinterpret_cast<Function>(find_in_driver(name));
@@ -76,9 +79,18 @@ void describe_context(int device) {
   define_fact(key.data(), address.data());
 }
 
+unsigned current_architecture() {
+  if (driver.current_device == nullptr || driver.device_attribute == nullptr) return 0;
+  int device = 0;
+  int major = 0;
+  int minor = 0;
+  if (driver.current_device(&device) != kSuccess) device = 0;
+  driver.device_attribute(&major, kComputeMajor, device);
+  driver.device_attribute(&minor, kComputeMinor, device);
+  return static_cast<unsigned>(10 * major + minor);
+}
+
 void describe_devices() {
-  constexpr int kComputeMajor = 75;
-  constexpr int kComputeMinor = 76;
   std::array<char, 256> text{};
   int version = 0;
   if (driver.version != nullptr && driver.version(&version) == kSuccess) {

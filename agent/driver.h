@@ -63,6 +63,9 @@ void find_driver_queries();
 // Of a function or a kernel that has been launched. Null if the driver will not say.
 const char* name_of_kernel(void* function);
 
+// The compute capability, such as 90, of the current context's GPU, or with no context of the first GPU.
+unsigned current_architecture();
+
 // Records the driver's version and devices. Only for after cuInit has returned.
 void describe_devices();
 // Records that a device has a context, and its PCI address. A negative one stands for that of the current

@@ -78,7 +78,9 @@ inline constexpr auto kReasonWordings = std::to_array<ReasonWording>({
 
     // Kernels and their arguments
     {"driver-lacks-names", "the driver is too old to tell them; install 545 or later"},
-    {"driver-lacks-arguments", "the driver is too old to describe them; install 550 or later"},
+    {"driver-lacks-arguments",
+     "the driver is too old to describe them, and some kernel's code could not be read; install 550 or "
+     "later"},
     {"too-many-kernels", "too many distinct kernels; the later ones were not checked"},
     {"too-many-allocations", "too many live allocations; pointers into some were not checked"},
 

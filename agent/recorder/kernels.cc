@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "agent/code/kernel_origins.h"
 #include "agent/driver.h"
 #include "agent/hot.h"
 #include "agent/process_guards.h"
@@ -12,7 +13,6 @@ namespace coldtrace::agent {
 namespace {
 
 constexpr size_t kProbes = 64;
-constexpr size_t kMaxParameters = 512;
 
 COLDTRACE_HOT_DATA(epoch) std::atomic<uint32_t> epoch;
 std::atomic<void*> first_context;
@@ -61,8 +61,9 @@ int query_layout(void* function, std::span<Parameter> layout) {
   return count;
 }
 
-ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch) {
+ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch, const code::KernelOrigin& origin) {
   if (launch.name != 0) return launch.name;
+  if (!origin.name.empty()) return define_name(origin.name);
   const char* name = name_of_kernel(launch.function);
   if (name == nullptr && driver.function_name == nullptr) {
     define_unavailable("kernel-names", reason("driver-lacks-names"));
@@ -122,9 +123,12 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
   const uint32_t current_epoch = epoch;
   std::array<Parameter, kMaxParameters> buffer{};
   const int count = query_layout(launch.function, buffer);
-  const std::span<const Parameter> layout(buffer.data(), static_cast<size_t>(std::max(count, 0)));
-  const ring::DefinitionId name = define_kernel_name(launch);
-  if (driver.function_parameter == nullptr) {
+  const code::KernelOrigin origin =
+      code::is_needed() ? code::origin_of(launch.function) : code::KernelOrigin();
+  const std::span<const Parameter> layout =
+      origin.layout.value_or(std::span(buffer).first(std::max(count, 0)));
+  const ring::DefinitionId name = define_kernel_name(launch, origin);
+  if (driver.function_parameter == nullptr && !origin.layout) {
     define_unavailable("kernel-arguments", reason("driver-lacks-arguments"));
   }
 
@@ -136,7 +140,7 @@ LearnedKernel learn_kernel(const AcceptedLaunch& launch) {
       held->checked_in_epoch = current_epoch;
       return {held, false};
     }
-    Kernel* fresh = store(launch, name, count >= 0, layout, current_epoch);
+    Kernel* fresh = store(launch, name, count >= 0 || origin.layout, layout, current_epoch);
     if (fresh == nullptr) break;
     // If another thread wins the slot, this copy still serves this launch.
     slot.compare_exchange_strong(held, fresh);

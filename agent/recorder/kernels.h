@@ -20,6 +20,8 @@ struct AcceptedLaunch {
   uint64_t stream = 0;
 };
 
+inline constexpr size_t kMaxParameters = 512;
+
 struct Parameter {
   uint16_t offset;
   uint16_t size;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/code/kernel_origins.h"
 #include "agent/cupti/source.h"
 #include "agent/driver.h"
 #include "agent/plan/plan.h"
@@ -80,13 +81,24 @@ void* spare_thunk(Role role, const TracedCall& call, void* original) {
   return coldtrace_thunks + index * COLDTRACE_THUNK_BYTES;
 }
 
-int call_at_current_level(Api& api, void* original, const CallFrame& frame) {
+int record_call(Api& api, void* original, const CallFrame& frame) {
   const ring::Level level = current_level.load(std::memory_order_relaxed);
   if (level == ring::Level::Off) return frame.call(original);
   if (api.call.frequency == Frequency::Highest) return call_recorded_if_slow(api, original, frame);
   if (level == ring::Level::Light || api.call.frequency == Frequency::High)
     return call_recorded(api, original, frame);
   return cupti::call_with_callbacks(api, original, frame);
+}
+
+bool names_code(Arguments arguments) {
+  return (arguments >= Arguments::Image && arguments <= Arguments::Alias) || arguments == Arguments::Unload;
+}
+
+int call_at_current_level(Api& api, void* original, const CallFrame& frame) {
+  if (!names_code(api.call.arguments) || !code::is_needed()) return record_call(api, original, frame);
+  const int result = record_call(api, original, frame);
+  if (result == kSuccess) code::note_call(api.call, frame);
+  return result;
 }
 
 int pass_on(Slot& slot, void* original, const CallFrame& frame) {

@@ -39,13 +39,13 @@ def test_prefers_the_cupti_that_pip_installed(standin):
     assert only_process()[0]["kernels"] == 11
 
 
-def test_old_driver_loses_only_names_and_arguments(standin):
+def test_old_driver_with_no_cubin_loses_only_arguments(standin):
     # An old driver comes with NVML too, which the collector looks for in any run of over 300 ms.
     search_path = f"{TREE}/testing/standin/old:{standin['LD_LIBRARY_PATH']}"
     result = run(HAZARDS / "steady", env={"LD_LIBRARY_PATH": search_path, **PRELOAD, **LIGHT})
     process, unavailable = only_process()
     assert (result.returncode, process["launches"], report(".")["steps"][0]["count"]) == (0, 100, 100)
-    assert set(unavailable) == {"device-times", "kernel-names", "kernel-arguments"}
+    assert set(unavailable) == {"device-times", "kernel-arguments"}
 
 
 @pytest.mark.parametrize("env, why", [

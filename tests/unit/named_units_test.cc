@@ -32,7 +32,7 @@ TEST_CASE("a name matches in any letter case, with a star, or without its id") {
                                                           {"a[b]?", "a[b]?", "", true},
                                                           {"a?", "ab", "", false}}));
   INFO(given << " and " << name);
-  CHECK(RangeName(given).matches({.subject = 1, .text = text}, {.names = {{1, name}}}) == matches);
+  CHECK(RangeName::of_steps(given).matches({.subject = 1, .text = text}, {.names = {{1, name}}}) == matches);
 }
 
 TEST_CASE("named steps replace the sequence, and only a sleep between them can be idle") {

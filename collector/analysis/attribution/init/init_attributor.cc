@@ -43,11 +43,14 @@ bool continues(const Call& call, Key origin, const CostBreakdown& last) {
 }
 
 // Extends the last cost over the gap that follows it, if that is too short for the program to have
-// had a say in it.
-bool bridge_gap(const CallContext& context, CostBreakdown& last) {
+// had a say in it, or the stacks show that the runtime call which started the driver had not returned.
+bool bridge_gap(const CallContext& context, Key origin, CostBreakdown& last) {
   const Nanos tracer = time_in(context.spans, SpanKind::Tracer, context.gap);
   const Nanos other = context.gap.length() - tracer;
-  if (other > (last.kind == CallKind::Init ? policy::kMaxSetUpGap : policy::kMinInitWait)) return false;
+  const bool follows_init = last.kind == CallKind::Init;
+  const bool is_inside_runtime = follows_init && origin != 0 && origin == last.origin;
+  if (!is_inside_runtime && other > (follows_init ? policy::kMaxSetUpGap : policy::kMinInitWait))
+    return false;
   last.items.add(last.leading_cause(), other, false);
   last.items.add(Cause::Tracer, tracer, true);
   last.interval.end = context.gap.end;
@@ -93,8 +96,9 @@ bool InitAttributor::observe(const CallContext& context, const DeviceOp* work) {
   const Key origin = origin_of(context.site);
   has_stack_ = has_stack_ || context.site != nullptr;
   has_own_code_ = has_own_code_ || has_place(context.site);
-  if (!prelude_.empty() && (!continues(context.call, origin, prelude_.back()) ||
-                            prelude_.size() >= kMaxPrelude || !bridge_gap(context, prelude_.back()))) {
+  if (!prelude_.empty() &&
+      (!continues(context.call, origin, prelude_.back()) || prelude_.size() >= kMaxPrelude ||
+       !bridge_gap(context, origin, prelude_.back()))) {
     flush_prelude();
   }
   const Nanos usual = usual_gap(context);
