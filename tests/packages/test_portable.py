@@ -56,7 +56,10 @@ def test_wheel(standin):
 
 def test_git_url(standin):
     folder_in("COLDTRACE_PACKAGES")  # It compiles everything, so it runs only with the other packaging tests.
-    assert_records_python(install(f"git+file://{SOURCE}", timeout=1800), standin)
+    # The build backend is the one that scripts/package installed, so that the test needs no network.
+    backend = next((SOURCE / "build/toolchain/lib").glob("python*/site-packages"))
+    folder = install("--no-build-isolation", f"git+file://{SOURCE}", env={"PYTHONPATH": str(backend)}, timeout=1800)
+    assert_records_python(folder, standin)
 
 
 @pytest.mark.gpu
