@@ -209,8 +209,13 @@ std::vector<Comparison::Findings> pair_findings(const Report& before, const Repo
 
 std::map<std::string, std::string> surroundings_of(const ProcessInfo& info) {
   std::map<std::string, std::string> facts = info.facts;
+  // These say what the program or the tracer did, and nothing of where it ran.
+  static const std::set<std::string> kOwnFacts = {"compiler",      "early-events", "early-start",
+                                                  "identity",      "linking-ns",   "python-gc",
+                                                  "start-watched", "thread-dumps"};
   std::erase_if(facts, [](const auto& fact) {
-    return fact.first.starts_with("context.") || fact.first == "compiler" || fact.first == "python-gc";
+    return fact.first.starts_with("context.") || fact.first.starts_with("primary-context.") ||
+           kOwnFacts.contains(fact.first);
   });
   facts.erase("CUDA_CACHE_PATH");  // "jit-cache" says the same.
   facts["level"] = info.level;
