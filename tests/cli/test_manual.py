@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import reference_pages
 from harness import COLDTRACE, RECORDINGS, TESTS, run
 
 ROOT = TESTS.parent
@@ -42,3 +43,14 @@ def test_each_promise_names_a_test_that_exists():
     sources = "".join(path.read_text() for path in TESTS.glob("*/test_*.py"))
     named = re.findall(r"`(test_\w+)`", (ROOT / "docs/reliability.md").read_text())
     assert named and [name for name in named if f"def {name}(" not in sources] == []
+
+
+def test_generated_pages_are_current():
+    """If they are not, run scripts/reference."""
+    for path, page in reference_pages.pages(COLDTRACE).items():
+        assert path.read_text() == page
+
+
+def test_every_threshold_is_listed():
+    names = re.findall(r"constexpr .* (k\w+) =", (ROOT / "collector/analysis/policy.h").read_text())
+    assert names and re.findall(r"`(k[A-Z]\w+)`", reference_pages.thresholds_page()) == names
