@@ -46,5 +46,5 @@ target_link_options(coldtrace_agent PRIVATE
   -static-libstdc++ -shared-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
   LINKER:-Bsymbolic,--as-needed,--gc-sections,--no-undefined,-z,now,-z,nodelete)
-sanitize_guest(coldtrace_agent)
+sanitize_agent(coldtrace_agent)
 install(TARGETS coldtrace_agent LIBRARY DESTINATION ${COLDTRACE_DATA_DIR}lib COMPONENT Programs)

@@ -1,4 +1,4 @@
-// libcoldtrace.so is a guest in someone's production process, and must not cause the latency that it
+// libcoldtrace.so runs inside someone else's production process, and must not cause the latency that it
 // hunts. Its rules:
 //
 // 1. It links only libc and libgcc_s, and exports only what exports.map.in lists.
@@ -12,7 +12,7 @@
 // 6. A failure of its own turns tracing off or down, with one line on the stderr that the process
 //    started with. It writes to no other descriptor, and throws nothing.
 // 7. It survives fork, exec, _exit, pthread_exit, closed descriptors, short threads and signals.
-// 8. It records its own cost, which analysis books to the tracer.
+// 8. It records its own cost, which analysis attributes to the tracer.
 //
 // This file holds the ways in and out of the process; wrap/ holds the driver's, and opencl/ OpenCL's.
 

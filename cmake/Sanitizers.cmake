@@ -17,7 +17,7 @@ function(sanitize_this_folder)
 endfunction()
 
 # The agent may bring no runtime into its host, which leaves the checks that trap.
-function(sanitize_guest target)
+function(sanitize_agent target)
   if(COLDTRACE_SANITIZE MATCHES undefined)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=undefined;-fno-sanitize=function,vptr;-fsanitize-trap=all>")

@@ -291,7 +291,7 @@ struct UsageRecord {
   uint32_t preemptions;
 };
 
-// These three are as in collector/events/readings.h.
+// These three are as in collector/events/host_samples.h.
 enum class Wait : uint8_t { None, Unknown, Timer, Signal, Input, Output, Lock, Child, Disk };
 enum class WaitTarget : uint8_t {
   Unknown,

@@ -17,7 +17,7 @@ endif()
 
 add_sanitized(finds fuzz/test_finds.py test_)
 add_sanitized(jobs jobs/test_jobs.py lacking skip-in-pair constructed)
-add_sanitized(guest_rules agent/test_guest_rules.py record)
+add_sanitized(agent_rules agent/test_agent_rules.py record)
 add_sanitized(collector_faults agent/test_collector_faults.py garbage)
 add_sanitized(report cli/test_report.py test_)
 add_sanitized(verdicts cases/test_verdicts.py A3-updated A4-view A6-graph F5 F7 H1-copy S6 W1)

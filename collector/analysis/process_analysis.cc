@@ -62,10 +62,11 @@ void ProcessAnalysis::consume(Batch batch) {
   record_.sampled.consume(batch);
   take_device_ops(batch.device_ops);
   take_spans(batch.spans);
-  for (const Reading& reading : batch.readings) {
-    summary_.events += is_agent_event(reading) ? 1 : 0;
-    if (start_log_.take(reading) || reading.kind >= ReadingKind::DumpedThread) continue;
-    reading.kind == ReadingKind::GpuState ? record_.gpus.add(reading) : record_.host.add(reading);
+  for (const HostSample& host_sample : batch.host_samples) {
+    summary_.events += is_agent_event(host_sample) ? 1 : 0;
+    if (start_log_.take(host_sample) || host_sample.kind >= HostSampleKind::DumpedThread) continue;
+    host_sample.kind == HostSampleKind::GpuState ? record_.gpus.add(host_sample)
+                                                 : record_.host.add(host_sample);
   }
   for (const Call& call : batch.calls) {
     summary_.events += call.repeats;
@@ -147,7 +148,7 @@ void ProcessAnalysis::release(bool at_end) {
     ranges_.forget_steps_before(results_.account.uncut_from(until - kMaxLookBack));
     alignment_.forget_before(until);
     record_.sampled.forget_before(until - policy::kReorderWindow);
-    collectives_.settle_before(until - policy::kReorderWindow);
+    collectives_.close_before(until - policy::kReorderWindow);
     record_.host.forget_before(until - kMaxLookBack);
   }
 }

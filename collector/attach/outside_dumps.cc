@@ -70,7 +70,8 @@ NameId OutsideDumps::define(const std::string& name, Batch& batch) {
   return last_definition_;
 }
 
-void OutsideDumps::add_agents_view(const RemoteThread& thread, reading::DumpedThread& dumped, Batch& batch) {
+void OutsideDumps::add_agents_view(const RemoteThread& thread, host_sample::DumpedThread& dumped,
+                                   Batch& batch) {
   dumped.flags &= ~(dump::kUsesGpu | dump::kCallsGpu);
   for (const ring::Writer& writer : region_->writers) {
     if (writer.state != ring::WriterState::Active || writer.thread != thread.own_id ||
@@ -83,8 +84,9 @@ void OutsideDumps::add_agents_view(const RemoteThread& thread, reading::DumpedTh
   }
 }
 
-reading::DumpedThread OutsideDumps::describe(const RemoteThread& thread, const std::vector<RemoteThread>& all,
-                                             Nanos length, Batch& batch) {
+host_sample::DumpedThread OutsideDumps::describe(const RemoteThread& thread,
+                                                 const std::vector<RemoteThread>& all, Nanos length,
+                                                 Batch& batch) {
   const Nanos ran = rise(cpu_times_, thread.task, thread.cpu_time);
   // A thread that polls is now and then caught awake, with no stack. It is still in the same wait.
   RemoteThread& seen = last_seen_.try_emplace(thread.task, thread).first->second;
@@ -92,9 +94,9 @@ reading::DumpedThread OutsideDumps::describe(const RemoteThread& thread, const s
   std::vector<StackFrame> stack = seen.stack;
   stack.push_back({ring::FrameKind::Whole});
   const Site& site = batch.definitions.sites[++last_definition_] = sites_.find(stack);
-  reading::DumpedThread dumped{.stack = last_definition_,
-                               .wait = static_cast<uint8_t>(seen.kind.wait),
-                               .target = static_cast<uint8_t>(seen.kind.target)};
+  host_sample::DumpedThread dumped{.stack = last_definition_,
+                                   .wait = static_cast<uint8_t>(seen.kind.wait),
+                                   .target = static_cast<uint8_t>(seen.kind.target)};
   const DriverTraces::Signs signs = traces_.look(thread, threads_.memory());
   // The driver's own threads have no caller.
   if (end_of_driver_frames(seen.stack) != 0 && (!site.file.empty() || !site.via.empty()))
@@ -123,17 +125,17 @@ Batch OutsideDumps::look() {
   if (looks_ == 0) batch.info = describe_process(now);
   const std::vector<RemoteThread> threads = threads_.read();
   if (threads.empty()) batch.status.state = ProcessState::Vanished;
-  reading::ThreadDump whole{std::ssize(threads), 10 * kSecond};
+  host_sample::ThreadDump whole{std::ssize(threads), 10 * kSecond};
   whole.flags = dump::with_sustained(read_activity(now - since, whole.children), was_active_);
   was_active_ = was_active_ || looks_ == 0;
   for (const RemoteThread& thread : threads)
-    batch.readings.push_back(
-        Reading::of(since, now, thread.task, describe(thread, threads, now - since, batch)));
-  batch.readings.push_back(Reading::of(since, now, 0, whole));
+    batch.host_samples.push_back(
+        HostSample::of(since, now, thread.task, describe(thread, threads, now - since, batch)));
+  batch.host_samples.push_back(HostSample::of(since, now, 0, whole));
   const auto is_stopped = [](const RemoteThread& thread) {
     return thread.state == 'T' || thread.state == 't';
   };
-  if (looks_++ == 0 || std::ranges::all_of(threads, is_stopped)) batch.readings.clear();
+  if (looks_++ == 0 || std::ranges::all_of(threads, is_stopped)) batch.host_samples.clear();
   return batch;
 }
 

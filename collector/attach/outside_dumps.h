@@ -20,9 +20,9 @@ class OutsideDumps {
  private:
   ProcessInfo describe_process(Nanos now) const;
   uint8_t read_activity(Nanos length, int64_t& children);
-  reading::DumpedThread describe(const RemoteThread& thread, const std::vector<RemoteThread>& all,
-                                 Nanos length, Batch& batch);
-  void add_agents_view(const RemoteThread& thread, reading::DumpedThread& dumped, Batch& batch);
+  host_sample::DumpedThread describe(const RemoteThread& thread, const std::vector<RemoteThread>& all,
+                                     Nanos length, Batch& batch);
+  void add_agents_view(const RemoteThread& thread, host_sample::DumpedThread& dumped, Batch& batch);
   NameId define(const std::string& name, Batch& batch);
 
   LiveProcess process_;

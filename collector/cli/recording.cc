@@ -108,7 +108,7 @@ uint64_t Recording::save(const Window& window) {
 }
 
 void Recording::analyse(Batch batch) {
-  const size_t weight = 1 + batch.size() + batch.readings.size();
+  const size_t weight = 1 + batch.size() + batch.host_samples.size();
   backlog_.add(weight, [this, batch = std::move(batch)]() mutable {
     const ProcessId process = batch.process;
     if (overflow_) overflow_->keep(batch);

@@ -38,7 +38,7 @@ class Recording {
   void finish_and_print();
 
  private:
-  static constexpr size_t kMostEventsBehind = 250'000;
+  static constexpr size_t kMaxEventsBehind = 250'000;
 
   void store(const Batch& batch);
   uint64_t save(const Window& window);
@@ -66,7 +66,7 @@ class Recording {
   Analysis analysis_;
   LiveHangs hangs_;
   std::optional<Overflow> overflow_;
-  Backlog backlog_{kMostEventsBehind};
+  Backlog backlog_{kMaxEventsBehind};
 };
 
 }  // namespace coldtrace

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 
 namespace coldtrace {
 
@@ -166,7 +166,7 @@ struct Batch {
   std::vector<Call> calls;          // in order of their end within each thread
   std::vector<DeviceOp> device_ops;
   std::vector<Span> spans;
-  std::vector<Reading> readings;  // roughly in order
+  std::vector<HostSample> host_samples;  // roughly in order
 
   // Takes in all of a later batch but its events.
   void catch_up_with(const Batch& later);

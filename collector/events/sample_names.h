@@ -3,12 +3,12 @@
 
 #include <string_view>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 
 namespace coldtrace {
 
 // What the thread was waiting for, or "running".
-inline std::string_view state_name(const reading::StackSample& sample) {
+inline std::string_view state_name(const host_sample::StackSample& sample) {
   static constexpr auto kNames =
       std::to_array<std::string_view>({"unknown", "timer", "child", "lock", "condition", "gil", "pipe",
                                        "socket", "terminal", "disk", "device"});
@@ -17,7 +17,7 @@ inline std::string_view state_name(const reading::StackSample& sample) {
   return kNames[static_cast<uint64_t>(sample.target) < kNames.size() ? sample.target : 0];
 }
 
-inline std::string_view trigger_name(const reading::StackSample& sample) {
+inline std::string_view trigger_name(const host_sample::StackSample& sample) {
   static constexpr auto kNames =
       std::to_array<std::string_view>({"perf-gap", "steady", "gap", "perf-steady"});
   static_assert(kNames.size() == static_cast<size_t>(SampleTrigger::Last) + 1);

@@ -96,14 +96,14 @@ Slice slice_of(const Span& span) {
           span.text.substr(0, kMaxText)};
 }
 
-std::optional<Slice> slice_of(const Reading& reading) {
-  Slice slice{reading.start, reading.end, Layer::Scheduler, reading.thread};
-  if (reading.kind == ReadingKind::Preempted) slice.kind = "preempted";
-  if (reading.kind == ReadingKind::Blocked) slice.kind = "blocked";
-  if (reading.kind == ReadingKind::Throttled) slice.kind = "throttled";
-  if (reading.kind == ReadingKind::RunDelay) {
+std::optional<Slice> slice_of(const HostSample& host_sample) {
+  Slice slice{host_sample.start, host_sample.end, Layer::Scheduler, host_sample.thread};
+  if (host_sample.kind == HostSampleKind::Preempted) slice.kind = "preempted";
+  if (host_sample.kind == HostSampleKind::Blocked) slice.kind = "blocked";
+  if (host_sample.kind == HostSampleKind::Throttled) slice.kind = "throttled";
+  if (host_sample.kind == HostSampleKind::RunDelay) {
     slice.kind = "run-delay";
-    slice.start = std::max<Nanos>(reading.end - reading.as<reading::RunDelay>().delay, 0);
+    slice.start = std::max<Nanos>(host_sample.end - host_sample.as<host_sample::RunDelay>().delay, 0);
   }
   return slice.kind.empty() ? std::nullopt : std::optional(slice);
 }

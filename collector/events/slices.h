@@ -40,7 +40,7 @@ Slice slice_of(const Call& call);
 Slice slice_of(const DeviceOp& op);
 Slice slice_of(const Span& span);
 // Empty for a reading that is not about a thread's time off the CPU.
-std::optional<Slice> slice_of(const Reading& reading);
+std::optional<Slice> slice_of(const HostSample& host_sample);
 
 // False for the beginnings of ranges, and for the notes that only plans need.
 inline bool is_drawn(const Span& span) {

@@ -60,10 +60,10 @@ class ProcessTracks {
     for (const Span* span : by_start(batch.spans)) {
       if (span->kind != SpanKind::Range && span->kind != SpanKind::RangeBegin) write_span(*span);
     }
-    for (const Reading* reading : by_start(batch.readings)) {
-      if (const std::optional<Slice> slice = slice_of(*reading)) write_slice(*slice);
-      if (reading->kind == ReadingKind::GpuState) write_gpu_state(*reading);
-      if (reading->kind == ReadingKind::StackSample) write_sample(*reading);
+    for (const HostSample* host_sample : by_start(batch.host_samples)) {
+      if (const std::optional<Slice> slice = slice_of(*host_sample)) write_slice(*slice);
+      if (host_sample->kind == HostSampleKind::GpuState) write_gpu_state(*host_sample);
+      if (host_sample->kind == HostSampleKind::StackSample) write_sample(*host_sample);
     }
     writer_.flush();
   }
@@ -101,10 +101,10 @@ class ProcessTracks {
       bar.add_text("site", site->function + " " + site->file + ":" + std::to_string(site->line));
   }
 
-  void write_sample(const Reading& reading) {
-    const auto sample = reading.as<reading::StackSample>();
-    Bar bar = writer_.add_bar(process_, "Thread " + std::to_string(reading.thread) + " samples", reading.end,
-                              reading.end);
+  void write_sample(const HostSample& host_sample) {
+    const auto sample = host_sample.as<host_sample::StackSample>();
+    Bar bar = writer_.add_bar(process_, "Thread " + std::to_string(host_sample.thread) + " samples",
+                              host_sample.end, host_sample.end);
     bar.set_name(std::string(state_name(sample)));
     bar.set_category("sample");
     bar.add_text("subject", process_.definitions.name(static_cast<NameId>(sample.target_name)));
@@ -162,11 +162,11 @@ class ProcessTracks {
     }
   }
 
-  void write_gpu_state(const Reading& reading) {
-    const auto state = reading.as<reading::GpuState>();
+  void write_gpu_state(const HostSample& host_sample) {
+    const auto state = host_sample.as<host_sample::GpuState>();
     const auto add = [&](const char* counter, int64_t value) {
       writer_.add_counter_value(process_, "GPU " + std::to_string(state.device) + " " + counter,
-                                reading.start, value);
+                                host_sample.start, value);
     };
     if (state.clock_mhz != 0) add("clock (MHz)", state.clock_mhz);
     if (state.top_clock_mhz != 0) add("top clock (MHz)", state.top_clock_mhz);

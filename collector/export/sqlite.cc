@@ -113,10 +113,10 @@ class SqliteExporter : public Exporter {
     for (const Span& span : batch.spans) {
       if (span.kind != SpanKind::Range && span.kind != SpanKind::RangeBegin) write_span(span, {}, process);
     }
-    for (const Reading& reading : batch.readings) {
-      if (const std::optional<Slice> slice = slice_of(reading)) write_slice(*slice, {}, process);
-      if (reading.kind == ReadingKind::GpuState) write_gpu_state(reading, process);
-      write_sample(reading, process);
+    for (const HostSample& host_sample : batch.host_samples) {
+      if (const std::optional<Slice> slice = slice_of(host_sample)) write_slice(*slice, {}, process);
+      if (host_sample.kind == HostSampleKind::GpuState) write_gpu_state(host_sample, process);
+      write_sample(host_sample, process);
     }
   }
 
@@ -239,42 +239,42 @@ class SqliteExporter : public Exporter {
             details.end_thread, details.communicator, details.collective_bytes, details.sequence});
   }
 
-  void write_gpu_state(const Reading& reading, const Outline::Process& process) {
-    const auto state = reading.as<reading::GpuState>();
-    insert("gpu_states",
-           {number(process.number), state.device, reading.start + process.shift, unless_zero(state.clock_mhz),
-            unless_zero(state.top_clock_mhz), state.slowed_by, unless_zero(state.processes)});
+  void write_gpu_state(const HostSample& host_sample, const Outline::Process& process) {
+    const auto state = host_sample.as<host_sample::GpuState>();
+    insert("gpu_states", {number(process.number), state.device, host_sample.start + process.shift,
+                          unless_zero(state.clock_mhz), unless_zero(state.top_clock_mhz), state.slowed_by,
+                          unless_zero(state.processes)});
   }
 
-  void write_sample(const Reading& one, const Outline::Process& process) {
+  void write_sample(const HostSample& one, const Outline::Process& process) {
     const Value owner = number(process.number);
     const Value thread = number(one.thread);
     const Nanos start = one.start + process.shift;
     const auto site = [&](int64_t stack) { return site_id(process, static_cast<StackId>(stack)); };
     const auto in_ns = [](int64_t us) { return std::min(us, kLatestTime / kMicrosecond) * kMicrosecond; };
-    if (one.kind == ReadingKind::StackSample) {
-      const auto sample = one.as<reading::StackSample>();
+    if (one.kind == HostSampleKind::StackSample) {
+      const auto sample = one.as<host_sample::StackSample>();
       const std::string name = process.definitions.name(static_cast<NameId>(sample.target_name));
       insert("samples",
              {owner, thread, start, std::string(trigger_name(sample)), std::string(state_name(sample)),
               name.empty() ? Value() : Value(name), site(sample.stack)});
-    } else if (one.kind == ReadingKind::DumpedThread) {
-      const auto dumped = one.as<reading::DumpedThread>();
+    } else if (one.kind == HostSampleKind::DumpedThread) {
+      const auto dumped = one.as<host_sample::DumpedThread>();
       insert("samples", {owner, thread, one.end + process.shift, "dump",
                          std::string(state_name({.wait = dumped.wait, .target = dumped.target})), Value(),
                          site(dumped.stack)});
-    } else if (one.kind == ReadingKind::GilHolder) {
-      const auto holder = one.as<reading::GilHolder>();
+    } else if (one.kind == HostSampleKind::GilHolder) {
+      const auto holder = one.as<host_sample::GilHolder>();
       insert("gil_holders", {owner, thread, start, holder.thread, site(holder.stack)});
-    } else if (one.kind == ReadingKind::ProducerLoad) {
-      const auto load = one.as<reading::ProducerLoad>();
+    } else if (one.kind == HostSampleKind::ProducerLoad) {
+      const auto load = one.as<host_sample::ProducerLoad>();
       insert("producer_loads", {owner, thread, start, one.end - one.start, load.children,
                                 in_ns(load.children_us), in_ns(load.threads_us)});
-    } else if (one.kind == ReadingKind::NewThread) {
+    } else if (one.kind == HostSampleKind::NewThread) {
       insert("new_threads", {owner, thread, start, one.end + process.shift});
-    } else if (one.kind == ReadingKind::SamplerCost) {
+    } else if (one.kind == HostSampleKind::SamplerCost) {
       insert("sampler_costs",
-             {owner, start, one.end - one.start, in_ns(one.as<reading::SamplerCost>().time_us)});
+             {owner, start, one.end - one.start, in_ns(one.as<host_sample::SamplerCost>().time_us)});
     }
   }
 

@@ -11,7 +11,7 @@ constexpr Nanos kCheckInterval = 500 * kMillisecond;
 constexpr Nanos kSteadyTime = kSecond;
 // A service that has launched kernels, and then does nothing for this long, is waiting for requests.
 constexpr Nanos kRestTime = 3 * kSecond;
-constexpr double kMostCpuAtRest = 0.1;
+constexpr double kMaxCpuAtRest = 0.1;
 
 }  // namespace
 
@@ -82,7 +82,7 @@ bool Until::is_at_rest(const std::vector<int>& processes, Nanos now) {
     reads_disk = reads_disk || stat.state == 'D';
   }
   const Nanos worked = std::abs(ticks - std::exchange(ticks_, ticks)) * kSecond / sysconf(_SC_CLK_TCK);
-  if (reads_disk || static_cast<double>(worked) > kMostCpuAtRest * static_cast<double>(now - checked_at_))
+  if (reads_disk || static_cast<double>(worked) > kMaxCpuAtRest * static_cast<double>(now - checked_at_))
     active_at_ = now;
   return now >= active_at_ + kRestTime;
 }

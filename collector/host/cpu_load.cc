@@ -54,15 +54,15 @@ void CpuLoads::update(Nanos now, std::string_view stat, std::string_view interru
   }
 }
 
-std::optional<Reading> CpuLoads::oddity(int cpu, ThreadId thread) const {
+std::optional<HostSample> CpuLoads::oddity(int cpu, ThreadId thread) const {
   const auto found = cpus_.find(cpu);
   if (found == cpus_.end()) return std::nullopt;
   const Load& load = found->second.recent;
   if (load.stolen + load.in_interrupts == 0) return std::nullopt;
   const double usual = found->second.usual_rate.value_or(0) * static_cast<double>(updated_at_ - previous_at_);
-  return Reading::of(
-      previous_at_, updated_at_, thread,
-      reading::CpuLoad{cpu, load.stolen, load.in_interrupts, load.interrupts, static_cast<int64_t>(usual)});
+  return HostSample::of(previous_at_, updated_at_, thread,
+                        host_sample::CpuLoad{cpu, load.stolen, load.in_interrupts, load.interrupts,
+                                             static_cast<int64_t>(usual)});
 }
 
 std::optional<int> CpuLoads::spare(int besides, const std::set<int>& among) const {

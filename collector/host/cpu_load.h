@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 #include "collector/host/system.h"
 
 namespace coldtrace {
@@ -15,7 +15,7 @@ class CpuLoads {
   void update(Nanos now, std::string_view stat, std::string_view interrupts);
 
   // Between the last two updates, if anything stood out.
-  std::optional<Reading> oddity(int cpu, ThreadId thread) const;
+  std::optional<HostSample> oddity(int cpu, ThreadId thread) const;
   // The idlest other CPU among those, if one was mostly idle.
   std::optional<int> spare(int besides, const std::set<int>& among) const;
 

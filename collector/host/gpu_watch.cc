@@ -13,9 +13,9 @@ std::shared_ptr<Nvml> shared_nvml() {
   return nvml;
 }
 
-std::optional<reading::GpuState> recent_clocks(const Nvml& nvml, uint32_t device,
-                                               const std::string& address) {
-  static auto& answers = *new std::map<std::string, std::pair<Nanos, std::optional<reading::GpuState>>>;
+std::optional<host_sample::GpuState> recent_clocks(const Nvml& nvml, uint32_t device,
+                                                   const std::string& address) {
+  static auto& answers = *new std::map<std::string, std::pair<Nanos, std::optional<host_sample::GpuState>>>;
   if (answers.size() > 1024) answers.clear();
   auto& [read_at, state] = answers[address];
   if (monotonic_now() > read_at + 150 * kMillisecond) {
@@ -66,16 +66,16 @@ void GpuWatch::look(const Progress& progress, NewsDesk& desk) {
   if (!nvml.trouble().empty()) return desk.lack("nvml", loss + nvml.trouble());
   for (const auto& [device, address] : progress.devices) {
     if (counts_processes) processes_[device] = nvml.count_processes(address);
-    if (std::optional<reading::GpuState> state = recent_clocks(nvml, device, address)) {
+    if (std::optional<host_sample::GpuState> state = recent_clocks(nvml, device, address)) {
       state->processes = processes_[device];
       const Nanos now = monotonic_now();
-      desk.add(Reading::of(now, now, 0, *state));
+      desk.add(HostSample::of(now, now, 0, *state));
     } else {
       desk.lack("nvml", loss + "NVML does not list the GPU; check nvidia-smi");
     }
   }
   clocks_read_at_ = monotonic_now();
-  desk.add(Reading::of(start, clocks_read_at_, 0, reading::GpuQuery{}));
+  desk.add(HostSample::of(start, clocks_read_at_, 0, host_sample::GpuQuery{}));
   if (!counts_processes) return;
   asked_at_ = clocks_read_at_;
   pace_when_asked_ = pace_;

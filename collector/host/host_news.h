@@ -9,7 +9,7 @@
 namespace coldtrace {
 
 struct HostNews {
-  std::vector<Reading> readings;
+  std::vector<HostSample> host_samples;
   std::map<NameId, std::string> names;
   std::map<StackId, std::vector<NativeFrame>> stacks;  // whose sites are yet to be found
   std::map<std::string, std::string> unavailable;
@@ -18,9 +18,9 @@ struct HostNews {
 // Where the threads that watch one process leave what they have found.
 class NewsDesk {
  public:
-  void add(const Reading& reading) {
+  void add(const HostSample& host_sample) {
     const std::lock_guard lock(mutex_);
-    news_.readings.push_back(reading);
+    news_.host_samples.push_back(host_sample);
   }
 
   void lack(const std::string& source, const std::string& why) {

@@ -128,15 +128,16 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
     watch.is_gone = watch.is_gone || (is_crowded && is_idle(watch.glance));
 }
 
-void HostWatch::find_rival(Delay& delay, bool is_exact, int pid) {
-  std::optional<Task> rival = is_exact ? cpus_->rival(delay.cpu, delay.start, delay.end) : std::nullopt;
-  const bool measured = rival.has_value();
-  if (!rival && OwnTurn::explains(delay.cpu, delay.start, delay.end, delay.time))
-    rival = Task{getpid(), "coldtrace"};
-  if (!rival) return;
-  delay.needs_rival = false;
-  desk_->add(
-      Reading::of(delay.start, delay.end, delay.thread, describe_rival(*rival, pid, measured, *desk_)));
+void HostWatch::find_preemptor(Delay& delay, bool is_exact, int pid) {
+  std::optional<Task> preemptor =
+      is_exact ? cpus_->preemptor(delay.cpu, delay.start, delay.end) : std::nullopt;
+  const bool measured = preemptor.has_value();
+  if (!preemptor && OwnTurn::explains(delay.cpu, delay.start, delay.end, delay.time))
+    preemptor = Task{getpid(), "coldtrace"};
+  if (!preemptor) return;
+  delay.needs_preemptor = false;
+  desk_->add(HostSample::of(delay.start, delay.end, delay.thread,
+                            describe_preemptor(*preemptor, pid, measured, *desk_)));
 }
 
 void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress) {
@@ -148,38 +149,38 @@ void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress
   SlowPoller::Orders orders{std::move(progress)};
   for (auto& [thread, entry] : watches_) {
     entry.watch.look(entry.glance, news);
-    if (entry.is_gone) entry.watch.vouch(news.readings);
+    if (entry.is_gone) entry.watch.vouch(news.host_samples);
     if (entry.glance.last_call_at + kSecond < now) continue;
     orders.cpus[thread] = entry.watch.cpu();
     cpus_->follow(entry.watch.cpu(), now);
   }
   cpus_->drain();
-  for (const Reading& one : news.readings) {
+  for (const HostSample& one : news.host_samples) {
     const ThreadWatch& watch = watches_.at(one.thread).watch;
-    const bool is_exact = one.kind == ReadingKind::Preempted;
+    const bool is_exact = one.kind == HostSampleKind::Preempted;
     Delay delay{one.thread, watch.task(), 0, one.start, one.end};
     if (is_exact) {
-      delay.cpu = static_cast<int>(one.as<reading::Preempted>().cpu);
+      delay.cpu = static_cast<int>(one.as<host_sample::Preempted>().cpu);
       delay.time = one.end - one.start;
-    } else if (one.kind == ReadingKind::RunDelay &&
+    } else if (one.kind == HostSampleKind::RunDelay &&
                (orders.delays.empty() || orders.delays.back().thread != one.thread)) {
       delay.cpu = watch.cpu();
-      delay.time = one.as<reading::RunDelay>().delay;
+      delay.time = one.as<host_sample::RunDelay>().delay;
       delay.start = std::min(delay.start, delay.end - delay.time);
     }
     if (delay.time < kNotableDelay) continue;
-    find_rival(delay, is_exact, target_->pid());
+    find_preemptor(delay, is_exact, target_->pid());
     orders.delays.push_back(delay);
   }
-  quota_.look(monotonic_now(), !orders.delays.empty(), news.readings);
-  for (const Reading& one : news.readings) desk_->add(one);
+  quota_.look(monotonic_now(), !orders.delays.empty(), news.host_samples);
+  for (const HostSample& one : news.host_samples) desk_->add(one);
   orders.snapshots = std::move(news.snapshots);
   SlowPoller::shared().order(*slow_part_, std::move(orders));
 }
 
 HostNews HostWatch::take_news() {
   HostNews news = desk_->take();
-  for (auto& [thread, entry] : watches_) entry.watch.vouch(news.readings);
+  for (auto& [thread, entry] : watches_) entry.watch.vouch(news.host_samples);
   return news;
 }
 

@@ -40,7 +40,7 @@ class HostWatch {
   bool is_busy(ThreadId thread) const;
   void make_room(Nanos now);
   void choose_threads(const std::vector<ThreadGlance>& threads, const Target& target, Nanos now);
-  void find_rival(Delay& delay, bool is_exact, int pid);
+  void find_preemptor(Delay& delay, bool is_exact, int pid);
 
   std::optional<Target> target_;
   std::shared_ptr<NewsDesk> desk_ = std::make_shared<NewsDesk>();

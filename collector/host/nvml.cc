@@ -86,7 +86,7 @@ int64_t Nvml::count_processes(const std::string& pci_address) const {
   return has_some ? count : 0;
 }
 
-std::optional<reading::GpuState> Nvml::clocks_of(uint32_t device, const std::string& pci_address) const {
+std::optional<host_sample::GpuState> Nvml::clocks_of(uint32_t device, const std::string& pci_address) const {
   void* handle = nullptr;
   if (call("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str(), &handle) != kSuccess) return std::nullopt;
   unsigned clock = 0;
@@ -96,7 +96,7 @@ std::optional<reading::GpuState> Nvml::clocks_of(uint32_t device, const std::str
   call("nvmlDeviceGetMaxClockInfo", handle, kMultiprocessorClock, &top_clock);
   if (call("nvmlDeviceGetCurrentClocksEventReasons", handle, &reasons) == kFunctionNotFound)
     call("nvmlDeviceGetCurrentClocksThrottleReasons", handle, &reasons);
-  return reading::GpuState{device, 0, clock, top_clock, static_cast<int64_t>(reasons & UINT32_MAX)};
+  return host_sample::GpuState{device, 0, clock, top_clock, static_cast<int64_t>(reasons & UINT32_MAX)};
 }
 
 }  // namespace coldtrace

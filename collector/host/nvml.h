@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 
 namespace coldtrace {
 
@@ -22,7 +22,7 @@ class Nvml {
   // "off" if any GPU of this machine is out of persistence mode, "on" if none is, and empty if unknown.
   std::string persistence_mode() const;
   // Without its processes, which take longer to count.
-  std::optional<reading::GpuState> clocks_of(uint32_t device, const std::string& pci_address) const;
+  std::optional<host_sample::GpuState> clocks_of(uint32_t device, const std::string& pci_address) const;
   // Only their number: in a container, their pids are not ours. 0 if NVML does not list them.
   int64_t count_processes(const std::string& pci_address) const;
   // True if that GPU had nothing to do for some of the last moments.

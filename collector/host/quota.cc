@@ -26,14 +26,14 @@ Nanos from_us(std::string_view text) {
 }
 
 // With a quota of 0 if there is none.
-reading::Throttled quota_of(const std::string& folder, int version) {
+host_sample::Throttled quota_of(const std::string& folder, int version) {
   if (version == 1)
     return {0, from_us(read_text(folder + "/cpu.cfs_quota_us")),
             from_us(read_text(folder + "/cpu.cfs_period_us")), 1};
   const std::string text = read_text(folder + "/cpu.max");
   const std::vector<std::string_view> words = split(text);
-  return words.size() == 2 ? reading::Throttled{0, from_us(words[0]), from_us(words[1]), 2}
-                           : reading::Throttled{};
+  return words.size() == 2 ? host_sample::Throttled{0, from_us(words[0]), from_us(words[1]), 2}
+                           : host_sample::Throttled{};
 }
 
 Nanos throttled_time(std::string_view stat, int64_t version) {
@@ -71,7 +71,7 @@ void QuotaWatch::find_limits(bool is_first) {
   for (bool more = true; more; path.erase(std::min(path.rfind('/'), path.size()))) {
     more = path.find('/') != std::string::npos;
     const std::string folder = mount_ + path;
-    reading::Throttled quota = quota_of(folder, version_);
+    host_sample::Throttled quota = quota_of(folder, version_);
     if (quota.quota == 0) continue;
     Limit limit =
         before.contains(folder) ? std::move(before[folder]) : Limit{KernelFile(folder + "/cpu.stat")};
@@ -82,17 +82,17 @@ void QuotaWatch::find_limits(bool is_first) {
   }
 }
 
-void QuotaWatch::look(Nanos now, bool delayed, std::vector<Reading>& readings) {
+void QuotaWatch::look(Nanos now, bool delayed, std::vector<HostSample>& host_samples) {
   if (now > found_at_ + (delayed ? 200 : 10'000) * kMillisecond) {
     found_at_ = now;
     find_limits(false);
   }
   if (!delayed && now < read_at_ + 100 * kMillisecond) return;
   for (auto& [folder, limit] : limits_) {
-    reading::Throttled news = limit.last;
+    host_sample::Throttled news = limit.last;
     limit.last.time = std::max(throttled_time(limit.stat.read(), version_), news.time);
     news.time = limit.last.time - news.time;
-    if (news.time > 0) readings.push_back(Reading::of(read_at_, now, 0, news));
+    if (news.time > 0) host_samples.push_back(HostSample::of(read_at_, now, 0, news));
   }
   read_at_ = now;
 }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 #include "collector/host/system.h"
 
 namespace coldtrace {
@@ -14,14 +14,14 @@ class QuotaWatch {
   explicit QuotaWatch(std::string membership, const std::string& mounts = "/proc/self/mountinfo");
 
   // Reading a cgroup's counters costs every CPU a little, so it is rare unless a thread was `delayed`.
-  void look(Nanos now, bool delayed, std::vector<Reading>& readings);
+  void look(Nanos now, bool delayed, std::vector<HostSample>& host_samples);
   // False if the process's cgroup cannot be found.
   bool can_see() const { return can_see_; }
 
  private:
   struct Limit {
     KernelFile stat;
-    reading::Throttled last;
+    host_sample::Throttled last;
   };
 
   void find_limits(bool is_first);

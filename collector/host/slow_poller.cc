@@ -36,11 +36,11 @@ struct SlowPoller::Process {
     const bool is_steady = snapshot.trigger == SampleTrigger::CollectorSteady;
     std::vector<NativeFrame> frames = unwinder.unwind(snapshot);
     if (snapshot.is_of_long_gap && !frames.empty()) frames.push_back(kKeepWholeStack);
-    const reading::StackSample sample{
+    const host_sample::StackSample sample{
         .stack = is_steady ? desk->define_if_room(frames) : desk->define(frames),
         .trigger = static_cast<int64_t>(snapshot.trigger)};
     if (sample.stack != 0 || !is_steady)
-      desk->add(Reading::of(snapshot.time, snapshot.time, snapshot.thread, sample));
+      desk->add(HostSample::of(snapshot.time, snapshot.time, snapshot.thread, sample));
   }
 
   const Affinity& affinity_of(int task) {
@@ -65,11 +65,13 @@ struct SlowPoller::Process {
   std::atomic<bool> is_done{false};
 };
 
-reading::Rival describe_rival(const Task& rival, int victim_pid, bool measured, NewsDesk& desk) {
+host_sample::Preemptor describe_preemptor(const Task& preemptor, int victim_pid, bool measured,
+                                          NewsDesk& desk) {
   // Another collector's work, and that of another process's agent, is no less the tracer's.
-  const bool is_tracer = rival.pid == getpid() || rival.name == "coldtrace" || rival.name == "coldtrace-smp";
-  return {rival.pid, desk.define(rival.name), measured ? 1 : 0, is_tracer ? 1 : 0,
-          rival.pid == victim_pid ? 1 : 0};
+  const bool is_tracer =
+      preemptor.pid == getpid() || preemptor.name == "coldtrace" || preemptor.name == "coldtrace-smp";
+  return {preemptor.pid, desk.define(preemptor.name), measured ? 1 : 0, is_tracer ? 1 : 0,
+          preemptor.pid == victim_pid ? 1 : 0};
 }
 
 SlowPoller& SlowPoller::shared() {
@@ -95,7 +97,7 @@ void SlowPoller::order(Process& process, Orders orders) {
   append(waiting.snapshots, orders.snapshots);
   append(waiting.delays, orders.delays);
   const bool awaits_census =
-      processes_.size() <= kFewProcesses && std::ranges::any_of(orders.delays, &Delay::needs_rival);
+      processes_.size() <= kFewProcesses && std::ranges::any_of(orders.delays, &Delay::needs_preemptor);
   const bool wakes = is_resting_ && waiting.progress.last_call_at + kSecond > monotonic_now();
   if (!orders.is_last && orders.snapshots.empty() && !awaits_census && !wakes) return;
   is_urgent_ = true;
@@ -139,11 +141,11 @@ void SlowPoller::work(const std::stop_token& stop) {
 void SlowPoller::serve(Process& process, Orders orders, bool has_new_loads) {
   for (const Snapshot& snapshot : orders.snapshots) process.add_sample(snapshot);
   for (const auto& [thread, cpu] : orders.cpus) {
-    if (const std::optional<Reading> oddity = has_new_loads ? loads_.oddity(cpu, thread) : std::nullopt)
+    if (const std::optional<HostSample> oddity = has_new_loads ? loads_.oddity(cpu, thread) : std::nullopt)
       process.desk->add(*oddity);
   }
   append(process.delays, orders.delays);
-  if (std::ranges::none_of(process.delays, &Delay::needs_rival) || has_census(orders.is_last))
+  if (std::ranges::none_of(process.delays, &Delay::needs_preemptor) || has_census(orders.is_last))
     explain_delays(process);
   if (!orders.is_last) process.gpus.look(orders.progress, *process.desk);
   process.is_done = orders.is_last;
@@ -177,14 +179,14 @@ void SlowPoller::explain_delays(Process& process) {
   for (const Delay& delay : std::exchange(process.delays, {})) {
     const Process::Affinity& affinity = process.affinity_of(delay.task);
     const std::optional<int> spare = loads_.spare(delay.cpu, affinity.pinnable);
-    desk.add(Reading::of(delay.start, delay.end, delay.thread,
-                         reading::Placement{affinity.mask, spare ? 1 : 0, spare.value_or(0)}));
-    if (!delay.needs_rival) continue;
+    desk.add(HostSample::of(delay.start, delay.end, delay.thread,
+                            host_sample::Placement{affinity.mask, spare ? 1 : 0, spare.value_or(0)}));
+    if (!delay.needs_preemptor) continue;
     const bool ours = OwnTurn::explains(delay.cpu, delay.start, delay.end, delay.time);
-    if (const std::optional<Task> rival =
-            ours ? Task{getpid(), "coldtrace"} : census_.likely_rival(delay.cpu, delay.task, delay.time))
-      desk.add(Reading::of(delay.start, delay.end, delay.thread,
-                           describe_rival(*rival, process.pid, false, desk)));
+    if (const std::optional<Task> preemptor =
+            ours ? Task{getpid(), "coldtrace"} : census_.likely_preemptor(delay.cpu, delay.task, delay.time))
+      desk.add(HostSample::of(delay.start, delay.end, delay.thread,
+                              describe_preemptor(*preemptor, process.pid, false, desk)));
   }
 }
 

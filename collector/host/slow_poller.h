@@ -6,7 +6,7 @@
 
 #include "collector/host/cpu_load.h"
 #include "collector/host/gpu_watch.h"
-#include "collector/host/rivals.h"
+#include "collector/host/preemptors.h"
 
 namespace coldtrace {
 
@@ -18,7 +18,7 @@ struct Delay {
   Nanos start = 0;
   Nanos end = 0;
   Nanos time = 0;
-  bool needs_rival = true;
+  bool needs_preemptor = true;
 };
 
 // The slow part of watching processes, since the rings cannot wait for it. One thread serves all of a
@@ -65,6 +65,7 @@ class SlowPoller {
   std::jthread worker_;
 };
 
-reading::Rival describe_rival(const Task& rival, int victim_pid, bool measured, NewsDesk& desk);
+host_sample::Preemptor describe_preemptor(const Task& preemptor, int victim_pid, bool measured,
+                                          NewsDesk& desk);
 
 }  // namespace coldtrace

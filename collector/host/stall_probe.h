@@ -2,7 +2,7 @@
 // signalled. The agent samples threads that are blocked.
 #pragma once
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 #include "collector/host/perf_ring.h"
 
 namespace coldtrace {

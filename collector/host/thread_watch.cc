@@ -43,7 +43,7 @@ ThreadWatch::ThreadWatch(ThreadId thread, int task, const std::string& folder, N
       schedstat_(folder + "/schedstat"),
       stat_(folder + "/stat"),
       probe_(thread, task) {
-  std::vector<Reading> past;
+  std::vector<HostSample> past;
   read_counters(0, past);
   looked_at_ = vouched_until_ = monotonic_now();
 }
@@ -54,7 +54,7 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
     enum FaultWord { kTime, kAddress, kCpu, kPageSize, kWordsOfFault };
     constexpr uint64_t kHugePage = 2U << 20;
     if (record.header.type == PERF_RECORD_SWITCH) {
-      take_switch(record, news.readings);
+      take_switch(record, news.host_samples);
     } else if (record.header.type == PERF_RECORD_EXIT) {
       ended_at_ = record.time();
     } else if (record.header.type != PERF_RECORD_SAMPLE) {
@@ -67,10 +67,11 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
     }
   });
   if (!whole) absence_.reset();
-  if (whole != with_switches_) vouch(news.readings);
+  if (whole != with_switches_) vouch(news.host_samples);
   with_switches_ = whole;
   // A thread that has ended has no switch records either, and must not pass for one that runs.
-  if (read_counters(now, news.readings) || whole) looked_at_ = std::max(looked_at_, std::min(now, ended_at_));
+  if (read_counters(now, news.host_samples) || whole)
+    looked_at_ = std::max(looked_at_, std::min(now, ended_at_));
 
   const bool is_steady = probe_.is_steady_sample_due(glance.last_call_at, now);
   // A call that does not come back gets no stack from the agent.
@@ -80,25 +81,25 @@ void ThreadWatch::look(const ThreadGlance& glance, ThreadNews& news) {
     probe_.ask_for_sample(ring_, is_steady ? SampleTrigger::CollectorSteady : SampleTrigger::CollectorGap);
 }
 
-void ThreadWatch::vouch(std::vector<Reading>& readings) {
+void ThreadWatch::vouch(std::vector<HostSample>& host_samples) {
   if (looked_at_ == vouched_until_) return;
-  readings.push_back(Reading::of(std::exchange(vouched_until_, looked_at_), looked_at_, thread_,
-                                 reading::Watched{with_switches_ ? 1 : 0}));
+  host_samples.push_back(HostSample::of(std::exchange(vouched_until_, looked_at_), looked_at_, thread_,
+                                        host_sample::Watched{with_switches_ ? 1 : 0}));
 }
 
-void ThreadWatch::take_switch(const PerfRecord& record, std::vector<Reading>& readings) {
+void ThreadWatch::take_switch(const PerfRecord& record, std::vector<HostSample>& host_samples) {
   cpu_ = record.cpu();
   if (record.switches_out()) {
     absence_ = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0
-                   ? Reading::of(record.time(), 0, thread_, reading::Preempted{cpu_})
-                   : Reading::of(record.time(), 0, thread_, reading::Blocked{});
+                   ? HostSample::of(record.time(), 0, thread_, host_sample::Preempted{cpu_})
+                   : HostSample::of(record.time(), 0, thread_, host_sample::Blocked{});
     return;
   }
   // With no start, it was already off the CPU when the records began.
-  Reading absence =
-      std::exchange(absence_, std::nullopt).value_or(Reading::of(looked_at_, 0, thread_, reading::Blocked{}));
+  HostSample absence = std::exchange(absence_, std::nullopt)
+                           .value_or(HostSample::of(looked_at_, 0, thread_, host_sample::Blocked{}));
   absence.end = record.time();
-  if (absence.end - absence.start >= kShortestAbsence) readings.push_back(absence);
+  if (absence.end - absence.start >= kShortestAbsence) host_samples.push_back(absence);
 }
 
 // With no samples, the size of the pages shows in how fast the process grows. The last of a run of
@@ -111,7 +112,7 @@ bool ThreadWatch::look_huge(int64_t faults, int64_t pages_gained) {
   return grew || were_freed;
 }
 
-bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
+bool ThreadWatch::read_counters(Nanos now, std::vector<HostSample>& host_samples) {
   constexpr int64_t kFewestFaults = 8;
   const std::vector<std::string_view> fields = split(schedstat_.read());
   // A kernel that keeps no such counters may still show the file, with zeros.
@@ -130,15 +131,15 @@ bool ThreadWatch::read_counters(Nanos now, std::vector<Reading>& readings) {
     cpu_ = stat->cpu;
   }
   if (const Nanos delay = counters_.delay - before.delay; delay >= 2 * kShortestAbsence)
-    readings.push_back(Reading::of(looked_at_, now, thread_, reading::RunDelay{delay, cpu_}));
-  reading::Faults faults{.huge = std::exchange(huge_faults_, 0), .cost = fault_cost_};
+    host_samples.push_back(HostSample::of(looked_at_, now, thread_, host_sample::RunDelay{delay, cpu_}));
+  host_sample::Faults faults{.huge = std::exchange(huge_faults_, 0), .cost = fault_cost_};
   faults.minor = std::max<int64_t>(counters_.minor_faults - before.minor_faults, 0);
   faults.major = std::max<int64_t>(counters_.major_faults - before.major_faults, 0);
   if (!ring_ && look_huge(faults.minor, counters_.resident_pages - before.resident_pages))
     faults.huge = faults.minor;
 
   if (faults.minor >= kFewestFaults || faults.major + faults.huge > 0)
-    readings.push_back(Reading::of(looked_at_, now, thread_, faults));
+    host_samples.push_back(HostSample::of(looked_at_, now, thread_, faults));
   return true;
 }
 

@@ -12,7 +12,7 @@ struct ThreadGlance {
 };
 
 struct ThreadNews {
-  std::vector<Reading> readings;
+  std::vector<HostSample> host_samples;
   std::vector<Snapshot> snapshots;
 };
 
@@ -26,7 +26,7 @@ class ThreadWatch {
 
   void look(const ThreadGlance& glance, ThreadNews& news);
   // Says how far the readings are complete. Once for each batch is enough.
-  void vouch(std::vector<Reading>& readings);
+  void vouch(std::vector<HostSample>& host_samples);
 
   int task() const { return task_; }
   int cpu() const { return cpu_; }
@@ -44,10 +44,10 @@ class ThreadWatch {
     int64_t resident_pages = 0;
   };
 
-  void take_switch(const PerfRecord& record, std::vector<Reading>& readings);
+  void take_switch(const PerfRecord& record, std::vector<HostSample>& host_samples);
 
   // False if the thread has gone.
-  bool read_counters(Nanos now, std::vector<Reading>& readings);
+  bool read_counters(Nanos now, std::vector<HostSample>& host_samples);
   bool look_huge(int64_t faults, int64_t pages_gained);
 
   ThreadId thread_;
@@ -63,7 +63,7 @@ class ThreadWatch {
   Counters counters_;
   int64_t huge_faults_ = 0;
   bool faults_were_huge_ = false;
-  std::optional<Reading> absence_;  // that has begun
+  std::optional<HostSample> absence_;  // that has begun
   int cpu_ = 0;
   Nanos looked_at_ = 0;
   Nanos vouched_until_ = 0;

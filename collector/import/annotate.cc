@@ -135,11 +135,11 @@ class Sweep {
       if (last_call_ == nullptr || last_call_->end <= record.start) return homeless_.push_back(&record);
       record.where = last_call_->where;
     }
-    settle_overhead(record);
+    finish_overhead(record);
   }
 
   // A load outside any call stands for a call that was not recorded.
-  void settle_overhead(Record& record) {
+  void finish_overhead(Record& record) {
     const auto kind = static_cast<SpanKind>(records_.what(record).kind);
     if ((kind != SpanKind::FunctionLoad && kind != SpanKind::ModuleLoad) ||
         threads_[records_.where(record)].busy_until > record.start)
@@ -164,7 +164,7 @@ class Sweep {
       return visit_quick_ordering_call(record);
     for (Record* overhead : std::exchange(homeless_, {})) {
       overhead->where = record.where;
-      settle_overhead(*overhead);
+      finish_overhead(*overhead);
     }
     const Where& where = records_.where(record);
     Thread& thread = threads_[where];

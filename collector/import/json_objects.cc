@@ -173,8 +173,8 @@ class Flattener {
 }  // namespace
 
 Fields::Value* Fields::add(const std::string& path) {
-  constexpr size_t kMostFields = 512;
-  if (size_ == kMostFields) return nullptr;
+  constexpr size_t kMaxFields = 512;
+  if (size_ == kMaxFields) return nullptr;
   if (size_ == values_.size()) values_.emplace_back();
   values_[size_].first = path;
   return &values_[size_++].second;

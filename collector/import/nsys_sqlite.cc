@@ -49,7 +49,7 @@ class Export {
   std::string unreadable;  // tables
   std::string why;
 
-  void read_surroundings() {
+  void read_environment() {
     each("StringIds", "id, value",
          [&](Statement& row) { strings_[row.number(0)] = row.text(1).substr(0, kLongestName); });
     each("TARGET_INFO_SESSION_START_TIME", "utcEpochNs",
@@ -224,7 +224,7 @@ Records read_nsys_sqlite(const std::string& path, const Listener& listener) {
       throw NotATrace(path +
                       " is a database, but not from Nsight Systems; give one from nsys export --type sqlite");
     Export reader(database, records);
-    reader.read_surroundings();
+    reader.read_environment();
     reader.read_host();
     reader.read_nvtx();
     reader.read_device();

@@ -31,7 +31,7 @@ size_t PackedFile::read(std::span<char> buffer) {
 
 bool PackedFile::has_expanded_too_far() const {
   constexpr uint64_t kAlwaysAllowed = 16U << 20;
-  return unpacked_ > kAlwaysAllowed + kMostExpansion * size_;
+  return unpacked_ > kAlwaysAllowed + kMaxExpansion * size_;
 }
 
 bool PackedFile::is_packed() const { return zstd_ || (file_ && gzdirect(file_.get()) == 0); }

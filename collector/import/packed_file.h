@@ -12,7 +12,7 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace coldtrace::foreign {
 
-inline constexpr uint64_t kMostExpansion = 200;
+inline constexpr uint64_t kMaxExpansion = 200;
 inline constexpr const char* kExpandsTooFar =
     "unpacks to over 200 times its size, as no profile does; if it is one, unpack it first";
 

@@ -76,9 +76,9 @@ bool decode_usage(ThreadId thread, std::span<const std::byte> record, uint64_t c
   const auto given = on_host_clock(copy_of<ring::UsageRecord>(record), clock_offset);
   if (record.size() != sizeof given || given.start > given.end || given.end > kLatestTime) return false;
   const auto in_us = [](uint64_t time) { return static_cast<int64_t>(time / kMicrosecond); };
-  batch.readings.push_back(Reading::of(
+  batch.host_samples.push_back(HostSample::of(
       static_cast<Nanos>(given.start), static_cast<Nanos>(given.end), thread,
-      reading::Usage{in_us(given.absent), in_us(given.in_kernel), given.sleeps, given.preemptions}));
+      host_sample::Usage{in_us(given.absent), in_us(given.in_kernel), given.sleeps, given.preemptions}));
   return true;
 }
 
@@ -138,9 +138,9 @@ bool RecordDecoder::decode(ThreadId thread, std::span<const std::byte> record, B
       };
       const Nanos time = host_time(given.launched_at);
       if (record.size() != sizeof given) return false;
-      batch.readings.push_back(Reading::of(
+      batch.host_samples.push_back(HostSample::of(
           time, time, given.thread,
-          reading::TimedLaunch{length(given.elapsed), length(given.to_return), length(given.to_event)}));
+          host_sample::TimedLaunch{length(given.elapsed), length(given.to_return), length(given.to_event)}));
       return true;
     }
   }
@@ -155,25 +155,26 @@ bool RecordDecoder::decode_sample(std::span<const std::byte> record, Batch& batc
     return false;
   const Nanos time = host_time(given.time);
   const auto add = [&](uint64_t since, ThreadId thread, const auto& content) {
-    batch.readings.push_back(Reading::of(std::min(host_time(since), time), time, thread, content));
+    batch.host_samples.push_back(HostSample::of(std::min(host_time(since), time), time, thread, content));
   };
   const auto in_us = [](uint64_t length) { return static_cast<int64_t>(length / kMicrosecond); };
   share_stack(given.stack, batch);
   definitions_.share_name(given.target_name, batch.definitions);
   add(given.time, given.thread,
-      reading::StackSample{given.stack, static_cast<int64_t>(given.wait), static_cast<int64_t>(given.trigger),
-                           static_cast<int64_t>(given.target), given.target_name});
+      host_sample::StackSample{given.stack, static_cast<int64_t>(given.wait),
+                               static_cast<int64_t>(given.trigger), static_cast<int64_t>(given.target),
+                               given.target_name});
   if (const auto& holder = given.gil_holder; holder.thread != 0) {
     share_stack(holder.stack, batch);
-    add(given.time, given.thread, reading::GilHolder{holder.thread, holder.stack});
+    add(given.time, given.thread, host_sample::GilHolder{holder.thread, holder.stack});
   }
   if (const auto& load = given.producers; load.since != 0) {
     add(load.since, given.thread,
-        reading::ProducerLoad{static_cast<uint32_t>(load.children), in_us(load.children_time),
-                              in_us(load.threads_time)});
+        host_sample::ProducerLoad{static_cast<uint32_t>(load.children), in_us(load.children_time),
+                                  in_us(load.threads_time)});
   }
-  if (given.thread_start != 0) add(given.thread_start, given.thread, reading::NewThread{});
-  if (given.cost.since != 0) add(given.cost.since, 0, reading::SamplerCost{in_us(given.cost.time)});
+  if (given.thread_start != 0) add(given.thread_start, given.thread, host_sample::NewThread{});
+  if (given.cost.since != 0) add(given.cost.since, 0, host_sample::SamplerCost{in_us(given.cost.time)});
   return true;
 }
 
@@ -221,11 +222,11 @@ bool RecordDecoder::decode_dumped_thread(std::span<const std::byte> record, Batc
   definitions_.share_name(given.api, batch.definitions);
   definitions_.share_name(given.target_name, batch.definitions);
   const Nanos time = host_time(given.time);
-  batch.readings.push_back(
-      Reading::of(given.api != 0 ? std::min(host_time(given.since), time) : time, time, given.thread,
-                  reading::DumpedThread{given.stack, given.api, given.target_name, given.holder,
-                                        static_cast<uint8_t>(given.wait), static_cast<uint8_t>(given.target),
-                                        given.flags}));
+  batch.host_samples.push_back(
+      HostSample::of(given.api != 0 ? std::min(host_time(given.since), time) : time, time, given.thread,
+                     host_sample::DumpedThread{given.stack, given.api, given.target_name, given.holder,
+                                               static_cast<uint8_t>(given.wait),
+                                               static_cast<uint8_t>(given.target), given.flags}));
   return true;
 }
 
@@ -234,9 +235,10 @@ bool RecordDecoder::decode_thread_dump(std::span<const std::byte> record, Batch&
   if (record.size() != sizeof given || given.since > given.time || given.valid_for > kLatestTime)
     return false;
   const Nanos time = host_time(given.time);
-  batch.readings.push_back(Reading::of(
-      std::min(host_time(given.since), time), time, 0,
-      reading::ThreadDump{given.threads, static_cast<Nanos>(given.valid_for), given.children, given.flags}));
+  batch.host_samples.push_back(
+      HostSample::of(std::min(host_time(given.since), time), time, 0,
+                     host_sample::ThreadDump{given.threads, static_cast<Nanos>(given.valid_for),
+                                             given.children, given.flags}));
   return true;
 }
 

@@ -72,8 +72,9 @@ std::optional<Batch> Stretch::poll() {
   symbolizer_.collect(batch_.process, batch_.definitions);
   // While the process idles, the host's readings wait too, so that the trace does not grow.
   constexpr Nanos kLongestSilence = 10 * kSecond;
-  if (batch_.size() + batch_.readings.size() > 0 || now > host_news_at_ + kLongestSilence) take_host_news();
-  const bool has_news = batch_.size() + batch_.readings.size() > 0 || batch_.info ||
+  if (batch_.size() + batch_.host_samples.size() > 0 || now > host_news_at_ + kLongestSilence)
+    take_host_news();
+  const bool has_news = batch_.size() + batch_.host_samples.size() > 0 || batch_.info ||
                         !batch_.definitions.empty() || batch_.status != last_status_;
   return has_news ? std::optional(take_batch()) : std::nullopt;
 }
@@ -85,10 +86,10 @@ std::optional<Batch> Stretch::poll_after_end(Nanos now) {
     take_host_news();
     return take_batch();
   }
-  const bool has_all_readings = host_->finish();
+  const bool has_all_host_samples = host_->finish();
   take_host_news();
-  done_ =
-      now > ended_at_ + kSymbolTimeout || (has_all_readings && !symbolizer_.is_working_for(batch_.process));
+  done_ = now > ended_at_ + kSymbolTimeout ||
+          (has_all_host_samples && !symbolizer_.is_working_for(batch_.process));
   return done_ ? std::optional(take_batch()) : std::nullopt;
 }
 
@@ -169,7 +170,7 @@ void Stretch::read_threads() {
 void Stretch::take_host_news() {
   host_news_at_ = monotonic_now();
   HostNews news = host_->take_news();
-  batch_.readings.insert(batch_.readings.end(), news.readings.begin(), news.readings.end());
+  batch_.host_samples.insert(batch_.host_samples.end(), news.host_samples.begin(), news.host_samples.end());
   batch_.definitions.names.merge(news.names);
   for (const auto& [id, frames] : news.stacks) {
     std::vector<StackFrame> stack;

@@ -78,7 +78,7 @@ void write_steps(const Comparison& comparison, Page& page) {
   }
 }
 
-void write_surroundings(const Comparison& comparison, Page& page) {
+void write_environment(const Comparison& comparison, Page& page) {
   const std::map<std::string, std::string> words = {{"uid", "user id"},
                                                     {"jit-cache", "JIT cache"},
                                                     {"jit-cache-state", "JIT cache at the start"},
@@ -87,10 +87,10 @@ void write_surroundings(const Comparison& comparison, Page& page) {
                                                     {"gpus", "GPUs"},
                                                     {"cupti", "CUPTI"}};
   page.end_line();
-  if (comparison.surroundings.empty())
+  if (comparison.environment.empty())
     return page.line("Nothing that a trace holds of the surroundings differs.");
   page.line("Surroundings", Style::Strong);
-  for (const auto& [what, before, after] : comparison.surroundings) {
+  for (const auto& [what, before, after] : comparison.environment) {
     const auto word = words.find(what);
     const std::string nothing = what.starts_with("CUDA_") ? "unset" : "unknown";
     page.line(fmt::format("  {}: {} → {}", word != words.end() ? word->second : what,
@@ -135,7 +135,7 @@ std::string comparison_text(const Report& before, const Report& after, const Com
     page.line("Neither run has a warning.");
   }
   write_steps(comparison, page);
-  write_surroundings(comparison, page);
+  write_environment(comparison, page);
   return page.text();
 }
 

@@ -28,10 +28,10 @@ void add_evidence(Json& object, const NamedEvidence& evidence, Cause cause) {
   if (cause == Cause::Preempted) {
     if (clues.cpu) object["cpu"] = *clues.cpu;
     set_text(object, "affinity", evidence.allowed_cpus);
-    if (clues.rival && clues.rival->pid != 0) {
-      object["rival"] = {{"pid", clues.rival->pid},
-                         {"name", evidence.rival_name},
-                         {"basis", clues.rival->measured != 0 ? "measured" : "inferred"}};
+    if (clues.preemptor && clues.preemptor->pid != 0) {
+      object["rival"] = {{"pid", clues.preemptor->pid},
+                         {"name", evidence.preemptor_name},
+                         {"basis", clues.preemptor->measured != 0 ? "measured" : "inferred"}};
     }
   }
   if (cause == Cause::CpuQuota && clues.quota)

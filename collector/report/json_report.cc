@@ -317,7 +317,7 @@ Json comparison_tree(const Report& before, const Report& after, const Comparison
     if (other != nullptr && other->steps) entry["after"] = describe(*other->steps, *other);
     if (!entry.empty()) root["steps"].push_back(entry);
   }
-  for (const Comparison::Difference& difference : comparison.surroundings) {
+  for (const Comparison::Difference& difference : comparison.environment) {
     Json& entry = root["surroundings"].emplace_back(Json{{"what", difference.what}});
     set_text(entry, "before", difference.before);
     set_text(entry, "after", difference.after);

@@ -19,8 +19,8 @@ std::string preemption(const NamedEvidence& evidence) {
   const Evidence& clues = evidence.clues;
   std::string text = "thread preempted";
   if (clues.cpu) text += fmt::format(" on CPU {}", *clues.cpu);
-  if (const std::string rival = rival_of(evidence); clues.rival && !rival.empty())
-    text += (clues.rival->measured != 0 ? " by " : ", likely by ") + rival;
+  if (const std::string preemptor = preemptor_of(evidence); clues.preemptor && !preemptor.empty())
+    text += (clues.preemptor->measured != 0 ? " by " : ", likely by ") + preemptor;
   if (!evidence.allowed_cpus.empty()) text += "; its affinity is " + evidence.allowed_cpus;
   return text;
 }
@@ -33,7 +33,7 @@ std::string interruption(const Evidence& clues) {
                             format_time(clues.load->in_interrupts), format_count(clues.load->interrupts));
 }
 
-std::string whereabouts(const Finding& finding, const NamedEvidence& evidence) {
+std::string place_text(const Finding& finding, const NamedEvidence& evidence) {
   std::string text = evidence.library.empty() ? "" : " in " + evidence.library;
   if (evidence.where) text += (text.empty() ? " in " : ", from ") + place_of(*evidence.where);
   return text + (text.empty() ? " before " : ", before ") + call_name(finding);
@@ -47,7 +47,7 @@ std::string_view waiting(Wait wait) {
   return kWords[static_cast<size_t>(wait)];
 }
 
-std::string clocks(const std::optional<reading::GpuState>& gpu) {
+std::string clocks(const std::optional<host_sample::GpuState>& gpu) {
   if (!gpu) return "the GPU's clock was low";
   constexpr auto kReasons =
       std::to_array<std::pair<int64_t, std::string_view>>({{0x60, ", for heat"},
@@ -82,12 +82,13 @@ std::string unexplained(const Finding& finding, const Spike& detail) {
 
 }  // namespace
 
-std::string rival_of(const NamedEvidence& evidence) {
-  const std::optional<reading::Rival>& rival = evidence.clues.rival;
-  if (!rival || rival->pid == 0) return {};
-  if (rival->is_own != 0) return fmt::format("this process's thread \"{}\"", evidence.rival_name);
-  return evidence.rival_name.empty() ? fmt::format("pid {}", rival->pid)
-                                     : fmt::format("{} (pid {})", evidence.rival_name, rival->pid);
+std::string preemptor_of(const NamedEvidence& evidence) {
+  const std::optional<host_sample::Preemptor>& preemptor = evidence.clues.preemptor;
+  if (!preemptor || preemptor->pid == 0) return {};
+  if (preemptor->is_own != 0) return fmt::format("this process's thread \"{}\"", evidence.preemptor_name);
+  return evidence.preemptor_name.empty()
+             ? fmt::format("pid {}", preemptor->pid)
+             : fmt::format("{} (pid {})", evidence.preemptor_name, preemptor->pid);
 }
 
 std::string peer_name(const Peer& peer) {
@@ -157,7 +158,7 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
       return (clues.major_faults > 0 ? counted(clues.major_faults, "page", "pages") + " read from disk"
                                      : counted(clues.minor_faults, "page fault", "page faults")) +
              (finding.count > 1 ? " in the worst," : "") +
-             (detail.between_calls ? whereabouts(finding, found) : " inside " + call);
+             (detail.between_calls ? place_text(finding, found) : " inside " + call);
     case Cause::PythonGc:
       return "Python's garbage collector" +
              (clues.generation ? fmt::format(", up to generation {}", *clues.generation) : "");
@@ -175,9 +176,9 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
              (found.other_api.empty() ? "" : ", up to a " + found.other_api) +
              (found.other_site ? " at " + place_of(*found.other_site) : "");
     case Cause::HostBusy:
-      return "thread busy" + (leads ? whereabouts(finding, found) : " between calls");
+      return "thread busy" + (leads ? place_text(finding, found) : " between calls");
     case Cause::HostBlocked:
-      return leads ? "thread " + std::string(waiting(clues.wait)) + whereabouts(finding, found)
+      return leads ? "thread " + std::string(waiting(clues.wait)) + place_text(finding, found)
                    : "thread blocked between calls";
     case Cause::Allocation:
       return leads ? "getting or freeing memory, mostly in " + call +

@@ -17,7 +17,7 @@ std::vector<std::string> notes(const Finding& finding, const Spike& detail, cons
 std::vector<std::string> notes(const IdleWake& detail);
 
 // "logrotate (pid 377)"; empty if none is known.
-std::string rival_of(const NamedEvidence& evidence);
+std::string preemptor_of(const NamedEvidence& evidence);
 std::string peer_name(const Peer& peer);
 
 }  // namespace coldtrace

@@ -134,7 +134,7 @@ void write_closing(const Report& report, const Coverage& coverage, size_t shown,
 
 }  // namespace
 
-std::string whereabouts(const Finding& finding, const Report& report) {
+std::string place_text(const Finding& finding, const Report& report) {
   const std::string place = place_of(finding);
   const std::string who = who_has(finding, report);
   return place + (place.empty() || who.empty() ? "" : ", ") + who;
@@ -201,7 +201,7 @@ void write_finding(const std::string& lead, const Finding& finding, const Report
                    : finding.severity == Severity::Error ? "(error) "
                                                          : "") +
                   title_of(finding),
-              whereabouts(finding, report), minor ? Style::Plain : Style::Strong, page);
+              place_text(finding, report), minor ? Style::Plain : Style::Strong, page);
   for (const CauseShare& share : finding.causes) {
     if (std::holds_alternative<Misaligned>(finding.detail) || std::holds_alternative<Hang>(finding.detail)) {
       page.paragraph("     ", evidence_for(finding, share, process.info));

@@ -19,7 +19,7 @@ std::string text_report(const Report& report, const TextOptions& options);
 std::vector<std::string> caveats_of(const Report& report);
 
 // Its parts, for the other pages.
-std::string whereabouts(const Finding& finding, const Report& report);
+std::string place_text(const Finding& finding, const Report& report);
 void write_caveats(const Report& report, Page& page);
 void write_warmup_note(const Report& report, Page& page);
 void write_title(const std::string& title, const std::string& place, Page::Style style, Page& page);

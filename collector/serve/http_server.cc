@@ -22,8 +22,8 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using Request = http::request<http::empty_body>;
 
-constexpr auto kPatience = std::chrono::seconds(10);
-constexpr long kMostConnections = 128;
+constexpr auto kTimeout = std::chrono::seconds(10);
+constexpr long kMaxConnections = 128;
 
 struct HostAndPort {
   std::string host;
@@ -115,7 +115,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       : stream_(std::move(socket)), site_(std::move(site)), slow_thread_(slow_thread) {}
 
   void start() {
-    stream_.expires_after(kPatience);
+    stream_.expires_after(kTimeout);
     http::async_read(
         stream_, buffer_, request_, [self = shared_from_this()](error_code error, size_t /*bytes*/) {
           error ? self->respond({"text/plain", "Use GET, with no body.\n", 400}) : self->answer();
@@ -143,7 +143,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       response_.insert(http::field::www_authenticate, R"(Basic realm="coldtrace", charset="UTF-8")");
       response_.insert(http::field::www_authenticate, R"(Bearer realm="coldtrace")");
     }
-    stream_.expires_after(kPatience);
+    stream_.expires_after(kTimeout);
     response_.keep_alive(false);
     response_.content_length(page.body.size());
     if (request_.method() != http::verb::head) response_.body() = std::move(page.body);
@@ -180,7 +180,7 @@ class HttpServer::Acceptor {
   void accept() {
     socket_.async_accept([this](error_code error, tcp::socket connection) {
       if (!error) std::make_shared<Exchange>(std::move(connection), site_, slow_thread_)->start();
-      const bool has_room = !error && site_.use_count() <= kMostConnections;
+      const bool has_room = !error && site_.use_count() <= kMaxConnections;
       rest_.expires_after(std::chrono::milliseconds(has_room ? 0 : 200));
       rest_.async_wait([this](error_code /*error*/) { accept(); });
     });

@@ -102,7 +102,7 @@ void LiveAnalysis::count(const Batch& batch) {
       news.calls.at(static_cast<size_t>(call.kind)).add(call.duration());
   }
   service_.findings.add(program_, news);
-  recent_events_ += batch.size() + batch.readings.size();
+  recent_events_ += batch.size() + batch.host_samples.size();
   events_by_time_.emplace_back(batch.complete_until, received);
   if (batch.calls.empty()) return;
   last_call_at_ = std::min(std::ranges::max(batch.calls, {}, &Call::end).end, batch.complete_until);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr NameId kFirstNameId = 3U << 29;  // above those of the agent and of the host's readings
 constexpr size_t kMaxNames = 1024;
-constexpr size_t kMaxReadings = 16384;
+constexpr size_t kMaxHostSamples = 16384;
 constexpr int kMaxSearches = 200;
 // Even a slow network disk gives this much. A program that reads less is busy with something else.
 constexpr double kLeastBytesPerSecond = 20e6;
@@ -66,10 +66,11 @@ NameId StartSampler::define(const std::string& name) {
 void StartSampler::note_activity(StartRole role, Nanos now) {
   if (!activities_.empty() && role == last_role_ && activities_.back().end == sampled_at_) {
     activities_.back().end = now;
-  } else if (activities_.size() < kMaxReadings) {
-    activities_.push_back(Reading::of(sampled_at_, now, 0,
-                                      reading::StartActivity{static_cast<int64_t>(role.activity),
-                                                             define(role.name), role.is_uncached ? 1 : 0}));
+  } else if (activities_.size() < kMaxHostSamples) {
+    activities_.push_back(
+        HostSample::of(sampled_at_, now, 0,
+                       host_sample::StartActivity{static_cast<int64_t>(role.activity), define(role.name),
+                                                  role.is_uncached ? 1 : 0}));
     last_role_ = std::move(role);
   }
 }
@@ -84,10 +85,11 @@ void StartSampler::note_reads(const TaskStat& stat, bool may_count, Nanos now) {
   const bool is_bulk = static_cast<double>(bytes) * kSecond >
                        kLeastBytesPerSecond * static_cast<double>(now - in_kernel_since_);
   if (is_bulk && may_count && !reads_.empty() && reads_.back().end == in_kernel_since_) {
-    reads_.back() = Reading::of(reads_.back().start, now, 0,
-                                reading::FileRead{reads_.back().as<reading::FileRead>().bytes + bytes});
-  } else if (is_bulk && may_count && reads_.size() < kMaxReadings) {
-    reads_.push_back(Reading::of(in_kernel_since_, now, 0, reading::FileRead{bytes}));
+    reads_.back() =
+        HostSample::of(reads_.back().start, now, 0,
+                       host_sample::FileRead{reads_.back().as<host_sample::FileRead>().bytes + bytes});
+  } else if (is_bulk && may_count && reads_.size() < kMaxHostSamples) {
+    reads_.push_back(HostSample::of(in_kernel_since_, now, 0, host_sample::FileRead{bytes}));
   }
   if (std::exchange(user_ticks_, stat.user_ticks) != stat.user_ticks || stat.state == 'S' || is_bulk)
     in_kernel_since_ = now;
@@ -109,8 +111,8 @@ bool StartSampler::sample() {
 void StartSampler::hand_over(Batch& batch) {
   // What goes on unchanged waits, so that an idle process adds nothing to its trace.
   if (batch.size() == 0 && batch.status.state == ProcessState::Running) return;
-  for (std::vector<Reading>* readings : {&activities_, &reads_})
-    std::ranges::move(std::exchange(*readings, {}), std::back_inserter(batch.readings));
+  for (std::vector<HostSample>* host_samples : {&activities_, &reads_})
+    std::ranges::move(std::exchange(*host_samples, {}), std::back_inserter(batch.host_samples));
   batch.definitions.names.merge(new_names_);
 }
 

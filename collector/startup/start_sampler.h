@@ -40,8 +40,8 @@ class StartSampler {
   bool has_begun_script_ = false;
 
   std::optional<StartRole> last_role_;  // of the last of `activities_`
-  std::vector<Reading> activities_;
-  std::vector<Reading> reads_;
+  std::vector<HostSample> activities_;
+  std::vector<HostSample> reads_;
   int64_t bytes_read_ = 0;
   int64_t bytes_fetched_ = 0;
   int64_t user_ticks_ = 0;

@@ -48,7 +48,7 @@ const stored::Block* BlockPacker::unpack(std::string_view frame) {
   if (ZSTD_decompress(serialized_.data(), size, frame.data(), frame.size()) != size) return nullptr;
 
   const BlockWeight weight = weigh_block(serialized_);
-  if (weight.entries + weight.columns > kMostMemory) return refuse_oversized();
+  if (weight.entries + weight.columns > kMaxMemory) return refuse_oversized();
   bytes_unpacked_ += weight.entries;
   // Each field keeps the most room that it has ever needed.
   if (held_by_block_ > kLargestBlock) {

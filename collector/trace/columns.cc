@@ -66,7 +66,7 @@ void for_each_column(const stored::Spans& /*tag*/, auto code) {
   COLUMN(stack, stack, kPlain);
 }
 
-void for_each_column(const stored::Readings& /*tag*/, auto code) {
+void for_each_column(const stored::HostSamples& /*tag*/, auto code) {
   COLUMN(thread_delta, thread, kDelta);
   COLUMN(kind, kind, kPlain);
   COLUMN(value_0, values[0], kPlain);
@@ -113,7 +113,7 @@ void encode(const std::vector<Event>& events, Columns& columns) {
 template <typename Event, typename Columns>
 bool decode(const Columns& columns, std::vector<Event>& events) {
   const int count = columns.gap_size();
-  if (count > kMostEventsInColumn || columns.duration_size() != count) return false;
+  if (count > kMaxEventsInColumn || columns.duration_size() != count) return false;
   events.resize(count);
   Nanos previous_end = 0;
   for (int index = 0; index < count; ++index) {
@@ -200,8 +200,8 @@ bool has_sane_waits(const DeviceOp& op) {
          std::max(op.before_submit, op.before_start) <= kLatestTime;
 }
 
-bool is_in_range(const Reading& reading) {
-  return std::ranges::all_of(reading.values,
+bool is_in_range(const HostSample& host_sample) {
+  return std::ranges::all_of(host_sample.values,
                              [](int64_t value) { return value >= 0 && value <= kLatestTime; });
 }
 
@@ -213,7 +213,7 @@ void encode_events(const Batch& batch, stored::Block& block) {
   encode(batch.device_ops, *block.mutable_device_ops());
   encode(batch.spans, *block.mutable_spans());
   encode_texts(batch.spans, *block.mutable_spans());
-  encode(batch.readings, *block.mutable_readings());
+  encode(batch.host_samples, *block.mutable_host_samples());
 }
 
 bool decode_events(const stored::Block& block, Batch& batch) {
@@ -221,7 +221,8 @@ bool decode_events(const stored::Block& block, Batch& batch) {
          decode(block.device_ops(), batch.device_ops) && decode(block.spans(), batch.spans) &&
          decode_texts(block.spans(), batch.spans) &&
          std::ranges::all_of(batch.calls, has_known_stream_kind) &&
-         decode(block.readings(), batch.readings) && std::ranges::all_of(batch.readings, is_in_range) &&
+         decode(block.host_samples(), batch.host_samples) &&
+         std::ranges::all_of(batch.host_samples, is_in_range) &&
          std::ranges::all_of(batch.device_ops, has_sane_waits);
 }
 

@@ -3,7 +3,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMostBytes = 16U << 20;
+constexpr size_t kMaxBytes = 16U << 20;
 // A quiet service needs more than some seconds to show what is usual for it.
 constexpr size_t kFewestBytes = 64U << 10;
 
@@ -52,7 +52,7 @@ void FlightRecorder::consume(const Batch& batch) {
 
   kept_.push_back({age_, batch.complete_until, batch.status, packed(batch)});
   bytes_ += kept_.back().frame->size();
-  while (bytes_ > kMostBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ + reserve_ < age_))
+  while (bytes_ > kMaxBytes || (bytes_ > kFewestBytes && kept_.front().age + keep_ + reserve_ < age_))
     forget_oldest();
 }
 

@@ -26,10 +26,10 @@ struct BlockHeader {
 };
 
 inline constexpr uint32_t kLargestBlock = 64U << 20;  // compressed or not
-inline constexpr int kMostEventsInColumn = 1 << 20;
+inline constexpr int kMaxEventsInColumn = 1 << 20;
 // What a block may take in memory, and a file beyond kMostExpansion times its own size.
-inline constexpr uint64_t kMostMemory = 256U << 20;
-inline constexpr uint64_t kMostExpansion = 200;
+inline constexpr uint64_t kMaxMemory = 256U << 20;
+inline constexpr uint64_t kMaxExpansion = 200;
 
 static_assert(sizeof(FileHeader) == 12 && sizeof(BlockHeader) == 8);
 

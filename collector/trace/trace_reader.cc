@@ -64,7 +64,7 @@ std::optional<Batch> TraceReader::next() {
 bool TraceReader::has_expanded_too_far() const {
   constexpr uint64_t kForEachProcess = 64U << 10;  // what its analysis starts with
   return bytes_read_ + packer_.bytes_unpacked() + kForEachProcess * processes_.size() >
-         kMostMemory + kMostExpansion * position_;
+         kMaxMemory + kMaxExpansion * position_;
 }
 
 bool TraceReader::read_at(uint64_t position, void* out, size_t size) {
@@ -110,10 +110,10 @@ std::vector<std::string> TraceReader::flaws() const {
     flaws.push_back(std::to_string(damaged_bytes_) + " damaged bytes of the file were skipped");
   if (packer_.met_oversized_block())
     flaws.push_back("a block was skipped that would unpack to over " + std::to_string(kLargestBlock >> 20) +
-                    " MiB, or take " + std::to_string(kMostMemory >> 20) +
+                    " MiB, or take " + std::to_string(kMaxMemory >> 20) +
                     " MiB of memory; copy the file again");
   if (position_ < size_) {
-    flaws.push_back("the file unpacks to over " + std::to_string(kMostExpansion) +
+    flaws.push_back("the file unpacks to over " + std::to_string(kMaxExpansion) +
                     " times its size, as no recording does, and was read only to byte " +
                     std::to_string(position_) + "; copy it again");
   } else if (!saw_end_) {

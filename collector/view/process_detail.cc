@@ -56,8 +56,8 @@ void ProcessDetail::consume(const Batch& batch) {
   for (const Span& span : batch.spans) {
     if (is_drawn(span)) add({slice_of(span)});
   }
-  for (const Reading& reading : batch.readings) {
-    if (const std::optional<Slice> slice = slice_of(reading)) add({*slice});
+  for (const HostSample& host_sample : batch.host_samples) {
+    if (const std::optional<Slice> slice = slice_of(host_sample)) add({*slice});
   }
   if (batch.status.state != ProcessState::Running) pairs_ = {};
 }

@@ -88,7 +88,7 @@ Json victim_stacks(const Hang& hang) {
 
 Json exhibit_data(const Report& report, const Finding& finding, Nanos shift, size_t& spikes_left) {
   Json object = {{"process", finding.process},
-                 {"place", whereabouts(finding, report)},
+                 {"place", place_text(finding, report)},
                  {"notes", notes_on(finding, report.processes[finding.process])}};
   if (const std::string note = spread_note(finding, report); !note.empty()) object["notes"].push_back(note);
   if (const auto* hang = std::get_if<Hang>(&finding.detail)) object["victim_stacks"] = victim_stacks(*hang);

@@ -235,30 +235,30 @@ def test_program_cannot_close_the_control_socket(standin):
 
 
 @contextlib.contextmanager
-def guest_of(pid):
+def client_of(pid):
     """A connection to the agent's own socket. It ends when the agent has hung up too."""
     (name,) = set(re.findall(rf"@(coldtrace-agent-{pid}-\w+)", Path("/proc/net/unix").read_text()))
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as guest:
-        guest.settimeout(PATIENCE)
-        guest.connect("\0" + name)
-        assert guest.recv(4096)
-        yield guest
-        guest.shutdown(socket.SHUT_WR)
-        while guest.recv(4096):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
+        client.settimeout(PATIENCE)
+        client.connect("\0" + name)
+        assert client.recv(4096)
+        yield client
+        client.shutdown(socket.SHUT_WR)
+        while client.recv(4096):
             pass
 
 
-def ask(guest, *request):
-    guest.send(struct.pack("3I", *request))
-    return struct.unpack("2I", guest.recv(4096))[0]
+def ask(client, *request):
+    client.send(struct.pack("3I", *request))
+    return struct.unpack("2I", client.recv(4096))[0]
 
 
 @pytest.mark.parametrize("way, pause", [("waiting", SPARED_SECONDS), ("returning", 0)])
 def test_thread_that_sleeps_through_two_detaches(standin, way, pause):
     def attach_and_detach():
         """Returns the size of the address space in GB, of which each state of the stand-in CUPTI takes one."""
-        with guest_of(running.pid) as guest:
-            assert [ask(guest, verb, FULL, 0) for verb in (CLAIM, RAISE, LOWER)] == [DONE] * 3
+        with client_of(running.pid) as client:
+            assert [ask(client, verb, FULL, 0) for verb in (CLAIM, RAISE, LOWER)] == [DONE] * 3
         return int(Path(f"/proc/{running.pid}/statm").read_text().split()[0]) * 4096 / 2 ** 30
 
     with service({**standin, **DORMANT, "STANDIN_LATECOMER": way}, 1) as running:
@@ -276,10 +276,10 @@ def test_nonsense_on_the_agents_socket(standin, way):
     outcomes = set()
     with service({**standin, **WAYS[way][0]}) as running:
         for _ in range(30):
-            with guest_of(running.pid) as guest:
+            with client_of(running.pid) as client:
                 for _ in range(chance.randrange(12)):
-                    outcomes.add(ask(guest, *chance.choices([0, 1, 1, 2, 2, 3, 2 ** 32 - 1], k=3)))
-                guest.send(chance.randbytes(chance.choice([1, 11, 13, 5000])))
+                    outcomes.add(ask(client, *chance.choices([0, 1, 1, 2, 2, 3, 2 ** 32 - 1], k=3)))
+                client.send(chance.randbytes(chance.choice([1, 11, 13, 5000])))
         with attached(running.pid, env=standin) as attachment:
             running.run_steps(50)
     assert outcomes == {DONE, REFUSED}

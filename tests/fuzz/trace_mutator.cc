@@ -28,7 +28,7 @@ class Mutator {
         return change_some(batch.spans);
       case 6:
       case 7:
-        return change_some(batch.readings);
+        return change_some(batch.host_samples);
       default:
         return change_some(batch.calls);
     }
@@ -104,8 +104,9 @@ class Mutator {
                 op.before_submit, op.before_start);
   }
   void change_fields(Span& span) { vary_one_of(span.thread, span.subject, span.flags, span.id, span.value); }
-  void change_fields(Reading& reading) {
-    below(6) == 0 ? vary(reading.thread) : vary_time(reading.values[below(reading.values.size())]);
+  void change_fields(HostSample& host_sample) {
+    below(6) == 0 ? vary(host_sample.thread)
+                  : vary_time(host_sample.values[below(host_sample.values.size())]);
   }
 
   void change_status(Batch& batch) {
@@ -154,9 +155,9 @@ size_t mutate_trace(std::span<uint8_t> room, size_t size, unsigned seed) {
 
   const ScratchFile file;
   const size_t events = write_trace(file, batches);
-  constexpr size_t kMostEvents = 20'000;
+  constexpr size_t kMaxEvents = 20'000;
   const off_t changed = lseek(file.descriptor(), 0, SEEK_CUR);
-  if (changed > std::ssize(room) || events > kMostEvents) return 0;
+  if (changed > std::ssize(room) || events > kMaxEvents) return 0;
   return pread(file.descriptor(), room.data(), changed, 0);
 }
 

@@ -88,8 +88,8 @@ class Rank {
 
   void work(Nanos time, StackId stack) {
     const Nanos middle = on_own_clock(now_ + time / 2);
-    batch_.readings.push_back(Reading::of(
-        middle, middle, 1, reading::StackSample{stack, 0, static_cast<int64_t>(SampleTrigger::Steady)}));
+    batch_.host_samples.push_back(HostSample::of(
+        middle, middle, 1, host_sample::StackSample{stack, 0, static_cast<int64_t>(SampleTrigger::Steady)}));
     now_ += time;
   }
 

@@ -20,7 +20,7 @@ Site site_of(StackId stack, const Definitions& known) {
   return found != known.sites.end() ? found->second : Site{};
 }
 
-void dump_sample(const Reading& one, const Definitions& known) {
+void dump_sample(const HostSample& one, const Definitions& known) {
   const auto print_as = [&](const char* type, int64_t stack, json fields) {
     const Site site = site_of(static_cast<StackId>(stack), known);
     fields.update({{"type", type},
@@ -33,20 +33,20 @@ void dump_sample(const Reading& one, const Definitions& known) {
                    {"via", site.via}});
     print(fields);
   };
-  if (one.kind == ReadingKind::StackSample) {
-    const auto sample = one.as<reading::StackSample>();
+  if (one.kind == HostSampleKind::StackSample) {
+    const auto sample = one.as<host_sample::StackSample>();
     print_as("sample", sample.stack,
              {{"state", state_name(sample)},
               {"trigger", trigger_name(sample)},
               {"name", known.name(static_cast<NameId>(sample.target_name))}});
-  } else if (one.kind == ReadingKind::GilHolder) {
-    const auto holder = one.as<reading::GilHolder>();
+  } else if (one.kind == HostSampleKind::GilHolder) {
+    const auto holder = one.as<host_sample::GilHolder>();
     print_as("gil-holder", holder.stack, {{"holder", holder.thread}});
-  } else if (one.kind == ReadingKind::ProducerLoad) {
-    const auto load = one.as<reading::ProducerLoad>();
+  } else if (one.kind == HostSampleKind::ProducerLoad) {
+    const auto load = one.as<host_sample::ProducerLoad>();
     print_as("producer-load", 0, {{"children_us", load.children_us}, {"threads_us", load.threads_us}});
-  } else if (one.kind == ReadingKind::DumpedThread) {
-    const auto thread = one.as<reading::DumpedThread>();
+  } else if (one.kind == HostSampleKind::DumpedThread) {
+    const auto thread = one.as<host_sample::DumpedThread>();
     json frames = json::array();
     for (const Frame& frame : site_of(static_cast<StackId>(thread.stack), known).frames)
       frames.push_back({frame.function, frame.file, frame.line});
@@ -56,16 +56,16 @@ void dump_sample(const Reading& one, const Definitions& known) {
               {"holder", thread.holder},
               {"flags", thread.flags},
               {"frames", frames}});
-  } else if (one.kind == ReadingKind::ThreadDump) {
-    const auto dump = one.as<reading::ThreadDump>();
+  } else if (one.kind == HostSampleKind::ThreadDump) {
+    const auto dump = one.as<host_sample::ThreadDump>();
     print_as("thread-dump", 0,
              {{"threads", dump.threads}, {"flags", dump.flags}, {"valid_for", dump.valid_for}});
-  } else if (one.kind == ReadingKind::TimedLaunch) {
-    const auto timed = one.as<reading::TimedLaunch>();
+  } else if (one.kind == HostSampleKind::TimedLaunch) {
+    const auto timed = one.as<host_sample::TimedLaunch>();
     print_as("timed-launch", 0,
              {{"elapsed", timed.elapsed}, {"to_return", timed.to_return}, {"to_event", timed.to_event}});
-  } else if (one.kind == ReadingKind::SamplerCost) {
-    print_as("sampler-cost", 0, {{"time_us", one.as<reading::SamplerCost>().time_us}});
+  } else if (one.kind == HostSampleKind::SamplerCost) {
+    print_as("sampler-cost", 0, {{"time_us", one.as<host_sample::SamplerCost>().time_us}});
   }
 }
 
@@ -135,7 +135,7 @@ void dump(const Batch& batch, const Definitions& known) {
            {"line", site.line},
            {"via", site.via}});
   }
-  for (const Reading& one : batch.readings) {
+  for (const HostSample& one : batch.host_samples) {
     print({{"type", "reading"},
            {"start", one.start},
            {"ns", one.end - one.start},

@@ -32,7 +32,7 @@ struct Host {
     move_all(batch.calls);
     move_all(batch.device_ops);
     move_all(batch.spans);
-    move_all(batch.readings);
+    move_all(batch.host_samples);
     move(batch.complete_until);
     for (CallInFlight& call : batch.status.in_flight) move(call.since);
     if (!batch.info) return;

@@ -111,7 +111,8 @@ TEST_CASE("a planted sleep is one warning with its whole cost, in true steps") {
   const Program program(GENERATE(range(0U, 30U)));
   const Script script = program.script();
   const Report report = script.analyse();
-  const auto sleeps = std::ranges::count(script.events.readings, ReadingKind::Blocked, &Reading::kind);
+  const auto sleeps =
+      std::ranges::count(script.events.host_samples, HostSampleKind::Blocked, &HostSample::kind);
   CHECK(report.processes[0].steps.value().count == Approx(program.steps).margin(1));
   REQUIRE(warnings(report).size() == 1);
   const Finding finding = sleep_in(report).value();
@@ -170,11 +171,11 @@ TEST_CASE(
     };
     shift(events.calls);
     shift(events.device_ops);
-    shift(events.readings);
+    shift(events.host_samples);
   }
   SECTION("threads and streams are renumbered") {
     for (Call& call : events.calls) call.thread = 90'017;
-    for (Reading& reading : events.readings) reading.thread = 90'017;
+    for (HostSample& host_sample : events.host_samples) host_sample.thread = 90'017;
     for (DeviceOp& op : events.device_ops) op.stream = 23;
   }
   SECTION("a helper polls now and then") {

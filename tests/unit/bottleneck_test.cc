@@ -72,7 +72,7 @@ TEST_CASE("a loader is told to use workers only if the loop's own thread prepare
   const Finding finding =
       bottleneck_in(loop_of([&](Script& script) {
         const StackId stack = script.place(46, {inside, "torch/utils/data/dataloader.py"});
-        script.read(script.now + ms(2), script.now + ms(2), reading::StackSample{stack});
+        script.read(script.now + ms(2), script.now + ms(2), host_sample::StackSample{stack});
         script.pass(ms(5));
         script.step(ms(1));
       })).value();

@@ -27,14 +27,14 @@ Script loop_with(const std::function<void(Script&)>& trouble, bool with_switches
 }
 
 void tell_gpu(Script& script, int64_t processes, int64_t clock_mhz) {
-  script.read(script.now, script.now, reading::GpuState{0, processes, clock_mhz, 1980});
+  script.read(script.now, script.now, host_sample::GpuState{0, processes, clock_mhz, 1980});
 }
 
 TEST_CASE("each lost millisecond of a stall goes to one cause") {
   const Finding finding = only_warning(loop_with([](Script& script) {
     script.pass(ms(2));
-    script.be_absent(ms(6), reading::Preempted{3});
-    script.be_absent(ms(1), reading::Blocked{});
+    script.be_absent(ms(6), host_sample::Preempted{3});
+    script.be_absent(ms(1), host_sample::Blocked{});
   }));
   REQUIRE(finding.causes.size() == 3);
   const std::array<std::pair<Cause, double>, 3> expected = {
@@ -62,9 +62,10 @@ TEST_CASE("stalls whose samples show a line but no wait join like ones that are 
 TEST_CASE("major faults near a sleep explain it, unless the thread was seen waiting for something else") {
   const Wait wait = GENERATE(Wait::None, Wait::Disk, Wait::Timer, Wait::Input);
   const Finding finding = only_warning(loop_with([&](Script& script) {
-    script.read(script.now + ms(5), script.now + ms(5), reading::StackSample{0, static_cast<int64_t>(wait)});
-    script.read(script.now + ms(11), script.now + ms(16), reading::Faults{.major = 6});
-    script.be_absent(ms(13), reading::Blocked{});
+    script.read(script.now + ms(5), script.now + ms(5),
+                host_sample::StackSample{0, static_cast<int64_t>(wait)});
+    script.read(script.now + ms(11), script.now + ms(16), host_sample::Faults{.major = 6});
+    script.be_absent(ms(13), host_sample::Blocked{});
   }));
   const bool was_fault = wait == Wait::None || wait == Wait::Disk;
   CHECK(finding.leading_cause() == (was_fault ? Cause::PageFaults : Cause::HostBlocked));
@@ -75,14 +76,14 @@ TEST_CASE("page faults are placed where the thread ran, whether or not it also s
   const Finding finding = only_warning(loop_with([&](Script& script) {
     const auto seen_at = [&](uint32_t line, Wait wait) {
       script.read(script.now + ms(1), script.now + ms(1),
-                  reading::StackSample{script.place(line, {}), static_cast<int64_t>(wait)});
+                  host_sample::StackSample{script.place(line, {}), static_cast<int64_t>(wait)});
     };
     seen_at(17, Wait::None);
-    script.read(script.now, script.now + ms(12), reading::Faults{.minor = 12000, .cost = us(1)});
+    script.read(script.now, script.now + ms(12), host_sample::Faults{.minor = 12000, .cost = us(1)});
     script.pass(ms(12));
     if (sleep == 0) return;
     seen_at(18, Wait::Timer);
-    script.be_absent(sleep, reading::Blocked{});
+    script.be_absent(sleep, host_sample::Blocked{});
   }));
   CHECK(finding.leading_cause() == Cause::PageFaults);
   CHECK(spike_of(finding).evidence.where.value_or(Site{}).line == 17);
@@ -93,8 +94,8 @@ TEST_CASE("counters alone give an inferred cause, or none where they allow sever
       GENERATE(std::tuple(5, 5, 0, Cause::Preempted), std::tuple(5, 0, 1, Cause::HostBlocked),
                std::tuple(0, 0, 0, Cause::HostBusy), std::tuple(5, 0, 0, Cause::Interrupts),
                std::tuple(5, 0, 300, Cause::Unknown));
-  const reading::Usage usage{absent_ms * 1000L, 0, sleeps, delay_ms > 0 ? 1 : 0};
-  const reading::RunDelay delay{ms(delay_ms)};
+  const host_sample::Usage usage{absent_ms * 1000L, 0, sleeps, delay_ms > 0 ? 1 : 0};
+  const host_sample::RunDelay delay{ms(delay_ms)};
   const Finding finding = only_warning(loop_with(
       [&](Script& script) {
         script.read(script.now - ms(5), script.now + ms(5.01), usage);
@@ -108,10 +109,10 @@ TEST_CASE("counters alone give an inferred cause, or none where they allow sever
 
 TEST_CASE("a thread that a rival overtakes as it wakes was preempted, even if the rival comes again") {
   const Finding finding = only_warning(loop_with([](Script& script) {
-    script.read(script.now + ms(3.9), script.now + ms(9), reading::RunDelay{ms(3.95)});
-    script.be_absent(ms(4), reading::Blocked{});
+    script.read(script.now + ms(3.9), script.now + ms(9), host_sample::RunDelay{ms(3.95)});
+    script.be_absent(ms(4), host_sample::Blocked{});
     for (int step = 0; step < 100; ++step) script.step();
-    script.be_absent(ms(4), reading::Preempted{3});
+    script.be_absent(ms(4), host_sample::Preempted{3});
   }));
   REQUIRE(finding.leading_cause() == Cause::Preempted);
   CHECK(in_ms(finding.causes[0].time) == Approx(20 * 7.95).epsilon(0.01));
@@ -120,37 +121,37 @@ TEST_CASE("a thread that a rival overtakes as it wakes was preempted, even if th
 TEST_CASE("a launch that a quota holds up after a pause is no slow wake-up, even if it slept") {
   const bool slept = GENERATE(false, true);
   const Finding finding = only_warning(loop_with([&](Script& script) {
-    script.be_absent(us(300), reading::Blocked{});
+    script.be_absent(us(300), host_sample::Blocked{});
     const Call launch = script.launch("a", us(20), ms(60));
-    slept ? script.read(launch.start, launch.end, reading::Blocked{})
-          : script.read(launch.start, launch.end, reading::Preempted{3});
-    script.read(launch.start, launch.end, reading::Throttled{ms(60), ms(40), ms(100), 2});
+    slept ? script.read(launch.start, launch.end, host_sample::Blocked{})
+          : script.read(launch.start, launch.end, host_sample::Preempted{3});
+    script.read(launch.start, launch.end, host_sample::Throttled{ms(60), ms(40), ms(100), 2});
   }));
   CHECK(finding.leading_cause() == Cause::CpuQuota);
 }
 
 TEST_CASE("a thread that nobody watched is not taken to have been running") {
   Script script = loop_with([](Script& loop) { loop.pass(ms(5)); });
-  script.events.readings.clear();
+  script.events.host_samples.clear();
   CHECK(only_warning(script).leading_cause() == Cause::Unknown);
 }
 
 TEST_CASE("stolen time and a storm of interrupts are not the thread's own work") {
   const bool stolen = GENERATE(true, false);
   const Script script = loop_with([&](Script& loop) {
-    loop.read(loop.now - ms(5), loop.now + ms(5.01), reading::Usage{stolen ? 5000 : 0});
-    if (!stolen) loop.read(loop.now, loop.now + ms(5), reading::CpuLoad{0, 0, ms(30), 50'000, 100});
+    loop.read(loop.now - ms(5), loop.now + ms(5.01), host_sample::Usage{stolen ? 5000 : 0});
+    if (!stolen) loop.read(loop.now, loop.now + ms(5), host_sample::CpuLoad{0, 0, ms(30), 50'000, 100});
     loop.pass(ms(5));
   });
   CHECK(only_warning(script).leading_cause() == Cause::Interrupts);
 }
 
 TEST_CASE("being preempted by the collector is the tracer's cost") {
-  const Report report =
-      loop_with([](Script& script) {
-        script.read(script.now, script.now + ms(5), reading::Rival{.pid = 7, .measured = 1, .is_tracer = 1});
-        script.be_absent(ms(5), reading::Preempted{});
-      }).analyse();
+  const Report report = loop_with([](Script& script) {
+                          script.read(script.now, script.now + ms(5),
+                                      host_sample::Preemptor{.pid = 7, .measured = 1, .is_tracer = 1});
+                          script.be_absent(ms(5), host_sample::Preempted{});
+                        }).analyse();
   CHECK(warnings(report).empty());
   CHECK(report.findings.at(0).causes[0].cause == Cause::Tracer);
 }
@@ -159,7 +160,7 @@ TEST_CASE("a slow call during a question to NVML is the tracer's cost") {
   const bool asked = GENERATE(true, false);
   Script script;
   for (int step = 1; step <= 3000; ++step) {
-    if (step % 300 == 0 && asked) script.read(script.now, script.now + ms(3), reading::GpuQuery{});
+    if (step % 300 == 0 && asked) script.read(script.now, script.now + ms(3), host_sample::GpuQuery{});
     script.launch("a", us(2), step % 300 == 0 ? ms(3) : us(5));
     script.sync();
   }
@@ -174,7 +175,7 @@ TEST_CASE("trains with different causes, places or periods are separate findings
     script.launch("a", us(2));
     script.pass(us(10));
     if (script.now >= next) {
-      script.be_absent(ms(3), reading::Preempted{});
+      script.be_absent(ms(3), host_sample::Preempted{});
       next += ms(70);
     }
     if (step % 1500 == 0) {
@@ -213,7 +214,7 @@ TEST_CASE("a thread that spins while the GPU is late is not busy") {
 TEST_CASE("a gap that few steps have is all excess, though it is always equally long") {
   const Finding finding = only_warning(loop_with([](Script& script) {
     script.copy(us(2));
-    script.be_absent(ms(5), reading::Blocked{});
+    script.be_absent(ms(5), host_sample::Blocked{});
   }));
   CHECK(finding.leading_cause() == Cause::HostBlocked);
   CHECK(finding.count == 20);
@@ -245,7 +246,7 @@ TEST_CASE("S11: one rank pauses, and the others wait for it in their collectives
       const Nanos pause = step == 200 || step == 450 || step == 830 ? ms(40) : 0;
       script.launch("matmul", us(3));
       script.pass(us(10));
-      if (rank == 1) script.be_absent(pause, reading::Blocked{});
+      if (rank == 1) script.be_absent(pause, host_sample::Blocked{});
       script.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", us(100) + (rank == 1 ? 0 : pause)).scalars =
           step;
       script.sync();
@@ -273,7 +274,7 @@ TEST_CASE("the seconds kept around a finding are no rank of their own") {
     script.events.info = ProcessInfo{.pid = 100 + id % 2};
     if (id == 2) script.events.info->facts["saved-for"] = "a spike";
     for (int step = 1; step <= 1000; ++step) {
-      if (step == 500 && id != 2) script.be_absent(ms(40), reading::Blocked{});
+      if (step == 500 && id != 2) script.be_absent(ms(40), host_sample::Blocked{});
       script.step(us(20));
     }
     script.watch();
@@ -374,7 +375,7 @@ TEST_CASE("a DataLoader that forks its workers is a wait for input, though the t
   const StackId forking = script.place(14, {"multiprocessing/process.py", "torch/utils/data/dataloader.py"});
   for (int step = 1; step <= 400; ++step) {
     if (step % 100 == 0) {
-      script.read(script.now + ms(40), script.now + ms(40), reading::StackSample{forking});
+      script.read(script.now + ms(40), script.now + ms(40), host_sample::StackSample{forking});
       script.now += ms(80);
     }
     script.step(ms(10));
@@ -393,8 +394,8 @@ TEST_CASE("delays that a slow collector read all at once are not blamed on one s
   for (int step = 1; step <= 20000; ++step) {
     script.step();
     if (step % 2000 != 0) continue;
-    script.read(script.now + ms(25), script.now + read_until, reading::RunDelay{ms(18), 3});
-    script.be_absent(ms(30), reading::Blocked{});
+    script.read(script.now + ms(25), script.now + read_until, host_sample::RunDelay{ms(18), 3});
+    script.be_absent(ms(30), host_sample::Blocked{});
   }
   script.step();
   script.watch();
@@ -408,12 +409,12 @@ TEST_CASE("a brief preemption of another thread does not explain a long sleep") 
     script.launch("a", us(2));
     script.pass(us(10));
     const Nanos asleep_since = script.now;
-    if (step == 2000) script.be_absent(ms(500), reading::Blocked{});
+    if (step == 2000) script.be_absent(ms(500), host_sample::Blocked{});
     script.sync();
     const Nanos woken_at = script.now;
     script.thread = 2;
     if (step == 2000) script.now = asleep_since + ms(100);
-    if (step == 2000) script.read(script.now, script.now + ms(3), reading::Preempted{3});
+    if (step == 2000) script.read(script.now, script.now + ms(3), host_sample::Preempted{3});
     script.call("cudaMemGetInfo", CallKind::Query, step == 2000 ? ms(3) : us(2));
     script.now = std::max(script.now, woken_at);
   }
@@ -444,9 +445,9 @@ TEST_CASE("a deadline lists each late step once, with its cause, and not the pau
   for (int step = 1; step <= 2000; ++step) {
     script.launch("a", step == 77 ? ms(2) : us(2)).shape.grid[0] = step == 77 ? 1000 : 1;
     script.pass(us(10));
-    if (step == 1234) script.be_absent(ms(3), reading::Preempted{});
+    if (step == 1234) script.be_absent(ms(3), host_sample::Preempted{});
     script.sync();
-    script.be_absent(step % 200 == 0 ? ms(20) : ms(1), reading::Blocked{});
+    script.be_absent(step % 200 == 0 ? ms(20) : ms(1), host_sample::Blocked{});
   }
   script.launch("a", us(2));
   script.sync();

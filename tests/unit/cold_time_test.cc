@@ -333,7 +333,7 @@ TEST_CASE("the backward pass's thread has no stall of its own while the program 
       script.pass(us(500));
     }
     script.thread = 2;
-    script.read(since, script.now, reading::Blocked{});
+    script.read(since, script.now, host_sample::Blocked{});
     for (const char* kernel : {"b", "c"}) script.launch(kernel, us(5)).stack = step == 0 ? framework : 0;
   }
   script.watch();

@@ -125,7 +125,7 @@ TEST_CASE("the user, the JIT cache, the loading mode and persistence are compare
                                           {"persistence", "off"},
                                           {"host", "a"}}}}}};
   std::vector<std::string> found;
-  for (const auto& [what, was, is] : compare(before, after).surroundings)
+  for (const auto& [what, was, is] : compare(before, after).environment)
     found.push_back((what + "=").append(is));
   CHECK(found == std::vector<std::string>{"jit-cache-state=unwritable", "module-loading=eager",
                                           "persistence=off", "uid=33"});

@@ -7,7 +7,7 @@ namespace {
 
 // With a sample, which shows thread 9 holding it.
 void wait_for_gil(Script& script, Nanos time) {
-  script.read(script.now + time / 2, script.now + time / 2, reading::GilHolder{9, script.place(23, {})});
+  script.read(script.now + time / 2, script.now + time / 2, host_sample::GilHolder{9, script.place(23, {})});
   script.wait_for(time, Wait::Signal, WaitTarget::Gil);
 }
 
@@ -16,7 +16,7 @@ TEST_CASE("a brief wait for the GIL takes over neither the idle time beside it n
   for (int step = 1; step <= 600; ++step) {
     if (step % 100 == 0) wait_for_gil(script, us(100));
     script.pass(us(5));
-    step <= 4 ? script.await_request(ms(20)) : script.be_absent(ms(20), reading::Blocked{});
+    step <= 4 ? script.await_request(ms(20)) : script.be_absent(ms(20), host_sample::Blocked{});
     script.step(ms(1));
   }
   script.watch();
@@ -29,7 +29,7 @@ TEST_CASE("a short wait with no sample, some steps after one for the GIL, is the
   Script script;
   for (int step = 1; step <= 3020; ++step) {
     if (step % 300 == 0) wait_for_gil(script, ms(25));
-    if (step % 300 == 7 && step > 300) script.be_absent(ms(2), reading::Blocked{});
+    if (step % 300 == 7 && step > 300) script.be_absent(ms(2), host_sample::Blocked{});
     script.step(ms(1));
   }
   script.watch();
@@ -44,7 +44,7 @@ TEST_CASE("a wait that was too long to escape the sampler is not taken for the G
     script.launch("a", us(2));
     script.pass(us(10));
     if (step % 100 == 0) wait_for_gil(script, ms(400));
-    if (step == 298) script.be_absent(ms(300), reading::Blocked{});
+    if (step == 298) script.be_absent(ms(300), host_sample::Blocked{});
     script.sync();
     script.step(ms(10));
   }

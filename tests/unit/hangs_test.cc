@@ -21,9 +21,10 @@ std::vector<Finding> hangs_until_kill(const Script& script, Nanos later,
 }
 
 void begin_wait(Script& script, Wait wait, WaitTarget target, StackId stack) {
-  script.read(script.now + ms(10), script.now + ms(10),
-              reading::StackSample{stack, static_cast<int64_t>(wait),
-                                   static_cast<int64_t>(SampleTrigger::Gap), static_cast<int64_t>(target)});
+  script.read(
+      script.now + ms(10), script.now + ms(10),
+      host_sample::StackSample{stack, static_cast<int64_t>(wait), static_cast<int64_t>(SampleTrigger::Gap),
+                               static_cast<int64_t>(target)});
 }
 
 TEST_CASE("a hang takes 2 s, and ten times the usual step") {

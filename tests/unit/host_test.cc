@@ -40,14 +40,14 @@ TEST_CASE("a quota on a cgroup above the process's is found in either version") 
   throttle(700);
 
   QuotaWatch watch(root / "membership", root / "mounts");
-  std::vector<Reading> readings;
-  watch.look(monotonic_now(), true, readings);
+  std::vector<HostSample> host_samples;
+  watch.look(monotonic_now(), true, host_samples);
   throttle(745);
-  watch.look(monotonic_now() + kSecond, true, readings);
+  watch.look(monotonic_now() + kSecond, true, host_samples);
   fs::remove_all(root);
   CHECK(watch.can_see());
-  REQUIRE(readings.size() == 1);
-  CHECK(readings[0].values ==
+  REQUIRE(host_samples.size() == 1);
+  CHECK(host_samples[0].values ==
         std::array<int64_t, 5>{45 * kMillisecond, 50 * kMillisecond, 100 * kMillisecond, version});
 }
 
@@ -61,7 +61,7 @@ TEST_CASE("a CPU's stolen time and interrupts are told apart from its neighbour'
   update(2 * kSecond, "1 0 1 0 0 0 0 0", "100");
   update(3 * kSecond, "1 0 1 0 0 2 3 4", "9100");
   CHECK_FALSE(loads.oddity(0, 1));
-  const auto load = loads.oddity(1, 1).value().as<reading::CpuLoad>();
+  const auto load = loads.oddity(1, 1).value().as<host_sample::CpuLoad>();
   CHECK(load.stolen == 40 * kMillisecond);
   CHECK(load.in_interrupts == 50 * kMillisecond);
   CHECK(load.interrupts == 9000);
@@ -105,8 +105,8 @@ TEST_CASE("a thread is watched no longer than it lives") {
   const Nanos gone_at = monotonic_now();
   ThreadNews news;
   watch.look({}, news);
-  watch.vouch(news.readings);
-  CHECK(std::ranges::none_of(news.readings, [&](const Reading& one) { return one.end > gone_at; }));
+  watch.vouch(news.host_samples);
+  CHECK(std::ranges::none_of(news.host_samples, [&](const HostSample& one) { return one.end > gone_at; }));
 }
 
 TEST_CASE("a task's name may hold what looks like the end of it") {

@@ -24,10 +24,10 @@ Script server_with(const std::function<void(Script&, int request, bool is_before
 
 void start_slowly(Script& script, Nanos time, Wait wait, WaitTarget target) {
   const Nanos sampled = script.now + time / 2;
-  script.read(script.now, sampled, reading::NewThread{});
+  script.read(script.now, sampled, host_sample::NewThread{});
   script.read(sampled, sampled,
-              reading::StackSample{script.place(13, {}), static_cast<int64_t>(wait), 0,
-                                   static_cast<int64_t>(target)});
+              host_sample::StackSample{script.place(13, {}), static_cast<int64_t>(wait), 0,
+                                       static_cast<int64_t>(target)});
   script.pass(time);
 }
 
@@ -50,8 +50,8 @@ TEST_CASE("a new thread's wait for its client, and work so short that few sample
 
 TEST_CASE("a sample of a thread that is about to end says nothing of the wait for the next request") {
   const Script script = server_with([](Script& script, int request, bool is_before) {
-    const reading::StackSample answering{.wait = static_cast<int64_t>(Wait::Output),
-                                         .target = static_cast<int64_t>(WaitTarget::Socket)};
+    const host_sample::StackSample answering{.wait = static_cast<int64_t>(Wait::Output),
+                                             .target = static_cast<int64_t>(WaitTarget::Socket)};
     if (!is_before && request % 20 == 0) script.read(script.now + us(100), script.now + us(100), answering);
   });
   const Report report = script.analyse();

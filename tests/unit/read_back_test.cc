@@ -37,8 +37,8 @@ TEST_CASE("a checkpoint is one pause, with the write that follows it but not a s
     if (step % 100 != 0) continue;
     saving += save(script);
     script.read(script.now + ms(1), script.now + ms(1),
-                reading::StackSample{.wait = static_cast<int64_t>(wait)});
-    script.be_absent(ms(30), reading::Blocked{});
+                host_sample::StackSample{.wait = static_cast<int64_t>(wait)});
+    script.be_absent(ms(30), host_sample::Blocked{});
   }
   script.watch();
   const std::vector<Finding> found = warnings(script.analyse());

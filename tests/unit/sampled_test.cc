@@ -17,7 +17,7 @@ struct SampledScript : Script {
     made.stream = stream;
     if (!is_sampling || (!must_be_timed && make_key(events.calls.size()) % 8 != 0)) return;
     made.flags |= Call::kTimed;
-    read(made.start, made.start, reading::TimedLaunch{time + policy::kEventPairError, 0, us(1)});
+    read(made.start, made.start, host_sample::TimedLaunch{time + policy::kEventPairError, 0, us(1)});
   }
   StepSummary steps() const { return analyse().processes.at(0).steps.value(); }
 };

@@ -70,9 +70,10 @@ class Script {
 
   template <typename Content>
   void read(Nanos start, Nanos end, const Content& content) {
-    const bool of_thread = Content::kKind != ReadingKind::Throttled &&
-                           Content::kKind != ReadingKind::GpuQuery && Content::kKind != ReadingKind::GpuState;
-    events.readings.push_back(Reading::of(start, end, of_thread ? thread : 0, content));
+    const bool of_thread = Content::kKind != HostSampleKind::Throttled &&
+                           Content::kKind != HostSampleKind::GpuQuery &&
+                           Content::kKind != HostSampleKind::GpuState;
+    events.host_samples.push_back(HostSample::of(start, end, of_thread ? thread : 0, content));
   }
 
   // The thread is off its CPU for that long, as switch records would show it.
@@ -85,16 +86,16 @@ class Script {
   // The same, blocked, with a sample of what it waits for.
   void wait_for(Nanos time, Wait wait, WaitTarget target, StackId stack = 0) {
     read(now + time / 2, now + time / 2,
-         reading::StackSample{stack, static_cast<int64_t>(wait), static_cast<int64_t>(SampleTrigger::Gap),
-                              static_cast<int64_t>(target)});
-    be_absent(time, reading::Blocked{});
+         host_sample::StackSample{stack, static_cast<int64_t>(wait), static_cast<int64_t>(SampleTrigger::Gap),
+                                  static_cast<int64_t>(target)});
+    be_absent(time, host_sample::Blocked{});
   }
   void sleep(Nanos time, StackId stack = 0) { wait_for(time, Wait::Timer, WaitTarget::Timer, stack); }
   void await_request(Nanos time) { wait_for(time, Wait::Input, WaitTarget::Socket); }
 
   // Call at the end: the thread has been watched all along.
   void watch(bool with_switches = true) {
-    read(kSecond, now + kSecond, reading::Watched{with_switches ? 1 : 0});
+    read(kSecond, now + kSecond, host_sample::Watched{with_switches ? 1 : 0});
   }
 
   // Later work runs beside the earlier, and not behind it.
@@ -141,7 +142,7 @@ class Script {
     for (const Call& made : events.calls) batches[made.end / block].calls.push_back(made);
     for (const DeviceOp& op : events.device_ops) batches[(op.end + lag) / block].device_ops.push_back(op);
     for (const Span& made : events.spans) batches[(made.end + lag) / block].spans.push_back(made);
-    for (const Reading& one : events.readings) batches[one.start / block].readings.push_back(one);
+    for (const HostSample& one : events.host_samples) batches[one.start / block].host_samples.push_back(one);
     for (auto& [slot, batch] : batches) {
       batch.process = events.process;
       if (slot == batches.begin()->first) batch.definitions = events.definitions;

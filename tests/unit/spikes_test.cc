@@ -256,12 +256,12 @@ TEST_CASE("of a flush and a long call that began together, the one that ran held
     if (step == 10000) {
       script.thread = caller;
       const Call pin = script.call("cudaMallocHost", CallKind::Alloc, ms(30));
-      if (!call_runs) script.read(pin.start, pin.end, reading::Blocked{});
+      if (!call_runs) script.read(pin.start, pin.end, host_sample::Blocked{});
       script.span(SpanKind::TracerFlush, pin.start + us(27), pin.end + us(70), 0);
       script.thread = 1;
       if (on_other_thread) {
         script.now = pin.start + us(23);
-        script.read(script.now, pin.end, reading::Blocked{});
+        script.read(script.now, pin.end, host_sample::Blocked{});
         script.launch("a", us(20), ms(30));
       }
     }

@@ -258,7 +258,7 @@ TEST_CASE("with no steps, a stall is still found") {
   for (int kernel = 0; kernel < 20; ++kernel) {
     script.launch("stage" + std::to_string(kernel), us(2));
     script.pass(us(10));
-    if (kernel == 12) script.be_absent(ms(40), reading::Preempted{});
+    if (kernel == 12) script.be_absent(ms(40), host_sample::Preempted{});
   }
   script.sync();
   script.watch();

@@ -29,8 +29,8 @@ class Randomness {
       batch.device_ops.push_back({start, end, number<uint32_t>(), kind<DeviceOpKind>(), number<NameId>(),
                                   number<uint32_t>(), number<uint32_t>(), number<uint64_t>(),
                                   engine_() % 2 == 0, number<uint32_t>()});
-      batch.readings.push_back(
-          {start, end, number<ThreadId>(), kind<ReadingKind>(), {time(), time(), time(), time(), time()}});
+      batch.host_samples.push_back(
+          {start, end, number<ThreadId>(), kind<HostSampleKind>(), {time(), time(), time(), time(), time()}});
       batch.spans.push_back({start, end, number<ThreadId>(), kind<SpanKind>(), number<uint32_t>(),
                              number<uint8_t>(), number<uint64_t>(), number<uint64_t>(), text()});
     }

@@ -99,9 +99,9 @@ StackId Attributor::tuner_around(const Call& call, ThreadTimeline& thread) const
   if (call.start - std::exchange(thread.last_timing_at, call.start) < policy::kMinInitWait) return 0;
   StackId before = 0;
   StackId after = 0;
-  process_.host.each<reading::StackSample>(
+  process_.host.each<host_sample::StackSample>(
       call.thread, {call.start - 2 * policy::kSamplingInterval, call.end + 2 * policy::kSamplingInterval},
-      [&](const Reading& one, reading::StackSample sample) {
+      [&](const HostSample& one, host_sample::StackSample sample) {
         const auto stack = static_cast<StackId>(sample.stack);
         if (!has_place(process_.definitions.find_site(stack))) return;
         if (one.end <= call.start) before = stack;

@@ -116,8 +116,8 @@ ThreadId HostCauses::thread_at_work(Interval gap, ThreadId before, ThreadId afte
   const auto work_of = [&](ThreadId thread) {
     const ThreadTime time = process_.host.time_of(thread, gap);
     int work = policy::is_most(time.running + time.preempted + time.stolen, gap.length()) ? 1 : 0;
-    process_.host.each<reading::StackSample>(
-        thread, gap, [&](const Reading& /*one*/, reading::StackSample sample) {
+    process_.host.each<host_sample::StackSample>(
+        thread, gap, [&](const HostSample& /*one*/, host_sample::StackSample sample) {
           const auto is_for = [&](WaitTarget target) {
             return sample.target == static_cast<int64_t>(target);
           };

@@ -6,10 +6,10 @@
 namespace coldtrace {
 
 std::vector<StackSample> samples_in(const AttributionInput& input) {
-  std::vector<std::pair<Nanos, reading::StackSample>> taken;
-  input.host.each<reading::StackSample>(
+  std::vector<std::pair<Nanos, host_sample::StackSample>> taken;
+  input.host.each<host_sample::StackSample>(
       input.thread, input.tail,
-      [&](const Reading& one, reading::StackSample content) { taken.emplace_back(one.end, content); });
+      [&](const HostSample& one, host_sample::StackSample content) { taken.emplace_back(one.end, content); });
   // Spans hold a Python stack and whether the thread slept, which is all that some traces have of a long gap.
   for (const Span& span : input.spans) {
     if (!span.has_stack() || span.thread != input.thread || span.end <= input.tail.start ||
@@ -62,8 +62,8 @@ void note_running_place(AttributionInput& input) {
 
 PeerSamples count_peer_samples(const AttributionInput& input) {
   PeerSamples counts;
-  input.host.each<reading::StackSample>(
-      input.thread, input.tail, [&](const Reading& one, reading::StackSample sample) {
+  input.host.each<host_sample::StackSample>(
+      input.thread, input.tail, [&](const HostSample& one, host_sample::StackSample sample) {
         if (sample.stack == 0 || (sample.wait == 0 && is_agent_event(one))) return;
         PeerSamples::Count& count = sample.wait != 0 ? counts.blocked : counts.running;
         ++count.all;

@@ -8,7 +8,7 @@ namespace coldtrace {
 struct StackSample {
   Nanos time = 0;
   Nanos stands_for = 0;  // this much of the gap
-  reading::StackSample content;
+  host_sample::StackSample content;
 
   bool is_blocked() const { return content.wait != 0; }
   bool waits_for_gil() const { return content.target == static_cast<int64_t>(WaitTarget::Gil); }

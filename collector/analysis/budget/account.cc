@@ -15,7 +15,7 @@ constexpr size_t kMaxOperations = 524288;  // in all lanes
 // reason to sleep, or to lose its CPU, and a launch that is not its first has none to be slow.
 bool is_stall_at_any_time(const Stall& stall) {
   if (stall.cause == Cause::Tracer || stall.cause == Cause::PythonGc || stall.position == 0) return false;
-  return strikes_anywhere(stall.cause) ||
+  return occurs_anywhere(stall.cause) ||
          (stall.place.is_gap ? stall.cause == Cause::HostBlocked && stall.evidence.wait == Wait::Timer
                              : stall.kind == CallKind::Launch || stall.kind == CallKind::Sync);
 }

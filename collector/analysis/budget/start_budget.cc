@@ -168,7 +168,7 @@ Startup start_budget(const StartLog& log, const std::vector<StartClaim>& of_stal
   const Interval seen{was_watched ? startup.start : process.first_at,
                       std::min(log.rare().full_since, log.routine().full_since)};
   StartTotals totals(startup);
-  IntervalSet reading;
+  IntervalSet host_sample;
   StartSweep sweep(claims);
   sweep.run(startup, [&](Interval piece, const NamedClaim* claim) {
     if (claim == nullptr) {
@@ -180,10 +180,10 @@ Startup start_budget(const StartLog& log, const std::vector<StartClaim>& of_stal
       return;
     }
     totals.add(*claim, sweep.open(Jit), piece);
-    if (claim->part == StartPart::Read) reading.add({piece});
+    if (claim->part == StartPart::Read) host_sample.add({piece});
   });
   for (const NamedClaim& claim : claims) {
-    if (claim.source != FileRead || reading.covered(claim.interval) > 0)
+    if (claim.source != FileRead || host_sample.covered(claim.interval) > 0)
       totals.add_bytes(claim.part, claim.bytes);
   }
   Startup budget = totals.finish();

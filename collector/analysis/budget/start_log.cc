@@ -128,18 +128,18 @@ void StartLog::observe(const Span& span) {
     keep_claim({.interval = interval, .source = ClaimSource::AgentSample, .stack = span.subject}, rare_);
 }
 
-bool StartLog::take(const Reading& reading) {
-  const Interval interval{reading.start, reading.end};
-  if (reading.kind == ReadingKind::FileRead) {
+bool StartLog::take(const HostSample& host_sample) {
+  const Interval interval{host_sample.start, host_sample.end};
+  if (host_sample.kind == HostSampleKind::FileRead) {
     keep_claim({.interval = interval,
                 .source = ClaimSource::FileRead,
                 .part = StartPart::Read,
-                .bytes = static_cast<uint64_t>(reading.as<reading::FileRead>().bytes)},
+                .bytes = static_cast<uint64_t>(host_sample.as<host_sample::FileRead>().bytes)},
                rare_);
     return true;
   }
-  if (reading.kind != ReadingKind::StartActivity) return false;
-  const auto seen = reading.as<reading::StartActivity>();
+  if (host_sample.kind != HostSampleKind::StartActivity) return false;
+  const auto seen = host_sample.as<host_sample::StartActivity>();
   const auto activity = seen.activity <= static_cast<int64_t>(Activity::Last)
                             ? static_cast<Activity>(seen.activity)
                             : Activity::Working;

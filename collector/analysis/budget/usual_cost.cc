@@ -167,7 +167,7 @@ void split_outside_loops(Unit& stretch) {
     const bool is_odd = segment.place.is_gap ? segment.pause == Pause::Sleep
                                              : segment.kind == CallKind::Launch && !segment.on_device;
     for (Segment::Share& share : segment.shares) {
-      const bool by_nature = strikes_anywhere(share.cause) || share.cause == Cause::OtherThread ||
+      const bool by_nature = occurs_anywhere(share.cause) || share.cause == Cause::OtherThread ||
                              share.cause == Cause::QueueFull;
       share.excess = is_outlier || is_odd || by_nature ? share.time : 0;
     }

@@ -60,7 +60,7 @@ std::optional<Finding> judge(const Curve& curve, bool on_device, const GpuRecord
     finding.first_at = std::min(finding.first_at, bucket.first_at);
     for (const Waking& sample : bucket.samples) {
       if (definitions.site(sample.place.stack)) place = sample.place;
-      const std::optional<reading::GpuState> state =
+      const std::optional<host_sample::GpuState> state =
           on_device ? gpus.slowed({sample.at - sample.pause, sample.at}) : std::nullopt;
       if (state) detail.gpu = state;
       slowed_clocks += state ? 1 : 0;

@@ -96,7 +96,7 @@ void search_both_ways(const std::vector<Stall>& stalls, const std::vector<Burst>
   }
   attempt(bursts, times,
           {static_cast<double>(sample.typical), fewest_beats, dead_time / static_cast<double>(bursts.size()),
-           !strikes_anywhere(sample.cause) || traits_of(sample.cause).has(CauseTraits::kOwnLine)});
+           !occurs_anywhere(sample.cause) || traits_of(sample.cause).has(CauseTraits::kOwnLine)});
   attempt(in_steps, steps, {1, fewest_beats, dead_steps / static_cast<double>(bursts.size())});
 }
 

@@ -85,7 +85,7 @@ void adopt_unsampled(Troubles& troubles) {
             stall.lost() < one.typical)
           return 0.0;
         if (one.cause == Cause::PythonGil && stall.lost() >= policy::kSamplingInterval) return HUGE_VAL;
-        const bool same_place = one.positions.contains(stall.position) || strikes_anywhere(one.cause);
+        const bool same_place = one.positions.contains(stall.position) || occurs_anywhere(one.cause);
         return same_place || cause != Cause::Unknown ? std::abs(std::log2(ratio(stall.lost(), one.typical))) /
                                                            (same_place ? 1 : policy::kRegularShare)
                                                      : HUGE_VAL;
@@ -177,8 +177,8 @@ void join_gil_contention(Troubles& troubles) {
   for (auto& [key, stalls] : troubles) {
     if (key.cause == Cause::PythonGil || key.is_read_back) continue;
     std::erase_if(stalls, [&](const Stall& stall) {
-      const bool by_own_thread =
-          stall.cause == Cause::Preempted && stall.evidence.rival && stall.evidence.rival->is_own != 0;
+      const bool by_own_thread = stall.cause == Cause::Preempted && stall.evidence.preemptor &&
+                                 stall.evidence.preemptor->is_own != 0;
       const bool for_a_thread = stall.cause == Cause::HostBlocked &&
                                 (stall.evidence.wait <= Wait::Unknown ||
                                  stall.evidence.wait == Wait::Signal || stall.evidence.wait == Wait::Lock);

@@ -53,12 +53,12 @@ Evidence pool_evidence(const std::vector<Stall>& stalls, const Definitions& defi
     return value != decltype(value){} ? std::optional(value) : std::nullopt;
   };
   Evidence clues = std::ranges::max_element(stalls, {}, &Stall::lost)->evidence;
-  // A rival that runs from a timer may be a new process each time.
-  const Evidence rival =
-      most([&](const Evidence& one) { return one.rival ? std::optional(one.rival->name) : std::nullopt; });
-  if (rival.rival) {
-    clues.rival = rival.rival;
-    clues.cpu = rival.cpu;
+  // A preemptor that runs from a timer may be a new process each time.
+  const Evidence preemptor = most(
+      [&](const Evidence& one) { return one.preemptor ? std::optional(one.preemptor->name) : std::nullopt; });
+  if (preemptor.preemptor) {
+    clues.preemptor = preemptor.preemptor;
+    clues.cpu = preemptor.cpu;
   }
   clues.placement = most([&](const Evidence& one) {
                       return one.placement
@@ -104,7 +104,7 @@ std::shared_ptr<const std::vector<Spike::Occurrence>> occurrences_of(const std::
 
 NamedEvidence named(const Evidence& clues, const Definitions& definitions) {
   NamedEvidence evidence{clues};
-  if (clues.rival) evidence.rival_name = definitions.name(clues.rival->name);
+  if (clues.preemptor) evidence.preemptor_name = definitions.name(clues.preemptor->name);
   if (clues.placement) evidence.allowed_cpus = definitions.name(clues.placement->allowed);
   evidence.where = definitions.site(clues.where);
   if (const Site* site = definitions.find_site(clues.where); site != nullptr && !site->via.empty())

@@ -207,7 +207,7 @@ std::vector<Comparison::Findings> pair_findings(const Report& before, const Repo
   return pairs;
 }
 
-std::map<std::string, std::string> surroundings_of(const ProcessInfo& info) {
+std::map<std::string, std::string> environment_of(const ProcessInfo& info) {
   std::map<std::string, std::string> facts = info.facts;
   // These say what the program or the tracer did, and nothing of where it ran.
   static const std::set<std::string> kOwnFacts = {"compiler",      "early-events", "early-start",
@@ -232,13 +232,13 @@ Comparison compare(const Report& before, const Report& after) {
   comparison.verdict = verdict_on(before, after, startup_explained(comparison.findings));
   for (const auto& [one, other] : comparison.processes) {
     if (one == nullptr || other == nullptr) continue;
-    auto left = surroundings_of(one->info);
-    auto right = surroundings_of(other->info);
+    auto left = environment_of(one->info);
+    auto right = environment_of(other->info);
     for (const auto& [what, value] : right) left.try_emplace(what);
     for (const auto& [what, value] : left) {
-      const bool listed = std::ranges::find(comparison.surroundings, what, &Comparison::Difference::what) !=
-                          comparison.surroundings.end();
-      if (value != right[what] && !listed) comparison.surroundings.push_back({what, value, right[what]});
+      const bool listed = std::ranges::find(comparison.environment, what, &Comparison::Difference::what) !=
+                          comparison.environment.end();
+      if (value != right[what] && !listed) comparison.environment.push_back({what, value, right[what]});
     }
   }
   return comparison;

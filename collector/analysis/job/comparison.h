@@ -26,7 +26,7 @@ struct Comparison {
 
   std::vector<Findings> findings;  // in the order of Change, the largest first
   std::vector<Processes> processes;
-  std::vector<Difference> surroundings;
+  std::vector<Difference> environment;
   Verdict verdict;
 };
 

@@ -38,7 +38,7 @@ class HangSearch {
       // While it runs, a job that has not stopped yet is about to.
       if (is_held_up || !is_live_) add_mismatch(*mismatch, graph, !is_held_up);
     } else if (!graph.waiters.empty()) {
-      graph.awaited.empty() ? explain_circular_wait(graph) : blame_awaited(graph, is_held_up);
+      graph.awaited.empty() ? explain_circular_wait(graph) : attribute_to_awaited(graph, is_held_up);
     }
     for (const WaitGraph::Waiter& waiter : graph.waiters) judged_.insert(waiter.process);
     std::vector<size_t> rest;
@@ -207,7 +207,7 @@ class HangSearch {
     add_victims(finding, graph, true);
   }
 
-  void blame_awaited(const WaitGraph& graph, bool is_held_up) {
+  void attribute_to_awaited(const WaitGraph& graph, bool is_held_up) {
     const WaitGraph::Waiter& waiter = longest_waiter(graph);
     std::vector<size_t> stuck;
     std::ranges::copy_if(graph.awaited, std::back_inserter(stuck), [&](size_t index) {

@@ -11,7 +11,7 @@ Spread::Member member_of(const Finding& finding) {
 }
 
 // Adds those that it has folded into another to `folded`.
-void fold_alike(std::vector<Finding*> alike, size_t job_size, std::set<const Finding*>& folded) {
+void aggregate_alike(std::vector<Finding*> alike, size_t job_size, std::set<const Finding*>& folded) {
   const bool is_rare = 2 * alike.size() <= job_size;
   std::vector<Nanos> losses(alike.size());
   std::ranges::transform(alike, losses.begin(), &Finding::lost);
@@ -90,7 +90,7 @@ void fold_ranks(Report& report) {
       const std::string trouble = key_of(finding);
       groups[{trouble, seen[{trouble, finding.process}]++}].push_back(&finding);
     }
-    for (auto& [trouble, alike] : groups) fold_alike(std::move(alike), job.processes.size(), folded);
+    for (auto& [trouble, alike] : groups) aggregate_alike(std::move(alike), job.processes.size(), folded);
     compare_steps(report, job);
   }
   std::vector<Finding> kept;

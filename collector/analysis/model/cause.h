@@ -155,11 +155,11 @@ inline const CauseTraits& traits_of(Cause cause) {
   return kCauseTable[static_cast<size_t>(cause)];
 }
 
-inline bool strikes_anywhere(Cause cause) { return traits_of(cause).has(CauseTraits::kInterrupts); }
+inline bool occurs_anywhere(Cause cause) { return traits_of(cause).has(CauseTraits::kInterrupts); }
 
 // Never part of a loop's own work, however often it comes.
 inline bool is_stall_by_nature(Cause cause) {
-  return strikes_anywhere(cause) && !traits_of(cause).has(CauseTraits::kVague);
+  return occurs_anywhere(cause) && !traits_of(cause).has(CauseTraits::kVague);
 }
 
 struct CauseShare {

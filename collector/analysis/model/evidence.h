@@ -2,18 +2,18 @@
 
 #include <optional>
 
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 
 namespace coldtrace {
 
 // The particulars behind the causes of one stall, or of the stalls of one finding.
 struct Evidence {
   std::optional<int64_t> cpu;
-  std::optional<reading::Rival> rival;
-  std::optional<reading::Placement> placement;
-  std::optional<reading::Throttled> quota;
-  std::optional<reading::CpuLoad> load;
-  std::optional<reading::GpuState> gpu;
+  std::optional<host_sample::Preemptor> preemptor;
+  std::optional<host_sample::Placement> placement;
+  std::optional<host_sample::Throttled> quota;
+  std::optional<host_sample::CpuLoad> load;
+  std::optional<host_sample::GpuState> gpu;
   std::optional<uint32_t> generation;  // that Python collected
   int64_t minor_faults = 0;
   int64_t major_faults = 0;

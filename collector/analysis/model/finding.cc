@@ -21,7 +21,7 @@ std::vector<std::string> subject_of(const Finding& finding, Cause family) {
   if (const auto* spike = std::get_if<Spike>(&finding.detail)) {
     return {spike->shift ? "shift" : "", spike->is_noise ? "noise" : "",
             spike->late_peer ? "peer" + std::to_string(spike->late_peer->rank.value_or(0)) : "",
-            strikes_anywhere(family) || spike->is_noise ? "" : line_or_call_of(finding)};
+            occurs_anywhere(family) || spike->is_noise ? "" : line_or_call_of(finding)};
   }
   if (std::holds_alternative<Bottleneck>(finding.detail)) return {};
   if (std::holds_alternative<Hang>(finding.detail)) return {line_or_call_of(finding)};

@@ -61,7 +61,7 @@ struct Period {
 // Evidence, with what their ids stand for.
 struct NamedEvidence {
   Evidence clues;
-  std::string rival_name;
+  std::string preemptor_name;
   std::string allowed_cpus;
   std::optional<Site> where;
   std::string library;  // that the thread was in, there
@@ -118,7 +118,7 @@ struct IdleWake {
   Nanos threshold = 0;  // the shortest pause that hurts
   bool on_device = false;
   std::vector<Point> curve;  // medians, the warm steps first
-  std::optional<reading::GpuState> gpu;
+  std::optional<host_sample::GpuState> gpu;
 };
 
 struct HiddenSync {

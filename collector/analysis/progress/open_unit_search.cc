@@ -181,8 +181,9 @@ std::vector<Subject> subjects_of(const OpenUnitQuery& query) {
   }
   for (const CallInFlight& call : record.in_flight()) gpu_threads.insert(call.thread);
   std::vector<ThreadId> waiters;
-  for (const Reading& one : record.dumps().empty() ? std::vector<Reading>() : record.dumps().back().threads) {
-    const auto content = one.as<reading::DumpedThread>();
+  for (const HostSample& one :
+       record.dumps().empty() ? std::vector<HostSample>() : record.dumps().back().threads) {
+    const auto content = one.as<host_sample::DumpedThread>();
     if ((content.flags & dump::kUsesGpu) == 0) continue;
     if (record.worked_at() == 0) gpu_threads.insert(one.thread);
     if (content.holder != 0) waiters.push_back(one.thread);

@@ -46,17 +46,17 @@ const ProgressRecord::Thread& ProgressRecord::thread(ThreadId id) const {
 void ProgressRecord::consume(const Batch& batch, const Definitions& definitions) {
   in_flight_ = batch.status.in_flight;
   // A thread's samples belong between its calls.
-  std::unordered_map<ThreadId, std::deque<const Reading*>> samples;
-  for (const Reading& reading : batch.readings) {
-    if (reading.kind == ReadingKind::StackSample) {
-      samples[reading.thread].push_back(&reading);
+  std::unordered_map<ThreadId, std::deque<const HostSample*>> samples;
+  for (const HostSample& host_sample : batch.host_samples) {
+    if (host_sample.kind == HostSampleKind::StackSample) {
+      samples[host_sample.thread].push_back(&host_sample);
     } else {
-      observe(reading);
+      observe(host_sample);
     }
   }
   ThreadId id = 0;
   Thread* current = nullptr;
-  std::deque<const Reading*>* own_samples = nullptr;
+  std::deque<const HostSample*>* own_samples = nullptr;
   for (const Call& call : batch.calls) {
     if (current == nullptr || call.thread != id) {
       id = call.thread;
@@ -68,7 +68,7 @@ void ProgressRecord::consume(const Batch& batch, const Definitions& definitions)
     observe(call, *current);
   }
   for (const auto& [thread, rest] : samples) {
-    for (const Reading* sample : rest) observe(*sample);
+    for (const HostSample* sample : rest) observe(*sample);
   }
   for (const Span& span : batch.spans) observe(span, definitions);
   for (const DeviceOp& op : batch.device_ops) {
@@ -101,7 +101,7 @@ void ProgressRecord::observe(const Call& call, Thread& thread) {
   if (!call.shows_progress()) return;
   if (thread.sample && thread.sample->end > thread.worked_at && thread.sample->end <= call.start &&
       thread.worked_at != 0) {
-    const auto stack = static_cast<StackId>(thread.sample->as<reading::StackSample>().stack);
+    const auto stack = static_cast<StackId>(thread.sample->as<host_sample::StackSample>().stack);
     if (longest_pauses_.size() < kMaxPlaces || longest_pauses_.contains(stack))
       longest_pauses_[stack] = std::max(longest_pauses_[stack], call.start - thread.worked_at);
   }
@@ -125,9 +125,9 @@ void ProgressRecord::observe(const Span& span, const Definitions& definitions) {
     const bool has_better = thread.sample && thread.sample->end > thread.worked_at &&
                             has_place(definitions.find_site(static_cast<StackId>(thread.sample->values[0])));
     if (span.subject != 0 && !has_better && span.end > thread.worked_at)
-      thread.sample = Reading::of(
+      thread.sample = HostSample::of(
           span.end, span.end, span.thread,
-          reading::StackSample{
+          host_sample::StackSample{
               span.subject, static_cast<int64_t>(span.kind == SpanKind::Slept ? Wait::Unknown : Wait::None)});
     return;
   }
@@ -146,24 +146,27 @@ void ProgressRecord::observe(const Span& span, const Definitions& definitions) {
   }
 }
 
-void ProgressRecord::observe(const Reading& reading) {
-  if (reading.kind == ReadingKind::StackSample && threads_.contains(reading.thread)) {
-    Thread& thread = threads_[reading.thread];
+void ProgressRecord::observe(const HostSample& host_sample) {
+  if (host_sample.kind == HostSampleKind::StackSample && threads_.contains(host_sample.thread)) {
+    Thread& thread = threads_[host_sample.thread];
     // The first trace format has only the collector's, also of a thread that is blocked.
-    const bool is_native = !is_agent_event(reading) && reading.as<reading::StackSample>().wait == 0;
-    std::optional<Reading>& kept = is_native ? thread.native_sample : thread.sample;
+    const bool is_native =
+        !is_agent_event(host_sample) && host_sample.as<host_sample::StackSample>().wait == 0;
+    std::optional<HostSample>& kept = is_native ? thread.native_sample : thread.sample;
     const bool tells_less =
-        reading.as<reading::StackSample>().stack == 0 && kept && kept->end > thread.worked_at;
-    if (!tells_less) kept = reading;
-  } else if (reading.kind == ReadingKind::ProducerLoad) {
-    const Nanos busy = scaled(reading.as<reading::ProducerLoad>().children_us, kMicrosecond);
-    if (dump::is_busy(busy, reading.end - reading.start))
-      thread_for(reading.thread).children_worked_at = reading.end;
-  } else if (reading.kind == ReadingKind::DumpedThread) {
-    if (!dumped_.empty() && dumped_.back().end != reading.end) dumped_.clear();
-    if (dumped_.size() < kMaxThreadsFollowed) dumped_.push_back(reading);
-  } else if (reading.kind == ReadingKind::ThreadDump) {
-    Dump dump{{reading.start, reading.end}, reading.as<reading::ThreadDump>(), std::exchange(dumped_, {})};
+        host_sample.as<host_sample::StackSample>().stack == 0 && kept && kept->end > thread.worked_at;
+    if (!tells_less) kept = host_sample;
+  } else if (host_sample.kind == HostSampleKind::ProducerLoad) {
+    const Nanos busy = scaled(host_sample.as<host_sample::ProducerLoad>().children_us, kMicrosecond);
+    if (dump::is_busy(busy, host_sample.end - host_sample.start))
+      thread_for(host_sample.thread).children_worked_at = host_sample.end;
+  } else if (host_sample.kind == HostSampleKind::DumpedThread) {
+    if (!dumped_.empty() && dumped_.back().end != host_sample.end) dumped_.clear();
+    if (dumped_.size() < kMaxThreadsFollowed) dumped_.push_back(host_sample);
+  } else if (host_sample.kind == HostSampleKind::ThreadDump) {
+    Dump dump{{host_sample.start, host_sample.end},
+              host_sample.as<host_sample::ThreadDump>(),
+              std::exchange(dumped_, {})};
     // One that has lost threads would mislead.
     if (std::ssize(dump.threads) == dump.content.threads) dumps_.push_back(std::move(dump));
     if (dumps_.size() <= kMaxDumps) return;

@@ -28,14 +28,14 @@ class ProgressRecord {
     uint64_t launched = 0;
     NameId poll = 0;  // its latest call, if that was a poll that failed
     Nanos polled_at = 0;
-    std::optional<Reading> sample;         // the agent's latest
-    std::optional<Reading> native_sample;  // the collector's latest
+    std::optional<HostSample> sample;         // the agent's latest
+    std::optional<HostSample> native_sample;  // the collector's latest
     Nanos children_worked_at = 0;
   };
   struct Dump {
     Interval interval;
-    reading::ThreadDump content;
-    std::vector<Reading> threads;
+    host_sample::ThreadDump content;
+    std::vector<HostSample> threads;
   };
   struct OpenRange {
     Span begin;
@@ -76,13 +76,13 @@ class ProgressRecord {
   Thread& thread_for(ThreadId id);
   void observe(const Call& call, Thread& thread);
   void observe(const Span& span, const Definitions& definitions);
-  void observe(const Reading& reading);
+  void observe(const HostSample& host_sample);
 
   RangeName step_;
   RangeName request_;
   std::unordered_map<ThreadId, Thread> threads_;
   std::deque<Dump> dumps_;
-  std::vector<Reading> dumped_;  // for the next dump
+  std::vector<HostSample> dumped_;  // for the next dump
   std::vector<CallInFlight> in_flight_;
   std::map<ThreadId, OpenRange> open_ranges_;
   std::vector<uint32_t> finished_;  // the correlations of the latest device records, as a ring

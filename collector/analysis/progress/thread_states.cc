@@ -48,17 +48,18 @@ void add_own_record(ThreadState& state, Nanos time, const ProgressRecord& record
 ThreadStates ThreadStates::of(const ProgressRecord::Dump& dump, const ProgressRecord& record,
                               const Definitions& definitions) {
   ThreadStates states{dump.interval, dump.content.flags, static_cast<uint32_t>(dump.content.children), true};
-  for (const Reading& reading : dump.threads) {
-    const auto content = reading.as<reading::DumpedThread>();
-    ThreadState state{{.thread = reading.thread,
+  for (const HostSample& host_sample : dump.threads) {
+    const auto content = host_sample.as<host_sample::DumpedThread>();
+    ThreadState state{{.thread = host_sample.thread,
                        .child = definitions.name(static_cast<NameId>(content.target_name)),
                        .stack = stack_with_id(content.stack, definitions)},
                       static_cast<ThreadId>(content.holder),
                       content.flags,
-                      reading.start};
+                      host_sample.start};
     set_wait(state, content.wait, content.target);
     // A call that has only just begun is one of many, as a poll is.
-    if (reading.start <= dump.interval.start) state.api = definitions.name(static_cast<NameId>(content.api));
+    if (host_sample.start <= dump.interval.start)
+      state.api = definitions.name(static_cast<NameId>(content.api));
     if (state.target == WaitTarget::Socket) state.child.clear();
     add_own_record(state, dump.interval.end, record, definitions);
     states.threads.push_back(std::move(state));
@@ -77,7 +78,7 @@ ThreadStates ThreadStates::from_samples(Nanos now, const ProgressRecord& record,
   };
   for (const auto& [id, own] : record.threads()) {
     if (!own.sample || own.sample->end <= own.worked_at) continue;
-    const auto content = own.sample->as<reading::StackSample>();
+    const auto content = own.sample->as<host_sample::StackSample>();
     ThreadState& state = state_of(id);
     state.stack = stack_with_id(content.stack, definitions);
     set_wait(state, content.wait, content.target);

@@ -1,6 +1,6 @@
 // Any gap between nearby points is a candidate period. For each, dynamic programming finds the best
 // chain of points that lie a whole number of periods apart, scoring each link by how much likelier
-// it is under a beat than under random arrivals. Links, not a fixed grid, because a rival that
+// it is under a beat than under random arrivals. Links, not a fixed grid, because a preemptor that
 // sleeps and then works drifts in phase.
 #include "collector/analysis/stats/period.h"
 

@@ -54,7 +54,7 @@ void CollectiveRecord::observe(const Span& span, const Definitions& definitions)
   }
   const uint32_t call = log.calls.try_emplace(key, log.calls.size()).first->second;
   open_.push_back({span.id, {sequence, span.start, {}, call, span.kind == SpanKind::CollectiveBegin}});
-  if (open_.size() > kMaxOpenCollectives) settle_before(open_.front().collective.called_at + 1);
+  if (open_.size() > kMaxOpenCollectives) close_before(open_.front().collective.called_at + 1);
 }
 
 // The calls of a group share one kernel.
@@ -70,7 +70,7 @@ void CollectiveRecord::note_wait(const Call& wait) {
   if (on_device.end == 0) on_device.end = wait.end;
 }
 
-void CollectiveRecord::settle_before(Nanos time) {
+void CollectiveRecord::close_before(Nanos time) {
   for (; !open_.empty() && open_.front().collective.called_at < time; open_.pop_front()) {
     logs_[open_.front().communicator].add(open_.front().collective);
     launched_ -= launched_ > 0 ? 1 : 0;

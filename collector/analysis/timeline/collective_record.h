@@ -14,7 +14,7 @@ class CollectiveRecord {
   // These two take calls in order, once they have left the reorder window.
   void note_kernel(const Call& launch, const DeviceOp* work);
   void note_wait(const Call& wait);
-  void settle_before(Nanos time);
+  void close_before(Nanos time);
 
   Communicators communicators(const Definitions& definitions) const;
 

@@ -5,7 +5,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr size_t kMaxReadings = 1U << 16;
+constexpr size_t kMaxHostSamples = 1U << 16;
 constexpr size_t kMaxWatchedThreads = 2048;
 
 Nanos background_in(Nanos time) {
@@ -16,52 +16,53 @@ Nanos times(int64_t count, Nanos each) { return std::min(count, kLatestTime / ea
 
 }  // namespace
 
-void HostRecord::add(const Reading& reading) {
-  if (threads_.size() >= kMaxWatchedThreads && !threads_.contains(reading.thread)) return;
-  Thread& thread = threads_[reading.thread];
-  thread.last_at = std::max(thread.last_at, reading.end);
-  if (reading.kind == ReadingKind::Watched) {
-    if (watched_since_ == 0 || reading.start < watched_since_) watched_since_ = reading.start;
-    thread.watched.add({{reading.start, reading.end}});
-    if (reading.as<reading::Watched>().with_switches != 0)
-      thread.with_switches.add({{reading.start, reading.end}});
+void HostRecord::add(const HostSample& host_sample) {
+  if (threads_.size() >= kMaxWatchedThreads && !threads_.contains(host_sample.thread)) return;
+  Thread& thread = threads_[host_sample.thread];
+  thread.last_at = std::max(thread.last_at, host_sample.end);
+  if (host_sample.kind == HostSampleKind::Watched) {
+    if (watched_since_ == 0 || host_sample.start < watched_since_) watched_since_ = host_sample.start;
+    thread.watched.add({{host_sample.start, host_sample.end}});
+    if (host_sample.as<host_sample::Watched>().with_switches != 0)
+      thread.with_switches.add({{host_sample.start, host_sample.end}});
     return;
   }
-  std::deque<Reading>& kept = thread.readings[reading.kind];
-  const bool is_latest = kept.empty() || kept.back().end <= reading.end;
-  kept.insert(is_latest ? kept.end() : std::ranges::upper_bound(kept, reading.end, {}, &Reading::end),
-              reading);
-  if (kept.size() <= kMaxReadings) return;
+  std::deque<HostSample>& kept = thread.host_samples[host_sample.kind];
+  const bool is_latest = kept.empty() || kept.back().end <= host_sample.end;
+  kept.insert(is_latest ? kept.end() : std::ranges::upper_bound(kept, host_sample.end, {}, &HostSample::end),
+              host_sample);
+  if (kept.size() <= kMaxHostSamples) return;
   thread.whole_since = std::max(thread.whole_since, kept.front().end);
   kept.pop_front();
 }
 
 // Calls are judged in order, so a search mostly ends near the last.
-std::deque<Reading>::const_iterator HostRecord::first_ending_after(const std::deque<Reading>& readings,
-                                                                   Nanos time, size_t& hint) {
+std::deque<HostSample>::const_iterator HostRecord::first_ending_after(
+    const std::deque<HostSample>& host_samples, Nanos time, size_t& hint) {
   constexpr size_t kNear = 2;
-  const size_t first = std::min(hint - std::min(hint, kNear), readings.size());
-  const size_t last = std::min(hint + kNear, readings.size());
-  const bool is_near = (first == 0 || readings[first - 1].end <= time) &&
-                       (last == readings.size() || readings[last].end > time);
+  const size_t first = std::min(hint - std::min(hint, kNear), host_samples.size());
+  const size_t last = std::min(hint + kNear, host_samples.size());
+  const bool is_near = (first == 0 || host_samples[first - 1].end <= time) &&
+                       (last == host_samples.size() || host_samples[last].end > time);
   const auto found = std::ranges::upper_bound(
-      readings.begin() + static_cast<ptrdiff_t>(is_near ? first : 0),
-      readings.begin() + static_cast<ptrdiff_t>(is_near ? last : readings.size()), time, {}, &Reading::end);
-  hint = found - readings.begin();
+      host_samples.begin() + static_cast<ptrdiff_t>(is_near ? first : 0),
+      host_samples.begin() + static_cast<ptrdiff_t>(is_near ? last : host_samples.size()), time, {},
+      &HostSample::end);
+  hint = found - host_samples.begin();
   return found;
 }
 
 void HostRecord::add_collection(const Span& span) {
   collections_.insert(std::ranges::upper_bound(collections_, span.end, {}, &Span::end), span);
-  if (collections_.size() > kMaxReadings) collections_.pop_front();
+  if (collections_.size() > kMaxHostSamples) collections_.pop_front();
 }
 
 void HostRecord::forget_before(Nanos time) {
   std::erase_if(threads_, [time](const auto& entry) { return entry.second.last_at < time; });
   for (auto& [id, thread] : threads_) {
-    for (auto& [kind, kept] : thread.readings) {
+    for (auto& [kind, kept] : thread.host_samples) {
       for (; !kept.empty() && kept.front().end < time; kept.pop_front()) {
-        if (kind == ReadingKind::Blocked || kind == ReadingKind::Preempted)
+        if (kind == HostSampleKind::Blocked || kind == HostSampleKind::Preempted)
           thread.whole_since = std::max(thread.whole_since, kept.front().end);
       }
     }
@@ -72,7 +73,7 @@ void HostRecord::forget_before(Nanos time) {
 template <typename Content>
 Nanos HostRecord::time_in(ThreadId thread, Interval interval) const {
   Nanos sum = 0;
-  each<Content>(thread, interval, [&](const Reading& one, Content /*content*/) {
+  each<Content>(thread, interval, [&](const HostSample& one, Content /*content*/) {
     sum = std::min(sum + overlap({one.start, one.end}, interval), interval.length());
   });
   return sum;
@@ -80,33 +81,35 @@ Nanos HostRecord::time_in(ThreadId thread, Interval interval) const {
 
 Nanos HostRecord::run_delay(ThreadId thread, Interval interval) const {
   Nanos sum = 0;
-  each<reading::RunDelay>(thread, interval, [&](const Reading& /*one*/, reading::RunDelay content) {
-    sum = std::min(sum + content.delay, kLatestTime);
-  });
+  each<host_sample::RunDelay>(thread, interval,
+                              [&](const HostSample& /*one*/, host_sample::RunDelay content) {
+                                sum = std::min(sum + content.delay, kLatestTime);
+                              });
   return sum;
 }
 
 Wait HostRecord::wait_in(ThreadId thread, Interval interval) const {
   Wait wait = Wait::None;
-  each<reading::StackSample>(thread, interval, [&](const Reading& /*one*/, reading::StackSample where) {
-    if (where.wait != 0 && where.wait <= static_cast<int64_t>(Wait::Last))
-      wait = static_cast<Wait>(where.wait);
-  });
+  each<host_sample::StackSample>(thread, interval,
+                                 [&](const HostSample& /*one*/, host_sample::StackSample where) {
+                                   if (where.wait != 0 && where.wait <= static_cast<int64_t>(Wait::Last))
+                                     wait = static_cast<Wait>(where.wait);
+                                 });
   return wait;
 }
 
 std::optional<Nanos> HostRecord::start_of(ThreadId thread, Interval interval) const {
   std::optional<Nanos> start;
-  each<reading::NewThread>(thread, interval, [&](const Reading& one, reading::NewThread /*none*/) {
+  each<host_sample::NewThread>(thread, interval, [&](const HostSample& one, host_sample::NewThread /*none*/) {
     start = std::max(one.start, interval.start);
   });
   return start;
 }
 
-std::optional<Reading> HostRecord::usage_around(ThreadId thread, Interval interval) const {
-  std::optional<Reading> found;
+std::optional<HostSample> HostRecord::usage_around(ThreadId thread, Interval interval) const {
+  std::optional<HostSample> found;
   // The thread may have been preempted in the very reading, which then ends a little before the gap does.
-  each<reading::Usage>(thread, interval, [&](const Reading& one, reading::Usage /*content*/) {
+  each<host_sample::Usage>(thread, interval, [&](const HostSample& one, host_sample::Usage /*content*/) {
     if (policy::is_nearly_all(overlap({one.start, one.end}, interval), interval.length())) found = one;
   });
   return found;
@@ -120,33 +123,34 @@ ThreadTime HostRecord::time_of(ThreadId thread, Interval interval) const {
     return from_switches(thread, interval);
   if (found->second.watched.covered(interval) == interval.length()) return from_counters(thread, interval);
   // A thread may end before the collector watches it. If it was never preempted, its own usage tells all.
-  const std::optional<Reading> usage = usage_around(thread, interval);
-  return usage && usage->as<reading::Usage>().preemptions == 0 ? from_counters(thread, interval)
-                                                               : ThreadTime{};
+  const std::optional<HostSample> usage = usage_around(thread, interval);
+  return usage && usage->as<host_sample::Usage>().preemptions == 0 ? from_counters(thread, interval)
+                                                                   : ThreadTime{};
 }
 
 ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
-  ThreadTime time{.preempted = time_in<reading::Preempted>(thread, interval),
-                  .blocked = time_in<reading::Blocked>(thread, interval),
+  ThreadTime time{.preempted = time_in<host_sample::Preempted>(thread, interval),
+                  .blocked = time_in<host_sample::Blocked>(thread, interval),
                   .is_exact = true};
   time.running = std::max<Nanos>(interval.length() - time.preempted - time.blocked, 0);
   if (time.blocked >= policy::kMinSegment) {
     // A switch record does not say when a sleeper was woken, but the counter of delays does.
     Nanos late = 0;
-    each<reading::RunDelay>(thread, interval, [&](const Reading& one, reading::RunDelay content) {
+    each<host_sample::RunDelay>(thread, interval, [&](const HostSample& one, host_sample::RunDelay content) {
       // The delay ends as the thread runs again, so only the reading of that moment holds it.
       bool woke = false;
-      each<reading::Blocked>(thread, interval, [&](const Reading& spell, reading::Blocked /*none*/) {
-        woke = woke || (spell.end >= one.start && spell.end <= one.end + policy::kMinSegment);
-      });
+      each<host_sample::Blocked>(
+          thread, interval, [&](const HostSample& spell, host_sample::Blocked /*none*/) {
+            woke = woke || (spell.end >= one.start && spell.end <= one.end + policy::kMinSegment);
+          });
       if (!woke) return;
       Nanos explained = 0;
-      each<reading::Preempted>(thread, {one.start - policy::kMinSegment, one.end + policy::kMinSegment},
-                               [&](const Reading& spell, reading::Preempted /*where*/) {
-                                 // The counter takes a wait in only when it ends.
-                                 if (spell.end <= one.end + policy::kMinSegment)
-                                   explained = std::min(explained + spell.end - spell.start, kLatestTime);
-                               });
+      each<host_sample::Preempted>(thread, {one.start - policy::kMinSegment, one.end + policy::kMinSegment},
+                                   [&](const HostSample& spell, host_sample::Preempted /*where*/) {
+                                     // The counter takes a wait in only when it ends.
+                                     if (spell.end <= one.end + policy::kMinSegment)
+                                       explained = std::min(explained + spell.end - spell.start, kLatestTime);
+                                   });
       const Nanos outside = one.end - one.start - overlap({one.start, one.end}, interval);
       explained += std::max<Nanos>(outside - policy::kCounterInterval, 0);
       late = std::min(late + std::max<Nanos>(content.delay - explained, 0), time.blocked);
@@ -156,14 +160,15 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
       time.preempted += late;
     }
   }
-  if (const std::optional<Reading> around = usage_around(thread, interval)) {
-    const auto usage = around->as<reading::Usage>();
+  if (const std::optional<HostSample> around = usage_around(thread, interval)) {
+    const auto usage = around->as<host_sample::Usage>();
     const Interval whole{around->start, around->end};
     // A little is stolen all the time, and brief switches have no reading.
     const Nanos background = background_in(whole.length() - interval.length());
-    const Nanos unexplained =
-        times(usage.absent_us, kMicrosecond) - time_in<reading::Preempted>(thread, whole) -
-        time_in<reading::Blocked>(thread, whole) - times(usage.sleeps + usage.preemptions, kShortestAbsence);
+    const Nanos unexplained = times(usage.absent_us, kMicrosecond) -
+                              time_in<host_sample::Preempted>(thread, whole) -
+                              time_in<host_sample::Blocked>(thread, whole) -
+                              times(usage.sleeps + usage.preemptions, kShortestAbsence);
     time.stolen = std::clamp<Nanos>(unexplained - background, 0, time.running);
     time.running -= time.stolen;
     time.in_kernel = std::min(times(usage.kernel_us, kMicrosecond), time.running);
@@ -174,9 +179,9 @@ ThreadTime HostRecord::from_switches(ThreadId thread, Interval interval) const {
 // The counter of delays is read every few milliseconds, and the thread's own usage only after a stall,
 // so each gives a bound, and only what is sure by both is claimed.
 ThreadTime HostRecord::from_counters(ThreadId thread, Interval interval) const {
-  const std::optional<Reading> around = usage_around(thread, interval);
+  const std::optional<HostSample> around = usage_around(thread, interval);
   if (!around) return {};
-  const auto usage = around->as<reading::Usage>();
+  const auto usage = around->as<host_sample::Usage>();
   const Interval whole{around->start, around->end};
   const Nanos absent = times(usage.absent_us, kMicrosecond);
   ThreadTime time;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "collector/analysis/stats/intervals.h"
-#include "collector/events/readings.h"
+#include "collector/events/host_samples.h"
 
 namespace coldtrace {
 
@@ -23,7 +23,7 @@ struct ThreadTime {
 // The recent readings of a process's threads, and Python's collections.
 class HostRecord {
  public:
-  void add(const Reading& reading);
+  void add(const HostSample& host_sample);
   void add_collection(const Span& span);
   // A pause in which the process would have been called hung, had it not gone on. That is never idle time.
   void add_standstill(Interval pause) { standstills_.add({pause}); }
@@ -45,8 +45,8 @@ class HostRecord {
   void each(ThreadId thread, Interval interval, auto visit) const {
     const auto found = threads_.find(thread);
     if (found == threads_.end()) return;
-    const auto kind = found->second.readings.find(Content::kKind);
-    if (kind == found->second.readings.end()) return;
+    const auto kind = found->second.host_samples.find(Content::kKind);
+    if (kind == found->second.host_samples.end()) return;
     for (auto next = first_ending_after(kind->second, interval.start,
                                         found->second.hints[static_cast<size_t>(Content::kKind)]);
          next != kind->second.end() && next->start < interval.end; ++next) {
@@ -60,20 +60,20 @@ class HostRecord {
   struct Thread {
     IntervalSet watched;
     IntervalSet with_switches;
-    std::map<ReadingKind, std::deque<Reading>> readings;  // by end
-    mutable std::array<size_t, static_cast<size_t>(ReadingKind::Last) + 1>
+    std::map<HostSampleKind, std::deque<HostSample>> host_samples;  // by end
+    mutable std::array<size_t, static_cast<size_t>(HostSampleKind::Last) + 1>
         hints{};  // where the last search ended
     Nanos whole_since = 0;
     Nanos last_at = 0;
   };
 
-  static std::deque<Reading>::const_iterator first_ending_after(const std::deque<Reading>& readings,
-                                                                Nanos time, size_t& hint);
+  static std::deque<HostSample>::const_iterator first_ending_after(const std::deque<HostSample>& host_samples,
+                                                                   Nanos time, size_t& hint);
 
   template <typename Content>
   Nanos time_in(ThreadId thread, Interval interval) const;
   Nanos run_delay(ThreadId thread, Interval interval) const;
-  std::optional<Reading> usage_around(ThreadId thread, Interval interval) const;
+  std::optional<HostSample> usage_around(ThreadId thread, Interval interval) const;
   ThreadTime from_switches(ThreadId thread, Interval interval) const;
   ThreadTime from_counters(ThreadId thread, Interval interval) const;
 

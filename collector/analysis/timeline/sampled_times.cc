@@ -15,7 +15,7 @@ constexpr size_t kLastLevelWithGrid = 2;
 Key name_of(const Call& launch) { return make_key(launch.subject, launch.graph); }
 
 // Empty if the host held the events apart, so that they say little of the kernel.
-std::optional<Nanos> run_time_of(reading::TimedLaunch sample, Nanos backlog) {
+std::optional<Nanos> run_time_of(host_sample::TimedLaunch sample, Nanos backlog) {
   if (sample.to_event > policy::kUsualSubmission) return std::nullopt;
   // A GPU with nothing queued reaches the first event at once, and then waits for the launch.
   const Nanos waited = std::max<Nanos>(sample.to_return - backlog, 0);
@@ -49,7 +49,7 @@ SampledTimes::Match SampledTimes::find(const Call& launch, Key previous) const {
   return {};
 }
 
-void SampledTimes::add(Moment moment, const Awaited& launch, reading::TimedLaunch sample) {
+void SampledTimes::add(Moment moment, const Awaited& launch, host_sample::TimedLaunch sample) {
   const std::optional<Nanos> time = run_time_of(sample, launch.backlog);
   if (!time) return;
   if (own_times_.size() < kMaxMoments) own_times_[moment] = *time;
@@ -94,13 +94,13 @@ void SampledTimes::consume(const Batch& batch) {
   has_seen_timed_ = has_seen_timed_ ||
                     std::ranges::any_of(batch.calls, [](const Call& call) { return call.has(Call::kTimed); });
   if (!has_seen_timed_) return;
-  for (const Reading& one : batch.readings) {
-    if (one.kind != ReadingKind::TimedLaunch) continue;
+  for (const HostSample& one : batch.host_samples) {
+    if (one.kind != HostSampleKind::TimedLaunch) continue;
     const Moment moment(one.start, one.thread);
     if (const auto launch = awaited_.extract(moment)) {
-      add(moment, launch.mapped(), one.as<reading::TimedLaunch>());
+      add(moment, launch.mapped(), one.as<host_sample::TimedLaunch>());
     } else {
-      unmatched_[moment] = one.as<reading::TimedLaunch>();
+      unmatched_[moment] = one.as<host_sample::TimedLaunch>();
     }
   }
   std::vector<const Call*> calls(batch.calls.size());

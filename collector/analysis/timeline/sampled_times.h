@@ -47,14 +47,14 @@ class SampledTimes {
   static Key key_of(const Call& launch, Key previous, size_t level);
   Match find(const Call& launch, Key previous) const;
   void follow(const Call& call);
-  void add(Moment moment, const Awaited& launch, reading::TimedLaunch sample);
+  void add(Moment moment, const Awaited& launch, host_sample::TimedLaunch sample);
   bool has_stopped(const Call& launch);
   void note_speed(Nanos own, const Times& times);
   double slowdown() const { return recent_usual_ > 0 ? recent_ / recent_usual_ : 1; }
 
   std::unordered_map<Key, Times> by_arguments_;
   std::unordered_map<Key, Times> coarse_;
-  std::map<Moment, reading::TimedLaunch> unmatched_;  // of the batch at hand
+  std::map<Moment, host_sample::TimedLaunch> unmatched_;  // of the batch at hand
   std::map<Moment, Awaited> awaited_;
   std::map<Moment, Nanos> own_times_;
   bool has_seen_timed_ = false;

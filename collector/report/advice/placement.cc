@@ -54,7 +54,7 @@ Fix for_preemption(const Subject& given, const NamedEvidence& evidence) {
   const auto to = [&](std::string core) {
     return Fix("pin-thread", given.cost(), {{"core", std::move(core)}});
   };
-  if (clues.rival && clues.rival->is_own != 0)
+  if (clues.preemptor && clues.preemptor->is_own != 0)
     return to("a core that the program's other threads are kept off");
   if (is_rank(given.finding, given.process.info)) return to("an idle core, a different one in each rank");
   if (!clues.placement || clues.placement->has_spare == 0)

@@ -12,10 +12,11 @@ inline void cpu_quota(AttributionInput& input) {
                           !input.may_be_device && input.time.blocked >= policy::kMinCountedWait;
   if (input.time.preempted == 0 && !locked_out) return;
   Nanos throttled = 0;
-  input.host.each<reading::Throttled>(0, input.tail, [&](const Reading& /*one*/, reading::Throttled content) {
-    throttled = std::min(throttled + content.time, kLatestTime);
-    input.evidence.quota = content;
-  });
+  input.host.each<host_sample::Throttled>(0, input.tail,
+                                          [&](const HostSample& /*one*/, host_sample::Throttled content) {
+                                            throttled = std::min(throttled + content.time, kLatestTime);
+                                            input.evidence.quota = content;
+                                          });
   // The cgroup's clock may start a little after the thread has lost its CPU.
   const Nanos amount = policy::is_most(throttled, input.time.preempted) ? input.time.preempted : throttled;
   input.time.preempted -= input.claim(Cause::CpuQuota, amount, input.time.is_exact);

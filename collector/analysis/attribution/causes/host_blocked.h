@@ -12,19 +12,19 @@ namespace coldtrace::causes {
 inline std::optional<bool> were_producers_busy(const AttributionInput& input) {
   Nanos measured = 0;
   Nanos busy = 0;
-  input.host.each<reading::ProducerLoad>(input.thread, input.tail,
-                                         [&](const Reading& one, reading::ProducerLoad load) {
-                                           measured += one.end - one.start;
-                                           busy += scaled(load.children_us + load.threads_us, kMicrosecond);
-                                         });
+  input.host.each<host_sample::ProducerLoad>(
+      input.thread, input.tail, [&](const HostSample& one, host_sample::ProducerLoad load) {
+        measured += one.end - one.start;
+        busy += scaled(load.children_us + load.threads_us, kMicrosecond);
+      });
   return measured > 0 ? std::optional(policy::is_most(busy, measured)) : std::nullopt;
 }
 
 inline void note_workers(AttributionInput& input) {
   Nanos available = 0;
   Nanos busy = 0;
-  input.host.each<reading::ProducerLoad>(
-      input.thread, input.tail, [&](const Reading& one, reading::ProducerLoad load) {
+  input.host.each<host_sample::ProducerLoad>(
+      input.thread, input.tail, [&](const HostSample& one, host_sample::ProducerLoad load) {
         input.evidence.workers = static_cast<uint16_t>(std::min<int64_t>(load.children, UINT16_MAX));
         available += (one.end - one.start) * std::max<Nanos>(input.evidence.workers, 1);
         busy += scaled(load.children > 0 ? load.children_us : load.threads_us, kMicrosecond);
@@ -60,8 +60,8 @@ inline std::pair<Cause, Pause> classify_wait(const StackSample& sample, const At
 
 inline std::vector<Interval> blocked_spells(const AttributionInput& input) {
   std::vector<Interval> spells;
-  input.host.each<reading::Blocked>(
-      input.thread, input.tail, [&](const Reading& one, reading::Blocked /*none*/) {
+  input.host.each<host_sample::Blocked>(
+      input.thread, input.tail, [&](const HostSample& one, host_sample::Blocked /*none*/) {
         spells.push_back({std::max(one.start, input.tail.start), std::min(one.end, input.tail.end)});
       });
   return spells;

@@ -7,15 +7,16 @@
 
 namespace coldtrace::causes {
 
-inline bool is_storm(const reading::CpuLoad& load) {
+inline bool is_storm(const host_sample::CpuLoad& load) {
   return load.in_interrupts >= policy::kMinInterruptTime &&
          load.interrupts > policy::kInterruptStorm * load.usual_interrupts;
 }
 
 inline void interrupts(AttributionInput& input) {
-  std::optional<reading::CpuLoad>& load = input.evidence.load;
-  input.host.each<reading::CpuLoad>(
-      input.thread, input.tail, [&](const Reading& /*one*/, reading::CpuLoad content) { load = content; });
+  std::optional<host_sample::CpuLoad>& load = input.evidence.load;
+  input.host.each<host_sample::CpuLoad>(
+      input.thread, input.tail,
+      [&](const HostSample& /*one*/, host_sample::CpuLoad content) { load = content; });
   if (ratio(input.time.stolen, input.left) >= policy::kMinCauseShare) {
     input.claim(Cause::Interrupts, input.time.stolen, false);
   } else {

@@ -9,9 +9,10 @@ namespace coldtrace::causes {
 
 inline int64_t major_faults(const HostRecord& host, ThreadId thread, Interval interval) {
   int64_t count = 0;
-  host.each<reading::Faults>(thread, interval, [&](const Reading& /*one*/, reading::Faults faults) {
-    count = std::min<int64_t>(count + faults.major, INT32_MAX);
-  });
+  host.each<host_sample::Faults>(thread, interval,
+                                 [&](const HostSample& /*one*/, host_sample::Faults faults) {
+                                   count = std::min<int64_t>(count + faults.major, INT32_MAX);
+                                 });
   return count;
 }
 

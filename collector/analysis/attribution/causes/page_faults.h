@@ -8,11 +8,12 @@
 namespace coldtrace::causes {
 
 // Beyond what the thread faults all the time.
-inline reading::Faults fresh_faults(const HostRecord& host, ThreadId thread, Interval interval) {
-  reading::Faults sum;
+inline host_sample::Faults fresh_faults(const HostRecord& host, ThreadId thread, Interval interval) {
+  host_sample::Faults sum;
   Interval counted = interval;
-  host.each<reading::Faults>(thread, interval, [&](const Reading& one, reading::Faults more) {
-    for (const auto field : {&reading::Faults::minor, &reading::Faults::major, &reading::Faults::huge})
+  host.each<host_sample::Faults>(thread, interval, [&](const HostSample& one, host_sample::Faults more) {
+    for (const auto field :
+         {&host_sample::Faults::minor, &host_sample::Faults::major, &host_sample::Faults::huge})
       sum.*field = std::min<int64_t>(sum.*field + more.*field, INT32_MAX);
     sum.cost = std::min(more.cost, kMillisecond);
     counted = {std::min(counted.start, one.start), std::max(counted.end, one.end)};
@@ -20,12 +21,13 @@ inline reading::Faults fresh_faults(const HostRecord& host, ThreadId thread, Int
   // Earlier stalls are no background, so only faulting that fills most of the time counts.
   Nanos faulting = 0;
   double slowest = 1;
-  host.each<reading::Faults>(thread, {counted.start - policy::kFaultBackground, counted.start - 1},
-                             [&](const Reading& one, reading::Faults more) {
-                               faulting = std::min(faulting + one.end - one.start, kLatestTime);
-                               slowest = std::min(slowest, static_cast<double>(more.minor) /
-                                                               static_cast<double>(one.end - one.start + 1));
-                             });
+  host.each<host_sample::Faults>(
+      thread, {counted.start - policy::kFaultBackground, counted.start - 1},
+      [&](const HostSample& one, host_sample::Faults more) {
+        faulting = std::min(faulting + one.end - one.start, kLatestTime);
+        slowest =
+            std::min(slowest, static_cast<double>(more.minor) / static_cast<double>(one.end - one.start + 1));
+      });
   if (policy::is_nearly_all(faulting, policy::kFaultBackground))
     sum.minor -= static_cast<int64_t>(
         std::min(static_cast<double>(sum.minor), slowest * static_cast<double>(counted.length())));
@@ -40,7 +42,7 @@ inline bool may_be_fault(Wait wait) {
 inline void page_faults(AttributionInput& input) {
   // The driver's own faults are part of what an allocation or a copy costs.
   if (!input.is_gap && (input.call.kind == CallKind::Alloc || input.call.kind == CallKind::Copy)) return;
-  reading::Faults faults = fresh_faults(input.host, input.thread, input.tail);
+  host_sample::Faults faults = fresh_faults(input.host, input.thread, input.tail);
   // The counters are coarse, so they also hold faults from just before and after.
   if (!may_be_fault(input.host.wait_in(input.thread, input.tail))) faults.major = 0;
   ThreadTime& time = input.time;

@@ -21,8 +21,9 @@ inline void python_gc(AttributionInput& input) {
     pool -= std::min(got, pool);
     if (got == 0) continue;
     input.evidence.generation = std::max(input.evidence.generation.value_or(0), next->subject);
-    input.host.each<reading::StackSample>(
-        next->thread, {next->start, next->end}, [&](const Reading& /*one*/, reading::StackSample sample) {
+    input.host.each<host_sample::StackSample>(
+        next->thread, {next->start, next->end},
+        [&](const HostSample& /*one*/, host_sample::StackSample sample) {
           const auto stack = static_cast<StackId>(sample.stack);
           if (sample.wait == 0 && has_place(input.definitions.find_site(stack))) input.evidence.where = stack;
         });

@@ -10,8 +10,8 @@ namespace coldtrace::causes {
 // the CPU. The others count if they last one switch interval, which is how a thread waits for the GIL.
 inline Nanos gil_spells(const AttributionInput& input, const std::vector<StackSample>& waiting) {
   Nanos asleep = 0;
-  input.host.each<reading::Blocked>(
-      input.thread, input.tail, [&](const Reading& one, reading::Blocked /*none*/) {
+  input.host.each<host_sample::Blocked>(
+      input.thread, input.tail, [&](const HostSample& one, host_sample::Blocked /*none*/) {
         const bool is_sampled = std::ranges::any_of(waiting, [&](const StackSample& sample) {
           return one.start <= sample.time && sample.time <= one.end;
         });
@@ -41,13 +41,14 @@ inline void python_gil(AttributionInput& input) {
                       : policy::is_most(spells, input.time.blocked) ? policy::kReorderWindow
                                                                     : policy::kSamplingInterval;
   bool is_contended = !waiting.empty();
-  input.host.each<reading::GilHolder>(input.thread, {input.tail.start - reach, input.tail.end + reach},
-                                      [&](const Reading& /*one*/, reading::GilHolder holder) {
-                                        is_contended = true;
-                                        input.evidence.other_thread = static_cast<ThreadId>(holder.thread);
-                                        if (holder.stack != 0)
-                                          input.evidence.where = static_cast<StackId>(holder.stack);
-                                      });
+  input.host.each<host_sample::GilHolder>(input.thread, {input.tail.start - reach, input.tail.end + reach},
+                                          [&](const HostSample& /*one*/, host_sample::GilHolder holder) {
+                                            is_contended = true;
+                                            input.evidence.other_thread =
+                                                static_cast<ThreadId>(holder.thread);
+                                            if (holder.stack != 0)
+                                              input.evidence.where = static_cast<StackId>(holder.stack);
+                                          });
   if (is_contended) input.time.blocked -= input.claim(Cause::PythonGil, time, !waiting.empty());
 }
 

@@ -13,12 +13,11 @@ inline void tracer(AttributionInput& input) {
 
 inline void gpu_query(AttributionInput& input) {
   if (input.is_gap || input.may_be_device) return;
-  input.host.each<reading::GpuQuery>(0, input.interval,
-                                     [&](const Reading& query, reading::GpuQuery /*none*/) {
-                                       const Nanos shared = overlap({query.start, query.end}, input.interval);
-                                       if (policy::is_most(shared, input.interval.length()))
-                                         input.claim(Cause::Tracer, shared, false);
-                                     });
+  input.host.each<host_sample::GpuQuery>(
+      0, input.interval, [&](const HostSample& query, host_sample::GpuQuery /*none*/) {
+        const Nanos shared = overlap({query.start, query.end}, input.interval);
+        if (policy::is_most(shared, input.interval.length())) input.claim(Cause::Tracer, shared, false);
+      });
 }
 
 }  // namespace coldtrace::causes

@@ -29,7 +29,7 @@ std::optional<size_t> StreamBlocks::observe(const CallContext& context, const De
   if ((first_launch || slow_load) && blocks_.size() < kMaxBlocks) {
     fresh =
         &blocks_.emplace_back(StreamBlock{context.interval(), call.thread, first_launch ? call.subject : 0});
-    for (const LongCall& other : long_calls_) blame(*fresh, other);
+    for (const LongCall& other : long_calls_) attribute(*fresh, other);
   } else if (call.duration() >= policy::kMinInitWait && !call.has(Call::kFirst)) {
     observe_long_call(context);
   }
@@ -75,21 +75,21 @@ void StreamBlocks::find_blocker(StreamBlock& block, const Delay& delay, uint32_t
   block.stream = delay.stream;
   // Another thread's launch may have begun after this one, and returned before it.
   for (const Delay& other : delays_) {
-    if (blame(block, other)) --streams_[other.stream].delays;
+    if (attribute(block, other)) --streams_[other.stream].delays;
   }
   delays_.clear();
 }
 
 void StreamBlocks::observe_delay(const Delay& delay) {
   for (StreamBlock& block : std::span(blocks_).last(std::min(blocks_.size(), kMaxRecent))) {
-    if (blame(block, delay)) return;
+    if (attribute(block, delay)) return;
   }
   ++streams_[delay.stream].delays;
   delays_.push_back(delay);
   if (delays_.size() > kMaxRecent) delays_.pop_front();
 }
 
-bool StreamBlocks::blame(StreamBlock& block, const Delay& delay) {
+bool StreamBlocks::attribute(StreamBlock& block, const Delay& delay) {
   const bool caught = block.held.length() > 0 && delay.submitted_at >= block.launch.start - policy::kAtOnce &&
                       delay.idle.start < block.held.end && delay.idle.end >= block.held.end - policy::kAtOnce;
   if (caught && delay.stream != block.stream) add_victim(block, delay.who);
@@ -97,7 +97,7 @@ bool StreamBlocks::blame(StreamBlock& block, const Delay& delay) {
 }
 
 // Another thread's call that fills most of a slow cold one was waiting for it.
-void StreamBlocks::blame(StreamBlock& block, const LongCall& call) {
+void StreamBlocks::attribute(StreamBlock& block, const LongCall& call) {
   if (call.who.thread != block.thread && block.launch.length() >= policy::kMinInitWait &&
       call.interval.end <= block.launch.end + policy::kAtOnce &&
       2 * call.interval.length() >= block.launch.length() &&
@@ -113,7 +113,7 @@ void StreamBlocks::observe_long_call(const CallContext& context) {
   long_calls_.push_back(long_call);
   if (long_calls_.size() > kMaxRecent) long_calls_.pop_front();
   for (StreamBlock& block : std::span(blocks_).last(std::min(blocks_.size(), kMaxRecent))) {
-    blame(block, long_call);
+    attribute(block, long_call);
     // With no device times, the sign is another thread's wait that begins with the launch.
     const bool follows =
         call.start >= block.launch.start && call.start <= block.launch.end + policy::kMinInitWait;

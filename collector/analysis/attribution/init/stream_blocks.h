@@ -59,9 +59,9 @@ class StreamBlocks {
   void observe_work(const Call& call, const DeviceOp& work, StreamBlock* fresh);
   void find_blocker(StreamBlock& block, const Delay& delay, uint32_t device);
   void observe_delay(const Delay& delay);
-  static bool blame(StreamBlock& block, const Delay& delay);
+  static bool attribute(StreamBlock& block, const Delay& delay);
   void observe_long_call(const CallContext& context);
-  static void blame(StreamBlock& block, const LongCall& call);
+  static void attribute(StreamBlock& block, const LongCall& call);
 
   std::vector<StreamBlock> blocks_;
   std::unordered_map<Key, Stream> streams_;

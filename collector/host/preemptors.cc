@@ -1,4 +1,4 @@
-#include "collector/host/rivals.h"
+#include "collector/host/preemptors.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -66,7 +66,7 @@ void CpuWatch::drain() {
   }
 }
 
-std::optional<Task> CpuWatch::rival(int cpu, Nanos start, Nanos end) const {
+std::optional<Task> CpuWatch::preemptor(int cpu, Nanos start, Nanos end) const {
   const std::lock_guard lock(mutex_);
   const auto found = cpus_.find(cpu);
   if (found == cpus_.end()) return std::nullopt;
@@ -105,7 +105,7 @@ void TaskCensus::count() {
   }
 }
 
-std::optional<Task> TaskCensus::likely_rival(int cpu, int victim, Nanos time) const {
+std::optional<Task> TaskCensus::likely_preemptor(int cpu, int victim, Nanos time) const {
   const Runner* best = nullptr;
   for (const Runner& runner : runners_) {
     if (runner.cpu == cpu && runner.task != victim && 2 * runner.ran >= time &&

@@ -27,7 +27,7 @@ class CpuWatch {
   void follow(int cpu, Nanos now);
   void drain();
   // The task that ran longest, if the records cover that time. Its pid is 0 if the CPU was idle.
-  std::optional<Task> rival(int cpu, Nanos start, Nanos end) const;
+  std::optional<Task> preemptor(int cpu, Nanos start, Nanos end) const;
 
  private:
   struct Turn {
@@ -53,7 +53,7 @@ class TaskCensus {
  public:
   void count();
   // The task that was last on that CPU and has run most, if that is at least half of `time`.
-  std::optional<Task> likely_rival(int cpu, int victim, Nanos time) const;
+  std::optional<Task> likely_preemptor(int cpu, int victim, Nanos time) const;
 
  private:
   struct Runner {

@@ -8,7 +8,7 @@
 
 namespace coldtrace {
 
-enum class ReadingKind : uint8_t {
+enum class HostSampleKind : uint8_t {
   Watched,
   Preempted,
   Blocked,
@@ -16,7 +16,7 @@ enum class ReadingKind : uint8_t {
   Usage,
   Faults,
   StackSample,
-  Rival,
+  Preemptor,
   Placement,
   Throttled,
   CpuLoad,
@@ -34,19 +34,19 @@ enum class ReadingKind : uint8_t {
   Last = TimedLaunch,
 };
 
-struct Reading {
+struct HostSample {
   Nanos start = 0;
   Nanos end = 0;
   ThreadId thread = 0;  // 0 if it is about no one thread
-  ReadingKind kind = ReadingKind::Watched;
+  HostSampleKind kind = HostSampleKind::Watched;
   std::array<int64_t, 5> values{};  // one of the structs below, each field within [0, kLatestTime]
 
   template <typename Content>
-  static Reading of(Nanos start, Nanos end, ThreadId thread, const Content& content) {
+  static HostSample of(Nanos start, Nanos end, ThreadId thread, const Content& content) {
     static_assert(sizeof content <= sizeof values);
-    Reading reading{start, end, thread, Content::kKind};
-    if constexpr (!std::is_empty_v<Content>) std::memcpy(reading.values.data(), &content, sizeof content);
-    return reading;
+    HostSample host_sample{start, end, thread, Content::kKind};
+    if constexpr (!std::is_empty_v<Content>) std::memcpy(host_sample.values.data(), &content, sizeof content);
+    return host_sample;
   }
 
   template <typename Content>
@@ -55,7 +55,7 @@ struct Reading {
     std::memcpy(static_cast<void*>(&content), values.data(), sizeof content);
     return content;
   }
-  bool operator==(const Reading&) const = default;
+  bool operator==(const HostSample&) const = default;
 };
 
 // Shorter spells off the CPU are not recorded.
@@ -102,35 +102,35 @@ enum class Activity : uint8_t {
   Last = JoiningPeers,
 };
 
-namespace reading {
+namespace host_sample {
 
 // In this time, the lack of a RunDelay or Faults reading means that there was nothing to tell.
 struct Watched {
-  static constexpr ReadingKind kKind = ReadingKind::Watched;
+  static constexpr HostSampleKind kKind = HostSampleKind::Watched;
   int64_t with_switches = 0;  // and so does the lack of Preempted and Blocked
 };
 
 // Off the CPU, though it could have run.
 struct Preempted {
-  static constexpr ReadingKind kKind = ReadingKind::Preempted;
+  static constexpr HostSampleKind kKind = HostSampleKind::Preempted;
   int64_t cpu = 0;
 };
 
 // From when it gave up the CPU until it ran again.
 struct Blocked {
-  static constexpr ReadingKind kKind = ReadingKind::Blocked;
+  static constexpr HostSampleKind kKind = HostSampleKind::Blocked;
 };
 
 // The waits for a CPU that ended in this time. They may have begun before it.
 struct RunDelay {
-  static constexpr ReadingKind kKind = ReadingKind::RunDelay;
+  static constexpr HostSampleKind kKind = HostSampleKind::RunDelay;
   Nanos delay = 0;
   int64_t cpu = 0;
 };
 
 // From one call that was slow, or came after a long gap, to the next. The agent takes these.
 struct Usage {
-  static constexpr ReadingKind kKind = ReadingKind::Usage;
+  static constexpr HostSampleKind kKind = HostSampleKind::Usage;
   int64_t absent_us = 0;  // what the thread's processor clock missed, which includes stolen time
   int64_t kernel_us = 0;  // only as fine as the scheduler's tick
   int64_t sleeps = 0;
@@ -138,7 +138,7 @@ struct Usage {
 };
 
 struct Faults {
-  static constexpr ReadingKind kKind = ReadingKind::Faults;
+  static constexpr HostSampleKind kKind = HostSampleKind::Faults;
   int64_t minor = 0;
   int64_t major = 0;  // for the disk, or for managed memory that was on the GPU
   int64_t huge = 0;   // of the minor ones, estimated from samples
@@ -149,7 +149,7 @@ struct Faults {
 // Where a thread was at one moment. A thread that stays blocked and makes no call is sampled for a second,
 // and after that only if something changes.
 struct StackSample {
-  static constexpr ReadingKind kKind = ReadingKind::StackSample;
+  static constexpr HostSampleKind kKind = HostSampleKind::StackSample;
   int64_t stack = 0;
   int64_t wait = 0;         // a Wait
   int64_t trigger = 0;      // a SampleTrigger
@@ -159,7 +159,7 @@ struct StackSample {
 
 // Who held the GIL that the thread was waiting for, at the moment of a StackSample.
 struct GilHolder {
-  static constexpr ReadingKind kKind = ReadingKind::GilHolder;
+  static constexpr HostSampleKind kKind = HostSampleKind::GilHolder;
   int64_t thread = 0;
   int64_t stack = 0;
 };
@@ -167,7 +167,7 @@ struct GilHolder {
 // The processor time of those who could end a thread's wait, between two samples that found it blocked in
 // one gap. It ends at the moment of the second.
 struct ProducerLoad {
-  static constexpr ReadingKind kKind = ReadingKind::ProducerLoad;
+  static constexpr HostSampleKind kKind = HostSampleKind::ProducerLoad;
   int64_t children = 0;  // live child processes, and theirs
   int64_t children_us = 0;
   int64_t threads_us = 0;  // of the process's other threads
@@ -175,18 +175,18 @@ struct ProducerLoad {
 
 // From a thread's start, to within 2 ms or so, until a StackSample that was taken before its first call.
 struct NewThread {
-  static constexpr ReadingKind kKind = ReadingKind::NewThread;
+  static constexpr HostSampleKind kKind = HostSampleKind::NewThread;
 };
 
 // The processor time of the agent's sampler, which runs on a thread of its own.
 struct SamplerCost {
-  static constexpr ReadingKind kKind = ReadingKind::SamplerCost;
+  static constexpr HostSampleKind kKind = HostSampleKind::SamplerCost;
   int64_t time_us = 0;
 };
 
 // Who had the CPU while the thread waited for it.
-struct Rival {
-  static constexpr ReadingKind kKind = ReadingKind::Rival;
+struct Preemptor {
+  static constexpr HostSampleKind kKind = HostSampleKind::Preemptor;
   int64_t pid = 0;
   int64_t name = 0;
   int64_t measured = 0;
@@ -196,7 +196,7 @@ struct Rival {
 
 // Taken after a preemption.
 struct Placement {
-  static constexpr ReadingKind kKind = ReadingKind::Placement;
+  static constexpr HostSampleKind kKind = HostSampleKind::Placement;
   int64_t allowed = 0;  // the name of its affinity mask, such as "0-3,8"
   int64_t has_spare = 0;
   int64_t spare = 0;  // the idlest CPU, if one was mostly idle
@@ -204,7 +204,7 @@ struct Placement {
 
 // A cgroup of the process ran out of its CPU quota.
 struct Throttled {
-  static constexpr ReadingKind kKind = ReadingKind::Throttled;
+  static constexpr HostSampleKind kKind = HostSampleKind::Throttled;
   Nanos time = 0;  // summed over CPUs
   Nanos quota = 0;
   Nanos period = 0;
@@ -213,7 +213,7 @@ struct Throttled {
 
 // Of the CPU that a thread was on, when something stood out.
 struct CpuLoad {
-  static constexpr ReadingKind kKind = ReadingKind::CpuLoad;
+  static constexpr HostSampleKind kKind = HostSampleKind::CpuLoad;
   int64_t cpu = 0;
   Nanos stolen = 0;
   Nanos in_interrupts = 0;
@@ -223,11 +223,11 @@ struct CpuLoad {
 
 // The collector was inside NVML.
 struct GpuQuery {
-  static constexpr ReadingKind kKind = ReadingKind::GpuQuery;
+  static constexpr HostSampleKind kKind = HostSampleKind::GpuQuery;
 };
 
 struct GpuState {
-  static constexpr ReadingKind kKind = ReadingKind::GpuState;
+  static constexpr HostSampleKind kKind = HostSampleKind::GpuState;
   int64_t device = 0;
   int64_t processes = 0;  // 0 if NVML does not list them
   int64_t clock_mhz = 0;
@@ -237,7 +237,7 @@ struct GpuState {
 
 // What the main thread did, as `record` saw it from outside: a run of samples that all said the same.
 struct StartActivity {
-  static constexpr ReadingKind kKind = ReadingKind::StartActivity;
+  static constexpr HostSampleKind kKind = HostSampleKind::StartActivity;
   int64_t activity = 0;     // an Activity
   int64_t name = 0;         // of the package that was imported, or of the compiler
   int64_t is_uncached = 0;  // A cache of bytecode, or the compiler's, would have saved this work.
@@ -245,13 +245,13 @@ struct StartActivity {
 
 // Likewise: the process read files in bulk.
 struct FileRead {
-  static constexpr ReadingKind kKind = ReadingKind::FileRead;
+  static constexpr HostSampleKind kKind = HostSampleKind::FileRead;
   int64_t bytes = 0;
 };
 
 // One thread of the ThreadDump that follows. With an `api`, it starts when that call did.
 struct DumpedThread {
-  static constexpr ReadingKind kKind = ReadingKind::DumpedThread;
+  static constexpr HostSampleKind kKind = HostSampleKind::DumpedThread;
   int64_t stack = 0;
   int64_t api = 0;          // the GPU call that it is in
   int64_t target_name = 0;  // as in StackSample
@@ -265,7 +265,7 @@ struct DumpedThread {
 // What the whole process did, while its GPU work stood still. Dumps come ever more rarely while nothing
 // changes, so each holds until the next one starts.
 struct ThreadDump {
-  static constexpr ReadingKind kKind = ReadingKind::ThreadDump;
+  static constexpr HostSampleKind kKind = HostSampleKind::ThreadDump;
   int64_t threads = 0;
   Nanos valid_for = 0;  // If no other has come by then, the process was stopped.
   int64_t children = 0;
@@ -274,19 +274,19 @@ struct ThreadDump {
 
 // The time between two CUDA events around the thread's launch that began at this moment.
 struct TimedLaunch {
-  static constexpr ReadingKind kKind = ReadingKind::TimedLaunch;
+  static constexpr HostSampleKind kKind = HostSampleKind::TimedLaunch;
   Nanos elapsed = 0;
   Nanos to_return = 0;  // on the host, from the first event until the launch returned
   Nanos to_event = 0;   // and from there until the second was recorded
 };
 
-}  // namespace reading
+}  // namespace host_sample
 
 // True if it stands for one of the agent's records, and so counts among the events that were emitted.
-inline bool is_agent_event(const Reading& one) {
-  if (one.kind != ReadingKind::StackSample)
-    return one.kind == ReadingKind::Usage || one.kind >= ReadingKind::DumpedThread;
-  const int64_t trigger = one.as<reading::StackSample>().trigger;
+inline bool is_agent_event(const HostSample& one) {
+  if (one.kind != HostSampleKind::StackSample)
+    return one.kind == HostSampleKind::Usage || one.kind >= HostSampleKind::DumpedThread;
+  const int64_t trigger = one.as<host_sample::StackSample>().trigger;
   return trigger == static_cast<int64_t>(SampleTrigger::Steady) ||
          trigger == static_cast<int64_t>(SampleTrigger::Gap);
 }
