@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import COLDTRACE, RECORDINGS, TESTS, report, run
+from harness import COLDTRACE, RECORDINGS, TESTS, run
 
 DOCS = TESTS.parent / "docs"
 STEPS = re.findall(r"```sh\n(.*?)```(?:\n\n```\n(.*?)```)?", (DOCS / "tutorial.md").read_text(), re.DOTALL)
@@ -32,8 +32,7 @@ def test_stored_recordings_give_the_output_shown():
 def test_live():
     pytest.importorskip("torch")
     shutil.copy(DOCS / "train.py", ".")
-    *_, proof, gate = [follow(commands) for commands, _ in STEPS]
-    first = report("before.ctrace")["findings"][0]
-    assert (first["kind"], first["causes"][0]["cause"], first["site"]["line"]) == ("bottleneck", "input-wait", 11)
+    _, report, *_, proof, gate = [follow(commands) for commands, _ in STEPS]
+    assert re.search(r"^1\. Bottleneck: each step waits .* for the DataLoader +__getitem__ train\.py:11$", report, re.M)
     assert proof.startswith("Faster: ") and "Gone: Bottleneck" in proof
     assert gate.endswith("too slow\n")
