@@ -40,7 +40,8 @@ class Profile {
 
   void take(const std::string& member, const Fields& fields) {
     ProcessInfo& info = records_.info;
-    is_trace_ = is_trace_ || member == "deviceProperties" || member == "schemaVersion";
+    // Its "schemaVersion" proves nothing: Grafana's dashboards and Docker's manifests have one too.
+    is_trace_ = is_trace_ || member == "deviceProperties";
     if (member == "traceEvents" || member.empty()) {
       take_event(fields);
     } else if (member == "deviceProperties") {

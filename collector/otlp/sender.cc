@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "collector/host/system.h"
 #include "collector/report/plain_text.h"
 #include "proto/otlp.pb.h"
 
@@ -65,7 +66,7 @@ void OtlpSender::run(const std::stop_token& stop) {
 
 void OtlpSender::deliver(const std::string& body, uint64_t spans, const std::stop_token& stop) {
   const auto give_up_at = std::chrono::steady_clock::now() + kGiveUpAfter;
-  std::random_device random;
+  std::minstd_rand random(static_cast<uint32_t>(monotonic_now()));
   for (milliseconds backoff = kFirstDelay; !stop.stop_requested();
        backoff = std::min(2 * backoff, kLongestDelay)) {
     const HttpAnswer answer = post_protobuf(endpoint_, body, stop);

@@ -84,6 +84,11 @@ def test_what_is_skipped_is_named():
         assert "job/config.json, job/model.pt, job/pipe, job/train\\x1b.log" in result.stdout
 
 
+def test_other_json_with_a_schema_version_is_no_process():
+    Path("job/manifest.json").write_text('{"schemaVersion": 2, "layers": [{"size": 1}]}')
+    assert ranks() == [0] and [one["path"] for one in report("job")["trace"]["skipped"]] == ["job/manifest.json"]
+
+
 def test_many_skipped_files_take_one_line():
     for number in range(100):
         Path(f"job/{number}.log").write_text("done")

@@ -24,7 +24,8 @@ TEST_CASE("a dead OTLP receiver costs a bounded queue, and the rest is counted")
     answered += sent + rejected;
     dropped += lost;
   };
-  OtlpSender sender(OtlpEndpoint::parse("http://127.0.0.1:" + std::to_string(ntohs(address.sin_port))), count, [](std::string_view /*line*/) {});
+  OtlpSender sender(OtlpEndpoint::parse("http://127.0.0.1:" + std::to_string(ntohs(address.sin_port))), count,
+                    [](std::string_view /*line*/) {});
   for (int span = 0; span < 10'000; ++span) sender.send("span");
   CHECK(answered == 0);
   // The queue, and one batch that is being retried.
