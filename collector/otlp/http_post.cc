@@ -67,7 +67,7 @@ HttpAnswer post_protobuf(const OtlpEndpoint& endpoint, const std::string& body, 
   tcp::socket socket(context);
   error_code error = asio::error::timed_out;
   // Each step goes on to `next` unless it has failed.
-  const auto then = [&error]<typename Result>(std::function<void(Result)> next) {
+  const auto then = [&error]<typename Result>(const std::function<void(Result)>& next) {
     return
         [&error, next](error_code failure, Result result) { failure ? void(error = failure) : next(result); };
   };

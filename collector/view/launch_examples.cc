@@ -18,7 +18,7 @@ class ExampleSearch {
  public:
   explicit ExampleSearch(const Definitions& definitions) : definitions_(definitions) {}
 
-  void want(Wanted wanted) {
+  void want(const Wanted& wanted) {
     for (const auto& [id, name] : definitions_.names) {
       if (name == wanted.kernel) wanted_.emplace(id, wanted);
     }

@@ -87,7 +87,9 @@ export function Chart({ label, plan, range, setRange }: Props) {
     made.over.addEventListener("pointermove", (event) =>
       setTarget(targetUnder(made, plan, event.offsetX, event.offsetY)),
     );
-    made.over.addEventListener("pointerleave", () => made.root.closest(":focus-visible") ?? setTarget(undefined));
+    made.over.addEventListener("pointerleave", () => {
+      if (!made.root.closest(":focus-visible")) setTarget(undefined);
+    });
     return () => made.destroy();
   }, [plan, width, theme, setRange]);
 
