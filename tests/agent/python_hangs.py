@@ -90,6 +90,13 @@ def dead_worker():
     batches.get()
 
 
+def dead_worker_after_paced_steps():
+    for _ in range(1000):
+        step()
+        time.sleep(0.001)
+    dead_worker()
+
+
 def stuck_pool():
     concurrent.futures.ProcessPoolExecutor(1, FORK).submit(produce).result()
 
@@ -127,6 +134,19 @@ def serve_from_queue():
     in_background(lambda: requests.put(own.recv(1)))
     in_background(lambda: time.sleep(PAUSE_S) or client.send(b"x"))
     requests.get()
+
+
+def serve_from_child():
+    """The loop waits for a child that passes requests on, and then has none for a while."""
+    def pass_on():
+        for pause in [0.01] * 100 + [PAUSE_S]:
+            time.sleep(pause)
+            requests.put(pause)
+
+    requests = FORK.SimpleQueue()
+    FORK.Process(target=pass_on).start()
+    while requests.get() != PAUSE_S:
+        step()
 
 
 def write_checkpoint():

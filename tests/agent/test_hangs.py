@@ -70,6 +70,17 @@ def test_python_deadlock(standin, version):
     assert hang["deadlock"] and [one["site"]["function"] for one in hang["threads"]] == ["take", "take"]
 
 
+def test_dead_worker_of_a_loop_that_is_often_idle_elsewhere(standin):
+    _, (hang,) = recorded_hang(sys.executable, SCRIPT, "dead_worker_after_paced_steps", env=standin)
+    assert (hang["causes"][0]["cause"], hang["site"]["function"]) == ("host-blocked", "dead_worker")
+
+
+def test_loop_that_its_own_child_feeds_is_idle(standin):
+    result = run(COLDTRACE, "record", "-o", "trace", "--", sys.executable, SCRIPT, "serve_from_child", env=standin)
+    assert result.returncode == 0 and TOLD not in result.stderr
+    assert len(events("trace", "thread-dump")) >= 3
+
+
 @pytest.mark.parametrize("mode", ["stuck_worker", "dead_worker", "stuck_pool", "wait_beside_heartbeat"])
 def test_wait_that_no_other_thread_is_to_blame_for(standin, mode):
     _, (hang,) = recorded_hang(sys.executable, SCRIPT, mode, env=standin)

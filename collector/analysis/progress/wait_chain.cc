@@ -87,7 +87,7 @@ class Follower {
     const ThreadWait& own = chain_.threads.front();
     const bool has_workers =
         states_.children > 0 || context_.record.thread(own.thread).children_worked_at != 0;
-    return talks_to_processes(&thread.stack) && !runs_as_worker(own.stack) && !context_.is_often_idle &&
+    return talks_to_processes(&thread.stack) && !runs_as_worker(own.stack) && !often_idles_at(own) &&
            (has_workers || own.target == WaitTarget::Pipe);
   }
   bool listens(const ThreadState& thread) const {
@@ -144,6 +144,10 @@ class Follower {
   bool has_paused_before(const ThreadWait& thread) const {
     return context_.record.longest_pause_at(&thread.stack, context_.definitions).has_value();
   }
+  // Idle time elsewhere in the loop, such as a sleep that paces it, says nothing of this wait.
+  bool often_idles_at(const ThreadWait& thread) const {
+    return context_.is_often_idle && has_paused_before(thread);
+  }
   bool has_listener() const {
     return other_that([this](const ThreadState& one) { return listens(one); }) != nullptr;
   }
@@ -165,7 +169,7 @@ class Follower {
     // A worker may poll for its next job with short sleeps.
     if (own.wait == Wait::Timer && !states_.find(own.thread)->has(dump::kWakes)) return std::nullopt;
     const bool awaits_result = waits_for_thread(&own.stack) && !waits_for_work(&own.stack);
-    if (context_.is_often_idle && has_paused_before(own) && !awaits_result) return State::Idle;
+    if (often_idles_at(own) && !awaits_result) return State::Idle;
     return states_.is_whole ? std::nullopt : std::optional(State::Undecided);
   }
 
