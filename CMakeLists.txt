@@ -9,8 +9,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Files in a batch; 0, a whole f
 set(COLDTRACE_BULK_FLAGS "" CACHE STRING "More compiler flags for the collector and the unit tests")
 option(BUILD_TESTING "Build the tests" ON)
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "coldtrace builds on x86-64 Linux only.")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "coldtrace builds only for Linux on x86-64 or aarch64.")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -37,6 +37,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-deprecated-declarations>)  # inside libstdc++ 12
+endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # With a signed char, text is read as on x86-64. The notes on the ABI are about GCC 10 and older.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsigned-char;-Wno-psabi>")
 endif()
 if(COLDTRACE_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)

@@ -15,11 +15,13 @@ add_library(coldtrace_agent SHARED
   recorder/graphs.cc recorder/kernels.cc recorder/large_struct.cc recorder/region.cc
   recorder/stack_budget.cc recorder/stack_limit.cc
   recorder/stacks.cc recorder/this_thread.cc recorder/thread_recorder.cc
-  sampler/children.cc sampler/descriptors.cc sampler/frame_rule.cc sampler/newest_thread.cc sampler/sampler.cc
-  sampler/sampled_stack.cc sampler/thread_dumps.cc sampler/thread_sampler.cc sampler/thread_state.cc sampler/unwinder.cc
+  sampler/children.cc sampler/descriptors.cc sampler/newest_thread.cc sampler/sampler.cc
+  sampler/sampled_stack.cc sampler/thread_dumps.cc sampler/thread_sampler.cc sampler/thread_state.cc
   timing/event_pool.cc timing/launch_timer.cc timing/stream_rules.cc
   wrap/driver_hooks.cc wrap/library_loads.cc wrap/light_source.cc wrap/loader.cc wrap/routes.cc
-  wrap/thunks.cc wrap/thunks.S wrap/trampolines.S)
+  wrap/thunks.cc)
+file(GLOB processor_sources CONFIGURE_DEPENDS ${CMAKE_SYSTEM_PROCESSOR}/*.cc ${CMAKE_SYSTEM_PROCESSOR}/*.S)
+target_sources(coldtrace_agent PRIVATE ${processor_sources})
 target_include_directories(coldtrace_agent PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 if(COLDTRACE_HAS_CUDA)
@@ -39,7 +41,10 @@ set_target_properties(coldtrace_agent PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 target_compile_definitions(coldtrace_agent PRIVATE COLDTRACE_LIB_TO_BIN="../bin")
 target_compile_options(coldtrace_agent PRIVATE
-  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -mprfchw -ftls-model=initial-exec>)
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -ftls-model=initial-exec>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(coldtrace_agent PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-mprfchw>)
+endif()
 # Bound at load and never unloaded: a callback must not enter the loader, nor outlive its code.
 # Unused parts of libstdc++ would need a newer glibc.
 target_link_options(coldtrace_agent PRIVATE

@@ -15,13 +15,13 @@ constexpr uint64_t kLongGap = 10 * kMillisecond;
 // Bounds the cost in a process with a large pool of threads. The first threads matter most.
 constexpr int kMaxThreads = 32;
 
-struct Reading {
+struct CpuSample {
   uint32_t thread;
   uint64_t time;
   uint64_t processor_time;
   uint64_t asleep_after;  // the start of the last call, if the thread has been found asleep since
 };
-std::array<Reading, ring::kWriters> readings;
+std::array<CpuSample, ring::kWriters> samples;
 
 // Of the whole process, since a compiler may work on other threads or in a child.
 struct Usage {
@@ -50,18 +50,18 @@ void sample(size_t index, bool read_disk, ThreadRecorder& recorder) {
   const ring::Writer& writer = shared_region->writers[index];
   const uint32_t thread = writer.thread;
   const uint64_t last_call = writer.in_flight_since;
-  const Reading before = readings[index];
-  Reading& reading = readings[index] = {thread, now(), sampler::thread_cpu_time(thread), before.asleep_after};
-  if (before.thread != thread || writer.in_flight_api != 0 || last_call + kLongGap > reading.time) return;
-  const uint64_t ran = reading.processor_time - before.processor_time;
+  const CpuSample before = samples[index];
+  CpuSample& sample = samples[index] = {thread, now(), sampler::thread_cpu_time(thread), before.asleep_after};
+  if (before.thread != thread || writer.in_flight_api != 0 || last_call + kLongGap > sample.time) return;
+  const uint64_t ran = sample.processor_time - before.processor_time;
   if (ran == 0 && before.asleep_after == last_call) return;  // It is where it was.
 
   // A thread that pages a library in runs little, but it does run.
-  const uint64_t length = reading.time - before.time;
+  const uint64_t length = sample.time - before.time;
   const bool busy = ran >= length / (read_disk ? 50 : 2);
-  reading.asleep_after = busy ? 0 : last_call;
+  sample.asleep_after = busy ? 0 : last_call;
   recorder.record_span(busy ? ring::SpanKind::Ran : ring::SpanKind::Slept, std::max(before.time, last_call),
-                       reading.time, thread, define_python_stack(recorder_at(index).python_state()));
+                       sample.time, thread, define_python_stack(recorder_at(index).python_state()));
 }
 
 }  // namespace

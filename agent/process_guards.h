@@ -7,6 +7,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "agent/processor.h"
+
 namespace coldtrace::agent {
 
 // CLOSE_RANGE_UNSHARE, which older kernel headers lack.
@@ -38,16 +40,6 @@ class SignalBlocker {
   sigset_t mask_{};
   int cancel_state_ = 0;
 };
-
-// A system call that leaves errno alone and is no cancellation point. Returns -errno on failure.
-inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0) {
-  long result = 0;
-  asm volatile("mov %5, %%r10\n\tsyscall"
-               : "=a"(result)
-               : "a"(number), "D"(a), "S"(b), "d"(c), "r"(d)
-               : "rcx", "r10", "r11", "memory");
-  return result;
-}
 
 template <typename T>
 long as_argument(T* pointer) {

@@ -40,7 +40,7 @@ constexpr uint64_t kFlushTimeout = 800 * kMillisecond;
 constexpr uint64_t kLongestExit = 15 * kSecond;
 constexpr uint64_t kStartTimeout = 2 * kSecond;
 
-enum class Stage { Dormant, Starting, Settled };
+enum class Stage { Dormant, Starting, Finished };
 std::atomic<Stage> stage{Stage::Dormant};
 std::atomic<pid_t> traced_pid{0};
 std::atomic<bool> has_control_socket{false};
@@ -63,7 +63,7 @@ Level requested_level() {
 // A child cannot use its parent's CUDA state, and CUPTI hangs if it tries.
 void on_fork_in_child() {
   current_level = Level::Off;
-  stage = Stage::Settled;
+  stage = Stage::Finished;
   has_control_socket = false;
 }
 
@@ -82,6 +82,7 @@ void flush_device_records() {
 
 // Returns its descriptor, or -1.
 int open_region(bool dormant) {
+  keep_tables_in_small_pages();
   const int memory = prepare_threads() ? create_region() : -1;
   // Before our other thread can begin a definition, which would hide all later ones until it is finished. A
   // collector names the process by what it can read when it connects.
@@ -171,7 +172,7 @@ void begin_once(DriverStart driver_start, Level (*choose_level)()) {
     note_program_mask(blocker.earlier_mask());
     begin(driver_start, choose_level());
     dlerror();  // Our failed look-ups are not the program's.
-    stage = Stage::Settled;
+    stage = Stage::Finished;
     return;
   }
   const uint64_t deadline = now() + kStartTimeout;

@@ -1,4 +1,4 @@
-# Sets COLDTRACE_HAS_CUDA. With it come the target cuda_headers and the function add_cuda_program.
+# Sets COLDTRACE_HAS_CUDA. With it come the target cuda_headers and, in a native build, the function add_cuda_program.
 
 find_program(COLDTRACE_NVCC nvcc
   HINTS $ENV{CUDA_HOME}/bin $ENV{CUDA_PATH}/bin /usr/local/cuda/bin /opt/cuda/bin)
@@ -31,6 +31,11 @@ endif()
 
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${COLDTRACE_CUDA_INCLUDE} ${COLDTRACE_CUPTI_INCLUDE})
+
+# The agent needs only the headers, which are the same for every processor.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 
 set(CMAKE_CUDA_COMPILER ${nvcc})
 set(CMAKE_CUDA_ARCHITECTURES OFF)

@@ -22,7 +22,7 @@ endforeach()
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} coldtrace Unspecified / ${PROJECT_BINARY_DIR} coldtrace Programs /)  # all but the demos
-set(CPACK_PACKAGE_FILE_NAME coldtrace-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_PACKAGE_FILE_NAME coldtrace-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "latency tracer for CUDA and OpenCL programs")
 set(CPACK_PACKAGE_DESCRIPTION "Finds first-call stalls, spikes and misaligned pointers in an unmodified

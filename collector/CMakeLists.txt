@@ -4,8 +4,10 @@ sanitize_this_folder()
 
 # One target a folder, so that a dependency against the design fails to link.
 function(add_collector_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  add_library(coldtrace_${folder} STATIC ${sources})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/(x86_64|aarch64)/")
+  file(GLOB processor_sources CONFIGURE_DEPENDS ${folder}/${CMAKE_SYSTEM_PROCESSOR}/*.cc)
+  add_library(coldtrace_${folder} STATIC ${sources} ${processor_sources})
   target_link_libraries(coldtrace_${folder} ${ARGN})
 endfunction()
 

@@ -12,6 +12,18 @@
 
 namespace coldtrace {
 
+// Calls that aarch64 never had. There the C library makes their successors.
+#ifdef __x86_64__
+enum OlderCall : int64_t {
+  kSelect = SYS_select,
+  kPoll = SYS_poll,
+  kEpollWait = SYS_epoll_wait,
+  kVfork = SYS_vfork
+};
+#else
+enum OlderCall : int64_t { kSelect = INT64_MIN, kPoll, kEpollWait, kVfork = SYS_clone };
+#endif
+
 struct WaitKind {
   ring::Wait wait = ring::Wait::None;
   ring::WaitTarget target = ring::WaitTarget::Unknown;
@@ -27,9 +39,9 @@ struct SystemCall {
   bool is_any(std::initializer_list<int64_t> numbers) const {
     return std::ranges::find(numbers, number) != numbers.end();
   }
-  bool is_select() const { return is_any({SYS_select, SYS_pselect6}); }
-  bool is_poll() const { return is_any({SYS_poll, SYS_ppoll}); }
-  bool is_epoll() const { return is_any({SYS_epoll_wait, SYS_epoll_pwait}); }
+  bool is_select() const { return is_any({kSelect, SYS_pselect6}); }
+  bool is_poll() const { return is_any({kPoll, SYS_ppoll}); }
+  bool is_epoll() const { return is_any({kEpollWait, SYS_epoll_pwait}); }
 };
 
 // From a task's `syscall` file. Empty if the task is running.
@@ -53,7 +65,7 @@ inline WaitKind wait_in_call(const SystemCall& call) {
   if (call.is_any({SYS_nanosleep, SYS_clock_nanosleep}) || (call.is_select() && call.arguments[0] == 0) ||
       (call.is_poll() && call.arguments[1] == 0))
     return {Wait::Timer, Target::Timer};
-  if (call.is_any({SYS_wait4, SYS_waitid, SYS_vfork})) return {Wait::Child, Target::Child};
+  if (call.is_any({SYS_wait4, SYS_waitid, kVfork})) return {Wait::Child, Target::Child};
   if (call.is_any({SYS_flock, SYS_fcntl})) return {Wait::Lock, Target::Lock};
   if (call.is_any({SYS_fsync, SYS_fdatasync, SYS_sync, SYS_syncfs, SYS_msync}))
     return {Wait::Disk, Target::Disk};

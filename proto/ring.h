@@ -338,7 +338,7 @@ struct SampleRecord {
   } cost;
 };
 
-// These two are the readings of the same names. The flags are those of common/thread_dump.h.
+// These two are the samples of the same names. The flags are those of common/thread_dump.h.
 struct DumpedThreadRecord {
   RecordHeader header;
   uint32_t thread;

@@ -7,8 +7,15 @@ foreach(tool construct_job split_hosts)
   target_link_libraries(${tool} PRIVATE coldtrace_trace)
 endforeach()
 
-add_subdirectory(bench)
 add_subdirectory(unit)
+# scripts/test-aarch64 runs these, and nothing else.
+if(CMAKE_CROSSCOMPILING)
+  if(COLDTRACE_HAS_CUDA)
+    add_subdirectory(agent)
+  endif()
+  return()
+endif()
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 if(OpenCL_FOUND)
   add_subdirectory(opencl)
@@ -53,11 +60,11 @@ foreach(file IN LISTS suites)
     set_tests_properties(${name}.gpu PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()
-# It keeps every core busy, which would be a rival to the tests that plant their own.
+# It keeps every core busy, which would be a preemptor to the tests that plant their own.
 set_tests_properties(injection PROPERTIES RUN_SERIAL ON)
 # Its device is the CPU, which it must not share with other tests.
 set_tests_properties(opencl PROPERTIES RUN_SERIAL ON)
-# It plants a rival, and another test on that core would be a second one.
+# It plants a preemptor, and another test on that core would be a second one.
 set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
 # The longest starts first, so that it does not end up running alone.
 set_tests_properties(serve PROPERTIES COST 100)

@@ -24,7 +24,7 @@ RECORDINGS = TESTS / "recordings"
 PRELOAD = {"LD_PRELOAD": str(AGENT)}
 LIGHT = {"COLDTRACE_LEVEL": "light"}
 STANDIN = {"LD_LIBRARY_PATH": str(TREE / "testing/standin"), "COLDTRACE_CUPTI": ""}
-PATIENCE = int(os.environ.get("COLDTRACE_TEST_TIMEOUT", 180))  # in seconds
+TIMEOUT = int(os.environ.get("COLDTRACE_TEST_TIMEOUT", 180))  # in seconds
 IS_SANITIZED = bool(os.environ.get("COLDTRACE_SANITIZE"))
 
 # Sources that depend on the rights and the kernel that the tests happen to run with.
@@ -76,7 +76,7 @@ def _options(command, env):
 
 
 def run(*command, env=None, timeout=None, **more):
-    return subprocess.run(**{**_options(command, env), **more}, stdin=subprocess.DEVNULL, timeout=timeout or PATIENCE)
+    return subprocess.run(**{**_options(command, env), **more}, stdin=subprocess.DEVNULL, timeout=timeout or TIMEOUT)
 
 
 @contextlib.contextmanager
@@ -91,7 +91,7 @@ def started(*command, env=None, **more):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (outcome := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -11,7 +11,7 @@ RUNNING, VANISHED = 0, 2
 
 CALL_COLUMNS = {"api": 5, "kind": 6, "result": 8, "stream": 25, "stream_kind": 26, "event": 27}
 SPAN_COLUMNS = {"kind": 4, "subject": 5, "flags": 6, "id": 7, "value": 8}
-READING_COLUMNS = {"kind": 4, "device": 5, "processes": 6, "clock": 7, "top_clock": 8, "slowed_by": 9}
+HOST_SAMPLE_COLUMNS = {"kind": 4, "device": 5, "processes": 6, "clock": 7, "top_clock": 8, "slowed_by": 9}
 NAMED = {"api", "subject"}
 
 
@@ -52,12 +52,12 @@ def in_columns(events, columns, names):
 
 
 def write_trace(path, *batches, exec_at=0, exit_began_at=0, ended_at=0):
-    """Of one process that was killed. A batch is a dict that may have calls, spans, readings and complete_until."""
+    """Of one process that was killed. A batch is a dict that may have calls, spans, host_samples and complete_until."""
     content, names = b"\x89CTRACE\n" + struct.pack("<I", 2), {}
     times = {3: 1_700_000_000 * 10 ** 9, 8: exec_at, 9: exit_began_at, 10: ended_at}
     info = field(1, 100) + field(4, b"light") + b"".join(field(number, zigzag(time)) for number, time in times.items())
     for batch in batches:
-        calls, spans, readings = (batch.get(key, []) for key in ("calls", "spans", "readings"))
+        calls, spans, host_samples = (batch.get(key, []) for key in ("calls", "spans", "host_samples"))
         texts = [span.get("text", b"") for span in spans]
         content += framed(
             b"\x09" + struct.pack("<Q", 1) + field(2, zigzag(batch.get("complete_until", 0)))
@@ -65,7 +65,7 @@ def write_trace(path, *batches, exec_at=0, exit_began_at=0, ended_at=0):
             + field(7, in_columns(calls, CALL_COLUMNS, names))
             + field(9, in_columns(spans, SPAN_COLUMNS, names) + field(9, b"".join(texts))
                     + field(10, b"".join(varint(len(text)) for text in texts)))
-            + field(11, in_columns(readings, READING_COLUMNS, names))
+            + field(11, in_columns(host_samples, HOST_SAMPLE_COLUMNS, names))
             + b"".join(field(5, field(1, number) + field(2, name.encode())) for name, number in names.items()))
     Path(path).write_bytes(content + framed(field(10, b"")))
     return path
@@ -98,7 +98,7 @@ def write_trace_of_every_kind(path, **changes):
                       request(1020, 1020, 1, RANGE_BEGIN, 7), request(1030, 1030, 1, RANGE_BEGIN, 8),
                       event(1040, 1045, 1, kind=COLLECTIVE, subject="ncclAllReduce", id=9, value=4096),
                       event(1046, 1046, 1, kind=MARK, subject="token #", text=b"token 1 \x1b\xff")],
-            "readings": [event(2000, 2000, 0, kind=GPU_STATE, device=1, clock=1980, top_clock=1980),
+            "host_samples": [event(2000, 2000, 0, kind=GPU_STATE, device=1, clock=1980, top_clock=1980),
                          event(2500, 2500, 0, kind=GPU_STATE, device=1, processes=2, clock=1200, top_clock=1980,
                                slowed_by=4)]}
     last = {"spans": [event(1010, 1300, 1, kind=RANGE, subject="step", flags=HAS_ID)], "complete_until": 3000}

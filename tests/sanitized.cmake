@@ -7,7 +7,7 @@ function(add_sanitized name file)
 endfunction()
 
 add_sanitized(record cli/test_record.py process_tree sigterm)
-add_sanitized(host_causes agent/test_host_causes.py rival)
+add_sanitized(host_causes agent/test_host_causes.py preemptor rival)
 set_tests_properties(host_causes PROPERTIES RUN_SERIAL ON)
 add_sanitized(serve cli/test_serve.py logs_a_finding http no_agent disk_budget)
 add_sanitized(hangs agent/test_hangs.py serve_names rank_that_the_other several_ranks)

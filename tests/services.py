@@ -4,7 +4,7 @@ import json
 import signal
 from pathlib import Path
 
-from harness import COLDTRACE, HAZARDS, PATIENCE, PRELOAD, report, started, wait_until
+from harness import COLDTRACE, HAZARDS, TIMEOUT, PRELOAD, report, started, wait_until
 
 DORMANT = {**PRELOAD, "COLDTRACE_LEVEL": "off"}
 
@@ -33,7 +33,7 @@ class Service:
 
     def end(self):
         """Returns its stderr."""
-        _, errors = self.process.communicate(timeout=PATIENCE)
+        _, errors = self.process.communicate(timeout=TIMEOUT)
         assert self.process.returncode == 0, errors
         return errors
 
@@ -75,5 +75,5 @@ def attached(pid, *flags, env=None, path="attached.ctrace", before=()):
         yield attachment
         if process.returncode is None:
             process.send_signal(signal.SIGINT)
-            _, attachment.errors = process.communicate(timeout=PATIENCE)
+            _, attachment.errors = process.communicate(timeout=TIMEOUT)
             assert process.returncode == 0, attachment.errors

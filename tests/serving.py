@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import COLDTRACE, PATIENCE, PRELOAD, started, wait_until
+from harness import COLDTRACE, TIMEOUT, PRELOAD, started, wait_until
 
 SOCKET = "serve.sock"
 
@@ -18,7 +18,7 @@ def client(level="light"):
 
 
 def fetch(address, path, method="GET", headers=None):
-    with contextlib.closing(http.client.HTTPConnection(address, timeout=PATIENCE)) as connection:
+    with contextlib.closing(http.client.HTTPConnection(address, timeout=TIMEOUT)) as connection:
         connection.request(method, path, headers=headers or {})
         response = connection.getresponse()
         return response.status, response.read().decode()
@@ -60,4 +60,4 @@ def serving(*flags, before=(), env=None, listen="127.0.0.1:0", folder="traces", 
         yield Server(process, log)
         if process.poll() is None:
             process.send_signal(signal.SIGTERM)
-            assert process.wait(PATIENCE) == 0, log.read_text()
+            assert process.wait(TIMEOUT) == 0, log.read_text()

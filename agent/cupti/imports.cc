@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
 #include <span>
 
 #include "agent/cupti/library.h"
+#include "agent/processor.h"
 
 namespace coldtrace::agent::cupti {
 namespace {
@@ -25,7 +27,7 @@ void** find_import(const link_map& binary, const char* name) {
     for (const Elf64_Rela& relocation : std::span(reinterpret_cast<const Elf64_Rela*>(dynamic[start]),
                                                   dynamic[bytes] / sizeof(Elf64_Rela))) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
-      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+      if ((type == kJumpSlotRelocation || type == kGlobalDataRelocation) &&
           std::strcmp(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name, name) == 0)
         return reinterpret_cast<void**>(binary.l_addr + relocation.r_offset);
     }
@@ -36,10 +38,10 @@ void** find_import(const link_map& binary, const char* name) {
 }  // namespace
 
 ReplacedImport::ReplacedImport(const char* name, void* ours) {
-  constexpr uintptr_t kPage = 4096;
+  const uintptr_t page = getpagesize();
   link_map* binary = nullptr;
   void** slot = dlinfo(library.handle, RTLD_DI_LINKMAP, &binary) == 0 ? find_import(*binary, name) : nullptr;
-  if (slot == nullptr || mprotect(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) & -kPage), kPage,
+  if (slot == nullptr || mprotect(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(slot) & -page), page,
                                   PROT_READ | PROT_WRITE) != 0)
     return;
   slot_ = slot;

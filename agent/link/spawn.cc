@@ -93,7 +93,7 @@ void plan_environment() {
 int become_collector(void* /*unused*/) {
   raw_syscall(SYS_setsid);  // Ctrl-C is for the program; we outlive it to write the report.
   reset_scheduling();
-  raw_syscall(SYS_dup2, plan.socket, STDIN_FILENO);
+  raw_syscall(SYS_dup3, plan.socket, STDIN_FILENO);
   raw_syscall(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
   raw_syscall(SYS_close, STDOUT_FILENO);
   close_from(has_original_stderr() ? STDERR_FILENO + 1 : STDERR_FILENO);

@@ -8,8 +8,7 @@ namespace coldtrace::agent::python {
 uint32_t thread_of(uintptr_t thread_state) {
   const auto id = read_value<uint64_t>(thread_state + current_layout().thread_id);
 
-  return current_layout().minor == 10 ? read_value<uint32_t>(id + cpython::kIdInPthread)
-                                      : static_cast<uint32_t>(id);
+  return current_layout().minor == 10 ? read_value<uint32_t>(id + kIdInPthread) : static_cast<uint32_t>(id);
 }
 
 uintptr_t find_thread_state(uint32_t thread, uintptr_t older_state) {

@@ -36,10 +36,10 @@ inline AllocatedRange allocated_range() {
   return {lowest, allocated.end.load(std::memory_order_relaxed) - lowest};
 }
 
-// One bit for each 256 MB stretch of the 47-bit address space that has ever held an allocation. It
+// One bit for each 256 MB stretch of the 48-bit address space that has ever held an allocation. It
 // sorts argument words cheaply; the collector makes the exact check.
 inline constexpr unsigned kStretchShift = 28;
-inline constexpr uint64_t kStretches = 1ULL << (47 - kStretchShift);
+inline constexpr uint64_t kStretches = 1ULL << (48 - kStretchShift);
 inline std::array<std::atomic<uint64_t>, kStretches / 64> allocated_stretches;
 
 inline bool may_be_pointer(uint64_t word) {

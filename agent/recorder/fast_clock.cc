@@ -8,13 +8,14 @@ namespace coldtrace::agent {
 COLDTRACE_HOT_DATA(clock) constinit FastClock fast_clock;
 
 void FastClock::enable_if_trusted() {
-  std::array<char, 16> name{};
-  enabled_ = read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name) == "tsc\n";
+  std::array<char, 32> name{};
+  enabled_ = read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name) ==
+             kCounterClockSource;
 }
 
 void FastClock::calibrate() {
   if (!enabled_) return;
-  const auto [time, ticks, narrowest] = pair_clocks([] { return __rdtsc(); });
+  const auto [time, ticks, narrowest] = pair_clocks([] { return read_counter(); });
   const Line& last = lines_[current_];
   const uint64_t elapsed = time - last.time;
   const uint64_t elapsed_ticks = ticks - last.ticks;

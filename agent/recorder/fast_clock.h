@@ -2,12 +2,11 @@
 // call. clock_gettime waits for earlier instructions to finish, which is dear after a launch.
 #pragma once
 
-#include <x86intrin.h>
-
 #include <array>
 #include <atomic>
 
 #include "agent/clock.h"
+#include "agent/processor.h"
 
 namespace coldtrace::agent {
 
@@ -16,7 +15,7 @@ class FastClock {
   // Within about 0.1 µs of now(), so two readings may come out of order by that much.
   uint64_t read() const {
     const Line& line = lines_[current_.load(std::memory_order_acquire)];
-    const uint64_t ticks = __rdtsc() - line.ticks.load(std::memory_order_relaxed);
+    const uint64_t ticks = read_counter() - line.ticks.load(std::memory_order_relaxed);
     if (ticks >= line.valid_ticks.load(std::memory_order_relaxed)) [[unlikely]]
       return read_slowly();
     return line.time.load(std::memory_order_relaxed) +

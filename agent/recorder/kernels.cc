@@ -6,6 +6,7 @@
 #include "agent/driver.h"
 #include "agent/hot.h"
 #include "agent/process_guards.h"
+#include "agent/processor.h"
 #include "agent/recorder/definitions.h"
 #include "common/hash.h"
 
@@ -73,10 +74,9 @@ ring::DefinitionId define_kernel_name(const AcceptedLaunch& launch, const code::
 
 Kernel* store(const AcceptedLaunch& launch, ring::DefinitionId name, bool layout_known,
               std::span<const Parameter> layout, uint32_t checked_in_epoch) {
-  __builtin_cpu_init();
   const auto largest = std::ranges::max_element(layout, {}, &Parameter::size);
   const bool is_large = !layout.empty() && largest->size >= KnownWords::kFewestBytes &&
-                        largest->offset % 8 == 0 && __builtin_cpu_supports("avx2");
+                        largest->offset % 8 == 0 && has_vectors();
   const size_t for_words = is_large ? sizeof(KnownWords) : 0;
   const size_t for_layout = (layout.size_bytes() + alignof(Kernel) - 1) & -alignof(Kernel);
   const size_t size = sizeof(Kernel) + for_layout + for_words;

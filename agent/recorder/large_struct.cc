@@ -1,9 +1,8 @@
 #include "agent/recorder/large_struct.h"
 
-#include <immintrin.h>
-
 #include <bit>
 
+#include "agent/processor.h"
 #include "agent/recorder/allocations.h"
 #include "common/hash.h"
 
@@ -24,15 +23,15 @@ uint64_t word_at(const std::byte* data) {
   return word;
 }
 
-[[gnu::target("avx2"), gnu::always_inline]] inline Lanes lanes_at(const std::byte* data) {
+[[COLDTRACE_VECTORS, gnu::always_inline]] inline Lanes lanes_at(const std::byte* data) {
   Lanes lanes;
   std::memcpy(&lanes, data, sizeof lanes);
   return lanes;
 }
 
 // Of each word times its weight. The last block ends with the struct, so it may overlap the one before.
-[[gnu::target("avx2"), gnu::always_inline]] inline uint64_t weighted_sum(const std::byte* data,
-                                                                         uint32_t bytes) {
+[[COLDTRACE_VECTORS, gnu::always_inline]] inline uint64_t weighted_sum(const std::byte* data,
+                                                                       uint32_t bytes) {
   Lanes sum{};
   Lanes sum_of_sums{};  // tells the order of the words
   for (uint32_t byte = 0; byte < bytes; byte += kBlock) {
@@ -75,19 +74,17 @@ std::atomic<uint64_t>& slot_for(uint64_t digest, KnownWords& known) {
   return known.clean_digests[digest * kGoldenRatio >> 58];
 }
 
-[[gnu::target("avx2"), gnu::noinline]] uint64_t search(const std::byte* data, uint32_t argument,
-                                                       uint64_t digest, KnownWords& known,
-                                                       ring::LaunchRecord& record) {
-  using Signed = int64_t __attribute__((vector_size(32)));
+[[COLDTRACE_VECTORS, gnu::noinline]] uint64_t search(const std::byte* data, uint32_t argument,
+                                                     uint64_t digest, KnownWords& known,
+                                                     ring::LaunchRecord& record) {
   constexpr uint64_t kSign = 1ULL << 63;  // AVX2 compares only signed numbers.
   const AllocatedRange range = allocated_range();
   const auto length = static_cast<int64_t>(range.length + kSign);
   const uint32_t bytes = known.bytes;
   for (uint32_t from = 0; from < bytes; from += sizeof(Lanes)) {
     const uint32_t start = std::min<uint32_t>(from, bytes - sizeof(Lanes));
-    const auto above = reinterpret_cast<Signed>(lanes_at(data + start) - (range.lowest + kSign));
-    for (unsigned inside = _mm256_movemask_pd(reinterpret_cast<__m256d>(above < length)); inside != 0;
-         inside &= inside - 1) {
+    const auto above = reinterpret_cast<SignedLanes>(lanes_at(data + start) - (range.lowest + kSign));
+    for (unsigned inside = sign_bits(above < length); inside != 0; inside &= inside - 1) {
       const uint32_t byte = start + kWord * std::countr_zero(inside);
       const uint64_t word = word_at(data + byte);
       if (byte < from || !may_be_pointer(word)) continue;
@@ -103,8 +100,8 @@ std::atomic<uint64_t>& slot_for(uint64_t digest, KnownWords& known) {
 
 }  // namespace
 
-[[gnu::target("avx2"), gnu::hot]] uint64_t scan_large_struct(const std::byte* data, uint32_t argument,
-                                                             KnownWords& known, ring::LaunchRecord& record) {
+[[COLDTRACE_VECTORS, gnu::hot]] uint64_t scan_large_struct(const std::byte* data, uint32_t argument,
+                                                           KnownWords& known, ring::LaunchRecord& record) {
   const uint64_t sum = weighted_sum(data, known.bytes);
   const AllocatedRange range = allocated_range();
   const uint8_t found_before = record.call.pointer_count;

@@ -1,4 +1,4 @@
-// Scans a large struct among a kernel's arguments. Only for processors with AVX2.
+// Scans a large struct among a kernel's arguments. Only if has_vectors().
 //
 // Adding words up costs a quarter of searching them. So only the words that were pointers before are
 // looked at, and the rest are searched when their sum is a new one.

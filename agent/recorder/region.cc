@@ -11,6 +11,9 @@
 #include "agent/recorder/ring_writer.h"
 #include "common/time_namespace.h"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for this library's zeroed data.
+extern "C" __attribute__((visibility("hidden"))) char __bss_start[], _end[];
+
 namespace coldtrace::agent {
 
 int create_region() {
@@ -47,12 +50,19 @@ int create_region() {
   return memory;
 }
 
+void keep_tables_in_small_pages() {
+  const uintptr_t page = getpagesize();
+  const uintptr_t start = (reinterpret_cast<uintptr_t>(__bss_start) + page - 1) / page * page;
+  madvise(reinterpret_cast<void*>(start), reinterpret_cast<uintptr_t>(_end) - start, MADV_NOHUGEPAGE);
+}
+
 void prefault_region() {
   constexpr size_t kPage = 4096;
+  // The write must change nothing, as other threads are already recording. A plain 0 would make it a read.
+  const volatile unsigned char nothing = 0;
   auto* bytes = reinterpret_cast<unsigned char*>(shared_region);
   for (size_t offset = 0; offset < offsetof(ring::Region, definitions); offset += kPage) {
-    // A write that changes nothing, because other threads are already recording.
-    asm volatile("lock orb $0, %0" : "+m"(bytes[offset]));
+    __atomic_fetch_or(&bytes[offset], nothing, __ATOMIC_RELAXED);
   }
 }
 

@@ -31,6 +31,10 @@ inline void set_level(ring::Level level) {
 // Creates `shared_region` and returns its descriptor, or -1 with errno set.
 int create_region();
 
+// The agent's tables are large and mostly untouched. Where the kernel backs all memory with huge pages, each
+// first use of an entry would stall its call, and cost the program 2 MB.
+void keep_tables_in_small_pages();
+
 // Takes the page faults of the rings now, so that no traced call does.
 void prefault_region();
 

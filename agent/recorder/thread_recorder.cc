@@ -42,9 +42,9 @@ void ThreadRecorder::enter(Api& api, const uint64_t* words, uint64_t start) {
   if (api.name.load(std::memory_order_relaxed) == 0) api.name = define_name(api.call.name);
 
   // A nested call that merely does what the outer one says needs no record, and so no clock.
-  const bool folded = depth_ > 0 && api.call.call_class == open_[0].api->call.call_class &&
-                      !ring::is_set_up(api.call.call_class);
-  if (start == 0 && !folded) start = fast_clock.read();
+  const bool is_merged = depth_ > 0 && api.call.call_class == open_[0].api->call.call_class &&
+                         !ring::is_set_up(api.call.call_class);
+  if (start == 0 && !is_merged) start = fast_clock.read();
   if (depth_ == 0) {
     outermost_.call = {.header = {sizeof(ring::CallRecord), ring::RecordType::Call, 0}};
     ring_.begin_call(api.name, start);

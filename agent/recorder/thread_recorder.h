@@ -69,7 +69,7 @@ class ThreadRecorder {
  private:
   struct OpenCall {
     Api* api;
-    uint64_t start;  // 0 for a call that is folded into the one around it
+    uint64_t start;  // 0 for a call that is merged into the one around it
   };
 
   [[gnu::noinline]] void read_arguments(const Api& api, const uint64_t* words, ring::CallRecord& call);

@@ -10,7 +10,7 @@ struct CallFrame {
   std::array<uint64_t, 6> in_registers;
   uint64_t padding;
   const void* return_address;
-  std::array<uint64_t, 8> on_stack;
+  std::array<uint64_t, 8> on_stack;  // On aarch64 the first two came in registers too.
 
   int call(void* function) const {
     using W = uint64_t;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "agent/driver.h"
+#include "agent/processor.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for where this library's code lies.
 extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
@@ -26,7 +27,7 @@ void* find_in(const char* library_path, const char* symbol) {
 // Found on demand: other libraries' constructors may run before ours.
 void* next_dlsym() {
   static std::atomic<void*> found{nullptr};
-  if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+  if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", kFirstGlibcVersion);
   return found;
 }
 

@@ -8,9 +8,6 @@
 
 namespace coldtrace {
 
-// Why the process may not be read or traced, and how to get that right.
-std::string explain_ptrace_refusal(const LiveProcess& process);
-
 // What forbids it, and the fix; empty if nothing is known to. It does not touch the process.
 std::string obstacle_to_injection(const LiveProcess& process);
 

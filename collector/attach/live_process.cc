@@ -59,4 +59,17 @@ bool LiveProcess::has_library(std::string_view prefix) const {
                              [prefix](const Mapping& mapping) { return mapping.is_library(prefix); });
 }
 
+std::string explain_ptrace_refusal(const LiveProcess& process) {
+  if (geteuid() != 0 && process.user() != geteuid())
+    return "it belongs to user " + std::to_string(process.user()) +
+           "; run coldtrace as that user, or as root";
+  const int64_t scope = number_in(read_text("/proc/sys/kernel/yama/ptrace_scope"));
+  if (scope >= 3) return "Yama forbids ptrace until the next boot; restart the program with the agent";
+  if (scope > 0) {
+    return "Yama restricts ptrace; run coldtrace as root with CAP_SYS_PTRACE, or set "
+           "kernel.yama.ptrace_scope to 0";
+  }
+  return "we may not trace it; run coldtrace as root with CAP_SYS_PTRACE (Docker: --cap-add SYS_PTRACE)";
+}
+
 }  // namespace coldtrace

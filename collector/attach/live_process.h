@@ -43,4 +43,7 @@ class LiveProcess {
   std::string status_;
 };
 
+// Why the process may not be read or traced, and how to get that right.
+std::string explain_ptrace_refusal(const LiveProcess& process);
+
 }  // namespace coldtrace

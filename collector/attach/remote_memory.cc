@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/processor.h"
+
 namespace coldtrace {
 namespace {
 
@@ -26,7 +28,7 @@ uint64_t bias_of(const RemoteMemory& memory, uint64_t base) {
 std::map<int64_t, uint64_t> dynamic_section(const RemoteMemory& memory, uint64_t base) {
   std::map<int64_t, uint64_t> entries;
   const auto file = memory.read<Elf64_Ehdr>(base);
-  if (file.e_machine != EM_X86_64) return entries;
+  if (file.e_machine != kElfMachine) return entries;
   for (uint64_t index = 0; index < file.e_phnum; ++index) {
     const auto segment = memory.read<Elf64_Phdr>(base + file.e_phoff + index * sizeof(Elf64_Phdr));
     if (segment.p_type != PT_DYNAMIC) continue;

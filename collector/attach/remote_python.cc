@@ -125,7 +125,7 @@ std::map<ThreadId, std::vector<StackFrame>> RemotePython::whole_stacks() {
   uint64_t state = main_state_;
   for (int count = 0; state != 0 && count < kMaxStates; ++count) {
     const auto id = memory_.read<uint64_t>(state + interpreter_.layout->thread_id);
-    stacks[interpreter_.layout->minor == 10 ? memory_.read<uint32_t>(id + cpython::kIdInPthread)
+    stacks[interpreter_.layout->minor == 10 ? memory_.read<uint32_t>(id + kIdInPthread)
                                             : static_cast<ThreadId>(id)] = whole_stack(state);
     state = memory_.read<uint64_t>(state + cpython::kThreadYounger);
   }

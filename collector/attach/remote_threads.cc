@@ -1,20 +1,17 @@
 #include "collector/attach/remote_threads.h"
 
-#include <cstring>
 #include <filesystem>
 #include <thread>
 
-#include "collector/attach/tracee.h"
+#include "collector/attach/native_stacks.h"
 #include "collector/host/system.h"
 #include "collector/host/target.h"
 
 namespace coldtrace {
 namespace {
 
-constexpr size_t kStackCopyBytes = 128U << 10;
 // A thread that has not slept for this long is in no call that blocks.
 constexpr Nanos kShortestSpin = 20 * kMillisecond;
-constexpr Nanos kHaltTimeout = 200 * kMillisecond;
 
 ring::WaitTarget target_of_file(const std::string& link) {
   std::error_code ignored;
@@ -52,56 +49,13 @@ int64_t RemoteThreads::sleeps_of(int task) const {
   return words.empty() ? 0 : number_in(words[0]);
 }
 
-void RemoteThreads::copy_stack(Snapshot& snapshot) const {
-  const std::string bytes =
-      memory_.read(snapshot.registers[Snapshot::kStackPointer].value_or(0), kStackCopyBytes);
-  snapshot.stack.resize(bytes.size() / sizeof(uint64_t));
-  std::memcpy(snapshot.stack.data(), bytes.data(), snapshot.stack.size() * sizeof(uint64_t));
-}
-
-Snapshot RemoteThreads::stop_for_snapshot(int task) const {
-  if (Tracee::seize(task) != 0) return {};
-  Tracee tracee(task);
-  if (!tracee.halt(monotonic_now() + kHaltTimeout)) return {};
-  Snapshot snapshot = snapshot_of(tracee.registers());
-  copy_stack(snapshot);
-  return snapshot;
-}
-
-// The kernel does not show the frame pointer, which some code needs. It points at a word that holds a higher
-// address in the stack, so the first few such words are tried.
-std::vector<NativeFrame> RemoteThreads::unwind_blocked(const SystemCall& call) {
-  constexpr size_t kWholeEnough = 5;
-  constexpr int kMaxGuesses = 24;
-  Snapshot snapshot;
-  snapshot.registers[Snapshot::kStackPointer] = call.stack_pointer;
-  snapshot.registers[Snapshot::kInstruction] = call.instruction;
-  copy_stack(snapshot);
-  std::vector<NativeFrame> frames = unwinder_.unwind(snapshot);
-  int guesses = 0;
-  for (size_t index = 0;
-       index < snapshot.stack.size() && frames.size() < kWholeEnough && guesses < kMaxGuesses; ++index) {
-    const uint64_t address = call.stack_pointer + index * sizeof(uint64_t);
-    if (snapshot.stack[index] <= address || snapshot.stack[index] > address + kStackCopyBytes) continue;
-    ++guesses;
-    snapshot.registers[Snapshot::kFramePointer] = address;
-    if (std::vector<NativeFrame> more = unwinder_.unwind(snapshot); more.size() > frames.size())
-      frames = std::move(more);
-  }
-  return frames;
-}
-
 void RemoteThreads::read_native_stack(RemoteThread& thread) {
-  std::vector<NativeFrame> frames;
-  if (thread.call) {
-    thread.stack_pointer = thread.call->stack_pointer;
-    frames = unwind_blocked(*thread.call);
-  } else if (thread.state == 'R' && sleeps_of(thread.task) == thread.sleeps) {
-    const Snapshot snapshot = stop_for_snapshot(thread.task);
-    thread.stack_pointer = snapshot.registers[Snapshot::kStackPointer].value_or(0);
-    frames = unwinder_.unwind(snapshot);
-  }
-  for (const NativeFrame& frame : frames)
+  const bool spins = !thread.call && thread.state == 'R' && sleeps_of(thread.task) == thread.sleeps;
+  const NativeStack stack = thread.call ? stack_of_blocked(*thread.call, memory_, unwinder_)
+                            : spins     ? stack_of_running(thread.task, memory_, unwinder_)
+                                        : NativeStack();
+  thread.stack_pointer = stack.stack_pointer;
+  for (const NativeFrame& frame : stack.frames)
     thread.stack.push_back({.file = frame.binary, .return_address = frame.return_address, .root = root_});
 }
 

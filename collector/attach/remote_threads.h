@@ -34,9 +34,6 @@ class RemoteThreads {
  private:
   void read_wait(RemoteThread& thread) const;
   int64_t sleeps_of(int task) const;
-  Snapshot stop_for_snapshot(int task) const;
-  void copy_stack(Snapshot& snapshot) const;
-  std::vector<NativeFrame> unwind_blocked(const SystemCall& call);
   void read_native_stack(RemoteThread& thread);
 
   LiveProcess process_;

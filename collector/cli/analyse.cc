@@ -67,7 +67,7 @@ Report analyse(const std::vector<std::string>& paths, const AnalysisOptions& opt
     throw std::runtime_error(why);
   report.file_flaws = std::move(outcome.flaws);
   report.skipped_files = std::move(outcome.skipped);
-  if (options.folds_ranks) fold_ranks(report);
+  if (options.aggregates_ranks) aggregate_ranks(report);
   return report;
 }
 

@@ -10,7 +10,7 @@ namespace coldtrace {
 struct AnalysisOptions {
   UnitOptions units;
   std::optional<Nanos> deadline;
-  bool folds_ranks = true;
+  bool aggregates_ranks = true;
   std::map<ProcessId, Definitions>* definitions = nullptr;  // to be filled, for a second pass
   bool needs_named_ranges = true;
 };

@@ -12,7 +12,7 @@ namespace coldtrace {
 int run_compare(const CompareOptions& options) {
   const std::optional<double> allowed = percent_option("--fail-if-slower", options.fail_if_slower);
   // Each rank is compared with itself.
-  const AnalysisOptions how{.units = options.units, .folds_ranks = false};
+  const AnalysisOptions how{.units = options.units, .aggregates_ranks = false};
   const Report before = analyse({options.before}, how);
   const Report after = analyse({options.after}, how);
   const Comparison comparison = compare(before, after);

@@ -76,8 +76,8 @@ int run_export(const ExportOptions& options) {
   options.format == "parquet" ? void(data_set.emplace(options.output))
                               : check_output(options.output, options.force, options.paths);
   std::map<ProcessId, Definitions> definitions;
-  const Report report =
-      analyse(options.paths, {.units = options.units, .folds_ranks = false, .definitions = &definitions});
+  const Report report = analyse(
+      options.paths, {.units = options.units, .aggregates_ranks = false, .definitions = &definitions});
   const Outline outline = outline_of(report, std::move(definitions));
   const auto write = [&](const std::string& path) {
     write_events(options.paths, report, outline,

@@ -5,7 +5,6 @@
 
 #include "collector/analysis/analysis.h"
 #include "collector/analysis/job/judge_jobs.h"
-#include "collector/attach/injection.h"
 #include "collector/attach/outside_dumps.h"
 #include "collector/cli/terminal.h"
 #include "collector/host/system.h"

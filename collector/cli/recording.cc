@@ -147,7 +147,7 @@ Report Recording::finish() {
   if (hangs_due_at_ != 0) backlog_.add(0, [this, now = monotonic_now()] { tell_of_hangs(now); });
   backlog_.finish();
   Report report = analysis_.finish();
-  fold_ranks(report);
+  aggregate_ranks(report);
   return report;
 }
 

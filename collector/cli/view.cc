@@ -79,7 +79,7 @@ std::string page_of_comparison(const ViewOptions& options) {
   if (paths.size() != 2)
     throw std::runtime_error("--compare takes two traces or folders: coldtrace view --compare BEFORE AFTER");
   // Each rank is compared with itself.
-  const AnalysisOptions how{.units = options.units, .folds_ranks = false};
+  const AnalysisOptions how{.units = options.units, .aggregates_ranks = false};
   const bool are_named_alike = last_name_in(paths[0]) == last_name_in(paths[1]);
   return comparison_page(analyse({paths[0]}, how), analyse({paths[1]}, how),
                          are_named_alike ? std::array{paths[0], paths[1]}

@@ -170,7 +170,7 @@ struct Batch {
 
   // Takes in all of a later batch but its events.
   void catch_up_with(const Batch& later);
-  // Without the readings, most of which are not the agent's.
+  // Without the samples, most of which are not the agent's.
   size_t size() const { return calls.size() + device_ops.size() + spans.size(); }
   bool operator==(const Batch&) const = default;
 };

@@ -101,7 +101,7 @@ struct Call {
     kArgumentsChecked = 16,  // `pointers` and `scalars` are meaningful
     kManaged = 32,           // an allocation of managed memory
     kMayStartCuda = 64,      // slow, before any GPU work, and from a source that cannot see inside it
-    kTimed = 128,            // a launch for which a TimedLaunch reading may follow
+    kTimed = 128,            // a launch for which a TimedLaunch sample may follow
   };
 
   Nanos start = 0;
@@ -114,7 +114,7 @@ struct Call {
   uint16_t result = 0;  // 0 is success
   NameId subject = 0;   // the kernel launched, the binary loaded, or the driver call that did a copy
   StackId stack = 0;
-  uint32_t repeats = 0;  // failed polls, back to back, that were folded into this one
+  uint32_t repeats = 0;  // failed polls, back to back, that were aggregated into this one
   uint32_t scalars = 0;  // a digest of a launch's other arguments: equal ones suggest equal work
   uint64_t bytes = 0;
   LaunchShape shape;

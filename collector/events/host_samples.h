@@ -104,7 +104,7 @@ enum class Activity : uint8_t {
 
 namespace host_sample {
 
-// In this time, the lack of a RunDelay or Faults reading means that there was nothing to tell.
+// In this time, the lack of a RunDelay or Faults sample means that there was nothing to tell.
 struct Watched {
   static constexpr HostSampleKind kKind = HostSampleKind::Watched;
   int64_t with_switches = 0;  // and so does the lack of Preempted and Blocked

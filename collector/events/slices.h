@@ -39,7 +39,7 @@ std::string_view name_of(ProcessState state);
 Slice slice_of(const Call& call);
 Slice slice_of(const DeviceOp& op);
 Slice slice_of(const Span& span);
-// Empty for a reading that is not about a thread's time off the CPU.
+// Empty for a sample that is not about a thread's time off the CPU.
 std::optional<Slice> slice_of(const HostSample& host_sample);
 
 // False for the beginnings of ranges, and for the notes that only plans need.

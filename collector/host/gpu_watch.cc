@@ -56,26 +56,26 @@ bool GpuWatch::are_clocks_due(const Progress& progress, Nanos now) const {
          progress.last_call_at > clocks_read_at_ && now > clocks_read_at_ + 200 * kMillisecond;
 }
 
-void GpuWatch::look(const Progress& progress, NewsDesk& desk) {
+void GpuWatch::look(const Progress& progress, HostBuffer& buffer) {
   const Nanos start = monotonic_now();
   const bool counts_processes = is_due(progress, start);
   if (!counts_processes && !are_clocks_due(progress, start)) return;
   if (nvml_ == nullptr) nvml_ = shared_nvml();
   const Nvml& nvml = *nvml_;
   const std::string loss = "a GPU's clocks and its other processes are not known, since ";
-  if (!nvml.trouble().empty()) return desk.lack("nvml", loss + nvml.trouble());
+  if (!nvml.trouble().empty()) return buffer.lack("nvml", loss + nvml.trouble());
   for (const auto& [device, address] : progress.devices) {
     if (counts_processes) processes_[device] = nvml.count_processes(address);
     if (std::optional<host_sample::GpuState> state = recent_clocks(nvml, device, address)) {
       state->processes = processes_[device];
       const Nanos now = monotonic_now();
-      desk.add(HostSample::of(now, now, 0, *state));
+      buffer.add(HostSample::of(now, now, 0, *state));
     } else {
-      desk.lack("nvml", loss + "NVML does not list the GPU; check nvidia-smi");
+      buffer.lack("nvml", loss + "NVML does not list the GPU; check nvidia-smi");
     }
   }
   clocks_read_at_ = monotonic_now();
-  desk.add(HostSample::of(start, clocks_read_at_, 0, host_sample::GpuQuery{}));
+  buffer.add(HostSample::of(start, clocks_read_at_, 0, host_sample::GpuQuery{}));
   if (!counts_processes) return;
   asked_at_ = clocks_read_at_;
   pace_when_asked_ = pace_;

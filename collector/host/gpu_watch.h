@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "collector/events/batch.h"
-#include "collector/host/host_news.h"
+#include "collector/host/host_buffer.h"
 #include "collector/host/nvml.h"
 
 namespace coldtrace {
@@ -27,7 +27,7 @@ bool is_desktop_gpu(const Device& device);
 class GpuWatch {
  public:
   // Call it from one thread for all processes, since they share NVML and its answers.
-  void look(const Progress& progress, NewsDesk& desk);
+  void look(const Progress& progress, HostBuffer& buffer);
   bool has_asked() const { return nvml_ != nullptr; }
 
  private:

@@ -27,13 +27,13 @@ std::string explain_perf_refusal(int error) {
 HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     : target_(Target::find(pidfd, own_pid)), quota_(target_ ? target_->path("cgroup") : "") {
   if (!target_) {
-    desk_->lack("host",
-                "/proc does not show the process, so causes on the host stay unknown; run the collector "
-                "in its pid namespace, with that namespace's /proc");
+    buffer_->lack("host",
+                  "/proc does not show the process, so causes on the host stay unknown; run the collector "
+                  "in its pid namespace, with that namespace's /proc");
     return;
   }
   if (!quota_.can_see()) {
-    desk_->lack(
+    buffer_->lack(
         "cpu-quota",
         "the process's cgroup cannot be read, so throttling passes for preemption; mount /sys/fs/cgroup");
   }
@@ -42,7 +42,7 @@ HostWatch::HostWatch(int pidfd, uint32_t own_pid)
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  slow_part_ = SlowPoller::shared().add(target_->pid(), desk_);
+  slow_part_ = SlowPoller::shared().add(target_->pid(), buffer_);
 }
 
 bool HostWatch::finish() {
@@ -83,9 +83,9 @@ void HostWatch::make_room(Nanos now) {
   if (!is_busy(quietest->first)) {
     watches_.erase(quietest);
   } else if (now > crowded_since_ + kSecond) {
-    desk_->lack("threads",
-                "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
-                "host; use fewer");
+    buffer_->lack("threads",
+                  "more than 32 threads use the GPU at once, and stalls on the rest have no cause on the "
+                  "host; use fewer");
   }
 }
 
@@ -113,11 +113,11 @@ void HostWatch::choose_threads(const std::vector<ThreadGlance>& threads, const T
       const ThreadWatch& fresh = watch->second.watch;
       const bool is_alive = target.task_of(glance.thread) != 0 && fresh.refusal() != ESRCH;
       if (is_alive && fresh.refusal() != 0)
-        desk_->lack("context-switches", explain_perf_refusal(fresh.refusal()));
+        buffer_->lack("context-switches", explain_perf_refusal(fresh.refusal()));
       if (is_alive && !fresh.has_counters()) {
-        desk_->lack("thread-counters",
-                    "/proc has no schedstat, so causes on the host may stay unknown; use a kernel with "
-                    "CONFIG_SCHED_INFO");
+        buffer_->lack("thread-counters",
+                      "/proc has no schedstat, so causes on the host may stay unknown; use a kernel with "
+                      "CONFIG_SCHED_INFO");
       }
     }
     watch->second.glance = glance;
@@ -136,8 +136,8 @@ void HostWatch::find_preemptor(Delay& delay, bool is_exact, int pid) {
     preemptor = Task{getpid(), "coldtrace"};
   if (!preemptor) return;
   delay.needs_preemptor = false;
-  desk_->add(HostSample::of(delay.start, delay.end, delay.thread,
-                            describe_preemptor(*preemptor, pid, measured, *desk_)));
+  buffer_->add(HostSample::of(delay.start, delay.end, delay.thread,
+                              describe_preemptor(*preemptor, pid, measured, *buffer_)));
 }
 
 void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress) {
@@ -173,13 +173,13 @@ void HostWatch::look(const std::vector<ThreadGlance>& threads, Progress progress
     orders.delays.push_back(delay);
   }
   quota_.look(monotonic_now(), !orders.delays.empty(), news.host_samples);
-  for (const HostSample& one : news.host_samples) desk_->add(one);
+  for (const HostSample& one : news.host_samples) buffer_->add(one);
   orders.snapshots = std::move(news.snapshots);
   SlowPoller::shared().order(*slow_part_, std::move(orders));
 }
 
-HostNews HostWatch::take_news() {
-  HostNews news = desk_->take();
+HostEvents HostWatch::take_events() {
+  HostEvents news = buffer_->take();
   for (auto& [thread, entry] : watches_) entry.watch.vouch(news.host_samples);
   return news;
 }

@@ -23,8 +23,8 @@ class HostWatch {
   // There are no more looks after it. True once what was under way is among the news.
   bool finish();
   std::set<int> cpus() const;
-  bool is_out_of_ids() const { return desk_->is_out_of_ids(); }
-  HostNews take_news();
+  bool is_out_of_ids() const { return buffer_->is_out_of_ids(); }
+  HostEvents take_events();
   std::string root() const { return target_ ? target_->root() : ""; }
 
  private:
@@ -43,7 +43,7 @@ class HostWatch {
   void find_preemptor(Delay& delay, bool is_exact, int pid);
 
   std::optional<Target> target_;
-  std::shared_ptr<NewsDesk> desk_ = std::make_shared<NewsDesk>();
+  std::shared_ptr<HostBuffer> buffer_ = std::make_shared<HostBuffer>();
   Nanos fault_cost_ = measure_fault_cost();
 
   QuotaWatch quota_;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <ctime>
@@ -10,8 +11,9 @@ namespace coldtrace {
 namespace {
 
 // Small, because it counts against the user's locked memory.
-constexpr size_t kPage = 4096;
-constexpr size_t kBufferBytes = 16 * kPage;
+constexpr size_t kBufferBytes = 64U << 10;  // whole pages, even of the largest size
+
+size_t page_bytes() { return getpagesize(); }
 
 }  // namespace
 
@@ -39,18 +41,19 @@ Descriptor open_event(perf_event_attr event, int thread, int cpu) {
 
 PerfRing::PerfRing(Descriptor event) : event_(std::move(event)) {
   if (!event_) return;
-  void* memory = mmap(nullptr, kPage + kBufferBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
+  void* memory =
+      mmap(nullptr, page_bytes() + kBufferBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
   if (memory != MAP_FAILED) page_ = static_cast<perf_event_mmap_page*>(memory);
 }
 
 PerfRing::~PerfRing() {
-  if (page_ != nullptr) munmap(page_, kPage + kBufferBytes);
+  if (page_ != nullptr) munmap(page_, page_bytes() + kBufferBytes);
 }
 
 bool PerfRing::drain(const std::function<void(const PerfRecord&)>& visit) {
   if (page_ == nullptr) return false;
   constexpr size_t kWords = kBufferBytes / sizeof(uint64_t);
-  const uint64_t* words = reinterpret_cast<const uint64_t*>(page_) + kPage / sizeof(uint64_t);
+  const uint64_t* words = reinterpret_cast<const uint64_t*>(page_) + page_bytes() / sizeof(uint64_t);
   const uint64_t head = std::atomic_ref(page_->data_head).load(std::memory_order_acquire);
   // The kernel tells of a loss only once there is room again, which is too late.
   bool whole = head - page_->data_tail < kBufferBytes - 256;

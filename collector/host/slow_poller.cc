@@ -29,18 +29,18 @@ struct SlowPoller::Process {
     std::set<int> pinnable;
   };
 
-  Process(int own_pid, std::shared_ptr<NewsDesk> own_desk)
-      : pid(own_pid), desk(std::move(own_desk)), unwinder(own_pid) {}
+  Process(int own_pid, std::shared_ptr<HostBuffer> own_buffer)
+      : pid(own_pid), buffer(std::move(own_buffer)), unwinder(own_pid) {}
 
   void add_sample(const Snapshot& snapshot) {
     const bool is_steady = snapshot.trigger == SampleTrigger::CollectorSteady;
     std::vector<NativeFrame> frames = unwinder.unwind(snapshot);
     if (snapshot.is_of_long_gap && !frames.empty()) frames.push_back(kKeepWholeStack);
     const host_sample::StackSample sample{
-        .stack = is_steady ? desk->define_if_room(frames) : desk->define(frames),
+        .stack = is_steady ? buffer->define_if_room(frames) : buffer->define(frames),
         .trigger = static_cast<int64_t>(snapshot.trigger)};
     if (sample.stack != 0 || !is_steady)
-      desk->add(HostSample::of(snapshot.time, snapshot.time, snapshot.thread, sample));
+      buffer->add(HostSample::of(snapshot.time, snapshot.time, snapshot.thread, sample));
   }
 
   const Affinity& affinity_of(int task) {
@@ -50,12 +50,12 @@ struct SlowPoller::Process {
     }
     const auto [entry, is_new] = affinities.try_emplace(task);
     if (is_new)
-      entry->second = {desk->define(allowed_cpus(task)), pinnable_cpus("/proc/" + std::to_string(task))};
+      entry->second = {buffer->define(allowed_cpus(task)), pinnable_cpus("/proc/" + std::to_string(task))};
     return entry->second;
   }
 
   int pid;
-  std::shared_ptr<NewsDesk> desk;
+  std::shared_ptr<HostBuffer> buffer;
   Unwinder unwinder;
   GpuWatch gpus;
   std::vector<Delay> delays;
@@ -66,11 +66,11 @@ struct SlowPoller::Process {
 };
 
 host_sample::Preemptor describe_preemptor(const Task& preemptor, int victim_pid, bool measured,
-                                          NewsDesk& desk) {
+                                          HostBuffer& buffer) {
   // Another collector's work, and that of another process's agent, is no less the tracer's.
   const bool is_tracer =
       preemptor.pid == getpid() || preemptor.name == "coldtrace" || preemptor.name == "coldtrace-smp";
-  return {preemptor.pid, desk.define(preemptor.name), measured ? 1 : 0, is_tracer ? 1 : 0,
+  return {preemptor.pid, buffer.define(preemptor.name), measured ? 1 : 0, is_tracer ? 1 : 0,
           preemptor.pid == victim_pid ? 1 : 0};
 }
 
@@ -81,9 +81,9 @@ SlowPoller& SlowPoller::shared() {
 
 SlowPoller::SlowPoller() : worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
-std::shared_ptr<SlowPoller::Process> SlowPoller::add(int pid, std::shared_ptr<NewsDesk> desk) {
+std::shared_ptr<SlowPoller::Process> SlowPoller::add(int pid, std::shared_ptr<HostBuffer> buffer) {
   const std::lock_guard lock(mutex_);
-  return processes_.emplace_back(std::make_shared<Process>(pid, std::move(desk)));
+  return processes_.emplace_back(std::make_shared<Process>(pid, std::move(buffer)));
 }
 
 void SlowPoller::order(Process& process, Orders orders) {
@@ -142,12 +142,12 @@ void SlowPoller::serve(Process& process, Orders orders, bool has_new_loads) {
   for (const Snapshot& snapshot : orders.snapshots) process.add_sample(snapshot);
   for (const auto& [thread, cpu] : orders.cpus) {
     if (const std::optional<HostSample> oddity = has_new_loads ? loads_.oddity(cpu, thread) : std::nullopt)
-      process.desk->add(*oddity);
+      process.buffer->add(*oddity);
   }
   append(process.delays, orders.delays);
   if (std::ranges::none_of(process.delays, &Delay::needs_preemptor) || has_census(orders.is_last))
     explain_delays(process);
-  if (!orders.is_last) process.gpus.look(orders.progress, *process.desk);
+  if (!orders.is_last) process.gpus.look(orders.progress, *process.buffer);
   process.is_done = orders.is_last;
 }
 
@@ -175,18 +175,18 @@ bool SlowPoller::has_census(bool is_last_chance) {
 }
 
 void SlowPoller::explain_delays(Process& process) {
-  NewsDesk& desk = *process.desk;
+  HostBuffer& buffer = *process.buffer;
   for (const Delay& delay : std::exchange(process.delays, {})) {
     const Process::Affinity& affinity = process.affinity_of(delay.task);
     const std::optional<int> spare = loads_.spare(delay.cpu, affinity.pinnable);
-    desk.add(HostSample::of(delay.start, delay.end, delay.thread,
-                            host_sample::Placement{affinity.mask, spare ? 1 : 0, spare.value_or(0)}));
+    buffer.add(HostSample::of(delay.start, delay.end, delay.thread,
+                              host_sample::Placement{affinity.mask, spare ? 1 : 0, spare.value_or(0)}));
     if (!delay.needs_preemptor) continue;
     const bool ours = OwnTurn::explains(delay.cpu, delay.start, delay.end, delay.time);
     if (const std::optional<Task> preemptor =
             ours ? Task{getpid(), "coldtrace"} : census_.likely_preemptor(delay.cpu, delay.task, delay.time))
-      desk.add(HostSample::of(delay.start, delay.end, delay.thread,
-                              describe_preemptor(*preemptor, process.pid, false, desk)));
+      buffer.add(HostSample::of(delay.start, delay.end, delay.thread,
+                                describe_preemptor(*preemptor, process.pid, false, buffer)));
   }
 }
 

@@ -36,7 +36,7 @@ class SlowPoller {
 
   static SlowPoller& shared();
 
-  std::shared_ptr<Process> add(int pid, std::shared_ptr<NewsDesk> desk);
+  std::shared_ptr<Process> add(int pid, std::shared_ptr<HostBuffer> buffer);
   void order(Process& process, Orders orders);
   // True once its last orders are done.
   static bool has_finished(const Process& process);
@@ -66,6 +66,6 @@ class SlowPoller {
 };
 
 host_sample::Preemptor describe_preemptor(const Task& preemptor, int victim_pid, bool measured,
-                                          NewsDesk& desk);
+                                          HostBuffer& buffer);
 
 }  // namespace coldtrace

@@ -9,7 +9,21 @@ namespace coldtrace {
 namespace {
 
 constexpr size_t kStackBytes = 16384;
-constexpr uint64_t kRegisters = 1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP;
+
+// What perf calls the registers that unwinding needs, in the order of a sample.
+using SampledRegister = std::pair<int, Snapshot::Register>;
+constexpr auto kRegisters = std::to_array<SampledRegister>({
+#ifdef __x86_64__
+    {PERF_REG_X86_BP, Snapshot::kFramePointer},
+    {PERF_REG_X86_SP, Snapshot::kStackPointer},
+    {PERF_REG_X86_IP, Snapshot::kInstruction},
+#else
+    {PERF_REG_ARM64_X29, Snapshot::kFramePointer},
+    {PERF_REG_ARM64_LR, Snapshot::kLink},
+    {PERF_REG_ARM64_SP, Snapshot::kStackPointer},
+    {PERF_REG_ARM64_PC, Snapshot::kInstruction},
+#endif
+});
 
 }  // namespace
 
@@ -44,7 +58,7 @@ void StallProbe::ask_for_sample(const PerfRing& ring, SampleTrigger trigger) {
     event.disabled = 1;
     event.sample_period = 100 * kMicrosecond;
     event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    event.sample_regs_user = kRegisters;
+    for (const SampledRegister& one : kRegisters) event.sample_regs_user |= uint64_t{1} << one.first;
     event.sample_stack_user = kStackBytes;
     sampler_ = open_event(event, task_, -1);
     ioctl(sampler_.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor());
@@ -54,7 +68,7 @@ void StallProbe::ask_for_sample(const PerfRing& ring, SampleTrigger trigger) {
 }
 
 Snapshot StallProbe::take_sample(const PerfRecord& record) {
-  enum Word { kTime, kCpu, kAbi, kFrame, kStack, kInstruction, kRoom, kData };
+  enum Word { kTime, kCpu, kAbi, kFirstRegister, kRoom = kFirstRegister + kRegisters.size(), kData };
 
   const std::span<const uint64_t> words = record.words;
   Snapshot snapshot{thread_, static_cast<Nanos>(words[kTime]), trigger_};
@@ -63,9 +77,8 @@ Snapshot StallProbe::take_sample(const PerfRecord& record) {
   // It is taken only outside the kernel, so a late one is of whatever came after a long system call.
   const bool is_late = snapshot.time > std::exchange(asked_at_, 0) + kMillisecond;
   if (is_late || words.size() <= kData || words[kAbi] != PERF_SAMPLE_REGS_ABI_64) return snapshot;
-  snapshot.registers[Snapshot::kFramePointer] = words[kFrame];
-  snapshot.registers[Snapshot::kStackPointer] = words[kStack];
-  snapshot.registers[Snapshot::kInstruction] = words[kInstruction];
+  for (size_t index = 0; index < kRegisters.size(); ++index)
+    snapshot.registers[kRegisters[index].second] = words[kFirstRegister + index];
   const auto data = words.subspan(kData, std::min(words.back() / sizeof(uint64_t), words.size() - kData - 1));
   snapshot.stack.assign(data.begin(), data.end());
   return snapshot;

@@ -9,15 +9,18 @@ namespace coldtrace {
 
 // Enough of a thread's state to unwind its stack.
 struct Snapshot {
-  static constexpr size_t kFramePointer = 6;  // as DWARF numbers them
-  static constexpr size_t kStackPointer = 7;
-  static constexpr size_t kInstruction = 16;
+  // As DWARF numbers them.
+#ifdef __x86_64__
+  enum Register : size_t { kFramePointer = 6, kStackPointer, kInstruction = 16 };
+#else
+  enum Register : size_t { kFramePointer = 29, kLink, kStackPointer, kInstruction };
+#endif
 
   ThreadId thread = 0;
   Nanos time = 0;
   SampleTrigger trigger = SampleTrigger::CollectorGap;
   bool is_of_long_gap = false;
-  std::array<std::optional<uint64_t>, 17> registers;
+  std::array<std::optional<uint64_t>, kInstruction + 1> registers;
   std::vector<uint64_t> stack;  // from the stack pointer up
 };
 

@@ -25,12 +25,13 @@ Descriptor open_switches_and_faults(int task) {
 
 Nanos measure_fault_cost() {
   constexpr size_t kPages = 128;
-  constexpr size_t kPage = 4096;
+  const size_t page_bytes = getpagesize();
   const Nanos start = own_processor_time();
-  void* memory = mmap(nullptr, kPages * kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(nullptr, kPages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return 0;
-  for (size_t page = 0; page < kPages; ++page) static_cast<volatile char*>(memory)[page * kPage] = 1;
-  munmap(memory, kPages * kPage);
+  for (size_t page = 0; page < kPages; ++page) static_cast<volatile char*>(memory)[page * page_bytes] = 1;
+  munmap(memory, kPages * page_bytes);
   return (own_processor_time() - start) / static_cast<Nanos>(kPages);
 }
 

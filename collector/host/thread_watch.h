@@ -25,7 +25,7 @@ class ThreadWatch {
   ThreadWatch(ThreadId thread, int task, const std::string& folder, Nanos fault_cost);
 
   void look(const ThreadGlance& glance, ThreadNews& news);
-  // Says how far the readings are complete. Once for each batch is enough.
+  // Says how far the samples are complete. Once for each batch is enough.
   void vouch(std::vector<HostSample>& host_samples);
 
   int task() const { return task_; }

@@ -3,6 +3,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "collector/host/target.h"
+#include "common/processor.h"
 
 namespace coldtrace {
 namespace {
@@ -42,18 +43,29 @@ constexpr Dwfl_Thread_Callbacks kState{
           const Snapshot& snapshot = snapshot_in(argument);
           const uint64_t index =
               (address - snapshot.registers[Snapshot::kStackPointer].value_or(0)) / sizeof *word;
-          if (index < snapshot.stack.size()) *word = snapshot.stack[index];
+          if (index < snapshot.stack.size()) *word = without_signature(snapshot.stack[index]);
           return index < snapshot.stack.size();
         },
     .set_initial_registers =
         [](Dwfl_Thread* thread, void* argument) {
-          int number = 0;
-          for (const std::optional<uint64_t>& value : snapshot_in(argument).registers) {
-            if (value) dwfl_thread_state_registers(thread, number, 1, &*value);
-            ++number;
+          const auto& registers = snapshot_in(argument).registers;
+          for (int number = 0; number < std::ssize(registers); ++number) {
+            const std::optional<uint64_t> value = registers[number];
+            const Dwarf_Word word = without_signature(value.value_or(0));
+            if (value) dwfl_thread_state_registers(thread, number, 1, &word);
           }
+          dwfl_thread_state_register_pc(thread, registers[Snapshot::kInstruction].value_or(0));
           return true;
         }};
+
+std::optional<NativeFrame> frame_at(Dwfl* binaries, uint64_t address, uint64_t past) {
+  Dwfl_Module* binary = dwfl_addrmodule(binaries, address);
+  if (binary == nullptr) return std::nullopt;
+  Dwarf_Addr bias = 0;
+  const char* path = dwfl_module_info(binary, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  const bool is_file = path != nullptr && path[0] == '/' && dwfl_module_getelf(binary, &bias) != nullptr;
+  return is_file ? NativeFrame{path, address - bias + past} : NativeFrame{};
+}
 
 int add_frame(Dwfl_Frame* state, void* argument) {
   auto& [whole, frames] = *static_cast<Walk*>(argument);
@@ -62,14 +74,11 @@ int add_frame(Dwfl_Frame* state, void* argument) {
   if (!dwfl_frame_pc(state, &address, whole ? &was_interrupted : nullptr) ||
       (was_interrupted && !frames.empty()))
     return DWARF_CB_ABORT;
-  Dwfl_Module* binary = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(state)), address);
-  if (binary == nullptr) return DWARF_CB_ABORT;
-  Dwarf_Addr bias = 0;
-  const char* path = dwfl_module_info(binary, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  const bool is_file = path != nullptr && path[0] == '/' && dwfl_module_getelf(binary, &bias) != nullptr;
   // The innermost address is that of an instruction, not of what follows a call.
-  frames.push_back(is_file ? NativeFrame{path, address - bias + (frames.empty() ? 1 : 0)} : NativeFrame{});
-  return frames.size() < (whole ? 1024 : 32) ? DWARF_CB_OK : DWARF_CB_ABORT;
+  const auto frame = frame_at(dwfl_thread_dwfl(dwfl_frame_thread(state)), address, frames.empty() ? 1 : 0);
+  if (!frame) return DWARF_CB_ABORT;
+  frames.push_back(*frame);
+  return frames.size() < (whole ? 1024 : Unwinder::kMaxFrames) ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 }  // namespace
@@ -94,15 +103,29 @@ std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) { return wal
 
 std::vector<NativeFrame> Unwinder::unwind_whole(const Snapshot& snapshot) { return walk(snapshot, true); }
 
+std::vector<NativeFrame> Unwinder::locate(std::span<const uint64_t> addresses) {
+  std::vector<NativeFrame> frames;
+  for (const uint64_t address : addresses) {
+    const std::optional<NativeFrame> frame = knows(address) ? frame_at(binaries_, address, 0) : std::nullopt;
+    if (!frame) break;
+    frames.push_back(*frame);
+  }
+  return frames;
+}
+
+// Reading the process's map holds up its own calls to mmap, so it waits for an address that is new.
+bool Unwinder::knows(uint64_t address) {
+  const bool is_known = binaries_ != nullptr && dwfl_addrmodule(binaries_, address) != nullptr;
+  if (!is_known && (monotonic_now() < read_at_ + kSecond || !read_binaries())) return false;
+  root_of_files = root_;
+  return true;
+}
+
 std::vector<NativeFrame> Unwinder::walk(const Snapshot& snapshot, bool whole) {
   const std::optional<uint64_t> instruction = snapshot.registers[Snapshot::kInstruction];
-  if (!instruction) return {};
-  // Reading the process's map holds up its own calls to mmap, so it waits for an address that is new.
-  const bool known = binaries_ != nullptr && dwfl_addrmodule(binaries_, *instruction) != nullptr;
-  if (!known && (monotonic_now() < read_at_ + kSecond || !read_binaries())) return {};
+  if (!instruction || !knows(*instruction)) return {};
   Walk walk{whole};
   snapshot_ = &snapshot;
-  root_of_files = root_;
   if (dwfl_getthread_frames(binaries_, pid_, add_frame, &walk) != 0 && whole) return {};
   return std::move(walk.frames);
 }

@@ -18,6 +18,8 @@ inline const NativeFrame kKeepWholeStack{"", 1};
 // Turns snapshots of one process into stacks, innermost first.
 class Unwinder {
  public:
+  static constexpr size_t kMaxFrames = 32;
+
   explicit Unwinder(int pid) : pid_(pid) {}
   Unwinder(const Unwinder&) = delete;
   Unwinder& operator=(const Unwinder&) = delete;
@@ -26,10 +28,13 @@ class Unwinder {
   std::vector<NativeFrame> unwind(const Snapshot& snapshot);
   // Empty unless it reaches the thread's start, through known binaries and no signal handler.
   std::vector<NativeFrame> unwind_whole(const Snapshot& snapshot);
-  // Both call this when they must. False if the process's map cannot be read.
+  // For return addresses that were found in another way. It stops at one that is in no binary.
+  std::vector<NativeFrame> locate(std::span<const uint64_t> addresses);
+  // They all call this when they must. False if the process's map cannot be read.
   bool read_binaries();
 
  private:
+  bool knows(uint64_t address);
   std::vector<NativeFrame> walk(const Snapshot& snapshot, bool whole);
 
   int pid_;

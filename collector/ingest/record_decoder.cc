@@ -54,7 +54,7 @@ bool read_basics(const Record& record, RingKind kind, Event& event) {
 }
 
 // A tight polling loop makes a million calls a second that all say the same thing.
-bool fold_poll(const Call& poll, Call& previous) {
+bool aggregate_poll(const Call& poll, Call& previous) {
   constexpr Nanos kBackToBack = 20 * kMicrosecond;
   if (previous.kind != CallKind::Poll || previous.result == 0 || previous.api != poll.api ||
       previous.thread != poll.thread || poll.start < previous.end ||
@@ -285,7 +285,7 @@ bool RecordDecoder::decode_call(ThreadId thread, std::span<const std::byte> reco
   definitions_.share_name(call.api, batch.definitions);
   definitions_.share_name(call.subject, batch.definitions);
   share_stack(call.stack, batch);
-  if (!batch.calls.empty() && fold_poll(call, batch.calls.back())) return true;
+  if (!batch.calls.empty() && aggregate_poll(call, batch.calls.back())) return true;
   for (size_t index = 0; index < pointer_count; ++index) {
     candidates_.push_back({batch.calls.size(), launch.pointers[index]});
   }

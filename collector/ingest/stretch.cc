@@ -70,10 +70,10 @@ std::optional<Batch> Stretch::poll() {
     return std::nullopt;
   last_batch_at_ = now;
   symbolizer_.collect(batch_.process, batch_.definitions);
-  // While the process idles, the host's readings wait too, so that the trace does not grow.
+  // While the process idles, the host's samples wait too, so that the trace does not grow.
   constexpr Nanos kLongestSilence = 10 * kSecond;
-  if (batch_.size() + batch_.host_samples.size() > 0 || now > host_news_at_ + kLongestSilence)
-    take_host_news();
+  if (batch_.size() + batch_.host_samples.size() > 0 || now > host_events_at_ + kLongestSilence)
+    take_host_events();
   const bool has_news = batch_.size() + batch_.host_samples.size() > 0 || batch_.info ||
                         !batch_.definitions.empty() || batch_.status != last_status_;
   return has_news ? std::optional(take_batch()) : std::nullopt;
@@ -83,11 +83,11 @@ std::optional<Batch> Stretch::poll_after_end(Nanos now) {
   // A process that waits at its exit must not wait for the slow parts, so the events go ahead of them.
   const bool is_first = now == ended_at_;
   if (is_first && until_ == ReadUntil::Goodbye && batch_.status.state == ProcessState::Exited) {
-    take_host_news();
+    take_host_events();
     return take_batch();
   }
   const bool has_all_host_samples = host_->finish();
-  take_host_news();
+  take_host_events();
   done_ = now > ended_at_ + kSymbolTimeout ||
           (has_all_host_samples && !symbolizer_.is_working_for(batch_.process));
   return done_ ? std::optional(take_batch()) : std::nullopt;
@@ -167,12 +167,13 @@ void Stretch::read_threads() {
   host_->look(threads, std::move(progress));
 }
 
-void Stretch::take_host_news() {
-  host_news_at_ = monotonic_now();
-  HostNews news = host_->take_news();
-  batch_.host_samples.insert(batch_.host_samples.end(), news.host_samples.begin(), news.host_samples.end());
-  batch_.definitions.names.merge(news.names);
-  for (const auto& [id, frames] : news.stacks) {
+void Stretch::take_host_events() {
+  host_events_at_ = monotonic_now();
+  HostEvents events = host_->take_events();
+  batch_.host_samples.insert(batch_.host_samples.end(), events.host_samples.begin(),
+                             events.host_samples.end());
+  batch_.definitions.names.merge(events.names);
+  for (const auto& [id, frames] : events.stacks) {
     std::vector<StackFrame> stack;
     stack.reserve(frames.size());
     for (const NativeFrame& frame : frames)
@@ -181,7 +182,7 @@ void Stretch::take_host_news() {
     symbolizer_.submit(batch_.process, id, std::move(stack));
   }
   const size_t known = info_.unavailable.size();
-  info_.unavailable.merge(news.unavailable);
+  info_.unavailable.merge(events.unavailable);
   if (info_.unavailable.size() != known) batch_.info = info_;
 }
 

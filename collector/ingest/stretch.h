@@ -14,7 +14,7 @@ class HostWatch;
 
 // A process that waits for its report is read until it says goodbye; any other until it is gone,
 // so that even calls made while it exits are in the trace. The first kind ends in two batches: its last
-// events at once, and then the places and readings that take time.
+// events at once, and then the places and samples that take time.
 enum class ReadUntil { Goodbye, Death };
 
 ProcessState state_of(const AgentLink& link, ReadUntil until);
@@ -53,7 +53,7 @@ class Stretch {
   void end(Nanos now);
   std::optional<Batch> poll_after_end(Nanos now);
   void note_new_calls(size_t first);
-  void take_host_news();
+  void take_host_events();
   void discard_calls_before_pause();
   Batch take_batch();
 
@@ -70,7 +70,7 @@ class Stretch {
   std::unique_ptr<HostWatch> host_;
   Nanos last_cold_call_at_ = 0;
   SlowWaits slow_waits_;
-  Nanos host_news_at_ = 0;
+  Nanos host_events_at_ = 0;
   ProcessInfo info_;
   std::optional<std::tuple<uint64_t, ring::Level, bool>> info_signs_;  // what it was last made from
   Batch batch_;

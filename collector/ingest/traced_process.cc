@@ -1,6 +1,7 @@
 #include "collector/ingest/traced_process.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace coldtrace {
 
@@ -67,7 +68,10 @@ void TracedProcess::release_read_pages() {
   constexpr uint64_t kChunksKept = 64;
   if (header().free_given - released_at_ < kChunksKept) return;
   released_at_ = header().free_given;
-  madvise(link_.region->chunks.data(), sizeof link_.region->chunks, MADV_DONTNEED);
+  // The pages are shared, so none of their contents is lost, and the first may hold more than chunks.
+  const size_t skipped = offsetof(ring::Region, chunks) / getpagesize() * getpagesize();
+  madvise(reinterpret_cast<std::byte*>(&*link_.region) + skipped,
+          offsetof(ring::Region, definitions) - skipped, MADV_DONTNEED);
 }
 
 void TracedProcess::note_judged(uint64_t events) { judged_ = events; }

@@ -24,23 +24,23 @@ void add_detail(Json& object, const FirstCall& detail) {
 }
 
 void add_evidence(Json& object, const NamedEvidence& evidence, Cause cause) {
-  const Evidence& clues = evidence.clues;
+  const Evidence& observed = evidence.observed;
   if (cause == Cause::Preempted) {
-    if (clues.cpu) object["cpu"] = *clues.cpu;
+    if (observed.cpu) object["cpu"] = *observed.cpu;
     set_text(object, "affinity", evidence.allowed_cpus);
-    if (clues.preemptor && clues.preemptor->pid != 0) {
-      object["rival"] = {{"pid", clues.preemptor->pid},
+    if (observed.preemptor && observed.preemptor->pid != 0) {
+      object["rival"] = {{"pid", observed.preemptor->pid},
                          {"name", evidence.preemptor_name},
-                         {"basis", clues.preemptor->measured != 0 ? "measured" : "inferred"}};
+                         {"basis", observed.preemptor->measured != 0 ? "measured" : "inferred"}};
     }
   }
-  if (cause == Cause::CpuQuota && clues.quota)
-    object["quota"] = {{"ms", ms(clues.quota->quota)},
-                       {"period_ms", ms(clues.quota->period)},
-                       {"cgroup_version", clues.quota->version}};
+  if (cause == Cause::CpuQuota && observed.quota)
+    object["quota"] = {{"ms", ms(observed.quota->quota)},
+                       {"period_ms", ms(observed.quota->period)},
+                       {"cgroup_version", observed.quota->version}};
   if (cause == Cause::ChildProcess) set_text(object, "child", evidence.child);
   if (cause == Cause::OtherThread || cause == Cause::StreamWait) {
-    object["held_by"] = {{"thread", clues.other_thread}, {"api", evidence.other_api}};
+    object["held_by"] = {{"thread", observed.other_thread}, {"api", evidence.other_api}};
     if (evidence.other_site) object["held_by"]["site"] = site_tree(*evidence.other_site);
   }
   if (evidence.where && traits_of(cause).has(CauseTraits::kOwnLine))

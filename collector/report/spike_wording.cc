@@ -16,21 +16,22 @@ std::string describe(const Period& period) {
 }
 
 std::string preemption(const NamedEvidence& evidence) {
-  const Evidence& clues = evidence.clues;
+  const Evidence& observed = evidence.observed;
   std::string text = "thread preempted";
-  if (clues.cpu) text += fmt::format(" on CPU {}", *clues.cpu);
-  if (const std::string preemptor = preemptor_of(evidence); clues.preemptor && !preemptor.empty())
-    text += (clues.preemptor->measured != 0 ? " by " : ", likely by ") + preemptor;
+  if (observed.cpu) text += fmt::format(" on CPU {}", *observed.cpu);
+  if (const std::string preemptor = preemptor_of(evidence); observed.preemptor && !preemptor.empty())
+    text += (observed.preemptor->measured != 0 ? " by " : ", likely by ") + preemptor;
   if (!evidence.allowed_cpus.empty()) text += "; its affinity is " + evidence.allowed_cpus;
   return text;
 }
 
-std::string interruption(const Evidence& clues) {
+std::string interruption(const Evidence& observed) {
   std::string text = "the thread kept its CPU, but the hypervisor or interrupts had the use of it";
-  if (!clues.load) return text;
+  if (!observed.load) return text;
   return text + fmt::format("; around then CPU {} had {} stolen, and spent {} on {} interrupts",
-                            clues.load->cpu, format_time(clues.load->stolen),
-                            format_time(clues.load->in_interrupts), format_count(clues.load->interrupts));
+                            observed.load->cpu, format_time(observed.load->stolen),
+                            format_time(observed.load->in_interrupts),
+                            format_count(observed.load->interrupts));
 }
 
 std::string place_text(const Finding& finding, const NamedEvidence& evidence) {
@@ -63,7 +64,7 @@ std::string clocks(const std::optional<host_sample::GpuState>& gpu) {
 
 std::string device_delay(const Finding& finding, const Spike& detail) {
   if (detail.without_device_times) return "waits for the GPU took longer";
-  if (!detail.evidence.clues.ran_long) return "work waited to start on the GPU";
+  if (!detail.evidence.observed.ran_long) return "work waited to start on the GPU";
   return (finding.kernel.empty() || detail.shift ? "the same work" : short_kernel_name(finding.kernel)) +
          " ran longer on the GPU";
 }
@@ -83,7 +84,7 @@ std::string unexplained(const Finding& finding, const Spike& detail) {
 }  // namespace
 
 std::string preemptor_of(const NamedEvidence& evidence) {
-  const std::optional<host_sample::Preemptor>& preemptor = evidence.clues.preemptor;
+  const std::optional<host_sample::Preemptor>& preemptor = evidence.observed.preemptor;
   if (!preemptor || preemptor->pid == 0) return {};
   if (preemptor->is_own != 0) return fmt::format("this process's thread \"{}\"", evidence.preemptor_name);
   return evidence.preemptor_name.empty()
@@ -135,12 +136,12 @@ std::string title(const Finding& finding, const HiddenSync& detail) {
 
 std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
   const NamedEvidence& found = detail.evidence;
-  const Evidence& clues = found.clues;
+  const Evidence& observed = found.observed;
   const bool leads = cause == finding.leading_cause();
   const std::string call = leads ? call_name(finding) : "a call";
   if (detail.read_back) {
     if (cause == Cause::HostBusy) return "thread busy between the copies, and around them";
-    if (cause == Cause::HostBlocked) return "thread " + std::string(waiting(clues.wait));
+    if (cause == Cause::HostBlocked) return "thread " + std::string(waiting(observed.wait));
     if (cause == Cause::PageableCopy) return "the copies, which the driver stages for pageable memory";
     if (cause == Cause::SlowCall) return "waiting for the copies";
   }
@@ -148,23 +149,25 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
     case Cause::Preempted:
       return preemption(found);
     case Cause::Interrupts:
-      return interruption(clues);
+      return interruption(observed);
     case Cause::CpuQuota:
-      return !clues.quota ? "throttled by a cgroup's CPU quota"
-                          : fmt::format("throttled by a cgroup's CPU quota of {} in every {}",
-                                        format_time(clues.quota->quota), format_time(clues.quota->period));
+      return !observed.quota
+                 ? "throttled by a cgroup's CPU quota"
+                 : fmt::format("throttled by a cgroup's CPU quota of {} in every {}",
+                               format_time(observed.quota->quota), format_time(observed.quota->period));
     case Cause::PageFaults:
       if (!leads) return "page faults";
-      return (clues.major_faults > 0 ? counted(clues.major_faults, "page", "pages") + " read from disk"
-                                     : counted(clues.minor_faults, "page fault", "page faults")) +
+      return (observed.major_faults > 0 ? counted(observed.major_faults, "page", "pages") + " read from disk"
+                                        : counted(observed.minor_faults, "page fault", "page faults")) +
              (finding.count > 1 ? " in the worst," : "") +
              (detail.between_calls ? place_text(finding, found) : " inside " + call);
     case Cause::PythonGc:
       return "Python's garbage collector" +
-             (clues.generation ? fmt::format(", up to generation {}", *clues.generation) : "");
+             (observed.generation ? fmt::format(", up to generation {}", *observed.generation) : "");
     case Cause::PythonGil:
       return "waiting for Python's GIL" +
-             (clues.other_thread != 0 ? fmt::format(", which thread {} held", clues.other_thread) : "") +
+             (observed.other_thread != 0 ? fmt::format(", which thread {} held", observed.other_thread)
+                                         : "") +
              (leads && found.where ? " in " + place_of(*found.where) : "");
     case Cause::ChildProcess:
       return "waiting for " + (found.child.empty() ? "a child process" : "the child process " + found.child) +
@@ -178,7 +181,7 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
     case Cause::HostBusy:
       return "thread busy" + (leads ? place_text(finding, found) : " between calls");
     case Cause::HostBlocked:
-      return leads ? "thread " + std::string(waiting(clues.wait)) + place_text(finding, found)
+      return leads ? "thread " + std::string(waiting(observed.wait)) + place_text(finding, found)
                    : "thread blocked between calls";
     case Cause::Allocation:
       return leads ? "getting or freeing memory, mostly in " + call +
@@ -191,18 +194,18 @@ std::string evidence(const Finding& finding, const Spike& detail, Cause cause) {
              (detail.without_device_times ? "" : " while the GPU stayed busy");
     case Cause::OtherThread:
       if (found.other_api.empty()) return "held up by another thread's call";
-      return fmt::format("held up by {} on thread {}{}", found.other_api, clues.other_thread,
+      return fmt::format("held up by {} on thread {}{}", found.other_api, observed.other_thread,
                          found.other_site ? ", at " + place_of(*found.other_site) : "");
     case Cause::SlowCall:
-      return std::string(leads && clues.slept_in_call ? "blocked" : "running") + " inside " + call +
+      return std::string(leads && observed.slept_in_call ? "blocked" : "running") + " inside " + call +
              (detail.extra_call ? ", which the typical step does not call" : ", with no sign of why");
     case Cause::GpuShared:
       return device_delay(finding, detail) + ", which " +
-             (clues.gpu ? counted(clues.gpu->processes - 1, "other process was", "other processes were")
-                        : "another process was") +
+             (observed.gpu ? counted(observed.gpu->processes - 1, "other process was", "other processes were")
+                           : "another process was") +
              " using";
     case Cause::GpuClocks:
-      return device_delay(finding, detail) + "; " + clocks(clues.gpu);
+      return device_delay(finding, detail) + "; " + clocks(observed.gpu);
     case Cause::ManagedMemory:
       return "managed memory moving between the host and the GPU, a fault at a time";
     case Cause::PeerWait:

@@ -7,7 +7,7 @@
 namespace coldtrace {
 namespace {
 
-constexpr NameId kFirstNameId = 3U << 29;  // above those of the agent and of the host's readings
+constexpr NameId kFirstNameId = 3U << 29;  // above those of the agent and of the host's samples
 constexpr size_t kMaxNames = 1024;
 constexpr size_t kMaxHostSamples = 16384;
 constexpr int kMaxSearches = 200;

@@ -27,7 +27,7 @@ struct BlockHeader {
 
 inline constexpr uint32_t kLargestBlock = 64U << 20;  // compressed or not
 inline constexpr int kMaxEventsInColumn = 1 << 20;
-// What a block may take in memory, and a file beyond kMostExpansion times its own size.
+// What a block may take in memory, and a file beyond kMaxExpansion times its own size.
 inline constexpr uint64_t kMaxMemory = 256U << 20;
 inline constexpr uint64_t kMaxExpansion = 200;
 

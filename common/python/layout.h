@@ -1,8 +1,10 @@
-// Where each version of CPython keeps what a stack needs, in bytes, on x86-64.
+// Where each version of CPython keeps what a stack needs, in bytes, on a 64-bit processor.
 #pragma once
 
 #include <array>
 #include <cstdint>
+
+#include "common/processor.h"
 
 namespace coldtrace::cpython {
 
@@ -11,7 +13,7 @@ inline constexpr int kNone = -1;
 struct Layout {
   uint32_t minor;
   int thread_frame;  // in the thread state: its frame, or the C frame that holds it
-  int thread_id;     // in the thread state: the kernel's id, or in 3.10 the pthread_t
+  int thread_id;     // in the thread state: the kernel's id, or in 3.10 the pthread_t (see kIdInPthread)
   int c_frame_frame;
   int frame_previous;
   int frame_code;
@@ -41,8 +43,5 @@ inline constexpr int kObjectType = 8;
 inline constexpr int kObjectLength = 16;
 inline constexpr int kStringState = 32;
 inline constexpr int kBytesData = 32;
-
-// 3.10 keeps only the pthread_t, which points at the C library's record of the thread.
-inline constexpr int kIdInPthread = 720;
 
 }  // namespace coldtrace::cpython

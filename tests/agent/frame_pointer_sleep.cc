@@ -6,6 +6,10 @@
 
 extern "C" void sleep_with_frame_pointer(long nanoseconds) {
   const timespec length{0, nanoseconds};
+#ifdef __x86_64__
   long result = SYS_nanosleep;
   asm volatile("syscall" : "+a"(result) : "D"(&length), "S"(nullptr) : "rcx", "r11", "memory");
+#else
+  nanosleep(&length, nullptr);  // Every function that calls another has a frame pointer here.
+#endif
 }

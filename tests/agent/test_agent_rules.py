@@ -14,7 +14,7 @@ from hazards import DEBUG, assert_whole, private_collector_of, resume
 def test_links_only_libc_and_libgcc():
     needed = re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", AGENT).stdout)
     assert "libc.so.6" in needed
-    assert set(needed) <= {"libc.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
+    assert set(needed) <= {"libc.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
 
 
 def exports(library):

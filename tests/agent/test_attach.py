@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (COLDTRACE, LIGHT, PATIENCE, PRELOAD, calls, events, only_trace, report, run, started,
+from harness import (COLDTRACE, LIGHT, TIMEOUT, PRELOAD, calls, events, only_trace, report, run, started,
                      troubles, wait_until)
 from privileges import AS_USER, can_run
 from services import DORMANT, attached, service
@@ -83,7 +83,7 @@ def test_cupti_leaves_at_detach(standin, way, how):
             if how == "killed":
                 assert running.order("observed") == 1
                 one.process.kill()
-            assert one.process.wait(PATIENCE) == (0 if how == "duration" else -signal.SIGKILL)
+            assert one.process.wait(TIMEOUT) == (0 if how == "duration" else -signal.SIGKILL)
         wait_until(lambda: running.order("observed") == 0)
         wait_until(lambda: "dormant" in run(COLDTRACE, "doctor", running.pid, env=standin).stdout)
         with attached(running.pid, env=standin) as two:
@@ -140,7 +140,7 @@ def test_process_that_exits_meanwhile(driver, way):
     with service({**driver, **env}) as running, attached(running.pid, *flags, env=driver) as attachment:
         running.run_steps(50)
         assert running.end() == ""
-        assert attachment.process.wait(PATIENCE) == 0
+        assert attachment.process.wait(TIMEOUT) == 0
     process = attachment.only_process()
     assert process["state"] == "exited" and process["kernels"] >= process["launches"] > 0
 
@@ -239,7 +239,7 @@ def client_of(pid):
     """A connection to the agent's own socket. It ends when the agent has hung up too."""
     (name,) = set(re.findall(rf"@(coldtrace-agent-{pid}-\w+)", Path("/proc/net/unix").read_text()))
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-        client.settimeout(PATIENCE)
+        client.settimeout(TIMEOUT)
         client.connect("\0" + name)
         assert client.recv(4096)
         yield client

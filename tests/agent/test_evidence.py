@@ -80,7 +80,7 @@ def test_the_silence_before_a_kill_is_part_of_the_run(driver):
 
 def test_clocks_are_read_several_times_a_second(driver):
     def intervals():
-        times = [one["start"] for one in events("own.ctrace", "reading") if one["kind"] == GPU_STATE]
+        times = [one["start"] for one in events("own.ctrace", "host-sample") if one["kind"] == GPU_STATE]
         return [later - earlier for earlier, later in zip(times, times[1:])]
 
     with service({**driver, **PRELOAD, "COLDTRACE_OUTPUT": "own.ctrace"}):

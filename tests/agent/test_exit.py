@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import HAZARDS, PATIENCE, PRELOAD, only_trace, report, run, started, wait_until
+from harness import HAZARDS, TIMEOUT, PRELOAD, only_trace, report, run, started, wait_until
 from hazards import assert_whole, resume
 
 LEVELS = ["full", "light", "off"]
@@ -20,7 +20,7 @@ def test_a_process_ends_with_its_last_thread(standin, level):
         with pytest.raises(subprocess.TimeoutExpired):  # Its worker still runs.
             program.wait(1.2)
         resume(program)
-        assert (program.wait(PATIENCE), program.stdout.read()) == (0, "handlers ran\n")
+        assert (program.wait(TIMEOUT), program.stdout.read()) == (0, "handlers ran\n")
     if level != "off":
         assert_whole(report(".")["trace"], 100)
 
@@ -29,14 +29,14 @@ def test_sigterm_ends_a_process_whose_main_thread_has_ended(driver):
     with started(HAZARDS / "main_thread_exits", env={**driver, **PRELOAD}) as program:
         assert program.stdout.readline() == "paused\n"
         program.terminate()
-        assert program.wait(PATIENCE) == -signal.SIGTERM
+        assert program.wait(TIMEOUT) == -signal.SIGTERM
 
 
 def test_the_trace_is_whole_at_exit_though_the_report_is_late(standin):
     Path("nvml-is-stuck").touch()
     with started(HAZARDS / "steady", env={**standin, **PRELOAD}) as program:
         try:
-            assert program.wait(PATIENCE) == 0
+            assert program.wait(TIMEOUT) == 0
             assert_whole(report(only_trace())["trace"], 100)
         finally:
             Path("nvml-is-stuck").unlink()

@@ -1,4 +1,4 @@
-"""Real rivals, sleeps, faults and quotas around the stand-in driver.
+"""Real preemptors, sleeps, faults and quotas around the stand-in driver.
 
 A busy machine adds true stalls of its own, so these look for their own cause, and take any time from the program.
 """
@@ -79,17 +79,17 @@ def test_where_the_thread_was(trouble, line, trace, standin):
     assert line in (TESTS / "agent/programs/stalls.cc").read_text().splitlines()[site["line"] - 1]
 
 
-def assert_names_the_rival(trace, way):
-    rivals = [one for one in spikes(report(trace), "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
-    assert rivals and rivals[0]["affinity"] == str(rivals[0]["cpu"])
-    assert way != "no-perf" or rivals[0]["rival"]["basis"] == "inferred"
+def assert_names_the_preemptor(trace, way):
+    preemptors = [one for one in spikes(report(trace), "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
+    assert preemptors and preemptors[0]["affinity"] == str(preemptors[0]["cpu"])
+    assert way != "no-perf" or preemptors[0]["rival"]["basis"] == "inferred"
     # A busy machine's own stalls can push this one out of the short report.
     whole = run(COLDTRACE, "report", "--all", trace).stdout
     assert "\033" not in whole and "rival\\x1b[31m" in whole
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_the_rival_is_named_and_its_name_stays_text(way, trace, standin):
+def test_the_preemptor_is_named_and_its_name_stays_text(way, trace, standin):
     result = run(*words_for(way), HAZARDS / "stalls", "rival",
                  env={**standin, **PRELOAD, "COLDTRACE_OUTPUT": str(trace)})
     assert result.returncode == 0 and "\033" not in result.stderr, result.stderr
@@ -101,12 +101,12 @@ def test_the_rival_is_named_and_its_name_stays_text(way, trace, standin):
     assert 0 < preempted_ms <= 1.1 * own["off_cpu_ms"]
     if own["rival_ms"] < 2 / 3 * own["off_cpu_ms"]:
         pytest.skip(f"by the program's clocks, other work on that core may rightly be named instead: {own}")
-    assert_names_the_rival(trace, way)
+    assert_names_the_preemptor(trace, way)
 
 
 @pytest.mark.parametrize("way", ["own", "no-perf"])
-def test_the_rival_is_named_in_a_recording_from_a_quiet_core(way):
-    assert_names_the_rival(RECORDINGS / f"standin/rival.{way}.ctrace", way)
+def test_the_preemptor_is_named_in_a_recording_from_a_quiet_core(way):
+    assert_names_the_preemptor(RECORDINGS / f"standin/rival.{way}.ctrace", way)
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -124,7 +124,7 @@ def test_a_large_pool_does_not_crowd_out_the_loop(trace, standin):
     with started(HAZARDS / "pool", env={**standin, **PRELOAD, "COLDTRACE_OUTPUT": str(trace)}) as program:
         loop = int(program.stdout.readline())
         # Its first second may hold a watch from before the pool began.
-        wait_until(lambda: sum(one["ns"] for one in events(trace, "reading")
+        wait_until(lambda: sum(one["ns"] for one in events(trace, "host-sample")
                                if (one["kind"], one["thread"]) == (WATCHED, loop)) > 2e9)
         program.communicate()
     assert "threads" not in unavailable(report(trace))
@@ -132,14 +132,14 @@ def test_a_large_pool_does_not_crowd_out_the_loop(trace, standin):
 
 def test_nvml_is_asked_and_each_question_recorded(trace, standin):
     record(trace, standin, HAZARDS / "stalls", "faults")
-    readings = events(trace, "reading")
-    states = [reading["values"] for reading in readings if reading["kind"] == GPU_STATE]
-    assert states and states == [[0, 2, 900, 0, 0x20] for reading in readings if reading["kind"] == GPU_QUERY]
+    samples = events(trace, "host-sample")
+    states = [sample["values"] for sample in samples if sample["kind"] == GPU_STATE]
+    assert states and states == [[0, 2, 900, 0, 0x20] for sample in samples if sample["kind"] == GPU_QUERY]
 
 
 def test_a_desktop_gpu_is_asked_only_after_a_stall(standin):
     def queries(name):
-        return [reading for reading in events(name, "reading") if reading["kind"] == GPU_QUERY]
+        return [sample for sample in events(name, "host-sample") if sample["kind"] == GPU_QUERY]
 
     def uses_nvml(pid):
         return "libnvidia-ml" in Path(f"/proc/{pid}/maps").read_text()
@@ -175,7 +175,7 @@ def test_in_a_time_namespace(inside, offset, trace, standin):
 def test_nvml_can_be_left_alone(trace, standin):
     result, _ = record(trace, {**standin, "COLDTRACE_NVML": "0"}, HAZARDS / "stalls", "faults")
     assert "nvml" in unavailable(result) and "persistence" not in result["trace"]["processes"][0]
-    assert not any(reading["kind"] == GPU_QUERY for reading in events(trace, "reading"))
+    assert not any(sample["kind"] == GPU_QUERY for sample in events(trace, "host-sample"))
 
 
 def test_doctor_names_denied_perf_events(standin):

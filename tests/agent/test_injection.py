@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import AGENT, COLDTRACE, HAZARDS, PATIENCE, report, run, started, wait_until
+from harness import AGENT, COLDTRACE, HAZARDS, TIMEOUT, report, run, started, wait_until
 from services import attached, service
 
 WAITS = ["epoll", "sleep", "read", "condition", "none"]
@@ -33,7 +33,7 @@ def hammers(wait, env, before=()):
 
 def assert_ends_well(target, pid=None):
     os.kill(pid or target.pid, signal.SIGTERM)
-    _, errors = target.communicate(timeout=PATIENCE)
+    _, errors = target.communicate(timeout=TIMEOUT)
     assert (target.returncode, errors) == (0, "")
 
 
@@ -103,7 +103,7 @@ def test_gives_up_with_no_safe_point(standin):
         result = inject(target.pid)
         assert result.returncode == 2 and "left as it was" in result.stderr
         assert not has_agent(target.pid) and len(os.listdir(f"/proc/{target.pid}/task")) == 1
-        assert target.communicate(timeout=PATIENCE) == ("", "") and target.returncode == 0
+        assert target.communicate(timeout=TIMEOUT) == ("", "") and target.returncode == 0
 
 
 def test_refuses_a_stopped_process(standin):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, PATIENCE, PRELOAD, calls, complaints, events, find_python,
+from harness import (AGENT, COLDTRACE, HAZARDS, LIGHT, TIMEOUT, PRELOAD, calls, complaints, events, find_python,
                      measurements, only_trace, report, run, started, wait_until)
 
 RAN, SLEPT, LIBRARY_LOAD, STACK_GROWTH = range(10, 14)
@@ -25,7 +25,7 @@ def test_python_lines(driver, version, level):
             lines |= measurements(next(program.stdout))
         wait_until(lambda: any(Path().glob("*.ctrace")))
         wait_until(lambda: lines["sleep"] in [span["line"] for span in spans(SLEPT)])
-        _, errors = program.communicate(timeout=PATIENCE)
+        _, errors = program.communicate(timeout=TIMEOUT)
     assert program.returncode == 0 and "coldtrace: " not in errors
     for name, api, function in [
             ("context", "cuDevicePrimaryCtxRetain", "<module>"), ("allocation", "cuMemAlloc", "größe"),

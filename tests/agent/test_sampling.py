@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (COLDTRACE, HAZARDS, PATIENCE, PRELOAD, TESTS, events, find_python, measurements, report, run,
+from harness import (COLDTRACE, HAZARDS, TIMEOUT, PRELOAD, TESTS, events, find_python, measurements, report, run,
                      started, wait_until)
 from perfetto import bars
 from privileges import AS_USER, WAYS, can_run
@@ -46,7 +46,7 @@ def run_until(condition, trace, standin, *command):
     with open("output", "w") as output, started(
             *command, env={**standin, **PRELOAD, "COLDTRACE_OUTPUT": str(trace)}, stdout=output) as program:
         wait_until(lambda: condition() or program.poll() is not None)
-        _, errors = program.communicate(timeout=PATIENCE)
+        _, errors = program.communicate(timeout=TIMEOUT)
     assert program.returncode == 0, errors
     return Path("output").read_text()
 

@@ -42,14 +42,14 @@ def clients(server, count, arguments):
         yield
 
 
-def print_serve(settle_s=20, measure_s=40):
+def print_serve(warm_up_s=20, measure_s=40):
     print("\n| Clients | Launches read a second | Share of a core | Threads | Memory, MB | Dropped |")
     print("|---" * 6 + "|")
     for name, count, arguments in (("20 at 100 Hz, each stalling twice a second", 20, BUSY), ("20 idle", 20, IDLE),
                                    ("100 at 100 Hz", 100, QUIET), ("200 at 100 Hz", 200, QUIET)):
         with server_in_new_folder() as server, clients(server, count, arguments):
             pid = server.process.pid
-            time.sleep(settle_s)
+            time.sleep(warm_up_s)
             before, launches = processor_seconds(pid), -launches_read(server)
             time.sleep(measure_s)
             share = (processor_seconds(pid) - before) / measure_s

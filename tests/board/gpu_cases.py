@@ -43,9 +43,9 @@ def at_own_line(kind: str, file: str, cause: str, advice: str, period: dict[str,
                                period)
 
 
-def random_rival(own: Own) -> Trouble:
+def random_preemptor(own: Own) -> Trouble:
     trouble = spike("preempted", "preemption", Place("rival.cu"), period={})(own)
-    # The program adds up every slow step, so with one from the machine its sum is not the rival's.
+    # The program adds up every slow step, so with one from the machine its sum is not the preemptor's.
     return trouble if own["spikes"] <= RANDOM_RIVALS else replace(trouble, times=None)
 
 
@@ -90,7 +90,7 @@ TROUBLES: dict[str, Describe | None] = {
     "F9-cupy": first_call("cold_python.py", "warm-up", "host-compile"),
     "F9-graph": first_call("first_use.cu", "graph-upload", "graph-setup", late=True),
     **dict.fromkeys(("S1", "L1", "L2"), spike("preempted", "preemption", Place("rival.cu"), period={"ms": 500})),
-    "S2": random_rival,
+    "S2": random_preemptor,
     "S3": spike("host-blocked", "sleep", replace(LOOP, function="flush_log"), period=EVERY_300TH),
     "S3-write": spike("host-blocked", "sleep", at_line(LOOP.file, 75), period=EVERY_300TH),
     "S3-work": spike("host-busy", "host-work", replace(LOOP, function="rebuild_index"),

@@ -76,9 +76,9 @@ def judge(report: Report, expected: Expectation) -> Verdict:
     return verdict
 
 
-def best_of(report: Report, readings: Iterable[Expectation]) -> Verdict:
-    """For a program whose timings can rightly be read in several ways. One reading must serve for all the rules."""
-    return min((judge(report, expected) for expected in readings),
+def best_of(report: Report, interpretations: Iterable[Expectation]) -> Verdict:
+    """For a program whose timings can rightly be read in several ways. One interpretation must serve for all the rules."""
+    return min((judge(report, expected) for expected in interpretations),
                key=lambda verdict: (len(verdict.broken), len(verdict.not_judged)))
 
 

@@ -104,7 +104,7 @@ def _expectation(report: Report, ranks: Sequence[RankTruth], origin: int, unit: 
                        [one.warms_up() for one in for_figures])
 
 
-def readings(report: Report, ranks: Sequence[RankTruth], origin: int) -> Iterator[Expectation]:
+def interpretations(report: Report, ranks: Sequence[RankTruth], origin: int) -> Iterator[Expectation]:
     """A validation pass may count in the next step or stand apart, and a server's step is a request or a token."""
     yield _expectation(report, ranks, origin, "steps", ())
     if _phases(ranks[0], origin, "validation"):
@@ -115,7 +115,7 @@ def readings(report: Report, ranks: Sequence[RankTruth], origin: int) -> Iterato
 
 def _judge(case: Recording, folder: Path) -> Verdict:
     report = report_on(case.trace(folder))
-    return best_of(report, readings(report, case.read_truth(folder), origin_ns(case.trace(folder))))
+    return best_of(report, interpretations(report, case.read_truth(folder), origin_ns(case.trace(folder))))
 
 
 def _entry(case: Recording, folder: Path) -> Entry:

@@ -125,7 +125,7 @@ def _details(name: str, trace: Path, own: OwnOutput) -> Iterator[Detail]:
             finding["kind"] == "hang" and finding.get("kernel") == "endless" for finding in report["findings"]))
 
 
-def _idle_readings(name: str, own: OwnOutput) -> Iterator[list[Span]]:
+def _idle_interpretations(name: str, own: OwnOutput) -> Iterator[list[Span]]:
     yield own.idle
     if name.startswith("S14"):  # The loop would have been idle for the first part of each sleep anyway.
         usual = statistics.median(end - start for start, end in own.idle)
@@ -156,7 +156,7 @@ def _judge(name: str, folder: Path) -> Verdict:
         troubles = [timings.priced(trouble, len(own.planted)) if troubled else trouble] if trouble else []
         return Expectation(troubles, [timings.figures(report)], timings.stalls(),
                            [timings.warms_up(), *_details(name, trace, own)])
-    return best_of(report, map(expectation, _idle_readings(name, own)))
+    return best_of(report, map(expectation, _idle_interpretations(name, own)))
 
 
 def _run(name: str, folder: Path) -> Verdict:

@@ -6,7 +6,7 @@ from pytest import approx
 
 from board.expected_failures import summary
 from board.judge import best_of
-from board.real_cases import readings
+from board.real_cases import interpretations
 
 MS = 1_000_000
 SOURCE = {"file": "tests/real/troubles.py", "first_line": 12, "last_line": 13}
@@ -42,7 +42,7 @@ def truth(plan=EVERY_20TH, ms=30, jitter=0, phases=None, program="numba_heat", p
 
 
 def expected(*ranks):
-    return list(readings(REPORT, ranks, 0))
+    return list(interpretations(REPORT, ranks, 0))
 
 
 @pytest.mark.parametrize("where", ["inside", "between"])
@@ -110,7 +110,7 @@ def test_the_other_ranks_wait_is_no_stall_of_its_own():
 def test_a_healthy_run_is_right_only_if_warm_up_ends(process, rules):
     report = {"trace": {"processes": [{"pid": 7, **process}]}, "findings": [],
               "steps": [{"pid": 7, "count": 200, "mean_ms": 10, "worst_ms": 10}]}
-    assert summary(best_of(report, readings(report, [truth(None)], 0))) == rules
+    assert summary(best_of(report, interpretations(report, [truth(None)], 0))) == rules
 
 
 def test_a_right_report_on_a_planted_run():
@@ -118,4 +118,4 @@ def test_a_right_report_on_a_planted_run():
                "causes": [{"cause": "host-blocked"}], "site": {"file": SOURCE["file"], "line": 13},
                "period": {"steps": 20}, "fixes": [{"id": "wait-in-background", "text": ""}]}
     report = {**REPORT, "findings": [finding], "steps": [{"pid": 7, "count": 200, "mean_ms": 11.4, "worst_ms": 40}]}
-    assert summary(best_of(report, readings(report, [truth()], 0))) == ""
+    assert summary(best_of(report, interpretations(report, [truth()], 0))) == ""

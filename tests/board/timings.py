@@ -12,7 +12,7 @@ from board.judge import TIME_TOLERANCE
 Span = tuple[float, float]  # in ms from the start of the trace
 
 NOISE_DEVIATIONS = 3
-LEAST_NOISE_MS = 0.1  # below this, the two clocks' readings of one step differ by as much
+LEAST_NOISE_MS = 0.1  # below this, the two clocks' interpretations of one step differ by as much
 OWN_LINE_MS = 5  # a shorter stall may be given the next call's line
 
 

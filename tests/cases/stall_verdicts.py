@@ -33,7 +33,7 @@ def assert_steps(report, own):
 
 
 def assert_spikes_add_up(report, own):
-    # The program counts every step over 0.5 ms, whether the rival or the machine caused it.
+    # The program counts every step over 0.5 ms, whether the preemptor or the machine caused it.
     spikes = [finding for finding in report["findings"] if finding["kind"] == "spike" and finding["worst_ms"] > 0.5]
     assert sum(finding["lost_ms"] for finding in warnings(report, "spike")) < 1.1 * own["lost_ms"]
     assert sum(finding["lost_ms"] for finding in spikes) > 0.9 * own["lost_ms"]
@@ -49,14 +49,14 @@ def preempted(report, own):
     return finding
 
 
-def periodic_rival(report, own):
+def periodic_preemptor(report, own):
     finding = preempted(report, own)
     assert [other for other in report["findings"] if "period" in other] == [finding]
     assert finding["period"]["ms"] == approx(500, rel=0.02)
     assert finding["count"] >= 8 and finding["lost_ms"] > 0.75 * own["lost_ms"]
 
 
-def random_rival(report, own):
+def random_preemptor(report, own):
     assert preempted(report, own)["count"] == approx(own["spikes"], abs=1)
     assert not any("period" in finding for finding in report["findings"])
 
@@ -151,7 +151,7 @@ def hidden_sync(cause):
 
 
 def rival(style, rounds=150_000):
-    return Case(["rival", "periodic", style], periodic_rival, ["rival", "periodic", style, rounds])
+    return Case(["rival", "periodic", style], periodic_preemptor, ["rival", "periodic", style, rounds])
 
 
 def troubled(trouble, verdict, rounds=None, **more):
@@ -165,7 +165,7 @@ def torch_loop(name, verdict):
 STALLS = {
     "S1": rival("sync"),
     "S1-copy": rival("copy"),
-    "S2": Case(["rival", "random", "sync"], random_rival),
+    "S2": Case(["rival", "random", "sync"], random_preemptor),
     "S3": troubled("sleep", every_300th("host-blocked", "asleep")),
     "S3-write": troubled("write", every_300th("host-blocked", "in a write")),
     "S3-work": troubled("work", busy_thread),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (AGENT, COLDTRACE, HAZARDS, PATIENCE, PRELOAD, TREE, complaints, has_gpu, only_trace, report, run,
+from harness import (AGENT, COLDTRACE, HAZARDS, TIMEOUT, PRELOAD, TREE, complaints, has_gpu, only_trace, report, run,
                      started)
 
 STEADY = HAZARDS / "steady"
@@ -126,7 +126,7 @@ def test_one_sigterm_ends_record_though_the_command_leaves_something_running():
         record.stdout.readline()
         record.terminate()
         try:
-            assert record.wait(PATIENCE) == -signal.SIGTERM
+            assert record.wait(TIMEOUT) == -signal.SIGTERM
         finally:
             Path("go").write_text("")
 

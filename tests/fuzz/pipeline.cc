@@ -49,7 +49,7 @@ void report_on(const std::vector<Batch>& batches) {
   }
   Report report = analysis.finish();
   json_comparison(report, report, compare(report, report));
-  fold_ranks(report);
+  aggregate_ranks(report);
 
   const std::string text =
       text_report(report, {.all = true}) + gate_text(report, {}, apply_gate(report, {}), false);

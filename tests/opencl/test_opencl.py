@@ -102,12 +102,12 @@ def test_starting_the_driver_is_one_finding(vendor):
     assert len([one for one in found["findings"] if causes(one)[0] == "driver-init"]) == 1
 
 
-def names_the_rival(found):
+def names_the_preemptor(found):
     return any(causes(one)[0] == "preempted" and one.get("period", {}).get("ms") == pytest.approx(250, rel=0.02) and
                one.get("rival", {}).get("name") == "hog" for one in warnings(found, "spike"))
 
 
-def test_periodic_rival_gets_its_period_and_cause(vendor):
+def test_periodic_preemptor_gets_its_period_and_cause(vendor):
     found, output = trace(vendor, PROGRAMS / "loops", "rival")
     if {"thread-counters", "host"} & {one["source"] for one in found["trace"]["unavailable"]}:
         pytest.skip("needs a kernel that shows its scheduler's counters")
@@ -116,7 +116,7 @@ def test_periodic_rival_gets_its_period_and_cause(vendor):
     assert booked_to(late, "preempted") <= 1.1 * own["off_cpu_ms"]
     if own["rival_ms"] < 0.75 * own["stalled_ms"]:
         pytest.skip(f"by the program's clock, other work caused over a quarter of its stalls: {own}")
-    assert names_the_rival(found)
+    assert names_the_preemptor(found)
     assert booked_to(late, "preempted") >= 0.9 * own["rival_ms"]
 
 
@@ -141,7 +141,7 @@ def test_slow_enqueue_after_a_pause():
 def test_recordings_from_nvidias_driver():
     assert_wakes_slowly(RECORDINGS / "opencl-pauses.ctrace", own_ms=0.347)
     found = report(RECORDINGS / "opencl-rival.ctrace")
-    assert names_the_rival(found)
+    assert names_the_preemptor(found)
     starts = [one for one in warnings(found, "first-call") if causes(one)[0] == "driver-init"]
     assert [(one["api"], one["fixes"][0]["id"]) for one in starts] == [("clGetPlatformIDs", "none")]
 

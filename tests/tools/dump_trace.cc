@@ -136,7 +136,7 @@ void dump(const Batch& batch, const Definitions& known) {
            {"via", site.via}});
   }
   for (const HostSample& one : batch.host_samples) {
-    print({{"type", "reading"},
+    print({{"type", "host-sample"},
            {"start", one.start},
            {"ns", one.end - one.start},
            {"kind", one.kind},

@@ -166,7 +166,7 @@ TEST_CASE("a slow call that an importer does not know is not taken for a questio
 Finding preempted(std::optional<int> spare) {
   return finding_with(
       Cause::Preempted,
-      Spike{.evidence = {.clues = {.cpu = 2, .placement = {{0, spare ? 1 : 0, spare.value_or(0)}}}}});
+      Spike{.evidence = {.observed = {.cpu = 2, .placement = {{0, spare ? 1 : 0, spare.value_or(0)}}}}});
 }
 
 TEST_CASE("a preempted thread is pinned alone, and gets no real-time policy") {
@@ -267,7 +267,7 @@ TEST_CASE("a fix that can change results, or affect others, says so") {
       {starved, "IterableDataset"},
       {finding_with(Cause::HostBlocked, Spike{.restarts_workers = true}), "set_epoch"},
       {finding_with(Cause::PageFaults, Spike{}), "zeros"},
-      {finding_with(Cause::PageFaults, Spike{.evidence = {.clues = {.major_faults = 1}}}), "if it fits"},
+      {finding_with(Cause::PageFaults, Spike{.evidence = {.observed = {.major_faults = 1}}}), "if it fits"},
       {checkpoint, "wait for the copies"},
       {checkpoint, "before the buffers are reused"},
       {finding_with(Cause::HostBusy, Spike{}), "own copy"},

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "agent/processor.h"
 #include "agent/recorder/allocations.h"
 #include "tests/unit/catch.h"
 
@@ -24,7 +25,7 @@ class Scanner {
     allocated.lowest = kBase;
     allocated.end = kBase + (1ULL << 32);
     allocated_stretches[(kBase >> kStretchShift) / 64] = 1;
-    if (!remembers || !__builtin_cpu_supports("avx2")) return;
+    if (!remembers || !has_vectors()) return;
     kernel_.large_parameter = 0;
     kernel_.known_words = &known_;
   }

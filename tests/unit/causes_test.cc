@@ -44,7 +44,7 @@ TEST_CASE("each lost millisecond of a stall goes to one cause") {
     CHECK(in_ms(finding.causes[index].time) == Approx(20 * expected[index].second).epsilon(0.01));
     CHECK(finding.causes[index].measured);
   }
-  CHECK(spike_of(finding).evidence.clues.cpu == 3);
+  CHECK(spike_of(finding).evidence.observed.cpu == 3);
   CHECK(spike_of(finding).period.value().steps == 300);
 }
 
@@ -107,7 +107,8 @@ TEST_CASE("counters alone give an inferred cause, or none where they allow sever
   CHECK_FALSE(finding.causes[0].measured);
 }
 
-TEST_CASE("a thread that a rival overtakes as it wakes was preempted, even if the rival comes again") {
+TEST_CASE(
+    "a thread that a preemptor overtakes as it wakes was preempted, even if the preemptor comes again") {
   const Finding finding = only_warning(loop_with([](Script& script) {
     script.read(script.now + ms(3.9), script.now + ms(9), host_sample::RunDelay{ms(3.95)});
     script.be_absent(ms(4), host_sample::Blocked{});
@@ -283,7 +284,7 @@ TEST_CASE("the seconds kept around a finding are no rank of their own") {
   Report report = analysis.finish();
   std::erase_if(report.findings, is_bottleneck);
   REQUIRE(report.findings.size() == 2);
-  fold_ranks(report);
+  aggregate_ranks(report);
   CHECK(report.findings.size() == 1);
   for (ProcessSummary& process : report.processes) process.dropped = 7;
   CHECK(coverage_of(report).dropped == 14);

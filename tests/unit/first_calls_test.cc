@@ -77,7 +77,7 @@ TEST_CASE("GPUs that were started and not used are named, as the variable counts
   CHECK(fixes["hide-unused-gpus"]["gpus"] == "5");
 }
 
-TEST_CASE("loads fold by binary, and those after warm-up stand apart and are no spikes") {
+TEST_CASE("loads are aggregated by binary, and those after warm-up stand apart and are no spikes") {
   Script script;
   for (int kernel = 0; kernel < 200; ++kernel) {
     load(script, "libmany.so", ms(0.4));

@@ -161,7 +161,7 @@ TEST_CASE("a beat that slips now and then keeps its own period, not a multiple")
   CHECK(trains[0].period.steps == 42);
 }
 
-TEST_CASE("a rival that is served in slices has one period, and a single visit has none") {
+TEST_CASE("a preemptor that is served in slices has one period, and a single visit has none") {
   const int visits = GENERATE(1, 8, 500);
   Run run(1);
   double time = 0;

@@ -9,8 +9,8 @@ using ring::SampleTrigger;
 using ring::Wait;
 using ring::WaitTarget;
 
-WaitKind wait_in_text(std::string_view text) {
-  return wait_in_call(parse_system_call(text).value_or(SystemCall{}));
+WaitKind wait_in_text(int call, const std::string& rest) {
+  return wait_in_call(parse_system_call(std::to_string(call) + " " + rest).value_or(SystemCall{}));
 }
 
 TEST_CASE("what a thread waits for is told with or without the right to see its system call") {
@@ -19,11 +19,12 @@ TEST_CASE("what a thread waits for is told with or without the right to see its 
   CHECK(wait_in_kernel_function("anon_pipe_write", 'S') == WaitKind{Wait::Output, WaitTarget::Pipe});
   CHECK(wait_in_kernel_function("0", 'S').wait == Wait::Unknown);
   CHECK(wait_in_kernel_function("jbd2_log_wait_commit", 'D') == WaitKind{Wait::Disk, WaitTarget::Disk});
-  CHECK(wait_in_text("202 0x7f00 0x80 0x2 0x0 0x0 0x0 0x7ffc 0x7f12") ==
+  CHECK(wait_in_text(SYS_futex, "0x7f00 0x80 0x2 0x0 0x0 0x0 0x7ffc 0x7f12") ==
         WaitKind{Wait::Lock, WaitTarget::Lock});
-  CHECK(wait_in_text("202 0x7f00 0x189 0x0 0x0 0x0 0x0 0x7ffc 0x7f12") ==
+  CHECK(wait_in_text(SYS_futex, "0x7f00 0x189 0x0 0x0 0x0 0x0 0x7ffc 0x7f12") ==
         WaitKind{Wait::Signal, WaitTarget::Condition});
-  CHECK(wait_in_text("74 0x3 0x0 0x0 0x0 0x0 0x0 0x7ffc 0x7f12") == WaitKind{Wait::Disk, WaitTarget::Disk});
+  CHECK(wait_in_text(SYS_fsync, "0x3 0x0 0x0 0x0 0x0 0x0 0x7ffc 0x7f12") ==
+        WaitKind{Wait::Disk, WaitTarget::Disk});
   CHECK(!parse_system_call("running\n"));
   CHECK(parse_system_call("-1 0x7ffc 0x7f12\n").value_or(SystemCall{}).stack_pointer == 0x7ffc);
 }

@@ -8,7 +8,7 @@ namespace {
 
 std::optional<Period> period_of(const Finding& finding) { return std::get<Spike>(finding.detail).period; }
 
-TEST_CASE("stalls in the launch, the gap and the wait fold into one periodic finding") {
+TEST_CASE("stalls in the launch, the gap and the wait make one periodic finding") {
   std::mt19937 random(1);
   Script script;
   Nanos next = script.now + ms(250);

@@ -49,7 +49,7 @@ class StartLog {
 
   void observe(const Call& call);
   void observe(const Span& span);
-  // True if the reading is only about start-up.
+  // True if the sample is only about start-up.
   bool take(const HostSample& host_sample);
 
   // What a loop has in every step is kept apart, so that it cannot crowd out the rest.

@@ -110,8 +110,9 @@ class Gains {
   Bottleneck detail_for(Cause cause) const {
     Bottleneck detail = detail_;
     detail.gain = std::clamp<Nanos>(of(cause), 0, detail.step);
-    const bool is_estimate =
-        cause == Cause::LaunchBound || cause == Cause::FrequentSync || detail.uploaded != 0;
+    // A loader's share of the thread's own work is known only from samples, so its real cost may be higher.
+    const bool is_estimate = cause == Cause::LaunchBound || cause == Cause::FrequentSync ||
+                             detail.uploaded != 0 || (cause == Cause::InputWait && detail.has_no_workers);
     detail.is_upper_bound = is_untimed() || !is_estimate;
     for (const auto& [other, time] : gains_) {
       const bool is_same_work = other == Cause::HostBound && detail.has_no_workers;

@@ -52,34 +52,35 @@ Evidence pool_evidence(const std::vector<Stall>& stalls, const Definitions& defi
   const auto unless_zero = [](auto value) {
     return value != decltype(value){} ? std::optional(value) : std::nullopt;
   };
-  Evidence clues = std::ranges::max_element(stalls, {}, &Stall::lost)->evidence;
+  Evidence observed = std::ranges::max_element(stalls, {}, &Stall::lost)->evidence;
   // A preemptor that runs from a timer may be a new process each time.
   const Evidence preemptor = most(
       [&](const Evidence& one) { return one.preemptor ? std::optional(one.preemptor->name) : std::nullopt; });
   if (preemptor.preemptor) {
-    clues.preemptor = preemptor.preemptor;
-    clues.cpu = preemptor.cpu;
+    observed.preemptor = preemptor.preemptor;
+    observed.cpu = preemptor.cpu;
   }
-  clues.placement = most([&](const Evidence& one) {
-                      return one.placement
-                                 ? unless_zero(one.placement->has_spare * (one.placement->spare + 1))
-                                 : std::nullopt;
-                    }).placement;
-  if (!clues.placement)
-    clues.placement = most([&](const Evidence& one) {
-                        return one.placement ? std::optional(one.placement->allowed) : std::nullopt;
-                      }).placement;
-  clues.child = most([&](const Evidence& one) { return unless_zero(one.child); }).child;
-  clues.wait = most([&](const Evidence& one) { return unless_zero(one.wait); }).wait;
-  clues.where = most([&](const Evidence& one) {
-                  const std::optional<Site> site = definitions.site(one.where);
-                  return site ? std::optional(site->function + site->file) : std::nullopt;
-                }).where;
-  if (clues.where == 0) clues.where = most([&](const Evidence& one) { return unless_zero(one.where); }).where;
+  observed.placement = most([&](const Evidence& one) {
+                         return one.placement
+                                    ? unless_zero(one.placement->has_spare * (one.placement->spare + 1))
+                                    : std::nullopt;
+                       }).placement;
+  if (!observed.placement)
+    observed.placement = most([&](const Evidence& one) {
+                           return one.placement ? std::optional(one.placement->allowed) : std::nullopt;
+                         }).placement;
+  observed.child = most([&](const Evidence& one) { return unless_zero(one.child); }).child;
+  observed.wait = most([&](const Evidence& one) { return unless_zero(one.wait); }).wait;
+  observed.where = most([&](const Evidence& one) {
+                     const std::optional<Site> site = definitions.site(one.where);
+                     return site ? std::optional(site->function + site->file) : std::nullopt;
+                   }).where;
+  if (observed.where == 0)
+    observed.where = most([&](const Evidence& one) { return unless_zero(one.where); }).where;
   if (const Evidence other = most([&](const Evidence& one) { return unless_zero(one.other_stack); });
-      other.other_api == clues.other_api)
-    clues.other_stack = other.other_stack;
-  return clues;
+      other.other_api == observed.other_api)
+    observed.other_stack = other.other_stack;
+  return observed;
 }
 
 std::vector<Interval> worst_moments(std::vector<Stall> stalls) {
@@ -102,16 +103,16 @@ std::shared_ptr<const std::vector<Spike::Occurrence>> occurrences_of(const std::
 
 }  // namespace
 
-NamedEvidence named(const Evidence& clues, const Definitions& definitions) {
-  NamedEvidence evidence{clues};
-  if (clues.preemptor) evidence.preemptor_name = definitions.name(clues.preemptor->name);
-  if (clues.placement) evidence.allowed_cpus = definitions.name(clues.placement->allowed);
-  evidence.where = definitions.site(clues.where);
-  if (const Site* site = definitions.find_site(clues.where); site != nullptr && !site->via.empty())
+NamedEvidence named(const Evidence& observed, const Definitions& definitions) {
+  NamedEvidence evidence{observed};
+  if (observed.preemptor) evidence.preemptor_name = definitions.name(observed.preemptor->name);
+  if (observed.placement) evidence.allowed_cpus = definitions.name(observed.placement->allowed);
+  evidence.where = definitions.site(observed.where);
+  if (const Site* site = definitions.find_site(observed.where); site != nullptr && !site->via.empty())
     evidence.library = site->via.front();
-  evidence.child = definitions.name(clues.child);
-  evidence.other_api = definitions.call_name(clues.other_api, clues.other_stack);
-  evidence.other_site = definitions.site(clues.other_stack);
+  evidence.child = definitions.name(observed.child);
+  evidence.other_api = definitions.call_name(observed.other_api, observed.other_stack);
+  evidence.other_site = definitions.site(observed.other_stack);
   return evidence;
 }
 

@@ -9,6 +9,6 @@ namespace coldtrace {
 Finding spike_finding(const std::vector<Stall>& stalls, std::optional<Period> period,
                       const DetectorContext& context);
 
-NamedEvidence named(const Evidence& clues, const Definitions& definitions);
+NamedEvidence named(const Evidence& observed, const Definitions& definitions);
 
 }  // namespace coldtrace

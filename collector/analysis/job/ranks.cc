@@ -10,8 +10,8 @@ Spread::Member member_of(const Finding& finding) {
   return {finding.process, finding.count, finding.lost, finding.worst};
 }
 
-// Adds those that it has folded into another to `folded`.
-void aggregate_alike(std::vector<Finding*> alike, size_t job_size, std::set<const Finding*>& folded) {
+// Adds those that it has aggregated into another to `aggregated`.
+void aggregate_alike(std::vector<Finding*> alike, size_t job_size, std::set<const Finding*>& aggregated) {
   const bool is_rare = 2 * alike.size() <= job_size;
   std::vector<Nanos> losses(alike.size());
   std::ranges::transform(alike, losses.begin(), &Finding::lost);
@@ -27,7 +27,7 @@ void aggregate_alike(std::vector<Finding*> alike, size_t job_size, std::set<cons
   Spread spread{.job_size = job_size, .stands_out = is_rare && kept->severity != Severity::Info};
   for (const Finding* one : alike) {
     spread.members.push_back(member_of(*one));
-    if (one != kept) folded.insert(one);
+    if (one != kept) aggregated.insert(one);
   }
   std::ranges::sort(spread.members, {}, &Spread::Member::process);
   kept->spread = std::move(spread);
@@ -74,8 +74,8 @@ std::set<size_t> superseded_windows(const Report& report) {
   return superseded;
 }
 
-void fold_ranks(Report& report) {
-  std::set<const Finding*> folded;
+void aggregate_ranks(Report& report) {
+  std::set<const Finding*> aggregated;
   for (const Job& job : report.jobs) {
     if (job.processes.size() < 2) continue;
     const std::set<size_t> members(job.processes.begin(), job.processes.end());
@@ -90,12 +90,12 @@ void fold_ranks(Report& report) {
       const std::string trouble = key_of(finding);
       groups[{trouble, seen[{trouble, finding.process}]++}].push_back(&finding);
     }
-    for (auto& [trouble, alike] : groups) aggregate_alike(std::move(alike), job.processes.size(), folded);
+    for (auto& [trouble, alike] : groups) aggregate_alike(std::move(alike), job.processes.size(), aggregated);
     compare_steps(report, job);
   }
   std::vector<Finding> kept;
   for (Finding& finding : report.findings) {
-    if (!folded.contains(&finding)) kept.push_back(std::move(finding));
+    if (!aggregated.contains(&finding)) kept.push_back(std::move(finding));
   }
   report.findings = std::move(kept);
 }

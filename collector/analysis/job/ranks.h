@@ -9,8 +9,8 @@ bool is_window_of_another(const ProcessSummary& process, const Report& report);
 // Those, and the windows of a process that has a later one, which alone tells how it stands.
 std::set<size_t> superseded_windows(const Report& report);
 
-// Among the processes of one program, folds the findings that they share into one, and marks what one of
+// Among the processes of one program, aggregates the findings that they share into one, and marks what one of
 // them has alone or far worse.
-void fold_ranks(Report& report);
+void aggregate_ranks(Report& report);
 
 }  // namespace coldtrace

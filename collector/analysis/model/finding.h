@@ -58,9 +58,9 @@ struct Period {
   std::optional<double> steps;
 };
 
-// Evidence, with what their ids stand for.
+// Evidence, with what its ids stand for.
 struct NamedEvidence {
-  Evidence clues;
+  Evidence observed;
   std::string preemptor_name;
   std::string allowed_cpus;
   std::optional<Site> where;
@@ -247,7 +247,7 @@ struct Spread {
     Nanos worst = 0;
   };
 
-  std::vector<Member> members;  // whose findings were folded into this one, its own too
+  std::vector<Member> members;  // whose findings were aggregated into this one, its own too
   size_t job_size = 0;
   bool stands_out = false;
   std::optional<Nanos> others_lost;  // typically, if the others have it too

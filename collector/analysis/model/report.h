@@ -129,7 +129,7 @@ struct ProcessSummary {
   ProcessState state = ProcessState::Running;
   Nanos first_at = kLatestTime;
   Nanos last_at = 0;
-  uint64_t events = 0;  // a folded poll counts as all the calls in it
+  uint64_t events = 0;  // a aggregated poll counts as all the calls in it
   uint64_t emitted = 0;
   uint64_t dropped = 0;
   uint64_t late = 0;               // events that came after analysis had moved past their time

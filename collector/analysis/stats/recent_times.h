@@ -21,7 +21,7 @@ class RecentTimes {
   }
   uint64_t count() const { return count_; }
   // Empty until there are enough samples to trust.
-  std::optional<BaselineStats> settled() const {
+  std::optional<BaselineStats> baseline() const {
     return 2 * count_ >= window_.size() ? std::optional(current()) : std::nullopt;
   }
   // Over the first samples, however few.

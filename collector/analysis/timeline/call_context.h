@@ -25,7 +25,7 @@ struct CallContext {
   Interval readying;         // its work had been handed over and had the device to itself, yet did not start
 
   // 0 until the thread has waited often.
-  Nanos usual_wait() const { return waits.settled().value_or(BaselineStats{}).upper_quartile; }
+  Nanos usual_wait() const { return waits.baseline().value_or(BaselineStats{}).upper_quartile; }
   Interval interval() const { return {call.start, call.end}; }
 };
 

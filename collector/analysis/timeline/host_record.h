@@ -10,7 +10,7 @@
 
 namespace coldtrace {
 
-// How a thread spent some time. What the readings leave open is in none of these.
+// How a thread spent some time. What the samples leave open is in none of these.
 struct ThreadTime {
   Nanos preempted = 0;
   Nanos blocked = 0;
@@ -20,7 +20,7 @@ struct ThreadTime {
   bool is_exact = false;  // from switch records, or else worked out from counters
 };
 
-// The recent readings of a process's threads, and Python's collections.
+// The recent samples of a process's threads, and Python's collections.
 class HostRecord {
  public:
   void add(const HostSample& host_sample);

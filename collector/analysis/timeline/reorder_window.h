@@ -6,7 +6,7 @@
 
 namespace coldtrace {
 
-// Holds calls back until the device records, spans and readings that explain them have had time to arrive.
+// Holds calls back until the device records, spans and samples that explain them have had time to arrive.
 class ReorderWindow {
  public:
   void add(std::vector<Call> calls, Nanos complete_until);

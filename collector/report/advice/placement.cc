@@ -50,20 +50,20 @@ std::optional<Fix> hide_others(const std::set<uint32_t>& used, const ProcessInfo
 
 // No real-time policy: CUDA's waits spin, so the kernel would throttle the thread for 50 ms a second.
 Fix for_preemption(const Subject& given, const NamedEvidence& evidence) {
-  const Evidence& clues = evidence.clues;
+  const Evidence& observed = evidence.observed;
   const auto to = [&](std::string core) {
     return Fix("pin-thread", given.cost(), {{"core", std::move(core)}});
   };
-  if (clues.preemptor && clues.preemptor->is_own != 0)
+  if (observed.preemptor && observed.preemptor->is_own != 0)
     return to("a core that the program's other threads are kept off");
   if (is_rank(given.finding, given.process.info)) return to("an idle core, a different one in each rank");
-  if (!clues.placement || clues.placement->has_spare == 0)
+  if (!observed.placement || observed.placement->has_spare == 0)
     return to("a core that other work has been moved off");
-  const bool is_pinned = clues.cpu && evidence.allowed_cpus == std::to_string(*clues.cpu);
+  const bool is_pinned = observed.cpu && evidence.allowed_cpus == std::to_string(*observed.cpu);
   Fix fix = to(fmt::format("a core that nothing else needs{}; CPU {} was mostly idle",
-                           is_pinned ? fmt::format(", in place of its pin to CPU {}", *clues.cpu) : "",
-                           clues.placement->spare));
-  fix.parameters["cpu"] = std::to_string(clues.placement->spare);
+                           is_pinned ? fmt::format(", in place of its pin to CPU {}", *observed.cpu) : "",
+                           observed.placement->spare));
+  fix.parameters["cpu"] = std::to_string(observed.placement->spare);
   return fix;
 }
 

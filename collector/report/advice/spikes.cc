@@ -33,15 +33,25 @@ Fix for_host_work(const Subject& given) {
                                  : Fix("work-in-background", given.cost());
 }
 
-Fix for_quota(const Subject& given, const Evidence& clues) {
-  return {"raise-cpu-quota",
-          given.cost(),
-          {{"file", clues.quota && clues.quota->version == 1 ? "cpu.cfs_quota_us" : "cpu.max"}}};
+// The program can move only work of its own.
+Fix for_gil(const Subject& given, const NamedEvidence& holder) {
+  if (const Site in_library{.via = {holder.library}}; !holder.where && loads_data(&in_library)) {
+    return investigate(
+        "that is the DataLoader's own thread, which takes the GIL to pin each tensor of a batch; try batches "
+        "of fewer tensors, or pin_memory=False, and compare the runs");
+  }
+  return {"move-to-process", given.cost(), {{"work", "that thread's work"}}};
 }
 
-Fix for_slow_device(const Evidence& clues) {
+Fix for_quota(const Subject& given, const Evidence& observed) {
+  return {"raise-cpu-quota",
+          given.cost(),
+          {{"file", observed.quota && observed.quota->version == 1 ? "cpu.cfs_quota_us" : "cpu.max"}}};
+}
+
+Fix for_slow_device(const Evidence& observed) {
   return investigate(
-      clues.ran_long
+      observed.ran_long
           ? "if the work does not depend on its data, look for other users of the GPU, and for throttling"
           : "look for other users of the GPU, and for a host callback or an event that the stream waits for");
 }
@@ -67,7 +77,7 @@ Fix look_further(const Subject& given, const Spike& detail) {
 
 Fixes for_spike(const Subject& given, const Spike& detail) {
   const Finding& finding = given.finding;
-  const Evidence& clues = detail.evidence.clues;
+  const Evidence& observed = detail.evidence.observed;
   const Cause cause = finding.causes.empty() ? Cause::Unknown : finding.causes[0].cause;
   const Nanos cost = given.cost();
   if (detail.read_back)
@@ -88,19 +98,19 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
     case Cause::Interrupts:
       return {{"steer-interrupts", cost}};
     case Cause::CpuQuota:
-      return {for_quota(given, clues)};
+      return {for_quota(given, observed)};
     case Cause::PageFaults:
-      return {{clues.major_faults > 0 ? "read-data-early" : "reuse-host-memory", cost}};
+      return {{observed.major_faults > 0 ? "read-data-early" : "reuse-host-memory", cost}};
     case Cause::PythonGc:
       return for_collections(given, detail);
     case Cause::PythonGil:
-      return {{"move-to-process", cost, {{"work", "that thread's work"}}}};
+      return {for_gil(given, detail.evidence)};
     case Cause::ChildProcess:
       return {{"child-in-background", cost}};
     case Cause::HostBusy:
       return {for_host_work(given)};
     case Cause::HostBlocked:
-      if (clues.wait == Wait::Signal || clues.wait == Wait::Lock) return {{"shorten-lock", cost}};
+      if (observed.wait == Wait::Signal || observed.wait == Wait::Lock) return {{"shorten-lock", cost}};
       return {Fix("wait-in-background", cost).only("if the next step does not need what it waits for")};
     case Cause::Allocation:
       return {for_allocation(given, detail.frees_memory)};
@@ -125,7 +135,7 @@ Fixes for_spike(const Subject& given, const Spike& detail) {
                   ? no_fix("on this rank; see the finding of " + peer_name(*detail.late_peer))
                   : investigate("find the late rank: give every rank's trace to one coldtrace report")};
     case Cause::DeviceSlow:
-      return {for_slow_device(clues)};
+      return {for_slow_device(observed)};
     default:
       return {detail.extra_call ? for_call(given, finding.api) : look_further(given, detail)};
   }

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { PageData } from "../data";
 
 const REFRESH_MS = 3000;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export interface Feed {
   data: PageData;
@@ -13,7 +13,7 @@ export interface Feed {
 async function fetchView(): Promise<string> {
   // A relative address would inherit a token in the page's own, and fetch refuses such an address.
   const address = new URL("view.json", location.origin + location.pathname);
-  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error(response.statusText);
   return response.text();
 }

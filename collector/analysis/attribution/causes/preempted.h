@@ -5,7 +5,7 @@
 
 namespace coldtrace::causes {
 
-// The content of the reading of that kind that shares most time with the stall.
+// The content of the sample of that kind that shares most time with the stall.
 template <typename Content>
 std::optional<Content> closest(const AttributionInput& input) {
   std::optional<Content> best;

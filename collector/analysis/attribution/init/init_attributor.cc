@@ -117,7 +117,7 @@ bool InitAttributor::observe(const CallContext& context, const DeviceOp* work) {
 Nanos InitAttributor::usual_gap(const CallContext& context) {
   if (!std::exchange(just_waited_, context.call.completes_wait())) return 0;
   const std::optional<BaselineStats> norm =
-      context.gap.length() >= policy::kMinInitCost ? pauses_.settled() : std::nullopt;
+      context.gap.length() >= policy::kMinInitCost ? pauses_.baseline() : std::nullopt;
   if (context.call.kind != CallKind::ModuleLoad) pauses_.add(context.gap.length());
   return norm ? norm->median : 0;
 }

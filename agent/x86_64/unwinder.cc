@@ -2,30 +2,13 @@
 
 #include <cstring>
 
-#include "agent/own_memory.h"
-#include "agent/sampler/frame_rule.h"
+#include "agent/sampler/stack_copy.h"
+#include "agent/x86_64/frame_rule.h"
 
 namespace coldtrace::agent::sampler {
 namespace {
 
 constexpr uintptr_t kWord = sizeof(uintptr_t);
-
-// Copied a page at a time, as the walk reaches it.
-class StackCopy {
- public:
-  uintptr_t at(uintptr_t address) {
-    const uintptr_t page = address - address % sizeof words_;
-    if (page != page_) {
-      page_ = page;
-      if (read_memory(page, words_.data(), sizeof words_) != sizeof words_) words_ = {};
-    }
-    return words_[(address - page) / kWord];
-  }
-
- private:
-  std::array<uintptr_t, 512> words_{};
-  uintptr_t page_ = 0;
-};
 
 // Where a stub of the procedure linkage table leads: `jmp *slot(%rip)`, after any endbr64 and bnd prefix.
 uintptr_t through_stub(uintptr_t address) {

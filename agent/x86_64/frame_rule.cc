@@ -1,4 +1,4 @@
-#include "agent/sampler/frame_rule.h"
+#include "agent/x86_64/frame_rule.h"
 
 #include <link.h>
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "collector/attach/remote_memory.h"
-#include "collector/attach/tracee.h"
+#include "collector/attach/x86_64/tracee.h"
 
 namespace coldtrace {
 

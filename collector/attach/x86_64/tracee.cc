@@ -1,4 +1,4 @@
-#include "collector/attach/tracee.h"
+#include "collector/attach/x86_64/tracee.h"
 
 #include <elf.h>
 #include <sys/ptrace.h>

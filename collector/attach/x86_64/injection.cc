@@ -8,8 +8,8 @@
 #include <future>
 
 #include "collector/attach/agent_file.h"
-#include "collector/attach/borrowed_thread.h"
-#include "collector/attach/safe_point.h"
+#include "collector/attach/x86_64/borrowed_thread.h"
+#include "collector/attach/x86_64/safe_point.h"
 #include "collector/host/system.h"
 #include "proto/control.h"
 
@@ -103,19 +103,6 @@ class Injection {
 };
 
 }  // namespace
-
-std::string explain_ptrace_refusal(const LiveProcess& process) {
-  if (geteuid() != 0 && process.user() != geteuid())
-    return "it belongs to user " + std::to_string(process.user()) +
-           "; run coldtrace as that user, or as root";
-  const int64_t scope = number_in(read_text("/proc/sys/kernel/yama/ptrace_scope"));
-  if (scope >= 3) return std::string("Yama forbids ptrace until the next boot; ") + kOtherWay;
-  if (scope > 0) {
-    return "Yama restricts ptrace; run coldtrace as root with CAP_SYS_PTRACE, or set "
-           "kernel.yama.ptrace_scope to 0";
-  }
-  return "we may not trace it; run coldtrace as root with CAP_SYS_PTRACE (Docker: --cap-add SYS_PTRACE)";
-}
 
 std::string obstacle_to_injection(const LiveProcess& process) {
   if (process.status("State:").at(0) == "Z") return std::string("its main thread has ended; ") + kOtherWay;

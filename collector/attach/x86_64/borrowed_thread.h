@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collector/attach/remote_libc.h"
-#include "collector/attach/tracee.h"
+#include "collector/attach/x86_64/remote_libc.h"
+#include "collector/attach/x86_64/tracee.h"
 
 namespace coldtrace {
 

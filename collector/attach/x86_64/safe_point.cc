@@ -1,4 +1,4 @@
-#include "collector/attach/safe_point.h"
+#include "collector/attach/x86_64/safe_point.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -7,7 +7,7 @@
 #include <cstring>
 #include <thread>
 
-#include "collector/attach/borrowed_thread.h"
+#include "collector/attach/x86_64/borrowed_thread.h"
 #include "collector/events/base_name.h"
 #include "collector/host/unwinder.h"
 

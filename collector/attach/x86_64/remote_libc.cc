@@ -1,4 +1,4 @@
-#include "collector/attach/remote_libc.h"
+#include "collector/attach/x86_64/remote_libc.h"
 
 namespace coldtrace {
 namespace {

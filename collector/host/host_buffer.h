@@ -8,7 +8,7 @@
 
 namespace coldtrace {
 
-struct HostNews {
+struct HostEvents {
   std::vector<HostSample> host_samples;
   std::map<NameId, std::string> names;
   std::map<StackId, std::vector<NativeFrame>> stacks;  // whose sites are yet to be found
@@ -16,23 +16,23 @@ struct HostNews {
 };
 
 // Where the threads that watch one process leave what they have found.
-class NewsDesk {
+class HostBuffer {
  public:
   void add(const HostSample& host_sample) {
     const std::lock_guard lock(mutex_);
-    news_.host_samples.push_back(host_sample);
+    events_.host_samples.push_back(host_sample);
   }
 
   void lack(const std::string& source, const std::string& why) {
     const std::lock_guard lock(mutex_);
-    news_.unavailable[source] = why;
+    events_.unavailable[source] = why;
   }
 
-  NameId define(const std::string& name) { return define(name, names_, news_.names); }
-  StackId define(const std::vector<NativeFrame>& stack) { return define(stack, stacks_, news_.stacks); }
+  NameId define(const std::string& name) { return define(name, names_, events_.names); }
+  StackId define(const std::vector<NativeFrame>& stack) { return define(stack, stacks_, events_.stacks); }
   // Leaves half of the ids for the stacks of stalls.
   StackId define_if_room(const std::vector<NativeFrame>& stack) {
-    return define(stack, stacks_, news_.stacks, kMaxDefined / 2);
+    return define(stack, stacks_, events_.stacks, kMaxDefined / 2);
   }
 
   bool is_out_of_ids() {
@@ -40,9 +40,9 @@ class NewsDesk {
     return std::max(names_.size(), stacks_.size()) >= kMaxDefined;
   }
 
-  HostNews take() {
+  HostEvents take() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(news_, {});
+    return std::exchange(events_, {});
   }
 
  private:
@@ -60,7 +60,7 @@ class NewsDesk {
   }
 
   std::mutex mutex_;
-  HostNews news_;
+  HostEvents events_;
   std::map<std::string, NameId> names_;
   std::map<std::vector<NativeFrame>, StackId> stacks_;
 };

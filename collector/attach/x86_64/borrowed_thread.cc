@@ -1,4 +1,4 @@
-#include "collector/attach/borrowed_thread.h"
+#include "collector/attach/x86_64/borrowed_thread.h"
 
 #include <cpuid.h>
 #include <sys/syscall.h>
