@@ -1,4 +1,4 @@
-# A service with coldtrace beside it. No cluster has run this manifest; see docs/containers.md.
+# A service with coldtrace beside it. No cluster has run this manifest; see docs/reference/containers.md.
 # Replace both images. The first is one of yours with coldtrace's .deb installed.
 # Other pods can read /metrics and /healthz. The viewer and /findings need the token, so make that first:
 #   openssl rand -hex 32 | kubectl create secret generic coldtrace --from-file=token=/dev/stdin

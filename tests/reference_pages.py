@@ -14,10 +14,10 @@ def commands_page(command: str) -> str:
         text = subprocess.run([command, *verb, "--help"], check=True, capture_output=True, text=True).stdout
         return re.sub(r"^(  -h,--help|Or, with no command).*\n?", "", text, flags=re.MULTILINE).strip()
 
-    parts = [NOTICE, "# Commands and options", "[Recording and reading traces](usage.md) explains them."]
+    parts = [NOTICE, "# Commands and options", "[The manual](../usage.md) explains them."]
     for verb in re.findall(r"^  ([a-z]+)  ", help_of(), re.MULTILINE):
         summary, _, rest = help_of(verb).partition("\n")
-        parts += [f"## `coldtrace {verb}`", f"{summary}.", f"```text\n{rest.removesuffix('Options:').strip()}\n```"]
+        parts += [f"## `coldtrace {verb}`", summary if summary.endswith("?") else f"{summary}.", f"```text\n{rest.removesuffix('Options:').strip()}\n```"]
     return "\n\n".join(parts) + "\n"
 
 
@@ -45,7 +45,7 @@ def thresholds_page() -> str:
 
 
 def pages(command: str) -> dict[Path, str]:
-    return {ROOT / "docs/commands.md": commands_page(command), ROOT / "docs/thresholds.md": thresholds_page()}
+    return {ROOT / "docs/reference/commands.md": commands_page(command), ROOT / "docs/reference/thresholds.md": thresholds_page()}
 
 
 if __name__ == "__main__":

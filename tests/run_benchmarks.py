@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md and docs/startup.md: run_benchmarks.py [PART...]"""
+"""Prints the tables of docs/performance.md and docs/development/benchmarks.md: run_benchmarks.py [PART...]"""
 import importlib.util
 import random
 import statistics

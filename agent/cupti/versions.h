@@ -1,4 +1,4 @@
-// What is safe on each version of CUPTI, by NVIDIA's release notes and our own tests. docs/limits.md has the
+// What is safe on each version of CUPTI, by NVIDIA's release notes and our own tests. docs/reference/limits.md has the
 // same table for users.
 #pragma once
 

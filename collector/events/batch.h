@@ -93,7 +93,7 @@ struct ProcessInfo {
   Nanos started_at_realtime = 0;  // the same moment, since 1970
   std::string level;
   std::vector<Device> devices;
-  // What docs/trace-format.md lists, and allow-listed environment variables
+  // What docs/reference/trace-format.md lists, and allow-listed environment variables
   std::map<std::string, std::string> facts;
   // Each source that the trace lacks, with a code of proto/reasons.h or a sentence. Show it through
   // explain_unavailable().

@@ -9,7 +9,7 @@
 namespace coldtrace {
 namespace {
 
-// docs/export.md describes it. Names are stored once, and the views put them back. A new column
+// docs/reference/exports.md describes it. Names are stored once, and the views put them back. A new column
 // must not share its name with one of a table that it is joined to, or users' queries become ambiguous.
 constexpr const char* kSchema = R"(
 PRAGMA journal_mode = OFF;

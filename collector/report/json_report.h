@@ -7,7 +7,7 @@
 
 namespace coldtrace {
 
-// One object; docs/json.md lists its fields.
+// One object; docs/reference/json.md lists its fields.
 std::string json_report(const Report& report);
 std::string json_comparison(const Report& before, const Report& after, const Comparison& comparison);
 // Its `key` field.

@@ -1,4 +1,4 @@
-// What `coldtrace serve` tells Prometheus. docs/serve.md lists the names.
+// What `coldtrace serve` tells Prometheus. docs/reference/serve.md lists the names.
 #pragma once
 
 #include "collector/analysis/model/report.h"

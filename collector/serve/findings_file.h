@@ -10,7 +10,7 @@
 namespace coldtrace {
 
 // Keeps the findings in DIR/findings.jsonl, so that they and their ids survive a restart. It has a thread of
-// its own, so that a slow or full disk holds up nothing else. docs/serve.md has the format.
+// its own, so that a slow or full disk holds up nothing else. docs/reference/serve.md has the format.
 class FindingsFile {
  public:
   // Gives the store what the file holds. Throws std::runtime_error if a later release wrote it.

@@ -1,4 +1,4 @@
-// The framing of a .ctrace file; docs/trace-format.md describes it. Numbers are little-endian.
+// The framing of a .ctrace file; docs/reference/trace-format.md describes it. Numbers are little-endian.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-"""The tables of docs/startup.md: what plans and `coldtrace fix` gain, and how true the start-up budget is."""
+"""The start-up figures of the docs: what plans and `coldtrace fix` gain, and how true the start-up budget is."""
 import json
 import os
 import re

@@ -35,7 +35,7 @@ def page_timelines():
 
 
 def documented_queries():
-    return re.findall("```sql\n(.*?)```", (TESTS.parent / "docs/export.md").read_text(), re.DOTALL)
+    return re.findall("```sql\n(.*?)```", (TESTS.parent / "docs/reference/exports.md").read_text(), re.DOTALL)
 
 
 def recorded(trace):
@@ -79,7 +79,7 @@ def test_sqlite_has_every_event_and_finding():
 
 def test_sqlite_is_as_documented():
     database = export(DEMO, "sqlite")
-    manual = (TESTS.parent / "docs/export.md").read_text()
+    manual = (TESTS.parent / "docs/reference/exports.md").read_text()
     slowest, late, aligned, spikes = [database.execute(query).fetchall() for query in documented_queries()[:4]]
     assert slowest[0][0] == "cudaMalloc" and slowest[0][2:] == ("main", 59)
     assert sum(row[1] for row in late) == report(DEMO)["trace"]["processes"][0]["kernels"]

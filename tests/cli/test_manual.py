@@ -7,8 +7,8 @@ import reference_pages
 from harness import COLDTRACE, RECORDINGS, TESTS, run
 
 ROOT = TESTS.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = re.findall(r"\(`([\w.-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.DOTALL)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md")), *TESTS.glob("*/README.md")]
+EXAMPLES = re.findall(r"\(`([\w.-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/reference/examples.md").read_text(), re.DOTALL)
 DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTALL)[1]
 
 
@@ -24,12 +24,12 @@ def test_example_is_what_report_prints(name, excerpt):
 def test_every_cause_has_an_example_or_is_said_to_lack_one():
     table = (ROOT / "collector/analysis/model/cause.h").read_text()
     names = re.search(r'"driver-init".*?"unknown"', table, re.DOTALL)[0]
-    page = (ROOT / "docs/examples.md").read_text()
+    page = (ROOT / "docs/reference/examples.md").read_text()
     assert [cause for cause in re.findall(r'"(.+?)"', names) if f"`{cause}`" not in page] == []
     assert len(EXAMPLES) == page.count("\n### ")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -41,7 +41,7 @@ def test_links_lead_somewhere(page):
 
 def test_each_promise_names_a_test_that_exists():
     sources = "".join(path.read_text() for path in TESTS.glob("*/test_*.py"))
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/reliability.md").read_text())
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/development/testing.md").read_text())
     assert named and [name for name in named if f"def {name}(" not in sources] == []
 
 

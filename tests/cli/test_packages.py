@@ -72,5 +72,5 @@ def test_man_page_has_every_command_option_and_variable():
     for verb in verbs:
         options = set(re.findall(r"--[a-z-]+", run(COLDTRACE, verb, "--help").stdout)) - {"--help", "--output"}
         assert options <= set(re.findall(r"--[a-z-]+", sections[verb])), verb
-    assert set(re.findall(r"COLDTRACE_[A-Z_]+", (TESTS.parent / "docs/usage.md").read_text())) == set(
+    assert set(re.findall(r"COLDTRACE_[A-Z_]+", (TESTS.parent / "docs/reference/environment.md").read_text())) == set(
         re.findall(r"COLDTRACE_[A-Z_]+", page))

@@ -20,7 +20,7 @@ def test_each_fix_has_a_pair_or_is_listed_as_untried():
     assert len(CATALOGUE) > 40
     untried = {fix for fix, is_untried in CATALOGUE.items() if is_untried}
     assert set(CATALOGUE) - {pair.fix for pair in PAIRS.values()} == untried
-    section = (ROOT / "docs/fixes.md").read_text().partition("## Untried fixes")[2]
+    section = (ROOT / "docs/reference/fixes.md").read_text().partition("## Untried fixes")[2]
     assert set(re.findall(r"`([a-z-]+)`", section)) >= untried
 
 
@@ -49,7 +49,7 @@ def test_nine_savings_in_ten_are_as_expected():
 
 
 def test_the_manual_has_the_table():
-    assert table(RECORDINGS) in (ROOT / "docs/fixes.md").read_text()
+    assert table(RECORDINGS) in (ROOT / "docs/reference/fixes.md").read_text()
 
 
 def assert_steps_agree(name):

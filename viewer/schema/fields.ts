@@ -1,4 +1,4 @@
-// Shorthands for the schema. In docs/json.md, a field with no description shares the row of the next one.
+// Shorthands for the schema. In docs/reference/json.md, a field with no description shares the row of the next one.
 import { type TProperties, type TSchema, Type } from "@sinclair/typebox";
 
 export const optional = Type.Optional.bind(Type);

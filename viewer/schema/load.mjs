@@ -1,4 +1,4 @@
-// The schema, for Node.js. Run as a program, it prints docs/json.md.
+// The schema, for Node.js. Run as a program, it prints docs/reference/json.md.
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 

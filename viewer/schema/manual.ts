@@ -1,4 +1,4 @@
-// Writes docs/json.md from the schema.
+// Writes docs/reference/json.md from the schema.
 import { KindGuard, type TObject, type TSchema } from "@sinclair/typebox";
 import { Comparison, FixResult } from "./comparison";
 import { Report } from "./report";

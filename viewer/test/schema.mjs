@@ -21,8 +21,8 @@ const TRACES = [
   ...tracesIn("real/recordings", /^stream_pipeline\.(2007|7002)/),
 ];
 
-test("docs/json.md is what the schema gives; if not, run scripts/reference", () => {
-  assert.equal(readFileSync(join(root, "docs/json.md"), "utf8"), schema.manual());
+test("docs/reference/json.md is what the schema gives; if not, run scripts/reference", () => {
+  assert.equal(readFileSync(join(root, "docs/reference/json.md"), "utf8"), schema.manual());
 });
 
 test("the schema allows no other field, and no missing one", () => {

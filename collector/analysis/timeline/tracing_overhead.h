@@ -5,7 +5,7 @@
 namespace coldtrace {
 
 // What a tracer adds to each submission, and leaves no record of. These are shares, since the cost follows
-// the host's speed. docs/performance.md has the measurements.
+// the host's speed. docs/development/benchmarks.md has the measurements.
 struct TracingOverhead {
   double of_call = 0;
   double of_dispatch = 0;  // Other profilers also record the framework's work between the calls.
