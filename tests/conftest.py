@@ -1,3 +1,5 @@
+import platform
+
 import pytest
 
 import harness
@@ -27,6 +29,8 @@ def without_sanitizer_reports(tmp_path_factory, monkeypatch):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not (harness.CASES.exists() and harness.has_gpu()):
         pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("injects") and platform.machine() != "x86_64":
+        pytest.skip("needs x86-64")
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ void FastClock::calibrate() {
   const uint64_t elapsed = time - last.time;
   const uint64_t elapsed_ticks = ticks - last.ticks;
   // After a stop or a suspend, the two clocks may have parted; the next round starts afresh.
-  const bool sound = elapsed > 10 * kMillisecond && elapsed < kSecond && elapsed_ticks > elapsed / 4 &&
+  const bool sound = elapsed > 10 * kMillisecond && elapsed < kSecond && elapsed_ticks > elapsed / 64 &&
                      elapsed_ticks < 8 * elapsed && narrowest < kMicrosecond;
   const uint32_t index = (current_ + 1) % lines_.size();
   Line& next = lines_[index];

@@ -56,8 +56,8 @@ class RingWriter {
       std::memcpy(place, record, size);
       commit(size);
     } else {
-      writer_->emitted.store(++emitted_, std::memory_order_relaxed);
-      writer_->dropped.store(++dropped_, std::memory_order_relaxed);
+      writer_->emitted.store(++emitted_, std::memory_order_release);
+      writer_->dropped.store(++dropped_, std::memory_order_release);
     }
   }
 
@@ -69,7 +69,7 @@ class RingWriter {
   }
 
   void commit(uint32_t size) {
-    writer_->emitted.store(++emitted_, std::memory_order_relaxed);
+    writer_->emitted.store(++emitted_, std::memory_order_release);
     room_ -= size;
     const uint32_t used = kCapacity - room_;
     chunk_->committed.store(used, std::memory_order_release);

@@ -89,7 +89,7 @@ void note_attributes(const CallFrame::LaunchConfig& config, void* function, uint
   }
 }
 
-bool may_time_any_stream() { return is_allowed.load(std::memory_order_relaxed); }
+bool may_time_any_stream() { return is_allowed.load(std::memory_order_acquire); }
 
 bool may_time(uint64_t stream) { return may_time_any_stream() && !dependent_mark_of(stream); }
 

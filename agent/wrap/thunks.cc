@@ -78,6 +78,8 @@ void* spare_thunk(Role role, const TracedCall& call, void* original) {
     if (index >= kThunks) return original;
     fill(index, role, call, original);
   }
+  // The program may pass the address to another thread with no barrier of its own.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
   return coldtrace_thunks + index * COLDTRACE_THUNK_BYTES;
 }
 
@@ -148,6 +150,7 @@ int pass_rare_call_on(const TracedCall& call, size_t index, void* original, cons
 
 // The first call through an export, or any whose role is not that of a plain driver call.
 __attribute__((noinline)) int enter_rarely(size_t index, const CallFrame& frame) {
+  std::atomic_thread_fence(std::memory_order_acquire);  // pairs with the one in spare_thunk
   Slot& slot = slots[index];
   if (const Role role = slot.role; role >= Role::DriverCall && role != Role::CuptiClaim)
     return pass_rare_call_on(slot.api.call, index, slot.original, frame);

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "collector/events/base_name.h"
+#include "common/processor.h"
 
 namespace coldtrace {
 namespace {
@@ -34,7 +35,8 @@ DriverTraces::DriverTraces(const LiveProcess& process) : mappings_(process.mappi
 }
 
 bool DriverTraces::is_driver_code(uint64_t word) const {
-  return std::ranges::any_of(driver_code_, [word](const Mapping& one) { return one.holds(word); });
+  const uint64_t address = without_signature(word);
+  return std::ranges::any_of(driver_code_, [address](const Mapping& one) { return one.holds(address); });
 }
 
 DriverTraces::Signs DriverTraces::look(const RemoteThread& thread, const RemoteMemory& memory) {

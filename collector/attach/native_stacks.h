@@ -13,7 +13,7 @@ struct NativeStack {
 };
 
 NativeStack stack_of_blocked(const SystemCall& call, const RemoteMemory& memory, Unwinder& unwinder);
-// Stops the thread for a moment. Empty if that fails, or could harm it.
+// Empty if the kernel refuses.
 NativeStack stack_of_running(int task, const RemoteMemory& memory, Unwinder& unwinder);
 
 }  // namespace coldtrace

@@ -16,6 +16,7 @@ class OutsideDumps {
 
   // The first only reads counters, and has no dump.
   Batch look();
+  bool missed_spinning_thread() const { return threads_.missed_spinning_thread(); }
 
  private:
   ProcessInfo describe_process(Nanos now) const;

@@ -54,6 +54,8 @@ void RemoteThreads::read_native_stack(RemoteThread& thread) {
   const NativeStack stack = thread.call ? stack_of_blocked(*thread.call, memory_, unwinder_)
                             : spins     ? stack_of_running(thread.task, memory_, unwinder_)
                                         : NativeStack();
+  has_tried_spinning_ |= spins;
+  has_read_spinning_ |= spins && stack.stack_pointer != 0;
   thread.stack_pointer = stack.stack_pointer;
   for (const NativeFrame& frame : stack.frames)
     thread.stack.push_back({.file = frame.binary, .return_address = frame.return_address, .root = root_});

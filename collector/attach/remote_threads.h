@@ -20,8 +20,8 @@ struct RemoteThread {
 };
 
 // Reads the threads of a process that has no agent, or one that cannot be asked. A thread that spins shows no
-// registers, so it is stopped for a moment with ptrace. No other is, since a stop cuts a blocking write
-// short.
+// registers, so on x86-64 it is stopped for a moment with ptrace. No other is, since a stop cuts a blocking
+// write short.
 class RemoteThreads {
  public:
   // It leaves errno set if the process may not be read.
@@ -29,6 +29,8 @@ class RemoteThreads {
   explicit operator bool() const { return static_cast<bool>(memory_); }
 
   std::vector<RemoteThread> read();
+  // True if a thread spun, and the kernel never gave its registers.
+  bool missed_spinning_thread() const { return has_tried_spinning_ && !has_read_spinning_; }
   const RemoteMemory& memory() const { return memory_; }
 
  private:
@@ -41,6 +43,8 @@ class RemoteThreads {
   std::optional<RemotePython> python_;
   Unwinder unwinder_;
   std::string root_;
+  bool has_tried_spinning_ = false;
+  bool has_read_spinning_ = false;
 };
 
 }  // namespace coldtrace

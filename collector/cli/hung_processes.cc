@@ -126,6 +126,10 @@ bool report_if_hung(const std::vector<Attachee>& attachees, std::optional<Nanos>
   }
   if (sources.empty()) return false;
   const Report report = watch(sources, hang_after.value_or(policy::kHangAfter), signals);
+  if (report.findings.empty() && std::ranges::any_of(sources, &OutsideDumps::missed_spinning_thread)) {
+    say("cannot see where a running thread is, so a hang in it would pass for work; detach any debugger, and "
+        "on aarch64 allow perf events");
+  }
   // Without an agent, this look is all that the user gets.
   const bool is_only_look =
       std::ranges::any_of(attachees, [](const Attachee& one) { return !one.agent; }) && !will_inject;

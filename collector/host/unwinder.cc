@@ -81,6 +81,19 @@ int add_frame(Dwfl_Frame* state, void* argument) {
   return frames.size() < (whole ? 1024 : Unwinder::kMaxFrames) ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+std::vector<uint64_t> addresses_by_frame_pointer(const Snapshot& snapshot) {
+  std::vector<uint64_t> addresses = {snapshot.registers[Snapshot::kInstruction].value_or(0)};
+  const uint64_t stack_pointer = snapshot.registers[Snapshot::kStackPointer].value_or(0);
+  for (uint64_t record = snapshot.registers[Snapshot::kFramePointer].value_or(0);
+       addresses.size() < Unwinder::kMaxFrames;) {
+    const uint64_t index = (record - stack_pointer) / sizeof record;
+    if (index + 1 >= snapshot.stack.size()) break;
+    addresses.push_back(without_signature(snapshot.stack[index + 1]));
+    record = snapshot.stack[index];
+  }
+  return addresses;
+}
+
 }  // namespace
 
 Unwinder::~Unwinder() { dwfl_end(binaries_); }
@@ -99,7 +112,12 @@ bool Unwinder::read_binaries() {
   return false;
 }
 
-std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) { return walk(snapshot, false); }
+std::vector<NativeFrame> Unwinder::unwind(const Snapshot& snapshot) {
+  std::vector<NativeFrame> frames = walk(snapshot, false);
+  // On aarch64 the kernel's code for reading the clock has no unwind tables, and libdw soon goes astray.
+  const bool is_astray = kElfMachine == EM_AARCH64 && !frames.empty() && frames.front().binary.empty();
+  return is_astray ? locate(addresses_by_frame_pointer(snapshot)) : std::move(frames);
+}
 
 std::vector<NativeFrame> Unwinder::unwind_whole(const Snapshot& snapshot) { return walk(snapshot, true); }
 

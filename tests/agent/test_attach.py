@@ -1,6 +1,7 @@
 """`coldtrace attach`, both ways."""
 import contextlib
 import os
+import platform
 import random
 import re
 import signal
@@ -19,8 +20,9 @@ from services import DORMANT, attached, service
 WAYS = {"off": (DORMANT, []), "light": ({**PRELOAD, **LIGHT}, []), "inject": ({}, ["--inject"])}
 CLAIM, RAISE, LOWER, FULL, DONE, REFUSED = 1, 2, 3, 2, 0, 5  # As in proto/control.h.
 SPARED_SECONDS = 2
-both_ways = pytest.mark.parametrize("way", ["off", "inject"])
-every_way = pytest.mark.parametrize("way", WAYS)
+INJECT = pytest.param("inject", marks=pytest.mark.injects)
+both_ways = pytest.mark.parametrize("way", ["off", INJECT])
+every_way = pytest.mark.parametrize("way", ["off", "light", INJECT])
 
 
 def refusal(*arguments, env=None, before=()):
@@ -91,7 +93,8 @@ def test_cupti_leaves_at_detach(standin, way, how):
         assert two.only_process()["kernels"] > 0
 
 
-@pytest.mark.parametrize("way, step_ms", [("off", 20), ("off", 150), ("light", 150), ("inject", 20)])
+@pytest.mark.parametrize("way, step_ms", [("off", 20), ("off", 150), ("light", 150),
+                                          pytest.param("inject", 20, marks=pytest.mark.injects)])
 def test_no_graph_is_launched_while_cupti_is_finalised(standin, way, step_ms):
     """The threads are asleep when the detach begins, and the stand-in aborts if one launches its graph too early."""
     env, flags = WAYS[way]
@@ -214,6 +217,7 @@ def test_open_capture_on_a_busy_gpu_survives(standin):
     assert "stream capture" in attachment.unavailable()["device-times"]
 
 
+@pytest.mark.injects
 def test_injection_spares_a_capture_on_a_busy_gpu(driver):
     busy = {**driver, "STANDIN_BUSY": "1"} if driver else {"COLDTRACE_NVML": "0"}
     with service(driver) as running:
@@ -291,6 +295,13 @@ def test_one_at_a_time(standin):
         assert "attached already" in refusal(running.pid, env=standin)
         running.run_steps(50)
     assert first.only_process()["kernels"] >= 45
+
+
+@pytest.mark.skipif(platform.machine() == "x86_64", reason="needs aarch64")
+def test_injection_is_refused_where_it_is_unsafe(standin):
+    with service(standin) as running:
+        assert "only on x86-64" in refusal(running.pid, "--inject")
+        running.run_steps(50)
 
 
 def test_unprepared_process_is_told_of_both_ways(standin):

@@ -31,7 +31,8 @@ def why_not_sampled():
     return {one["source"]: one.get("code") for one in report(only_trace())["trace"]["unavailable"]}.get("sampled-times")
 
 
-@pytest.mark.parametrize("name", ["timed_captures", "timed_errors", "timed_endings"])
+@pytest.mark.parametrize("name", ["timed_captures", pytest.param("timed_errors", marks=pytest.mark.native),
+                                  "timed_endings"])
 def test_program_cannot_tell(driver, name):
     assert_same_as_untraced(driver, name)
     assert len(samples()) > 20
@@ -55,6 +56,7 @@ def test_replays_are_timed_in_a_stream_with_dependent_launches(driver):
     assert set(timed) == {"cuGraphLaunch"} and len(timed) >= 12
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("made, used, stride, queues, is_sampled", [
     (2, 2, 1, 8, True), (40, 8, 1, 8, True), (40, 5, 8, 8, True), (40, 10, 1, 8, False), (2, 2, 1, 1, False)])
 def test_streams_still_run_side_by_side(driver, made, used, stride, queues, is_sampled):
@@ -78,6 +80,7 @@ def test_sampling_is_turned_off(standin, setting):
     assert samples() == []
 
 
+@pytest.mark.native
 def test_samples_do_not_lock_onto_the_loop(driver):
     kernels = [30, 1, 1, 1, 1, 1, 1, 2]
     traced(driver, "timed_steps", 8000, 0, *kernels)

@@ -12,6 +12,8 @@ import pytest
 from harness import AGENT, COLDTRACE, HAZARDS, TIMEOUT, report, run, started, wait_until
 from services import attached, service
 
+pytestmark = pytest.mark.injects
+
 WAITS = ["epoll", "sleep", "read", "condition", "none"]
 INJECTIONS = 200
 

@@ -25,6 +25,8 @@ TEST_CASE("what a thread waits for is told with or without the right to see its 
         WaitKind{Wait::Signal, WaitTarget::Condition});
   CHECK(wait_in_text(SYS_fsync, "0x3 0x0 0x0 0x0 0x0 0x0 0x7ffc 0x7f12") ==
         WaitKind{Wait::Disk, WaitTarget::Disk});
+  CHECK(wait_in_text(SYS_ppoll, "0x0 0x0 0x7f00 0x0 0x0 0x0 0x7ffc 0x7f12").wait == Wait::Timer);
+  CHECK(wait_in_text(SYS_ppoll, "0x0 0x0 0x0 0x0 0x0 0x0 0x7ffc 0x7f12").wait == Wait::Unknown);
   CHECK(!parse_system_call("running\n"));
   CHECK(parse_system_call("-1 0x7ffc 0x7f12\n").value_or(SystemCall{}).stack_pointer == 0x7ffc);
 }
