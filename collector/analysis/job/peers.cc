@@ -45,7 +45,9 @@ class RankStalls {
       auto next = stalls_.lower_bound(wait.end);
       for (int tried = 0; next != stalls_.begin() && tried < kMaxTried; ++tried) {
         const auto& [moment, finding] = (--next)->second;
-        const Nanos both = overlap(moment, wait);
+        // A rank that stalls early in its step is late for a collective up to one step after that.
+        const Nanos step = std::holds_alternative<Spike>(finding->detail) ? finding->typical.value_or(0) : 0;
+        const Nanos both = std::min(overlap({moment.start, moment.end + step}, wait), moment.length());
         if (finding->process != waiter && both > clock_error) shared[finding] += both;
       }
     }
