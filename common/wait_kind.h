@@ -62,8 +62,8 @@ inline std::optional<SystemCall> parse_system_call(std::string_view text) {
 inline WaitKind wait_in_call(const SystemCall& call) {
   using ring::Wait;
   using Target = ring::WaitTarget;
-  // That is how the C library pauses on aarch64: with no descriptor and no timeout.
-  if (call.number == SYS_ppoll && call.arguments[1] == 0 && call.arguments[2] == 0) return {Wait::Unknown};
+  // That is how the C library waits for a signal on aarch64: with no descriptor and no timeout.
+  if (call.number == SYS_ppoll && call.arguments[1] == 0 && call.arguments[2] == 0) return {Wait::Signal};
   if (call.is_any({SYS_nanosleep, SYS_clock_nanosleep}) || (call.is_select() && call.arguments[0] == 0) ||
       (call.is_poll() && call.arguments[1] == 0))
     return {Wait::Timer, Target::Timer};

@@ -105,14 +105,14 @@ build_aarch64() {
   need_build_packages
   need_packages g++-aarch64-linux-gnu mmdebstrap
   # Debian's own packages for Arm, only unpacked: the libraries to link, and a system to run the tests in.
-  local system=build/aarch64/root packages=(
+  local system=build/aarch64/root contents=(
     libprotobuf-dev libzstd-dev zlib1g-dev libdw-dev libelf-dev liblzma-dev libbz2-dev libsqlite3-dev catch2
     base-files base-passwd bash binutils coreutils dash grep libasan8 libc-bin libjemalloc2 linux-image-arm64 mount
     iproute2 kmod procps python3 python3-pytest sed util-linux)
   if [[ ! -d $system ]]; then
     rm -rf $system.part && mkdir -p $system.part
     # shellcheck source=/dev/null
-    mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${packages[*]}" \
+    mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${contents[*]}" \
       "$(source /etc/os-release && echo "$VERSION_CODENAME")" $system.part >&2
     rm -r $system.part/usr/include/*  # Its C library's would be mixed with the compiler's own.
     mv $system.part $system

@@ -17,7 +17,8 @@ def commands_page(command: str) -> str:
     parts = [NOTICE, "# Commands and options", "[The manual](../usage.md) explains them."]
     for verb in re.findall(r"^  ([a-z]+)  ", help_of(), re.MULTILINE):
         summary, _, rest = help_of(verb).partition("\n")
-        parts += [f"## `coldtrace {verb}`", summary if summary.endswith("?") else f"{summary}.", f"```text\n{rest.removesuffix('Options:').strip()}\n```"]
+        sentence = summary if summary.endswith("?") else f"{summary}."
+        parts += [f"## `coldtrace {verb}`", sentence, f"```text\n{rest.removesuffix('Options:').strip()}\n```"]
     return "\n\n".join(parts) + "\n"
 
 
@@ -45,7 +46,8 @@ def thresholds_page() -> str:
 
 
 def pages(command: str) -> dict[Path, str]:
-    return {ROOT / "docs/reference/commands.md": commands_page(command), ROOT / "docs/reference/thresholds.md": thresholds_page()}
+    return {ROOT / "docs/reference/commands.md": commands_page(command),
+            ROOT / "docs/reference/thresholds.md": thresholds_page()}
 
 
 if __name__ == "__main__":

@@ -76,6 +76,7 @@ bool create_pool() {
   if (memory == MAP_FAILED) return false;
   // After a fork, each page that a child shared would fault again on a launching thread.
   madvise(memory, sizeof(BufferPool), MADV_WIPEONFORK);
+  madvise(memory, sizeof(BufferPool), MADV_NOHUGEPAGE);  // Most of each buffer is never touched.
   pool = static_cast<BufferPool*>(memory);
   pool->prefault();
   return true;

@@ -80,7 +80,8 @@ def test_where_the_thread_was(trouble, line, trace, standin):
 
 
 def assert_names_the_preemptor(trace, way):
-    preemptors = [one for one in spikes(report(trace), "preempted") if one.get("rival", {}).get("name") == "rival\033[31m"]
+    preemptors = [one for one in spikes(report(trace), "preempted")
+                  if one.get("rival", {}).get("name") == "rival\033[31m"]
     assert preemptors and preemptors[0]["affinity"] == str(preemptors[0]["cpu"])
     assert way != "no-perf" or preemptors[0]["rival"]["basis"] == "inferred"
     # A busy machine's own stalls can push this one out of the short report.

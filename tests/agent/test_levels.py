@@ -39,6 +39,7 @@ def test_prefers_the_cupti_that_pip_installed(standin):
     assert only_process()[0]["kernels"] == 11
 
 
+@pytest.mark.native
 def test_old_driver_with_no_cubin_loses_only_arguments(standin):
     # An old driver comes with NVML too, which the collector looks for in any run of over 300 ms.
     search_path = f"{TREE}/testing/standin/old:{standin['LD_LIBRARY_PATH']}"

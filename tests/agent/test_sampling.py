@@ -72,9 +72,13 @@ def exported(trace, format):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("mode", ["loop", "threads"])
 def test_each_wait_has_its_kind_and_its_own_line(mode, way, trace, standin):
-    lines = measurements(run_until(lambda: has_every_wait(trace), trace, standin, *words_for(way),
-                                   HAZARDS / "blocks", mode))
-    assert {(state, lines[state]) for state in WAITS} <= places(trace)
+    def has_each_at_its_line():
+        """The program's helper threads sleep too, and may be sampled first."""
+        lines = measurements(Path("output").read_text())
+        return has_every_wait(trace) and {(state, lines.get(state)) for state in WAITS} <= places(trace)
+
+    run_until(has_each_at_its_line, trace, standin, *words_for(way), HAZARDS / "blocks", mode)
+    assert has_each_at_its_line()
     assert {one["name"] for one in samples(trace) if one["state"] == "socket"} == {"UNIX-STREAM"}
     assert "0.0300123" not in run(COLDTRACE.parent.parent / "testing/dump_trace", trace).stdout
     result = report(trace)["trace"]

@@ -77,7 +77,7 @@ def judge(report: Report, expected: Expectation) -> Verdict:
 
 
 def best_of(report: Report, interpretations: Iterable[Expectation]) -> Verdict:
-    """For a program whose timings can rightly be read in several ways. One interpretation must serve for all the rules."""
+    """For a program whose timings can rightly be read in several ways. One of them must serve for all the rules."""
     return min((judge(report, expected) for expected in interpretations),
                key=lambda verdict: (len(verdict.broken), len(verdict.not_judged)))
 

@@ -8,7 +8,8 @@ from harness import COLDTRACE, RECORDINGS, TESTS, run
 
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md")), *TESTS.glob("*/README.md")]
-EXAMPLES = re.findall(r"\(`([\w.-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/reference/examples.md").read_text(), re.DOTALL)
+EXAMPLES = re.findall(r"\(`([\w.-]+)`\):\n\n```\n(.*?)```", (ROOT / "docs/reference/examples.md").read_text(),
+                      re.DOTALL)
 DEMO = re.search(r"```\n(coldtrace-demo .*?)```", PAGES[0].read_text(), re.DOTALL)[1]
 
 
