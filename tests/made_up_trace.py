@@ -100,6 +100,6 @@ def write_trace_of_every_kind(path, **changes):
                       event(1046, 1046, 1, kind=MARK, subject="token #", text=b"token 1 \x1b\xff")],
             "host_samples": [event(2000, 2000, 0, kind=GPU_STATE, device=1, clock=1980, top_clock=1980),
                              event(2500, 2500, 0, kind=GPU_STATE, device=1, processes=2, clock=1200, top_clock=1980,
-                               slowed_by=4)]}
+                                   slowed_by=4)]}
     last = {"spans": [event(1010, 1300, 1, kind=RANGE, subject="step", flags=HAS_ID)], "complete_until": 3000}
     return write_trace(path, early, late, last, **{"exec_at": 100, "exit_began_at": 4000, "ended_at": 5000, **changes})
