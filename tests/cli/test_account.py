@@ -8,6 +8,7 @@ from harness import RECORDINGS, TESTS, report, troubles
 SHARED = TESTS.parent.parent / "shared"
 RECORDED = [*sorted(RECORDINGS.rglob("*.ctrace")), *sorted((TESTS / "real/recordings").glob("*.ctrace")),
             *sorted(SHARED.glob("failing/*.ctrace"))]
+IMPORTED = sorted(SHARED.glob("traces/*.gz"))
 
 
 def assert_adds_up(found):
@@ -34,7 +35,7 @@ def test_recording(path):
     assert_adds_up(report("cut.ctrace"))
 
 
-@pytest.mark.parametrize("path", sorted(SHARED.glob("traces/*.gz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", IMPORTED, ids=[path.stem for path in IMPORTED])
 def test_import(path):
     assert_adds_up(report(path))
 
