@@ -1,5 +1,5 @@
-// What is safe on each version of CUPTI, by NVIDIA's release notes and our own tests. docs/reference/limits.md has the
-// same table for users.
+// What is safe on each version of CUPTI, by NVIDIA's release notes and our own tests.
+// docs/reference/limits.md has the same table for users.
 #pragma once
 
 #include <algorithm>

@@ -54,7 +54,8 @@ int run_plan(const PlanOptions& options) {
         "only sets limits. For a whole plan, record the program from its start with this version.\n";
   } else if (plan.late_starters > 0) {
     text += fmt::format(
-        "For {}, the work begins only once the program has made its context; docs/reference/methods.md says why.\n",
+        "For {}, the work begins only once the program has made its context; docs/reference/methods.md says "
+        "why.\n",
         counted(plan.late_starters, "process", "processes"));
   }
   print(text +
